@@ -1,0 +1,108 @@
+#include "core/judge.hpp"
+
+#include <tuple>
+
+#include "core/constraint.hpp"
+#include "core/text.hpp"
+
+namespace sgate {
+namespace {
+
+// Of several refusals, Slurm reports the one from furthest along its checks.
+int progress(ErrorCode code) {
+  if (code == ErrorCode::NodeConfiguration) return 2;
+  return code == ErrorCode::PartitionConfiguration ? 1 : 0;
+}
+
+// One route that can start is enough. If none can, each one's findings are kept.
+void judge_routes(Judgement& result, const Request& request, Site& site, const Schedule& schedule) {
+  const Resolution& resolution = result.resolution;
+  Findings all;
+  std::optional<Refusal> refusal;
+  for (const Qos* qos : resolution.qos) {
+    for (const Partition* partition : resolution.partitions) {
+      if (result.prospect && result.prospect->findings.empty()) break;
+      const Route route =
+          route_through(site, *partition, resolution.association, qos, resolution.account);
+      Prospect prospect = check_schedule(request, resolution, route, site.cluster(), schedule);
+      for (const Finding& finding : prospect.findings) add_finding(all, finding);
+      if (!refusal || progress(prospect.refusal.code) > progress(refusal->code))
+        refusal = prospect.refusal;
+      if (!result.prospect || worst(prospect.findings) < worst(result.prospect->findings))
+        result.prospect = std::move(prospect);
+    }
+  }
+  result.verdict = worst(result.prospect->findings);
+  result.findings = result.verdict == Verdict::Never ? std::move(all) : result.prospect->findings;
+  if (result.verdict == Verdict::Never) result.refusal = refusal;
+  if (resolution.qos.size() * resolution.partitions.size() == 1)
+    result.charges = result.prospect->charges;
+}
+
+// Slurm's own refusal decides the token and the code. The scheduler's figures are the truer ones.
+void merge_submit_check(Judgement& result, const SubmitCheck& submission) {
+  result.charges.insert(result.charges.end(), submission.charges.begin(), submission.charges.end());
+  if (!submission.refusal) return;
+  result.spoilt_by_list = result.verdict != Verdict::Never &&
+                          worst(submission.findings) == Verdict::Never &&
+                          result.resolution.partitions.size() * result.resolution.qos.size() > 1;
+  for (const Finding& finding : submission.findings) add_finding(result.findings, finding);
+  result.verdict = worst(result.findings);
+  result.refusal = submission.refusal;
+}
+
+void put_worst_first(Judgement& result) {
+  // Among equals, the finding that Slurm's token names leads.
+  const auto rank = [&](const Finding& finding) {
+    const bool named = result.refusal && finding.reason() == result.refusal->token;
+    const bool has_figures = !finding.resource.empty();
+    return std::tuple(finding.verdict, named, !has_figures, finding.excess());
+  };
+  std::stable_sort(result.findings.begin(), result.findings.end(),
+                   [&](const Finding& a, const Finding& b) { return rank(a) > rank(b); });
+}
+
+std::string slurm_token(const Finding& fault) {
+  return fault.cause == Cause::UnknownPartition
+             ? "invalid partition specified: " + printable(fault.subject)
+             : "";
+}
+
+}  // namespace
+
+Judgement judge(const Request& request, Resolution resolution, Site& site,
+                const Occasion& occasion) {
+  Judgement result;
+  result.resolution = std::move(resolution);
+  if (result.resolution.unsure) {
+    result.left_to_slurm = true;
+    return result;
+  }
+  if (const auto& fault = result.resolution.fault) {
+    result.verdict = Verdict::Never;
+    result.findings = {*fault};
+    result.refusal = {row_of(fault->cause).code, slurm_token(*fault)};
+    return result;
+  }
+
+  const Charges none;
+  SubmitCheck submission;
+  submission.time = request.time;
+  if (!occasion.queued) {
+    submission = check_submission(request, result.resolution, site,
+                                  occasion.earlier != nullptr ? *occasion.earlier : none);
+  }
+  const Cluster& cluster = site.cluster();
+  result.left_to_slurm =
+      (request.time_min && submission.time && !submission.time->allows(*request.time_min)) ||
+      (!cluster.dynamic_nodes && !names_known_features(request.constraint, cluster.feature_sets));
+  if (!result.left_to_slurm) {
+    judge_routes(result, request, site,
+                 {submission.time, submission.time_from_limits, occasion.depth, occasion.earlier});
+  }
+  merge_submit_check(result, submission);
+  put_worst_first(result);
+  return result;
+}
+
+}  // namespace sgate

@@ -1,0 +1,73 @@
+// A job as it was asked for. The text points into the shell's record of it.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/cluster.hpp"
+
+namespace sgate {
+
+struct GresRequest {
+  std::string_view name, type;
+  std::string_view spelling;  // "gpu" or "gpu:a100"
+  Count per_job = 0, per_node = 0, per_socket = 0, per_task = 0;
+
+  [[nodiscard]] bool is_gpu() const { return name == "gpu"; }
+};
+
+struct LicenceRequest {
+  std::string_view name;
+  Count count = 1;
+};
+
+struct Request {
+  std::uint32_t uid = 0, gid = 0;
+  std::string_view account, partitions, qos, reservation;
+  std::string_view constraint, required_nodes, excluded_nodes, array;
+
+  Count min_cpus = 1;
+  std::optional<Count> tasks, cpus_per_task, min_nodes, max_nodes, cpus_per_node;
+  std::optional<Count> tasks_per_node, tasks_per_socket, tasks_per_gpu;
+  std::optional<Cap> tasks_per_core;
+  std::optional<Count> sockets_per_node, cores_per_socket, threads_per_core;
+  std::optional<Memory> memory;
+  Count tmp_disk = 0;
+  std::vector<GresRequest> gres;
+  Count cpus_per_gpu = 0, memory_per_gpu = 0;
+  std::vector<LicenceRequest> licences;
+
+  std::optional<Cap> time;
+  std::optional<Count> time_min;
+  bool has_deadline = false;
+
+  bool exclusive = false, overcommit = false;
+  bool fewest_nodes = false;      // --use-min-nodes
+  bool spread = false;            // --spread-job
+  bool sets_cores_aside = false;  // --core-spec, --thread-spec
+  bool places_tasks = false;      // a plane or arbitrary distribution
+  bool fills_sockets = false;     // --distribution=*:block
+  bool unreadable = false;        // holds text that sgate cannot read, and Slurm probably cannot
+
+  // Where options were typed; only advice looks, to answer in the same spelling.
+  std::string_view command_line, script;
+
+  [[nodiscard]] bool mentions(std::string_view option) const;
+};
+
+// Reads one of Slurm's tres_per_* strings ("gres:gpu:a100:2", "gres/gpu=2") into `amount`.
+void read_gres(Request& request, std::string_view text, Count GresRequest::*amount);
+// The GPU entry of cpus_per_tres or mem_per_tres.
+Count read_per_gpu(std::string_view text);
+void read_licences(Request& request, std::string_view text);
+
+struct ArraySize {
+  Count tasks = 1;
+  Count last_index = 0;
+};
+
+// Empty for text that is no array, or that is too intricate to count quickly.
+std::optional<ArraySize> read_array(std::string_view text, Count max_array_size);
+
+}  // namespace sgate

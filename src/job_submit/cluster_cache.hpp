@@ -1,0 +1,37 @@
+// What takes a walk over all nodes or associations to learn, kept between submissions.
+// Callers hold the hook's locks and an AccountingLock.
+#pragma once
+
+#include <ctime>
+#include <memory>
+#include <mutex>
+
+#include "core/cluster.hpp"
+
+namespace sgate::controller {
+
+class ClusterCache {
+ public:
+  // Follows the configuration and partitions at once, and `scontrol update node` within seconds.
+  std::shared_ptr<const Cluster> current();
+  // Follows the nodes at once too. A refusal must not rest on old hardware.
+  std::shared_ptr<const Cluster> verified();
+
+  // The ids of the user's associations. They serve advice alone, and may lag by seconds.
+  std::vector<std::uint32_t> association_ids(std::uint32_t uid);
+
+ private:
+  std::shared_ptr<const Cluster> get(std::time_t patience);
+
+  std::mutex mutex_;
+  std::shared_ptr<const Cluster> cluster_;
+  std::time_t built_at_ = 0, nodes_checked_at_ = 0;
+  std::uint64_t node_digest_ = 0;
+  std::size_t resource_count_ = 0;
+
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> associations_;  // uid, id
+  std::time_t associations_listed_at_ = 0;
+  int association_count_ = 0;
+};
+
+}  // namespace sgate::controller

@@ -1,0 +1,76 @@
+// slurmctld's internal headers, and the differences between their releases.
+#pragma once
+
+#include "slurm/api.hpp"
+
+// Included first, since the C headers below would pull them in under C linkage.
+#include <cmath>
+#include <cstdlib>
+
+#pragma push_macro("operator")
+#define operator is_operator  // the name of a field in newer releases
+extern "C" {
+#include <config.h>
+#include <src/common/assoc_mgr.h>
+#include <src/common/node_conf.h>
+#include <src/common/read_config.h>
+#include <src/common/xstring.h>
+#include <src/slurmctld/fed_mgr.h>
+#include <src/slurmctld/licenses.h>
+#include <src/slurmctld/reservation.h>
+#include <src/slurmctld/slurmctld.h>
+}
+#pragma pop_macro("operator")
+
+#define SGATE_MODIFY_HAS_MESSAGE SGATE_SLURM_AT_LEAST(23, 2)
+
+namespace sgate::controller {
+
+static_assert(slurm::kEnforceAssociations == ACCOUNTING_ENFORCE_ASSOCS &&
+              slurm::kEnforceLimits == ACCOUNTING_ENFORCE_LIMITS &&
+              slurm::kEnforceQos == ACCOUNTING_ENFORCE_QOS &&
+              slurm::kEnforceSafe == ACCOUNTING_ENFORCE_SAFE);
+
+inline bool lists_uid(const part_record_t& partition, std::uint32_t uid) {
+#if SGATE_SLURM_AT_LEAST(23, 2)
+  return std::count(partition.allow_uids, partition.allow_uids + partition.allow_uids_cnt, uid) > 0;
+#else
+  for (const uid_t* allowed = partition.allow_uids; allowed != nullptr && *allowed != 0;
+       ++allowed) {
+    if (*allowed == uid) return true;
+  }
+  return false;
+#endif
+}
+
+inline slurm::SlurmList cluster_licences() {
+#if SGATE_SLURM_AT_LEAST(23, 2)
+  return cluster_license_list;
+#else
+  return license_list;
+#endif
+}
+
+inline char* requested_qos(const job_record_t& job) {
+#if SGATE_SLURM_AT_LEAST(24, 11)
+  if (job.details->qos_req != nullptr && job.qos_list != nullptr) return job.details->qos_req;
+#endif
+  return job.qos_ptr != nullptr ? job.qos_ptr->name : nullptr;
+}
+
+// Holds assoc_mgr's read locks. It must be the only taker on its thread: they do not nest.
+class AccountingLock {
+ public:
+  AccountingLock() {
+    locks_.assoc = locks_.qos = locks_.tres = locks_.user = READ_LOCK;
+    assoc_mgr_lock(&locks_);
+  }
+  AccountingLock(const AccountingLock&) = delete;
+  AccountingLock& operator=(const AccountingLock&) = delete;
+  ~AccountingLock() { assoc_mgr_unlock(&locks_); }
+
+ private:
+  assoc_mgr_lock_t locks_{};
+};
+
+}  // namespace sgate::controller

@@ -1,0 +1,15 @@
+// The work behind the plugin's entry points. These may throw; plugin.cpp catches.
+#pragma once
+
+#include "job_submit/controller.hpp"
+
+namespace sgate::controller {
+
+void start();
+void stop();
+int on_submit(job_desc_msg_t& job, char** message);
+// `message` is null where Slurm cannot pass one on.
+int on_modify(job_desc_msg_t& update, const job_record_t& job, std::uint32_t caller,
+              char** message);
+
+}  // namespace sgate::controller

@@ -1,0 +1,85 @@
+// Slurm's public headers, and the differences between their releases.
+#pragma once
+
+#include <slurm/slurm.h>
+#include <slurm/slurm_errno.h>
+#include <slurm/slurmdb.h>
+
+#include <string_view>
+#include <vector>
+
+#include "core/cluster.hpp"
+
+// libslurm exports this, but no public header declares it.
+extern "C" int slurm_list_for_each(decltype(slurmdb_assoc_rec_t::qos_list) list,
+                                   int (*visit)(void*, void*), void* state);
+
+namespace sgate::slurm {
+
+#define SGATE_SLURM_AT_LEAST(major, minor) \
+  (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
+
+using SlurmList = decltype(slurmdb_assoc_rec_t::qos_list);
+
+constexpr Dialect kDialect{
+    SGATE_SLURM_AT_LEAST(24, 11),  // qos_lists
+    SGATE_SLURM_AT_LEAST(23, 2),   // accounts_inherit_access
+    SGATE_SLURM_AT_LEAST(23, 2),   // components_share_nodes
+    SGATE_SLURM_AT_LEAST(23, 2),   // exact_task_counts
+    SGATE_SLURM_AT_LEAST(23, 11),  // gpus_raise_estimate
+};
+
+// The bits of slurm_conf_t::accounting_storage_enforce, which no public header names.
+constexpr unsigned kEnforceAssociations = 0x01, kEnforceLimits = 0x02, kEnforceQos = 0x08,
+                   kEnforceSafe = 0x10;
+
+constexpr bool kHasRunMinutesPerUser = SGATE_SLURM_AT_LEAST(24, 5);
+
+inline Count run_minutes(const slurmdb_used_limits_t& used, ResourceId resource) {
+#if SGATE_SLURM_AT_LEAST(24, 5)
+  return used.tres_run_secs != nullptr ? used.tres_run_secs[resource] / 60 : 0;
+#else
+  return used.tres_run_mins != nullptr ? used.tres_run_mins[resource] : 0;
+#endif
+}
+
+inline std::string_view view(const char* text) {
+  return text != nullptr ? text : std::string_view();
+}
+
+inline Memory read_memory(std::uint64_t value) {
+  return {(value & MEM_PER_CPU) != 0 ? Memory::Per::Cpu : Memory::Per::Node, value & ~MEM_PER_CPU};
+}
+
+// `test` runs under the list's lock, so it must not throw or use the list.
+template <class Item, class Test>
+Item* find_in(SlurmList list, Test test) {
+  struct Search {
+    Test& test;
+    Item* found;
+  } search{test, nullptr};
+  if (list == nullptr) return nullptr;
+  slurm_list_for_each(
+      list,
+      [](void* item, void* state) noexcept {
+        auto& own = *static_cast<Search*>(state);
+        if (!own.test(*static_cast<Item*>(item))) return 0;
+        own.found = static_cast<Item*>(item);
+        return -1;
+      },
+      &search);
+  return search.found;
+}
+
+template <class Item>
+std::vector<Item*> items_of(SlurmList list) {
+  std::vector<Item*> items;
+  items.reserve(list != nullptr ? static_cast<std::size_t>(slurm_list_count(list)) : 0);
+  find_in<Item>(list, [&](Item& item) {
+    if (items.size() < items.capacity()) items.push_back(&item);
+    return false;
+  });
+  return items;
+}
+
+}  // namespace sgate::slurm

@@ -1,0 +1,219 @@
+#include "slurm/cluster_builder.hpp"
+
+#include <cmath>
+#include <cstdlib>
+
+#include "core/request.hpp"
+#include "core/text.hpp"
+
+namespace sgate::slurm {
+namespace {
+
+Cap cap_of(std::uint32_t value) { return value >= NO_VAL ? Cap::unlimited() : Cap(value); }
+
+std::vector<std::string> strings_of(std::string_view list) {
+  const auto pieces = split(list);
+  return {pieces.begin(), pieces.end()};
+}
+
+std::vector<std::string> access_list(const char* list) {
+  return same_word(view(list), "ALL") ? std::vector<std::string>() : strings_of(view(list));
+}
+
+// "gpu:a100:4(S:0,1),bandwidth:no_consume:4G"
+std::vector<Gres> read_node_gres(std::string_view text) {
+  std::string plain;
+  bool in_sockets = false;
+  for (const char c : text) {
+    if (c == '(' || c == ')') {
+      in_sockets = c == '(';
+    } else if (!in_sockets) {
+      plain += c;
+    }
+  }
+  std::vector<Gres> all;
+  for (const std::string_view item : split(plain)) {
+    const auto fields = split(item, ":");
+    if (fields.empty()) continue;
+    Gres gres{std::string(fields[0]), "", 1};
+    for (std::size_t i = 1; i < fields.size(); ++i) {
+      const auto count = i + 1 == fields.size() ? parse_scaled(fields[i]) : std::nullopt;
+      if (count) {
+        gres.count = *count;
+      } else if (fields[i] == "no_consume") {
+        gres.consumed = false;
+      } else {
+        gres.type = fields[i];
+      }
+    }
+    all.push_back(std::move(gres));
+  }
+  return all;
+}
+
+NodeKind read_kind(const NodeFields& node) {
+  NodeKind kind;
+  kind.sockets = std::max<Count>(node.sockets, 1);
+  kind.cores_per_socket = std::max<Count>(node.cores_per_socket, 1);
+  kind.hardware_threads = std::max<Count>(node.threads, 1);
+  kind.threads = std::max<Count>(node.cpus / (kind.sockets * kind.cores_per_socket), 1);
+  kind.cpus = std::max<Count>(node.usable_cpus > 0 ? node.usable_cpus : node.cpus, 1);
+  kind.cores = std::max<Count>(kind.cpus / kind.threads, 1);
+  kind.memory = node.memory;
+  kind.tmp_disk = node.tmp_disk;
+  kind.gres = read_node_gres(node.gres);
+  return kind;
+}
+
+// "CPU=1.0,Mem=0.25G,GRES/gpu=2"
+std::vector<double> read_weights(std::string_view text, const std::vector<std::string>& resources) {
+  std::vector<double> weights(text.empty() ? 0 : resources.size());
+  for (const std::string_view item : split(text)) {
+    const auto sides = split(item, "=");
+    for (ResourceId id = 0; sides.size() == 2 && id < resources.size(); ++id) {
+      if (!same_word(resources[id], sides[0])) continue;
+      const std::string number = lower(sides[1]);
+      const std::size_t power = std::string_view("kmgtp").find(number.back());
+      const double base = id == kMemory || starts_with(resources[id], "bb/") ? 2 : 0;
+      const double divisor =
+          power == std::string_view::npos
+              ? 1
+              : std::pow(1024, std::max(static_cast<double>(power) + 1 - base, 0.0));
+      weights[id] = std::strtod(number.c_str(), nullptr) / divisor;
+    }
+  }
+  return weights;
+}
+
+Count job_default(SlurmList own, SlurmList cluster, std::uint16_t type) {
+  for (const SlurmList list : {own, cluster}) {
+    const auto* const entry = find_in<job_defaults_t>(
+        list, [&](const job_defaults_t& item) { return item.type == type; });
+    if (entry != nullptr) return entry->value;
+  }
+  return 0;
+}
+
+void read_allocation_settings(Partition& partition, const partition_info_t& info,
+                              const slurm_conf_t& conf) {
+  unsigned select = conf.select_type_param;
+  if (info.cr_type != 0 && (select & (CR_SOCKET | CR_CORE)) != 0) select = info.cr_type;
+  partition.unit = (select & CR_SOCKET) != 0 ? Unit::Socket
+                   : (select & CR_CORE) != 0 ? Unit::Core
+                                             : Unit::Cpu;
+  if (info.max_share == 0 || view(conf.select_type) == "select/linear") partition.unit = Unit::Node;
+  partition.oversubscribes = (info.max_share & ~SHARED_FORCE) > 1;
+  partition.counts_memory = (select & CR_MEMORY) != 0;
+
+  partition.default_memory =
+      read_memory(info.def_mem_per_cpu != 0 ? info.def_mem_per_cpu : conf.def_mem_per_cpu);
+  const Memory most =
+      read_memory(info.max_mem_per_cpu != 0 ? info.max_mem_per_cpu : conf.max_mem_per_cpu);
+  if (most.mib > 0) partition.max_memory = most;
+  partition.default_cpus_per_gpu =
+      job_default(info.job_defaults_list, conf.job_defaults_list, JOB_DEF_CPU_PER_GPU);
+  partition.default_memory_per_gpu =
+      job_default(info.job_defaults_list, conf.job_defaults_list, JOB_DEF_MEM_PER_GPU);
+}
+
+}  // namespace
+
+ClusterBuilder::ClusterBuilder(const slurm_conf_t& conf, std::vector<std::string> resources,
+                               std::size_t node_slots)
+    : conf_(conf) {
+  const auto enforces = [&](unsigned flag) {
+    return (conf.accounting_storage_enforce & flag) != 0;
+  };
+  const auto hides = [&](unsigned flag) { return (conf.private_data & flag) != 0; };
+  cluster_.dialect = kDialect;
+  cluster_.enforces_associations = enforces(kEnforceAssociations);
+  cluster_.enforces_limits = enforces(kEnforceLimits);
+  cluster_.enforces_qos = enforces(kEnforceQos);
+  cluster_.safe_budgets = enforces(kEnforceSafe);
+  if (conf.enforce_part_limits == PARTITION_ENFORCE_ALL)
+    cluster_.partition_enforcement = PartitionEnforcement::All;
+  if (conf.enforce_part_limits == PARTITION_ENFORCE_ANY)
+    cluster_.partition_enforcement = PartitionEnforcement::Any;
+  cluster_.one_task_per_core = (conf.select_type_param & CR_ONE_TASK_PER_CORE) != 0;
+  cluster_.bills_largest_resource = (conf.priority_flags & PRIORITY_FLAGS_MAX_TRES) != 0;
+  cluster_.preempts = conf.preempt_mode != 0;
+  cluster_.private_data = {hides(PRIVATE_DATA_USAGE), hides(PRIVATE_DATA_PARTITIONS),
+                           hides(PRIVATE_DATA_NODES), hides(PRIVATE_DATA_JOBS)};
+  cluster_.max_array_size = conf.max_array_sz;
+  cluster_.gres_names = strings_of(view(conf.gres_plugins));
+  cluster_.resources = std::move(resources);
+  if (cluster_.resources.size() <= kBilling)
+    cluster_.resources = {"cpu", "mem", "energy", "node", "billing"};
+  cluster_.group_of_node.resize(node_slots);
+}
+
+void ClusterBuilder::add_node(std::size_t index, const NodeFields& node) {
+  ++nodes_;
+  cluster_.dynamic_nodes |= node.dynamic;
+  const KindKey key{node.sockets,     node.cores_per_socket, node.threads,  node.cpus,
+                    node.usable_cpus, node.memory,           node.tmp_disk, node.gres};
+  const auto [kind, new_kind] = kinds_.try_emplace(key, cluster_.kinds.size());
+  if (new_kind) cluster_.kinds.push_back(read_kind(node));
+  const auto [features, new_features] =
+      feature_sets_.try_emplace(node.features, cluster_.feature_sets.size());
+  if (new_features) cluster_.feature_sets.push_back(strings_of(node.features));
+  const auto [group, new_group] =
+      groups_.try_emplace({kind->second, features->second}, cluster_.groups.size());
+  if (new_group) cluster_.groups.push_back({kind->second, features->second});
+  cluster_.group_of_node.at(index) = group->second;
+}
+
+void ClusterBuilder::add_partition(const partition_info_t& info,
+                                   const std::vector<std::size_t>& nodes) {
+  Partition partition;
+  const auto flagged = [&](unsigned flag) { return (info.flags & flag) != 0; };
+  partition.name = view(info.name);
+  partition.qos = view(info.qos_char);
+  partition.alternate = view(info.alternate);
+  partition.allow_accounts = access_list(info.allow_accounts);
+  partition.deny_accounts = strings_of(view(info.deny_accounts));
+  partition.allow_qos = access_list(info.allow_qos);
+  partition.deny_qos = strings_of(view(info.deny_qos));
+  partition.is_default = flagged(PART_FLAG_DEFAULT);
+  partition.hidden = flagged(PART_FLAG_HIDDEN);
+  partition.root_only = flagged(PART_FLAG_ROOT_ONLY);
+  partition.needs_reservation = flagged(PART_FLAG_REQ_RESV);
+  partition.takes_jobs = (info.state_up & PARTITION_SUBMIT) != 0;
+  partition.schedules = (info.state_up & PARTITION_SCHED) != 0;
+  partition.allow_groups = access_list(info.allow_groups);
+  partition.limits_hosts = !access_list(info.allow_alloc_nodes).empty();
+  partition.max_time = cap_of(info.max_time);
+  partition.max_nodes = cap_of(info.max_nodes);
+  partition.max_cpus_per_node = cap_of(info.max_cpus_per_node);
+  partition.min_nodes = info.min_nodes;
+  if (info.default_time != NO_VAL) partition.default_time = cap_of(info.default_time);
+  read_allocation_settings(partition, info, conf_);
+  partition.billing_weights = read_weights(view(info.billing_weights_str), cluster_.resources);
+
+  partition.members.resize(cluster_.group_of_node.size());
+  std::map<std::size_t, Count> by_group;
+  for (const std::size_t node : nodes) {
+    partition.members.at(node) = true;
+    ++by_group[cluster_.group_of_node[node]];
+  }
+  std::map<std::size_t, Count> by_kind;
+  for (const auto& [group, count] : by_group) {
+    partition.groups.push_back({group, count});
+    by_kind[cluster_.groups[group].kind] += count;
+  }
+  for (const auto& [kind, count] : by_kind) {
+    partition.kinds.push_back({kind, count});
+    partition.cpus += count * cluster_.kinds[kind].cpus;
+  }
+  partition.nodes = nodes.size();
+  if (!nodes.empty()) partition.first_kind = cluster_.groups[cluster_.group_of_node[nodes[0]]].kind;
+  cluster_.partitions.push_back(std::move(partition));
+}
+
+Cluster ClusterBuilder::finish() {
+  // MaxNodeCount leaves room for nodes that are yet to register.
+  cluster_.dynamic_nodes |= conf_.max_node_cnt != NO_VAL && conf_.max_node_cnt > nodes_;
+  return std::move(cluster_);
+}
+
+}  // namespace sgate::slurm

@@ -1,0 +1,17 @@
+// Node lists such as "cn[01-16]".
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace sgate::slurm {
+
+using FindNode = std::function<std::optional<std::size_t>(char* name)>;
+
+// Sorted, without repeats. Empty if a name is unknown, or the list is far longer than the cluster.
+std::optional<std::vector<std::size_t>> node_indices(std::string_view hostlist,
+                                                     std::size_t node_slots, const FindNode& find);
+
+}  // namespace sgate::slurm

@@ -1,0 +1,146 @@
+#include "slurm/job.hpp"
+
+#include <cerrno>
+#include <cstring>
+
+namespace sgate::slurm {
+namespace {
+
+// Zero means "not set" to Slurm as much as its two sentinels do.
+std::optional<Count> given(std::uint16_t value) {
+  if (value == 0 || value >= NO_VAL16) return std::nullopt;
+  return value;
+}
+
+std::optional<Count> given(std::uint32_t value) {
+  if (value == 0 || value >= NO_VAL) return std::nullopt;
+  return value;
+}
+
+// Enough to hold the options; the rest may be megabytes.
+std::string_view head(const char* text) {
+  constexpr std::size_t kHead = 16384;
+  return text != nullptr ? std::string_view(text, strnlen(text, kHead)) : std::string_view();
+}
+
+void read_layout(Request& request, const job_desc_msg_t& job) {
+  request.tasks = given(job.num_tasks);
+  request.cpus_per_task = given(job.cpus_per_task);
+  if (job.min_nodes < NO_VAL) request.min_nodes = job.min_nodes;
+  request.max_nodes = given(job.max_nodes);
+  request.cpus_per_node = given(job.pn_min_cpus);
+  request.tasks_per_node = given(job.ntasks_per_node);
+  request.tasks_per_socket = given(job.ntasks_per_socket);
+  request.tasks_per_gpu = given(job.ntasks_per_tres);
+  if (job.ntasks_per_core == INFINITE16 || job.ntasks_per_core == 0)
+    request.tasks_per_core = Cap::unlimited();
+  if (given(job.ntasks_per_core)) request.tasks_per_core = Cap(job.ntasks_per_core);
+  request.sockets_per_node = given(job.sockets_per_node);
+  request.cores_per_socket = given(job.cores_per_socket);
+  request.threads_per_core = given(job.threads_per_core);
+
+  request.overcommit = job.overcommit != NO_VAL8 && job.overcommit != 0;
+  if (!request.tasks && request.tasks_per_node && request.min_nodes) {
+    request.tasks = multiply(*request.tasks_per_node, *request.min_nodes);
+  }
+  request.min_cpus = given(job.min_cpus).value_or(request.min_nodes.value_or(1));
+  if (job.overcommit == NO_VAL8 && job.min_cpus != NO_VAL && request.tasks > request.min_cpus) {
+    request.min_cpus = multiply(*request.tasks, request.cpus_per_task.value_or(1));
+  }
+
+  request.exclusive = job.shared == JOB_SHARED_NONE || (job.reboot != NO_VAL16 && job.reboot != 0);
+  request.fewest_nodes = (job.bitflags & USE_MIN_NODES) != 0;
+  request.spread = (job.bitflags & SPREAD_JOB) != 0;
+  request.sets_cores_aside = job.core_spec != NO_VAL16;
+  const std::uint32_t distribution = job.task_dist == NO_VAL ? 0 : job.task_dist;
+  const std::uint32_t base = distribution & SLURM_DIST_STATE_BASE;
+  request.places_tasks = base == SLURM_DIST_PLANE || base == SLURM_DIST_ARBITRARY;
+  request.fills_sockets =
+      (distribution & SLURM_DIST_SOCKMASK) == (SLURM_DIST_BLOCK_BLOCK & SLURM_DIST_SOCKMASK);
+}
+
+}  // namespace
+
+Request read_request(const job_desc_msg_t& job) {
+  Request request;
+  request.uid = job.user_id;
+  request.gid = job.group_id;
+  request.account = view(job.account);
+  request.partitions = view(job.partition);
+  request.qos = view(job.qos);
+  request.reservation = view(job.reservation);
+  request.constraint = view(job.features);
+  request.required_nodes = view(job.req_nodes);
+  request.excluded_nodes = view(job.exc_nodes);
+  request.array = view(job.array_inx);
+  request.command_line = head(job.submit_line);
+  request.script = head(job.script);
+  read_layout(request, job);
+
+  if (job.pn_min_memory != NO_VAL64) request.memory = read_memory(job.pn_min_memory);
+  request.tmp_disk = given(job.pn_min_tmp_disk).value_or(0);
+  read_gres(request, view(job.tres_per_job), &GresRequest::per_job);
+  read_gres(request, view(job.tres_per_node), &GresRequest::per_node);
+  read_gres(request, view(job.tres_per_socket), &GresRequest::per_socket);
+  read_gres(request, view(job.tres_per_task), &GresRequest::per_task);
+  if (request.tasks_per_gpu && request.tasks && request.gres.empty()) {
+    request.gres.push_back({"gpu", "", "gpu", *request.tasks / *request.tasks_per_gpu});
+  }
+  if (job.cpus_per_tres != nullptr) request.cpus_per_gpu = read_per_gpu(job.cpus_per_tres);
+  if (job.mem_per_tres != nullptr) request.memory_per_gpu = read_per_gpu(job.mem_per_tres);
+  read_licences(request, view(job.licenses));
+
+  if (job.time_limit != NO_VAL)
+    request.time = job.time_limit == INFINITE ? Cap::unlimited() : Cap(job.time_limit);
+  request.time_min = given(job.time_min);
+  request.has_deadline = job.deadline != 0;
+  // The scheduler drops --constraint in favour of --prefer where it can.
+  if (!view(job.prefer).empty()) request.constraint = {};
+  return request;
+}
+
+int error_number(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::AccountingPolicy:
+      return ESLURM_ACCOUNTING_POLICY;
+    case ErrorCode::InvalidPartition:
+      return ESLURM_INVALID_PARTITION_NAME;
+    case ErrorCode::NoDefaultPartition:
+      return ESLURM_DEFAULT_PARTITION_NOT_SET;
+    case ErrorCode::InvalidAccount:
+      return ESLURM_INVALID_ACCOUNT;
+    case ErrorCode::PartitionAssociation:
+      return ESLURM_PARTITION_ASSOC;
+    case ErrorCode::InvalidQos:
+      return ESLURM_INVALID_QOS;
+    case ErrorCode::AccessDenied:
+      return ESLURM_ACCESS_DENIED;
+    case ErrorCode::TooManyCpus:
+      return ESLURM_TOO_MANY_REQUESTED_CPUS;
+    case ErrorCode::InvalidNodeCount:
+      return ESLURM_INVALID_NODE_COUNT;
+    case ErrorCode::NodesNotInPartition:
+      return ESLURM_REQUESTED_NODES_NOT_IN_PARTITION;
+    case ErrorCode::InvalidTime:
+      return ESLURM_INVALID_TIME_LIMIT;
+    case ErrorCode::InvalidTimeMin:
+      return ESLURM_INVALID_TIME_MIN_LIMIT;
+    case ErrorCode::InvalidMemory:
+      return ESLURM_INVALID_TASK_MEMORY;
+    case ErrorCode::InvalidArray:
+      return ESLURM_INVALID_ARRAY;
+    case ErrorCode::InvalidLicences:
+      return ESLURM_INVALID_LICENSES;
+    case ErrorCode::PartitionConfiguration:
+      return ESLURM_REQUESTED_PART_CONFIG_UNAVAILABLE;
+    case ErrorCode::NodeConfiguration:
+      return ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE;
+    case ErrorCode::DuplicateJob:
+      return ESLURM_DUPLICATE_JOB_ID;
+    case ErrorCode::TryAgain:
+      return EAGAIN;
+  }
+  return SLURM_ERROR;
+}
+
+}  // namespace sgate::slurm

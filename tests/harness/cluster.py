@@ -1,0 +1,242 @@
+"""One real Slurm cluster on loopback, with or without sgate."""
+import functools
+import os
+import pwd
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sysconfig
+import time
+from pathlib import Path
+from typing import Any, Mapping, Optional, Sequence, Union
+
+from .daemon import Daemon, wait_for
+from .services import listening, new_directory, reserve_ports, services
+from .site import Site
+
+Arguments = Union[str, Sequence[str]]
+Result = subprocess.CompletedProcess[str]
+SLURM_PLUGINS = f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/slurm-wlm"
+
+
+def words(arguments: Arguments) -> list[str]:
+    return shlex.split(arguments) if isinstance(arguments, str) else list(arguments)
+
+
+@functools.cache
+def slurm_version() -> tuple[int, ...]:
+    text = subprocess.check_output(["slurmctld", "-V"], text=True)
+    return tuple(int(part) for part in text.split()[-1].split("."))
+
+
+class Cluster:
+    """`policy` holds the arguments of sgate's plugstack.conf line; None leaves the line out."""
+
+    def __init__(self, site: Site, job_submit: str = "sgate", policy: Optional[str] = "",
+                 stage: Optional[Path] = None) -> None:
+        self.site = site
+        self.job_submit = job_submit
+        self.services = services()
+        self.stage = stage or self.services.stage
+        self.plugins = self.stage / "lib" / "slurm"
+        self.dir = new_directory("cluster")
+        self.port = reserve_ports()
+        self.work = self.dir / "work"
+        self.plugstack = self.dir / "plugstack.conf"
+        self.env = {"PATH": f"{self.stage}/bin:/usr/sbin:/usr/bin", "LANG": "C.UTF-8",
+                    "SLURM_CONF": str(self.dir / "slurm.conf"), "HOME": str(self.work)}
+        self.controller_env: dict[str, str] = {}
+        self.controller_prefix: list[str] = []
+        self.daemons: dict[str, Daemon] = {}
+        for name in ("state", "spool", "work"):
+            (self.dir / name).mkdir()
+        self.work.chmod(0o1777)
+        self.write_policy(policy)
+
+    def __enter__(self) -> "Cluster":
+        if self.site.accounts:
+            self._create_accounts()
+        self.write_conf()
+        self.start_controller()
+        for node in self.site.slurmds:
+            (self.dir / "spool" / node).mkdir()
+            self._start(node, ["slurmd", "-D", "-N", node])
+        if self.site.slurmds:
+            wait_for(lambda: set(self.admin("sinfo -hN -o %T").split()) == {"idle"}, "idle nodes")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        alive = self.daemons["slurmctld"].process.poll() is None
+        if alive and self.site.slurmds:
+            self.cancel_all()
+        for daemon in self.daemons.values():
+            daemon.stop(signal.SIGKILL)
+        output = self.daemons["slurmctld"].output.read_text(errors="replace")
+        shutil.rmtree(self.dir, ignore_errors=True)
+        if not alive or re.search(r"Sanitizer|runtime error:", output):
+            raise RuntimeError(f"slurmctld came to harm:\n{output[-6000:]}")
+
+    def _start(self, name: str, argv: list[str], **env: str) -> Daemon:
+        self.daemons[name] = Daemon(argv, self.dir / f"{name}.out", {**self.env, **env})
+        return self.daemons[name]
+
+    def write_conf(self, conf: Optional[str] = None) -> None:
+        conf = self.site.conf if conf is None else conf
+        accounting = f"""
+            AccountingStorageType=accounting_storage/slurmdbd
+            AccountingStorageHost=127.0.0.1
+            AccountingStoragePort={self.port + 1}
+            AccountingStoragePass={self.services.munge_socket}
+            {'AccountingStorageEnforce=' + self.site.enforce if self.site.enforce else ''}
+        """
+        if not self.site.accounts:
+            accounting, conf = "", re.sub(r"AccountingStorageTRES=.*", "", conf)
+        base = f"""
+            ClusterName=lab
+            SlurmctldHost=localhost(127.0.0.1)
+            SlurmctldPort={self.port}
+            SlurmdPort={self.port + 9}
+            SlurmUser=root
+            AuthInfo=socket={self.services.munge_socket}
+            StateSaveLocation={self.dir}/state
+            SlurmdSpoolDir={self.dir}/spool/%n
+            SlurmctldPidFile={self.dir}/slurmctld.pid
+            SlurmdPidFile={self.dir}/slurmd-%n.pid
+            SlurmctldLogFile={self.dir}/slurmctld.log
+            PluginDir={SLURM_PLUGINS}:{self.plugins}
+            PlugStackConfig={self.plugstack}
+            {'JobSubmitPlugins=' + self.job_submit if self.job_submit else ''}
+            MailProg=/bin/true
+            ProctrackType=proctrack/linuxproc
+            MpiDefault=none
+            SelectType=select/cons_tres
+            SlurmdParameters=config_overrides
+            ReturnToService=2
+        """
+        # No node name may ever be looked up.
+        conf = re.sub(r"(?m)^NodeName=(?!DEFAULT)(?!.*NodeAddr)\S+",
+                      r"\g<0> NodeHostname=127.0.0.1 NodeAddr=127.0.0.1", conf)
+        conf = conf.replace("{slurmd_ports}", f"{self.port + 10}-{self.port + 11}")
+        text = re.sub(r"(?m)^ +", "", base + accounting + conf + "\n")
+        (self.dir / "slurm.conf").write_text(text)
+        (self.dir / "gres.conf").write_text(self.site.gres)
+        cgroups = "disabled" if slurm_version() >= (24, 5) else "cgroup/v1"
+        (self.dir / "cgroup.conf").write_text(f"CgroupPlugin={cgroups}\n")
+
+    def _create_accounts(self) -> None:
+        path = self.dir / "slurmdbd.conf"
+        path.touch(0o600)
+        path.write_text("\n".join([
+            "AuthType=auth/munge", f"AuthInfo=socket={self.services.munge_socket}",
+            "DbdHost=localhost", "DbdAddr=127.0.0.1", f"DbdPort={self.port + 1}", "SlurmUser=root",
+            f"PidFile={self.dir}/slurmdbd.pid", "StorageType=accounting_storage/mysql",
+            "StorageHost=127.0.0.1", f"StoragePort={self.services.database_port()}",
+            "StorageUser=root", f"StorageLoc=lab{self.port}", ""]))
+        # Only slurmctld can add a TRES to the database, and it dies on a QOS that is not there yet.
+        self.write_conf(re.sub(r" QOS=\S+", "", self.site.conf))
+        self.start_database()
+        self.admin("sacctmgr -i add cluster lab")
+        if "AccountingStorageTRES" in self.site.conf:
+            self.start_controller()
+            self.daemons["slurmctld"].stop()
+        for command in self.site.accounts:
+            self.admin(f"sacctmgr -i {command}")
+
+    def start_database(self) -> None:
+        self._start("slurmdbd", ["slurmdbd", "-D"]).wait_until(lambda: listening(self.port + 1))
+
+    def start_controller(self, *options: str) -> None:
+        argv = [*self.controller_prefix, "slurmctld", "-D", "-i", *options]
+        self._start("slurmctld", argv, **self.controller_env).wait_until(
+            lambda: listening(self.port) and " UP" in self.run("scontrol ping").stdout, 300)
+
+    def restart(self, job_submit: Optional[str] = None, keep_jobs: bool = False) -> None:
+        self.daemons["slurmctld"].stop()
+        if job_submit is not None:
+            self.job_submit = job_submit
+        self.write_conf()
+        # Cloud nodes that ever held a job come back unusable unless their state is dropped.
+        self.start_controller(*([] if keep_jobs or self.site.slurmds else ["-c"]))
+
+    def write_policy(self, arguments: Optional[str], rules: Optional[str] = None) -> None:
+        if rules is not None:
+            (self.dir / "rules.conf").write_text(rules)
+            arguments = f"{arguments} rules={self.dir}/rules.conf"
+        line = f"optional {self.plugins}/spank_sgate.so {arguments}\n"
+        self.plugstack.write_text("" if arguments is None else line)
+
+    def reconfigure(self) -> None:
+        """Return once sgate has read its policy again."""
+        def readings() -> int:
+            return self.log().count("sgate: policy in force")
+        before = readings()
+        self.admin("scontrol reconfigure")
+        wait_for(lambda: readings() > before, "the policy to be read")
+
+    def set_policy(self, arguments: Optional[str] = "", rules: Optional[str] = None) -> None:
+        self.write_policy(arguments, rules)
+        self.reconfigure()
+
+    def log(self) -> str:
+        return (self.dir / "slurmctld.log").read_text(errors="replace")
+
+    def _as(self, user: str, env: Optional[Mapping[str, str]]) -> dict[str, Any]:
+        entry = pwd.getpwnam(user)
+        return dict(user=entry.pw_uid, group=entry.pw_gid, cwd=self.work, text=True,
+                    extra_groups=os.getgrouplist(user, entry.pw_gid), errors="replace",
+                    env={**self.env, "USER": user, **(env or {})})
+
+    def run(self, command: Arguments, user: str = "root", stdin: str = "",
+            env: Optional[Mapping[str, str]] = None, timeout: float = 240) -> Result:
+        return subprocess.run(words(command), input=stdin, capture_output=True, timeout=timeout,
+                              **self._as(user, env))
+
+    def spawn(self, command: Arguments, user: str = "lab1",
+              env: Optional[Mapping[str, str]] = None, **streams: Any) -> subprocess.Popen[str]:
+        pipes = dict(stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        return subprocess.Popen(words(command), **{**pipes, **streams}, **self._as(user, env))
+
+    def admin(self, command: Arguments) -> str:
+        result = self.run(command)
+        if result.returncode:
+            raise RuntimeError(f"{command}: {result.stdout}{result.stderr}")
+        return result.stdout
+
+    def sacctmgr(self, command: str) -> None:
+        """Change the database, and wait until the controller has heard of it."""
+        def view() -> str:
+            return self.admin("scontrol show assoc_mgr")
+        before, deadline = view(), time.monotonic() + 3
+        self.admin(f"sacctmgr -i {command}")
+        wait_for(lambda: view() != before or time.monotonic() > deadline, "the update")
+
+    def sbatch(self, arguments: Arguments = "", user: str = "lab1",
+               script: str = "sleep 600") -> Result:
+        return self.run(["sbatch", *words(arguments), "--wrap", script], user)
+
+    def submit(self, arguments: Arguments = "", user: str = "lab1",
+               script: str = "sleep 600") -> int:
+        result = self.sbatch(arguments, user, script)
+        if result.returncode:
+            raise RuntimeError(f"sbatch {arguments}: {result.stderr}")
+        return int(result.stdout.split()[-1])
+
+    def queue(self, fields: str = "%A", options: str = "") -> list[str]:
+        return self.admin(["squeue", "-ah", "-o", fields, *words(options)]).splitlines()
+
+    def job(self, job_id: int) -> dict[str, str]:
+        text = self.admin(f"scontrol -o show job {job_id}").splitlines()[0]
+        return dict(re.findall(r"(\S+?)=(\S*)", text))
+
+    def wait_started(self, job_id: int) -> None:
+        wait_for(lambda: self.job(job_id)["JobState"] != "PENDING", f"job {job_id} to start")
+
+    def cancel_all(self) -> None:
+        def empty() -> bool:
+            jobs = set(self.queue("%F"))
+            if jobs:
+                self.run(["scancel", *jobs])
+            return not jobs
+        wait_for(empty, "an empty queue")

@@ -1,0 +1,60 @@
+"""What a cluster is made of: nodes and partitions, accounts, and measured cases."""
+import csv
+from dataclasses import dataclass, field
+from typing import Sequence
+
+from .services import TOP
+
+SITES = TOP / "tests" / "sites"
+
+# Cloud nodes that never finish booting: a cluster of any size without a slurmd. A job that starts
+# on them stays CONFIGURING, and counts against limits, until it is cancelled.
+CLOUD = """
+SuspendProgram=/bin/true
+ResumeProgram=/bin/true
+SuspendTime=36000
+ResumeTimeout=36000
+ResumeRate=0
+PrivateData=cloud
+SchedulerParameters=sched_interval=1,bf_interval=1,batch_sched_delay=0
+NodeName=DEFAULT State=CLOUD
+"""
+
+# Two nodes that really run jobs. {slurmd_ports} is filled in by the cluster.
+LIVE = """
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=100
+SchedulerParameters=sched_interval=1,bf_interval=1,batch_sched_delay=0
+NodeName=DEFAULT Sockets=2 CoresPerSocket=8 ThreadsPerCore=1 RealMemory=64000
+NodeName=n[1-2] NodeHostname=localhost NodeAddr=127.0.0.1 Port={slurmd_ports}
+PartitionName=main Nodes=n[1-2] Default=YES MaxTime=7-0
+"""
+
+
+@dataclass
+class Site:
+    conf: str
+    accounts: Sequence[str] = ()  # sacctmgr commands; with none there is no slurmdbd
+    gres: str = ""
+    enforce: str = "associations,limits,qos"
+    slurmds: Sequence[str] = ()
+    cases: list[dict[str, str]] = field(default_factory=list)
+
+    @staticmethod
+    def names() -> list[str]:
+        return sorted(path.name for path in SITES.iterdir() if path.is_dir())
+
+    @staticmethod
+    def load(name: str) -> "Site":
+        folder = SITES / name
+        lines = (folder / "accounts.txt").read_text().splitlines()
+        gres = folder / "gres.conf"
+        with (folder / "cases.tsv").open() as cases:
+            return Site(conf=(folder / "nodes.conf").read_text(),
+                        accounts=[line for line in lines if line and not line.startswith("#")],
+                        gres=gres.read_text() if gres.exists() else "",
+                        cases=list(csv.DictReader(cases, delimiter="\t")))
+
+    @staticmethod
+    def live(accounts: Sequence[str] = (), extra: str = "") -> "Site":
+        return Site(conf=LIVE + extra, accounts=accounts, slurmds=["n1", "n2"])

@@ -1,0 +1,116 @@
+"""What plain Slurm does with requests: refuses them, starts them in some state, or never does."""
+import random
+import re
+import time
+from dataclasses import dataclass
+from typing import Iterator, Sequence
+
+from harness.cluster import Cluster
+from harness.daemon import wait_for
+
+from .requests import Request
+from .sites import GeneratedSite
+
+
+@dataclass
+class Outcome:
+    fate: str  # refused, starts or pends
+    detail: str = ""  # the error, the allocation, or the reason on an empty cluster
+    state: str = ""  # of the cluster when the job started
+
+
+def submit(cluster: Cluster, request: Request, name: str) -> tuple[int, str]:
+    """The job's id, or 0, and what sbatch said."""
+    result = cluster.sbatch([f"--job-name={name}", *request.options], request.user)
+    return int(result.stdout.split()[-1]) if result.returncode == 0 else 0, result.stderr
+
+
+def backfill_cycles(cluster: Cluster) -> int:
+    # Backfill skips its turn unless something has changed.
+    cluster.admin("scontrol update PartitionName=blocker State=UP")
+    return int(re.findall(r"Total cycles: *(\d+)", cluster.admin("sdiag"))[-1])
+
+
+def started_jobs(cluster: Cluster, waiting: dict[str, int]) -> Iterator[tuple[str, str]]:
+    """Yields and cancels what starts, until a whole backfill cycle has started nothing."""
+    quiet_since = backfill_cycles(cluster)
+    while waiting:
+        time.sleep(0.3)
+        cycles = backfill_cycles(cluster)
+        rows = cluster.admin("squeue -ah -t CF,R -O Name:20,tres-alloc:200").splitlines()
+        started = {row.split()[0]: row.split()[1] for row in rows if row.split()[0] in waiting}
+        if started:
+            cluster.run(["scancel", *(str(waiting.pop(name)) for name in started)])
+            yield from started.items()
+            quiet_since = backfill_cycles(cluster)
+        elif cycles >= quiet_since + 2:
+            return
+
+
+def cluster_states(site: GeneratedSite) -> Iterator[tuple[list[str], float]]:
+    """Which nodes are left, and what share of each one's cores; 0 leaves a single core."""
+    everything = [node for kind in site.kinds for node in kind.nodes]
+    for kind in site.kinds:
+        for count in range(1, len(kind.nodes) + 1):
+            yield kind.nodes[:count], 1
+    if len(site.kinds) > 1:
+        shuffler = random.Random(0)
+        for count in (2, 2, 3, 3, 4, 5):
+            yield shuffler.sample(everything, min(count, len(everything))), 1
+    for share in (0.75, 0.5, 0.25, 0):
+        yield everything, share
+        for kind in site.kinds if len(site.kinds) > 1 else []:
+            yield kind.nodes, share
+
+
+def occupy_cores(cluster: Cluster, site: GeneratedSite, free_share: float) -> None:
+    for kind in site.kinds:
+        cores = kind.sockets * kind.cores
+        taken = cores - max(1, int(cores * free_share))
+        if "CR_Socket" in site.site.conf:
+            taken -= taken % kind.cores
+        if taken:
+            cluster.submit(f"-p blocker -J blocker -w {','.join(kind.nodes)} --ntasks-per-node=1 "
+                           f"-c {taken * kind.threads} -m block:block --mem=1", "root")
+
+
+def observe(cluster: Cluster, site: GeneratedSite, requests: Sequence[Request]) -> list[Outcome]:
+    """All requests queue together; whatever starts is cancelled to make room for the rest."""
+    outcomes, waiting = {}, {}
+    for index, request in enumerate(requests):
+        job, said = submit(cluster, request, f"case{index}")
+        outcomes[f"case{index}"] = Outcome("pends") if job else Outcome("refused", said)
+        if job:
+            waiting[f"case{index}"] = job
+
+    def collect(state: str) -> None:
+        for name, allocation in started_jobs(cluster, waiting):
+            outcomes[name] = Outcome("starts", allocation, state)
+
+    collect("no nodes blocked")
+    for row in cluster.queue("%j %r"):
+        name, reason = row.split(maxsplit=1)
+        if name in waiting:
+            outcomes[name].detail = reason
+
+    everything = [node for kind in site.kinds for node in kind.nodes]
+    drained: list[str] = []
+    occupied = 1.0
+    for nodes, share in cluster_states(site):
+        if not waiting:
+            break
+        if drained:
+            cluster.admin(f"scontrol update NodeName={','.join(drained)} State=UNDRAIN")
+        if share != occupied:
+            cluster.admin("scancel -p blocker")
+            occupy_cores(cluster, site, occupied := share)
+            collect(f"cores being blocked, {share:.0%} to stay free")
+            wait_for(lambda: not cluster.queue(options="-p blocker -t PD"), "the blockers")
+        if drained := [node for node in everything if node not in nodes]:
+            cluster.admin(f"scontrol update NodeName={','.join(drained)} State=DRAIN Reason=blocked")
+        # Slurm holds a job whose tasks it failed to lay out, though another state may suit it.
+        if held := [row.split()[0] for row in cluster.queue("%F %Q") if row.endswith(" 0")]:
+            cluster.run(["scontrol", "release", ",".join(held)])
+        collect(f"only {','.join(nodes)}, with {share:.0%} of their cores free")
+    cluster.cancel_all()
+    return list(outcomes.values())
