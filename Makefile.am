@@ -17,21 +17,25 @@ libcore_la_SOURCES = \
   src/core/finding.cpp src/core/finding.hpp \
   src/core/gate.cpp src/core/gate.hpp \
   src/core/job_size.cpp src/core/job_size.hpp \
+  src/core/json.cpp src/core/json.hpp \
   src/core/judge.cpp src/core/judge.hpp \
   src/core/knobs.cpp src/core/knobs.hpp \
   src/core/limits.cpp src/core/limits.hpp \
   src/core/node_fit.cpp src/core/node_fit.hpp \
   src/core/notes.cpp src/core/notes.hpp \
+  src/core/overview.cpp src/core/overview.hpp \
   src/core/partition_bounds.cpp src/core/partition_bounds.hpp \
   src/core/policy.cpp src/core/policy.hpp \
   src/core/policy_syntax.cpp src/core/policy_syntax.hpp \
   src/core/precedence.cpp src/core/precedence.hpp \
+  src/core/protocol.hpp \
   src/core/report.cpp src/core/report.hpp \
   src/core/request.cpp src/core/request.hpp \
   src/core/resolve.cpp src/core/resolve.hpp \
   src/core/resource.cpp src/core/resource.hpp \
   src/core/schedule_check.cpp src/core/schedule_check.hpp \
   src/core/site.hpp \
+  src/core/stamp.cpp src/core/stamp.hpp \
   src/core/submit_check.cpp src/core/submit_check.hpp \
   src/core/text.cpp src/core/text.hpp \
   src/core/word.cpp src/core/word.hpp
@@ -71,6 +75,44 @@ job_submit_sgate_la_SOURCES = \
   src/job_submit/log.cpp src/job_submit/log.hpp \
   src/job_submit/plugin.cpp \
   src/job_submit/policy_loader.cpp src/job_submit/policy_loader.hpp
+
+bin_PROGRAMS = sgate
+sgate_CPPFLAGS = $(AM_CPPFLAGS) $(CLI11_CFLAGS)
+sgate_LDADD = libslurm_records.la libcore.la $(SLURM_LIBS)
+sgate_SOURCES = \
+  src/cli/check.cpp \
+  src/cli/commands.hpp \
+  src/cli/controller.cpp src/cli/controller.hpp \
+  src/cli/limits.cpp \
+  src/cli/limits_table.cpp src/cli/limits_table.hpp \
+  src/cli/main.cpp \
+  src/cli/output.cpp src/cli/output.hpp \
+  src/cli/probe.cpp src/cli/probe.hpp \
+  src/cli/process.cpp src/cli/process.hpp \
+  src/cli/recovery.cpp src/cli/recovery.hpp \
+  src/cli/remote_site.cpp src/cli/remote_site.hpp \
+  src/cli/sbatch_errors.cpp src/cli/sbatch_errors.hpp \
+  src/cli/submit.cpp \
+  src/cli/waiting.cpp src/cli/waiting.hpp \
+  src/cli/why.cpp
+
+if HAVE_CMOCKA
+check_PROGRAMS = unit_tests
+TESTS = unit_tests
+endif
+unit_tests_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
+unit_tests_CXXFLAGS = $(AM_CXXFLAGS) -Wno-missing-field-initializers
+unit_tests_LDADD = libcore.la $(CMOCKA_LIBS)
+unit_tests_SOURCES = \
+  tests/unit/check.hpp \
+  tests/unit/judge_test.cpp \
+  tests/unit/main.cpp \
+  tests/unit/plain_site.hpp \
+  tests/unit/policy_test.cpp \
+  tests/unit/text_test.cpp
+
+test-programs: $(check_PROGRAMS)
+.PHONY: test-programs
 
 install-data-hook:
 	cd $(DESTDIR)$(plugindir) && rm -f $(plugin_LTLIBRARIES)

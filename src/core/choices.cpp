@@ -7,13 +7,14 @@ namespace sgate {
 namespace {
 
 bool is_open(const Partition& partition, Site& site) {
-  return partition.takes_jobs && !partition.hidden && !partition.root_only &&
+  return partition.takes_jobs && !partition.root_only &&
          (partition.allow_groups.empty() || site.in_allowed_group(partition));
 }
 
 }  // namespace
 
-std::vector<Route> open_routes(Site& site, bool every_qos, std::size_t most) {
+std::vector<Route> open_routes(Site& site, bool every_qos, std::size_t most,
+                               const std::vector<std::string>& only) {
   const Cluster& cluster = site.cluster();
   std::vector<const Association*> associations;
   if (site.has_accounting()) associations = site.associations();
@@ -39,7 +40,9 @@ std::vector<Route> open_routes(Site& site, bool every_qos, std::size_t most) {
                                           : !same_word(association->partition, partition.name))) {
         continue;
       }
-      if (!is_open(partition, site)) continue;
+      if ((only.empty() ? partition.hidden : !has(only, partition.name)) ||
+          !is_open(partition, site))
+        continue;
       for (const Qos* qos : choices) {
         if (routes.size() == most) return routes;
         const Route route = route_through(site, partition, association, qos, account);

@@ -66,6 +66,8 @@ enum class Cause {
   NodesTooSmallTogether,
 };
 
+constexpr Cause kLastCause = Cause::NodesTooSmallTogether;
+
 struct CauseRow {
   Cause id;
   std::string_view limit;   // the setting at fault

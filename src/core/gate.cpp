@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/advise.hpp"
+#include "core/protocol.hpp"
+#include "core/text.hpp"
 
 namespace sgate {
 namespace {
@@ -26,23 +28,36 @@ Answer answer_to(Report& report, Mode mode, std::string_view subject, Site& site
 
 }  // namespace
 
+bool is_probe(const Request& request) {
+  constexpr std::size_t kLeadingOptions = 512;  // a site's sbatch wrapper may put its own first
+  return contains(request.command_line.substr(0, kLeadingOptions), kProbeOption);
+}
+
 Answer admit(const Submission& submission, Site& site, const Policy& policy) {
   const Request& request = submission.request;
-  Report report{request, assess(request, site, {Depth::Admission, false, submission.components})};
-  if (report.judgement.verdict <= Verdict::Waits) {
-    const Charges& charges = report.judgement.charges;
-    if (auto* const all = submission.components)
-      all->insert(all->end(), charges.begin(), charges.end());
-    return {};
-  }
-  const Mode mode = policy.in_force({}).mode();
+  const bool probe = is_probe(request);
+  Report report{request,
+                assess(request, site,
+                       {probe ? Depth::Usage : Depth::Admission, false, submission.components})};
   report.component = submission.components != nullptr;
-  if (mode != Mode::Log) {
+  const Verdict verdict = report.judgement.verdict;
+  const Mode mode = policy.in_force({}).mode();
+  if (verdict > Verdict::Waits && (probe || mode != Mode::Log)) {
     report.fixes = advise(request, report.judgement, site, [&](const Request& changed) {
       return assess(changed, site, {Depth::Certainty, false, submission.components});
     });
   }
-  return answer_to(report, mode, "", site, policy);
+
+  Answer answer{verdict};
+  if (probe) {
+    report.help = policy.help;
+    answer.message = probe_answer(report, site);
+    answer.refusal = ErrorCode::AccountingPolicy;
+  } else if (verdict > Verdict::Waits) {
+    answer = answer_to(report, mode, "", site, policy);
+  }
+  answer.charges = std::move(report.judgement.charges);
+  return answer;
 }
 
 Answer admit_update(const Request& before, const Request& after, std::uint32_t job_id, Site& site,

@@ -8,16 +8,20 @@ namespace sgate {
 
 struct Submission {
   Request request;
-  // Set for a component of a heterogeneous job; the gate adds this one's charges.
-  Charges* components = nullptr;
+  // Set for a component of a heterogeneous job: what those before it take.
+  const Charges* components = nullptr;
 };
 
 struct Answer {
   Verdict verdict = Verdict::Ok;
-  std::optional<ErrorCode> refusal;
-  std::string message;  // for the user
-  std::string log;
+  std::optional<ErrorCode> refusal{};
+  std::string message{};  // for the user
+  std::string log{};
+  Charges charges{};  // for the next component
 };
+
+// A probe asks for the verdict alone, and must never become a job.
+bool is_probe(const Request& request);
 
 Answer admit(const Submission& submission, Site& site, const Policy& policy);
 

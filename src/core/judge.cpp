@@ -48,7 +48,8 @@ void merge_submit_check(Judgement& result, const SubmitCheck& submission) {
                           result.resolution.partitions.size() * result.resolution.qos.size() > 1;
   for (const Finding& finding : submission.findings) add_finding(result.findings, finding);
   result.verdict = worst(result.findings);
-  result.refusal = submission.refusal;
+  if (!submission.comes_last || !result.refusal || progress(result.refusal->code) == 0)
+    result.refusal = submission.refusal;
 }
 
 void put_worst_first(Judgement& result) {

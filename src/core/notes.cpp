@@ -109,7 +109,8 @@ void explain(Lines& lines, const Request& request, const Prospect& prospect, con
   if (finding.cause == Cause::PartitionMaxNodes && request.max_nodes > request.min_nodes) {
     lines.emplace_back("Slurm holds the top of a node range against MaxNodes");
   }
-  if (finding.cause == Cause::MaxMemPerNode && request.overcommit) lines.emplace_back("Slurm counts a CPU for each task here, even with --overcommit");
+  if (finding.cause == Cause::MaxMemPerNode && request.overcommit)
+    lines.emplace_back("Slurm counts a CPU for each task here, even with --overcommit");
   if (shape == nullptr || finding.cause == Cause::MaxMemPerNode) return;
   if (finding.resource == "billing")
     lines.emplace_back(

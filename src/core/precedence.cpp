@@ -32,7 +32,8 @@ bool hides(const LimitInForce& earlier, const LimitInForce& later, Stage stage) 
 auto check_order(const LimitInForce& limit, Stage stage) {
   const LimitRow& row = row_of(limit.limit);
   const int at_submission = (limit.qos != nullptr ? row.qos : row.association).order;
-  return std::tuple(stage == Stage::Submission ? at_submission : static_cast<int>(limit.limit), limit.resource, row.scope);
+  return std::tuple(stage == Stage::Submission ? at_submission : static_cast<int>(limit.limit),
+                    limit.resource, row.scope);
 }
 
 std::array<const Qos*, 2> qos_order(const Route& route) {
@@ -110,8 +111,9 @@ std::vector<LimitInForce> limits_in_force(const Route& route, const Cluster& clu
       }
       limits.push_back(limit);
     }
-    std::sort(limits.begin() + earlier, limits.end(),
-              [&](const auto& a, const auto& b) { return check_order(a, stage) < check_order(b, stage); });
+    std::sort(limits.begin() + earlier, limits.end(), [&](const auto& a, const auto& b) {
+      return check_order(a, stage) < check_order(b, stage);
+    });
   };
 
   for (const Qos* qos : qos_order(route)) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/notes.hpp"
+#include "core/protocol.hpp"
 #include "core/text.hpp"
 #include "core/word.hpp"
 
@@ -18,9 +19,11 @@ std::string_view lead(Verdict verdict) {
 
 // A QOS often sets the same figure per job and per user, which is worth saying once.
 bool repeats_earlier(const Finding& finding, const Findings& all) {
-  return finding.verdict == Verdict::Never && finding.qos != nullptr && std::any_of(all.data(), &finding, [&](const Finding& earlier) {
-    return earlier.qos == finding.qos && earlier.resource == finding.resource && earlier.value == finding.value && earlier.requested == finding.requested;
-  });
+  return finding.verdict == Verdict::Never && finding.qos != nullptr &&
+         std::any_of(all.data(), &finding, [&](const Finding& earlier) {
+           return earlier.qos == finding.qos && earlier.resource == finding.resource &&
+                  earlier.value == finding.value && earlier.requested == finding.requested;
+         });
 }
 
 std::string joined(const Options& options) {

@@ -5,10 +5,6 @@
 
 namespace sgate {
 
-// How a refusal's first sentence begins, after "sgate: ". `sgate submit` goes by these.
-constexpr std::string_view kNeverLead = "this job can never start: ";
-constexpr std::string_view kRetryLead = "no room now, try again later: ";
-
 struct Report {
   const Request& request;
   Judgement judgement;
@@ -21,6 +17,9 @@ std::vector<std::string> lines_of(const Report& report, Site& site);
 
 // What the client prints: Slurm's own first line if `with_token`, then sgate's lines.
 std::string message_of(const Report& report, Site& site, bool with_token);
+
+// The whole report for `sgate check`, on one line.
+std::string probe_answer(const Report& report, Site& site);
 
 // One line for the controller's log, from which PrivateData hides nothing.
 std::string log_line(const Report& report, std::string_view action);

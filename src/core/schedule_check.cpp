@@ -209,14 +209,16 @@ class Checker {
     const Cap cap = node_cap();
     for (std::size_t index = 0; index < demand_.pool_count(); ++index) {
       const auto pool = demand_.pool(index);
-      if (!pool || pool->widest_when_idle == 0 || !cap.allows(pool->fewest)) continue;
-      for (const Count nodes : {pool->fewest, cap.clip(pool->widest_when_idle)}) {
+      if (!pool || !cap.allows(pool->fewest)) continue;
+      const bool when_idle = pool->widest_when_idle > 0;
+      for (const Count nodes :
+           {pool->fewest, cap.clip(std::max(pool->fewest, pool->widest_when_idle))}) {
         const Shape shape = demand_.shape(*pool, nodes);
         for (ResourceId id = 0; id < shape.least.size(); ++id) {
           result_.least[id] = std::min(result_.least[id], shape.least[id]);
-          result_.most[id] = std::max(result_.most[id], shape.most[id]);
+          if (when_idle) result_.most[id] = std::max(result_.most[id], shape.most[id]);
         }
-        if (schedule_.depth != Depth::Certainty) continue;
+        if (schedule_.depth != Depth::Certainty || !when_idle) continue;
         for (const Finding& finding : check_shape(shape, false))
           add_finding(result_.findings, finding);
       }
@@ -228,8 +230,8 @@ class Checker {
     Findings& findings = result_.findings;
     const auto too_wide = [&](const Finding& finding) {
       return finding.verdict == Verdict::Never && finding.resource == "node" &&
-             finding.earlier == 0 && size().min_nodes <= finding.value &&
-             finding.value < finding.requested && !node_cap().allows(finding.requested);
+             node_cap().allows(size().min_nodes) &&
+             !node_cap().allows(finding.requested - finding.earlier);
     };
     if (!bounds_hold && cluster_.partition_enforcement != PartitionEnforcement::No) {
       result_.refusal = {ErrorCode::PartitionConfiguration, {}};

@@ -28,7 +28,8 @@ struct Prospect {
   Refusal refusal;  // if the findings say never
   Charges charges;
 
-  // What Slurm may count on an idle cluster; not filled in at Depth::Admission.
+  // The least that Slurm could ever count, and the most on an idle cluster; not filled in at
+  // Depth::Admission.
   Amounts least, most;
   Count minutes = 0;
   bool dependable = false;  // Slurm is known to place such a job when the limits let it

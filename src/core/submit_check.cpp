@@ -24,7 +24,8 @@ class Checker {
     // The limits must hold in every listed partition, and for the highest QOS alone.
     for (const Partition* partition : resolution_.partitions)
       check_limits(route(*partition), amounts);
-    if (!result_.refusal && summed_) refuse(*summed_, ErrorCode::AccountingPolicy);
+    result_.comes_last = !result_.refusal && summed_;
+    if (result_.comes_last) refuse(*summed_, ErrorCode::AccountingPolicy);
     return std::move(result_);
   }
 

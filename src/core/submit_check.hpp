@@ -29,6 +29,7 @@ Count charged_to(const LimitInForce& limit, const Charges& charges, bool estimat
 struct SubmitCheck {
   Findings findings;  // the first is the one that Slurm reports
   std::optional<Refusal> refusal;
+  bool comes_last = false;  // Slurm looks for nodes before it finds this
   std::optional<Cap> time;  // as the job will have it
   bool time_from_limits = false;
   Charges charges;

@@ -56,12 +56,19 @@ int on_submit(job_desc_msg_t& job, char** message) {
   // The components of one job arrive in order, on one thread.
   thread_local Charges components;
   const bool is_component = job.het_job_offset != NO_VAL;
-  if (job.het_job_offset == 0) components.clear();
+  if (!is_component || job.het_job_offset == 0) components.clear();
   const Submission submission{slurm::read_request(job), is_component ? &components : nullptr};
-  return deliver(
-      decide_for(job.user_id,
-                 [&](Site& site, const Policy& policy) { return admit(submission, site, policy); }),
-      message);
+  const Answer answer = decide_for(job.user_id, [&](Site& site, const Policy& policy) {
+    return admit(submission, site, policy);
+  });
+  components.insert(components.end(), answer.charges.begin(), answer.charges.end());
+  const int result = deliver(answer, message);
+  if (!is_component || !is_probe(submission.request)) return result;
+
+  // A refusal would hide the later components. Slurm refuses this partition once it has seen all.
+  xfree(job.partition);
+  job.partition = xstrdup("sgate probe");
+  return SLURM_SUCCESS;
 }
 
 int on_modify(job_desc_msg_t& update, const job_record_t& job, std::uint32_t caller,

@@ -1,55 +1,29 @@
 #include "job_submit/job_record.hpp"
 
+#include "slurm/job.hpp"
+
 namespace sgate::controller {
 
 job_desc_msg_t describe(const job_record_t& job) {
   const auto& details = *job.details;
   job_desc_msg_t desc;
   slurm_init_job_desc_msg(&desc);
-  desc.user_id = job.user_id;
-  desc.group_id = job.group_id;
-  desc.account = job.account;
-  desc.partition = job.partition;
+  slurm::copy_common_fields(desc, job);
+  slurm::copy_details(desc, details);
+  if (details.mc_ptr != nullptr) slurm::copy_layout(desc, *details.mc_ptr);
   desc.qos = requested_qos(job);
-  desc.reservation = job.resv_name;
-  desc.features = details.features;
-  desc.prefer = details.prefer;
-  desc.req_nodes = details.req_nodes;
-  desc.exc_nodes = details.exc_nodes;
-  desc.licenses = job.licenses;
   desc.bitflags = job.bit_flags;
-  desc.time_limit = job.time_limit;
-  desc.time_min = job.time_min;
-  desc.deadline = job.deadline;
+  desc.min_nodes = details.min_nodes;
+  desc.num_tasks = details.num_tasks;
+  desc.overcommit = details.overcommit;
+  desc.task_dist = details.task_dist;
+  if (details.whole_node == WHOLE_NODE_REQUIRED) desc.shared = JOB_SHARED_NONE;
 
   // The orig_ fields are from before MaxMemPerCPU had its say.
   desc.min_cpus = details.orig_min_cpus;
   desc.cpus_per_task = details.orig_cpus_per_task;
   desc.pn_min_cpus = static_cast<std::uint16_t>(details.orig_pn_min_cpus);
   if ((job.bit_flags & JOB_MEM_SET) != 0) desc.pn_min_memory = details.orig_pn_min_memory;
-  desc.pn_min_tmp_disk = details.pn_min_tmp_disk;
-  desc.min_nodes = details.min_nodes;
-  desc.max_nodes = details.max_nodes;
-  desc.num_tasks = details.num_tasks;
-  desc.ntasks_per_node = details.ntasks_per_node;
-  desc.ntasks_per_tres = details.ntasks_per_tres;
-  desc.overcommit = details.overcommit;
-  desc.core_spec = details.core_spec;
-  desc.task_dist = details.task_dist;
-  if (details.whole_node == WHOLE_NODE_REQUIRED) desc.shared = JOB_SHARED_NONE;
-  if (const auto* const layout = details.mc_ptr) {
-    desc.sockets_per_node = layout->sockets_per_node;
-    desc.cores_per_socket = layout->cores_per_socket;
-    desc.threads_per_core = layout->threads_per_core;
-    desc.ntasks_per_socket = layout->ntasks_per_socket;
-    desc.ntasks_per_core = layout->ntasks_per_core;
-  }
-  desc.tres_per_job = job.tres_per_job;
-  desc.tres_per_node = job.tres_per_node;
-  desc.tres_per_socket = job.tres_per_socket;
-  desc.tres_per_task = job.tres_per_task;
-  desc.cpus_per_tres = job.cpus_per_tres;
-  desc.mem_per_tres = job.mem_per_tres;
   return desc;
 }
 

@@ -1,6 +1,7 @@
 // Slurm's public headers, and the differences between their releases.
 #pragma once
 
+#include <fmt/core.h>
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
 #include <slurm/slurmdb.h>
@@ -14,10 +15,18 @@
 extern "C" int slurm_list_for_each(decltype(slurmdb_assoc_rec_t::qos_list) list,
                                    int (*visit)(void*, void*), void* state);
 
-namespace sgate::slurm {
-
 #define SGATE_SLURM_AT_LEAST(major, minor) \
   (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
+
+// Nor this.
+#if SGATE_SLURM_AT_LEAST(24, 5)
+#define SGATE_REASON_STRING slurm_job_state_reason_string
+#else
+#define SGATE_REASON_STRING slurm_job_reason_string
+#endif
+extern "C" const char* SGATE_REASON_STRING(job_state_reason reason);
+
+namespace sgate::slurm {
 
 using SlurmList = decltype(slurmdb_assoc_rec_t::qos_list);
 
@@ -41,6 +50,12 @@ inline Count run_minutes(const slurmdb_used_limits_t& used, ResourceId resource)
 #else
   return used.tres_run_mins != nullptr ? used.tres_run_mins[resource] : 0;
 #endif
+}
+
+// 0x160508 is "22.05.8".
+inline std::string release(std::uint32_t number) {
+  return fmt::format("{}.{:02}.{}", SLURM_VERSION_MAJOR(number), SLURM_VERSION_MINOR(number),
+                     SLURM_VERSION_MICRO(number));
 }
 
 inline std::string_view view(const char* text) {

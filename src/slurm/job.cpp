@@ -3,6 +3,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "core/text.hpp"
+
 namespace sgate::slurm {
 namespace {
 
@@ -96,6 +98,39 @@ Request read_request(const job_desc_msg_t& job) {
   request.has_deadline = job.deadline != 0;
   // The scheduler drops --constraint in favour of --prefer where it can.
   if (!view(job.prefer).empty()) request.constraint = {};
+  return request;
+}
+
+Request read_request(const slurm_job_info_t& job) {
+  // num_cpus and num_nodes of a pending job are the scheduler's last guess.
+  const auto asked = [&](std::string_view resource) -> std::uint32_t {
+    for (const std::string_view item : split(view(job.tres_req_str))) {
+      if (starts_with(item, resource))
+        return static_cast<std::uint32_t>(parse_scaled(item.substr(resource.size())).value_or(1));
+    }
+    return 1;
+  };
+  job_desc_msg_t desc;
+  slurm_init_job_desc_msg(&desc);
+  copy_common_fields(desc, job);
+  desc.qos = job.qos;
+  desc.bitflags = job.bitflags;
+  desc.shared = job.shared;
+  desc.min_nodes = asked("node=");
+  desc.min_cpus = asked("cpu=");
+  copy_details(desc, job);
+  copy_layout(desc, job);
+  if ((job.bitflags & JOB_NTASKS_SET) != 0) desc.num_tasks = job.num_tasks;
+  if ((job.bitflags & JOB_CPUS_SET) != 0 || job.cpus_per_task > 1)
+    desc.cpus_per_task = job.cpus_per_task;
+  if ((job.bitflags & JOB_MEM_SET) != 0) desc.pn_min_memory = job.pn_min_memory;
+  desc.pn_min_cpus = job.pn_min_cpus;
+  desc.overcommit = desc.num_tasks != NO_VAL && desc.num_tasks > desc.min_cpus ? 1 : 0;
+
+  Request request = read_request(desc);
+  if (request.tasks && !request.overcommit)
+    request.min_cpus =
+        std::max(request.min_cpus, multiply(*request.tasks, request.cpus_per_task.value_or(1)));
   return request;
 }
 

@@ -60,6 +60,12 @@ std::optional<std::string> name_of_user(std::uint32_t uid) {
   return user->entry.pw_name;
 }
 
+std::optional<std::uint32_t> id_of_group(const std::string& name) {
+  const auto group = look_up(getgrnam_r, name.c_str());
+  if (!group) return std::nullopt;
+  return group->entry.gr_gid;
+}
+
 std::vector<std::uint32_t> groups_of_user(std::uint32_t uid) {
   const auto user = look_up(getpwuid_r, uid);
   if (!user) return {};

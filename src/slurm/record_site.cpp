@@ -32,7 +32,7 @@ const slurmdb_user_rec_t* RecordSite::user() {
 }
 
 std::string_view RecordSite::user_name() {
-  for (const KnownAssociation& known : associations_) {
+  for (const auto& [record, known] : associations_) {
     if (!known.user.empty()) return known.user;
   }
   return user() != nullptr ? view(user()->name) : "";
@@ -44,10 +44,9 @@ std::string_view RecordSite::default_account() {
 
 const Association* RecordSite::convert(const Record* record) {
   if (record == nullptr) return nullptr;
-  for (const KnownAssociation& known : associations_) {
-    if (known.record == record) return &known;
-  }
-  KnownAssociation& known = associations_.emplace_front();
+  const auto [entry, added] = associations_.try_emplace(record);
+  KnownAssociation& known = entry->second;
+  if (!added) return &known;
   known.record = record;
   known.id = record->id;
   known.account = view(record->acct);
@@ -60,10 +59,6 @@ const Association* RecordSite::convert(const Record* record) {
 
 const Association* RecordSite::association(std::string_view account, std::string_view partition) {
   if (account.empty()) return nullptr;
-  for (const KnownAssociation& known : associations_) {
-    if (known.partition == partition && known.account == account && !known.user.empty())
-      return &known;
-  }
   return convert(find_record(account, partition));
 }
 

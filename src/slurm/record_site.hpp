@@ -3,6 +3,7 @@
 #pragma once
 
 #include <forward_list>
+#include <unordered_map>
 
 #include "core/site.hpp"
 #include "slurm/api.hpp"
@@ -54,7 +55,7 @@ class RecordSite : public Site {
   const Cluster& cluster_;
   std::uint32_t uid_;
   std::optional<const slurmdb_user_rec_t*> user_;
-  std::forward_list<KnownAssociation> associations_;
+  std::unordered_map<const Record*, KnownAssociation> associations_;
   std::forward_list<KnownQos> qos_;
   std::optional<std::vector<const Association*>> all_associations_;
 };

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from harness.cluster import slurm_version
 
-from .compare import (BAD_FIX, FALSE_REFUSAL, MISS, OTHER_WORDS, Case, describe_smallest,
-                      generate_requests, run_site)
+from .compare import (BAD_FIX, FALSE_REFUSAL, MISS, OTHER_WORDS, OVERCOUNT, Case,
+                      describe_smallest, generate_requests, run_site)
 
 
 def main() -> int:
@@ -40,7 +40,8 @@ def main() -> int:
 
     never, refused = len(with_fate("pends")), with_fate("refused")
     print(f"Slurm {'.'.join(map(str, slurm_version()))}: {len(cases)} requests on {args.sites} sites")
-    print(f"runnable: {len(with_fate('starts'))}, refused by sgate: {faults(FALSE_REFUSAL)}")
+    print(f"runnable: {len(with_fate('starts'))}, refused by sgate: {faults(FALSE_REFUSAL)}, "
+          f"given less than sgate's lower bound: {faults(OVERCOUNT)}")
     print(f"never starting: {never}, refused by sgate: {never - faults(MISS)} "
           f"({1 - faults(MISS) / max(never, 1):.1%})")
     print(f"refused by Slurm: {len(refused)}, explained: {sum(case.refused for case in refused)}, "
@@ -50,7 +51,7 @@ def main() -> int:
           f"not started: {sum(len(case.bad_fixes) for case in cases)}", flush=True)
     if failures and not args.no_shrink:
         print(describe_smallest([case for case in failures if case.fault != MISS] or failures))
-    wrong = faults(FALSE_REFUSAL) + faults(OTHER_WORDS) + faults(BAD_FIX)
+    wrong = sum(map(faults, (FALSE_REFUSAL, OVERCOUNT, OTHER_WORDS, BAD_FIX)))
     return int(wrong > 0 or faults(MISS) > never / 100)
 
 

@@ -8,19 +8,14 @@ from pathlib import Path
 from typing import Optional, Sequence
 
 from harness.cluster import Cluster, slurm_version
+from harness.output import fixes, slurms_own
 
 from . import reference, requests, sites
 from .reference import Outcome
 from .requests import Request
 
 FALSE_REFUSAL, MISS, OTHER_WORDS, BAD_FIX = "false refusal", "miss", "other words", "bad fix"
-
-
-def slurms_own(text: str) -> list[str]:
-    """Slurm's lines of an error, without a heterogeneous job's component numbers."""
-    lines = [re.sub(r"^sbatch: error: (\d+: )?", "", line) for line in text.splitlines()
-             if line.startswith("sbatch: error")]
-    return [line for line in lines if not line.startswith("sgate: ")]
+OVERCOUNT = "overcount"
 
 
 @dataclass
@@ -29,12 +24,20 @@ class Case:
     request: Request
     said: str = ""  # by sbatch with sgate loaded
     outcome: Outcome = field(default_factory=lambda: Outcome(""))
+    least: dict[str, int] = field(default_factory=dict)  # that `sgate check` says Slurm counts
     fixes_tried: int = 0
     bad_fixes: list[str] = field(default_factory=list)
 
     @property
     def refused(self) -> bool:
         return "sgate: " in self.said
+
+    def overcounted(self) -> list[str]:
+        """Where Slurm gave less than sgate's lower bound, a tighter limit would be misjudged."""
+        amounts = re.findall(r"(cpu|mem|node|gres/gpu)=([\d.]+)([GT]?)", self.outcome.detail)
+        scale = {"": 1, "G": 1 << 10, "T": 1 << 20}
+        return [f"{name} at least {self.least[name]}" for name, amount, unit in amounts
+                if (float(amount) + 0.01) * scale[unit] < self.least.get(name, 0)]
 
     @property
     def fault(self) -> Optional[str]:
@@ -43,7 +46,11 @@ class Case:
             return FALSE_REFUSAL
         if not self.refused and fate == "pends":
             return MISS
-        if fate == "refused" and slurms_own(self.said) != slurms_own(self.outcome.detail):
+        if fate == "starts" and self.overcounted():
+            return OVERCOUNT
+        # The gate answers for one component before it can know of a fault in the next.
+        if (fate == "refused" and "error: 0: " not in self.said
+                and slurms_own(self.said) != slurms_own(self.outcome.detail)):
             return OTHER_WORDS
         return BAD_FIX if self.bad_fixes else None
 
@@ -52,6 +59,7 @@ class Case:
                           f"  Slurm {self.outcome.fate}: {self.outcome.detail.strip()} "
                           f"{self.outcome.state}",
                           *(f"  {line}" for line in self.said.splitlines()),
+                          *(f"  sgate counts {text}" for text in self.overcounted()),
                           *(f"  did not start: {fix}" for fix in self.bad_fixes)])
 
 
@@ -64,9 +72,16 @@ def generate_requests(seed: int, count: int) -> list[Request]:
     return [generator.request() for _ in range(count)]
 
 
+def least_counted(cluster: Cluster, request: Request) -> dict[str, int]:
+    if ":" in request.options or any("," in option for option in request.options):
+        return {}  # the figures would be those of one component, partition or QOS
+    result = cluster.run(["sgate", "--json", "check", *request.options, "--wrap=true"], request.user)
+    return {name: bounds["least"] for name, bounds in json.loads(result.stdout)["counted"].items()}
+
+
 def try_fixes(cluster: Cluster, case: Case) -> None:
     """Each one alone on the empty cluster, through the gate."""
-    for fix in re.findall(r"sgate: try: (.*)", case.said):
+    for fix in fixes(case.said):
         request = Request(case.request.user, (*case.request.options, *fix.split()))
         job, said = reference.submit(cluster, request, "fix")
         case.fixes_tried += 1
@@ -88,8 +103,9 @@ def run_site(seed: int, asked: Sequence[Request], fix_cases: int = 0,
             job, case.said = reference.submit(cluster, case.request, "gate")
             if job:
                 cluster.admin(f"scancel {job}")
+                case.least = least_counted(cluster, case.request)
         cluster.cancel_all()
-        for case in [case for case in cases if "sgate: try: " in case.said][:fix_cases]:
+        for case in [case for case in cases if fixes(case.said)][:fix_cases]:
             try_fixes(cluster, case)
         if kept and kept.exists():
             outcomes = [Outcome(**fields) for fields in json.loads(kept.read_text())]

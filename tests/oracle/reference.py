@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Iterator, Sequence
 
 from harness.cluster import Cluster
-from harness.daemon import wait_for
 
 from .requests import Request
 from .sites import GeneratedSite
@@ -34,15 +33,21 @@ def backfill_cycles(cluster: Cluster) -> int:
 def started_jobs(cluster: Cluster, waiting: dict[str, int]) -> Iterator[tuple[str, str]]:
     """Yields and cancels what starts, until a whole backfill cycle has started nothing."""
     quiet_since = backfill_cycles(cluster)
+    deadline = time.monotonic() + 300
     while waiting:
         time.sleep(0.3)
         cycles = backfill_cycles(cluster)
-        rows = cluster.admin("squeue -ah -t CF,R -O Name:20,tres-alloc:200").splitlines()
-        started = {row.split()[0]: row.split()[1] for row in rows if row.split()[0] in waiting}
+        text = cluster.admin("squeue -ah -O Name:20,State:20,tres-alloc:200")
+        rows = [row.split() for row in text.splitlines()]
+        started = {row[0]: row[2] for row in rows if row[0] in waiting and row[1] == "CONFIGURING"}
         if started:
             cluster.run(["scancel", *(str(waiting.pop(name)) for name in started)])
             yield from started.items()
             quiet_since = backfill_cycles(cluster)
+        elif ["blocker", "PENDING"] in [row[:2] for row in rows]:
+            quiet_since = cycles
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"a blocker does not start: {cluster.queue('%j %r')}")
         elif cycles >= quiet_since + 2:
             return
 
@@ -63,15 +68,20 @@ def cluster_states(site: GeneratedSite) -> Iterator[tuple[list[str], float]]:
             yield kind.nodes, share
 
 
-def occupy_cores(cluster: Cluster, site: GeneratedSite, free_share: float) -> None:
+def block(cluster: Cluster, site: GeneratedSite, free_nodes: list[str], free_share: float) -> None:
+    """Occupies the rest of the cluster with root's jobs."""
+    cluster.admin("scancel -p blocker")
     for kind in site.kinds:
         cores = kind.sockets * kind.cores
         taken = cores - max(1, int(cores * free_share))
         if "CR_Socket" in site.site.conf:
             taken -= taken % kind.cores
-        if taken:
-            cluster.submit(f"-p blocker -J blocker -w {','.join(kind.nodes)} --ntasks-per-node=1 "
-                           f"-c {taken * kind.threads} -m block:block --mem=1", "root")
+        partly = [node for node in kind.nodes if node in free_nodes and taken]
+        wholly = [node for node in kind.nodes if node not in free_nodes]
+        for nodes, size in ((partly, f"-c {taken * kind.threads}"), (wholly, "--exclusive")):
+            if nodes:
+                cluster.submit(f"-p blocker -J blocker -w {','.join(nodes)} --ntasks-per-node=1 "
+                               f"{size} -m block:block --mem=1", "root")
 
 
 def observe(cluster: Cluster, site: GeneratedSite, requests: Sequence[Request]) -> list[Outcome]:
@@ -93,21 +103,10 @@ def observe(cluster: Cluster, site: GeneratedSite, requests: Sequence[Request]) 
         if name in waiting:
             outcomes[name].detail = reason
 
-    everything = [node for kind in site.kinds for node in kind.nodes]
-    drained: list[str] = []
-    occupied = 1.0
     for nodes, share in cluster_states(site):
         if not waiting:
             break
-        if drained:
-            cluster.admin(f"scontrol update NodeName={','.join(drained)} State=UNDRAIN")
-        if share != occupied:
-            cluster.admin("scancel -p blocker")
-            occupy_cores(cluster, site, occupied := share)
-            collect(f"cores being blocked, {share:.0%} to stay free")
-            wait_for(lambda: not cluster.queue(options="-p blocker -t PD"), "the blockers")
-        if drained := [node for node in everything if node not in nodes]:
-            cluster.admin(f"scontrol update NodeName={','.join(drained)} State=DRAIN Reason=blocked")
+        block(cluster, site, nodes, share)
         # Slurm holds a job whose tasks it failed to lay out, though another state may suit it.
         if held := [row.split()[0] for row in cluster.queue("%F %Q") if row.endswith(" 0")]:
             cluster.run(["scontrol", "release", ",".join(held)])

@@ -39,6 +39,8 @@ class Generator:
         self.run_minute_caps = run_minute_caps
         self.result = GeneratedSite([self.kind(name)
                                      for name in "abc"[:self.random.choice([1, 2, 2, 3])]])
+        # With both, priority/basic leaks run minutes each time that a job ends.
+        self.scales_usage = self.chance(0.25)
         self.has_gpus = any(kind.gpus for kind in self.result.kinds)
 
     def chance(self, share: float) -> bool:
@@ -82,6 +84,7 @@ class Generator:
         return f"{name}={self.tres(minutes, 'PerNode' in name, name.startswith('Min'))}"
 
     def limits(self, names: list[str], counts: list[int]) -> str:
+        names = [name for name in names if "Mins" not in name or "PerJob" in name or not self.scales_usage]
         chosen = dict.fromkeys(self.random.sample(names, self.random.choice(counts)))
         return " ".join(self.limit(name) for name in chosen)
 
@@ -104,7 +107,7 @@ class Generator:
             commands.append(" ".join([
                 f"add qos {name} Priority={len(commands)}", self.limits(of_qos, [0, 1, 2, 2]),
                 f"Flags={','.join(flags)}" if flags else "",
-                f"UsageFactor={self.random.choice([0.5, 2])}" if self.chance(0.2) else "",
+                f"UsageFactor={self.random.choice([0.5, 2])}" if self.chance(0.5 * self.scales_usage) else "",
                 f"LimitFactor={self.random.choice([0.5, 2])}" if self.chance(0.1) else ""]))
         some = [0, 0, 1, 2]
         return commands + [
@@ -144,7 +147,10 @@ class Generator:
         counts_memory = "Memory" in select
         if "CPU" not in select and self.chance(0.4):
             select += ",CR_ONE_TASK_PER_CORE"
-        lines = [CLOUD, f"SelectTypeParameters={select}", "Licenses=tool:8", "GresTypes=gpu",
+        # No pending job may hold nodes back for itself: requests that queue together must not
+        # keep each other from starting.
+        rig = CLOUD.replace("SchedulerParameters=", "SchedulerParameters=bf_min_age_reserve=86400,")
+        lines = [rig, f"SelectTypeParameters={select}", "Licenses=tool:8", "GresTypes=gpu",
                  "AccountingStorageTRES=gres/gpu,gres/gpu:a100,license/tool",
                  f"EnforcePartLimits={pick(['NO', 'NO', 'NO', 'ANY', 'ALL'])}"]
         if counts_memory and self.chance(0.85):

@@ -1,0 +1,18 @@
+// The text form of `sgate limits`.
+#pragma once
+
+#include "core/precedence.hpp"
+
+namespace sgate::cli {
+
+struct Place {
+  Route route;
+  Findings limits;
+};
+
+std::string_view qos_name(const Route& route);
+
+// Places whose rows read the same are printed once.
+void print_limits_table(const std::vector<Place>& places);
+
+}  // namespace sgate::cli

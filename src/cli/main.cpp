@@ -1,0 +1,131 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <filesystem>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "core/text.hpp"
+
+namespace sgate::cli {
+namespace {
+
+constexpr const char* kFooter = R"(Examples:
+  sgate limits -p gpu            my limits in one partition
+  sgate check -n 600 job.sh      would this job start?
+  sgate why                      what are my jobs waiting for?
+  sgate submit job.sh            sbatch that waits for room
+  sgate --json check job.sh      --json goes before the command
+
+Exit codes: 0 fine, 1 never, 75 no room now, 64 wrong usage, 69 no controller.)";
+
+std::optional<std::chrono::seconds> parse_duration(std::string_view text) {
+  if (text.empty() || same_word(text, "unlimited")) return std::nullopt;
+  constexpr std::array<Count, 4> kSeconds{1, 60, 3600, 86400};
+  const std::size_t unit = std::string_view("smhd").find(lower(text).back());
+  const auto count =
+      parse_count(text.substr(0, text.size() - (unit == std::string_view::npos ? 0 : 1)));
+  if (!count)
+    throw Failure(kExitUsage,
+                  fmt::format("'{}' is no time to wait: expected 90, 90s, 15m, 2h, 1d or unlimited",
+                              printable(text)));
+  return std::chrono::seconds(std::min<Count>(
+      multiply(*count, unit == std::string_view::npos ? 1 : kSeconds.at(unit)), INT32_MAX));
+}
+
+std::string max_wait_from_environment() {
+  const char* const value = std::getenv("SGATE_MAX_WAIT");
+  return value != nullptr ? value : "";
+}
+
+// What follows check or submit is sbatch's to read, but for a leading --max-wait or a lone --help.
+Words take_sbatch_arguments(Words& words) {
+  auto rest = std::find_if(words.begin(), words.end(),
+                           [](const std::string& word) { return !starts_with(word, "-"); });
+  if (rest == words.end() || (*rest != "check" && *rest != "submit")) return {};
+  const bool submits = *rest++ == "submit";
+  if (words.end() - rest == 1 && (*rest == "--help" || *rest == "-h")) return {};
+  if (submits && rest != words.end() && starts_with(*rest, "--max-wait"))
+    rest += *rest == "--max-wait" && words.end() - rest > 1 ? 2 : 1;
+  Words arguments(rest, words.end());
+  words.erase(rest, words.end());
+  return arguments;
+}
+
+int run(Words words, bool& json) {
+  CLI::App app("Tells whether a Slurm job will run, wait or never start, and why.", "sgate");
+  app.footer(kFooter);
+  app.require_subcommand(0, 1);
+  app.set_version_flag("-V,--version", version_line());
+  app.add_flag("--json", json, "Print JSON, as described in sgate(1)");
+  const auto command = [&](const char* name, const char* description, const char* footer = "") {
+    return app.add_subcommand(name, description)->footer(footer);
+  };
+
+  LimitsOptions limits;
+  auto* const limits_command =
+      command("limits", "Show the limits in force for me, with usage and room");
+  limits_command->add_option("-A,--account", limits.accounts, "Only these accounts")
+      ->delimiter(',');
+  limits_command->add_option("-p,--partition", limits.partitions, "Only these partitions")
+      ->delimiter(',');
+  limits_command->add_option("-q,--qos", limits.qos, "Only these QOS")->delimiter(',');
+  limits_command->add_option("-u,--user", limits.user, "Another user's (for operators)");
+
+  auto* const check_command =
+      command("check", "Judge an sbatch command line without submitting it",
+              "Takes all of sbatch's arguments: sgate check -n 600 -t 2-0 job.sh");
+
+  WhyOptions why;
+  auto* const why_command =
+      command("why", "Explain why my pending jobs wait, and whether they can ever start");
+  why_command->add_option("JOB", why.jobs, "Only these jobs")->delimiter(',');
+  why_command->add_flag("--never", why.never, "Only jobs that can never start");
+  auto* const user =
+      why_command->add_option("-u,--user", why.user, "Another user's (for operators)");
+  why_command->add_flag("-a,--all", why.all_users, "Everyone's (for operators)")->excludes(user);
+
+  std::string max_wait = max_wait_from_environment();
+  auto* const submit_command =
+      command("submit", "Run sbatch, wait for room if need be, and make exactly one job",
+              "Takes all of sbatch's arguments after its own: sgate submit --max-wait=2h job.sh\n"
+              "A link to sgate named sbatch, earlier on PATH, does the same.");
+  submit_command->add_option(
+      "--max-wait", max_wait,
+      "Give up after this long: 90s, 15m, 2h (default $SGATE_MAX_WAIT, or unlimited)");
+
+  const Words sbatch_arguments = take_sbatch_arguments(words);
+  try {
+    app.parse(Words(words.rbegin(), words.rend()));
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw Failure(kExitUsage, fmt::format("{}; see sgate --help", printable(error.what(), 200)));
+  }
+
+  if (*limits_command) return show_limits(limits, json);
+  if (*why_command) return explain_waits(why, json);
+  if (*check_command) return check_job(sbatch_arguments, json);
+  if (*submit_command) return submit_job({sbatch_arguments, parse_duration(max_wait)}, json);
+  fmt::print(stderr, "{}", app.help());
+  return kExitUsage;
+}
+
+}  // namespace
+}  // namespace sgate::cli
+
+int main(int argc, char** argv) {
+  using namespace sgate::cli;
+  bool json = false;
+  try {
+    const Words words(argv + 1, argv + argc);
+    if (std::filesystem::path(argv[0]).filename() != "sbatch") return run(words, json);
+    return submit_job({words, parse_duration(max_wait_from_environment())}, false);
+  } catch (const Failure& failure) {
+    print_error(failure.what(), json);
+    return failure.code;
+  } catch (const std::exception& fault) {
+    print_error(fault.what(), json);
+    return kExitUnavailable;
+  }
+}

@@ -1,0 +1,61 @@
+#include "cli/output.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "core/json.hpp"
+#include "core/protocol.hpp"
+#include "core/text.hpp"
+#include "slurm/api.hpp"
+
+namespace sgate::cli {
+
+bool is_terminal(std::FILE* stream) { return isatty(fileno(stream)) == 1; }
+
+std::string paint(std::string_view text, Colour colour) {
+  const bool plain = !is_terminal(stdout) || !slurm::view(std::getenv("NO_COLOR")).empty() ||
+                     slurm::view(std::getenv("TERM")) == "dumb";
+  return plain ? std::string(text)
+               : fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(colour), text);
+}
+
+std::string usage_bar(Count used, Count value) {
+  if (!is_terminal(stdout)) return "";
+  constexpr Count kCells = 8;
+  const Count filled =
+      used >= value ? kCells : std::min(divide_up(multiply(used, kCells), value), kCells - 1);
+  const Colour colour = used >= value          ? Colour::Red
+                        : filled + 1 == kCells ? Colour::Yellow
+                                               : Colour::Green;
+  return fmt::format("[{}{}] ", paint(std::string(filled, '#'), colour),
+                     std::string(kCells - filled, '.'));
+}
+
+std::string wrapped(std::string_view text, std::size_t indent) {
+  std::string result(indent, ' ');
+  std::size_t column = indent;
+  for (const std::string_view word : split(text, " ")) {
+    if (column > indent && column + 1 + word.size() > kWidth) {
+      column = indent + 4;
+      result += '\n' + std::string(column, ' ');
+    } else if (column > indent) {
+      result += ' ';
+      ++column;
+    }
+    result += word;
+    column += word.size();
+  }
+  return result;
+}
+
+void print_error(const char* message, bool json) noexcept {
+  std::fprintf(stderr, "sgate: error: %s\n", message);
+  if (json) std::puts(dump({{"schema", kJsonSchema}, {"error", message}}).c_str());
+}
+
+std::string version_line() {
+  return fmt::format("sgate {}, for Slurm {}", PACKAGE_VERSION,
+                     slurm::release(SLURM_VERSION_NUMBER));
+}
+
+}  // namespace sgate::cli

@@ -1,0 +1,45 @@
+// Running the real sbatch, as often as needed, on the same input.
+#pragma once
+
+#include <chrono>
+#include <functional>
+
+#include "cli/commands.hpp"
+
+namespace sgate::cli {
+
+struct Output {
+  int exit_code = 0;
+  std::string out, err;
+};
+
+// Called whenever sbatch writes, and ten times a second. It may take text out. False ends sbatch.
+using Watcher = std::function<bool(Output&)>;
+
+class Sbatch {
+ public:
+  // Finds sbatch on PATH, passing over links to sgate.
+  explicit Sbatch(Words arguments);
+
+  [[nodiscard]] const Words& arguments() const { return arguments_; }
+
+  // `leading` goes before the user's arguments, and `variable` (NAME=value) into the environment.
+  Output run(const Words& leading, const std::string& variable = {}, const Watcher& watch = {});
+
+ private:
+  [[nodiscard]] Output run_once(const Words& leading, const std::string& variable,
+                                const Watcher& watch) const;
+
+  std::string path_;
+  Words arguments_;
+  int script_ = -1;  // a copy of stdin, once sbatch has asked for it
+};
+
+// SIGINT, SIGTERM and SIGHUP are noted instead of ending the process.
+void catch_signals();
+int caught_signal();
+// Returns early on a signal.
+void pause_for(std::chrono::milliseconds time);
+[[noreturn]] void die_of_caught_signal();
+
+}  // namespace sgate::cli

@@ -1,0 +1,90 @@
+"""The plugstack.conf line: modes, reloading, and faults."""
+import pytest
+
+from harness.daemon import wait_for
+from harness.site import Site
+
+NEVER = "-t 8-0"
+
+
+@pytest.fixture(scope="module")
+def live(start):
+    return start(Site.live())
+
+
+@pytest.fixture
+def cluster(live):
+    live.set_policy("")
+    return live
+
+
+def test_enforce_adds_the_help_link(cluster):
+    cluster.set_policy("help=https://example.org/limits?a=%s%n")
+    assert "sgate: help: https://example.org/limits?a=%s%n\n" in cluster.sbatch(NEVER).stderr
+
+
+def test_warn_tells_the_user_and_leaves_the_decision_to_slurm(cluster):
+    cluster.set_policy("MODE=Warn")
+    result = cluster.sbatch(NEVER)
+    assert result.returncode == 0 and "can never start" in result.stderr
+    assert "sgate" not in result.stdout and "error" not in result.stderr
+
+
+def test_log_is_silent(cluster):
+    cluster.set_policy("mode=log")
+    before = cluster.log().count("would refuse")
+    result = cluster.sbatch(NEVER)
+    assert result.returncode == 0 and "sgate" not in result.stderr
+    assert cluster.log().count("would refuse") == before + 1
+
+
+def test_the_line_is_found_through_includes(cluster):
+    (cluster.dir / "stack.d").mkdir()
+    (cluster.dir / "stack.d" / "1.conf").write_text(
+        f"# site\r\n\r\nrequired\t{cluster.plugins}/spank_sgate.so  help=inner # note\r\n")
+    cluster.plugstack.write_text("include stack.d/*.conf\n")
+    cluster.reconfigure()
+    assert "help: inner\n" in cluster.sbatch(NEVER).stderr
+
+
+def test_quick_reconfigures_are_not_lost(cluster):
+    for n in range(3):
+        cluster.write_policy(f"help=take{n}")
+        cluster.admin("scontrol reconfigure")
+    wait_for(lambda: "take2" in cluster.sbatch(NEVER).stderr, "the last policy")
+
+
+@pytest.mark.parametrize("argument, complaint", [
+    ("mdoe=warn", "unknown key 'mdoe'; did you mean Mode?"),
+    ("mode=wran", "'wran' is no value for Mode: expected enforce|warn|log; did you mean warn?"),
+    ("rules=/nowhere", "cannot read /nowhere: No such file or directory")])
+def test_a_faulty_line_keeps_the_last_good_policy(cluster, argument, complaint):
+    cluster.set_policy("help=good")
+    cluster.set_policy(f"help=bad {argument}")
+    assert f"error: sgate: {cluster.plugstack}:1: {complaint}" in cluster.log()
+    assert "help: good" in cluster.sbatch(NEVER).stderr
+    result = cluster.run("sbatch --wait --wrap 'srun true'", "lab1")
+    assert (result.returncode, result.stderr) == (0, "")
+    cluster.restart()
+    assert "help: good" in cluster.sbatch(NEVER).stderr
+
+
+def test_a_faulty_first_policy_gives_the_defaults(start):
+    cluster = start(Site(Site.live().conf), policy="mode=never")
+    assert cluster.sbatch(NEVER).returncode == 1 and cluster.sbatch().returncode == 0
+
+
+def test_the_plugin_can_be_removed_and_added_by_reconfigure(cluster):
+    for plugins, code in (("", 0), ("sgate", 1)):
+        cluster.job_submit = plugins
+        cluster.write_conf()
+        cluster.admin("scontrol reconfigure")
+        assert cluster.sbatch(NEVER).returncode == code
+
+
+def test_spank_plugin_loads_silently_in_every_context(cluster):
+    cluster.plugstack.write_text(f"required {cluster.plugins}/spank_sgate.so\n")
+    for command in ("srun -N 2 true", "salloc -Q srun true", "sbatch -Q --wait --wrap 'srun true'"):
+        result = cluster.run(command, "lab1")
+        assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+    assert "drain" not in cluster.admin("sinfo")

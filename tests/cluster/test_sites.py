@@ -1,0 +1,77 @@
+"""The measured cases of three real sites."""
+import re
+
+import pytest
+
+from harness.cluster import slurm_version
+from harness.output import fixes, has_figures, sgates_own, slurms_own
+from harness.site import Site
+
+CASES = [pytest.param(name, case, id=f"{name} {case['arguments']}")
+         for name in Site.names() for case in Site.load(name).cases]
+
+
+def figures_in(column):
+    return re.findall(r"\d+[MG]?", column) if column[0].isdigit() else []
+
+
+@pytest.mark.parametrize("name, case", CASES)
+def test_case_ends_as_expected(named, name, case):
+    cluster = named(name)
+    result = cluster.sbatch(case["arguments"], case["user"])
+    if case["expected"] == "accept":
+        assert (result.returncode, result.stderr) == (0, "")
+        assert re.fullmatch(r"Submitted batch job \d+\n", result.stdout)
+        return
+    assert (result.returncode, result.stdout) == (1, "")
+    message = sgates_own(result.stderr)
+    assert has_figures(message, *figures_in(case["limit_value"]), *figures_in(case["counted"]))
+    if not case["counted"][0].isdigit() and case["counted"] != "not shown":
+        assert has_figures(message, case["limit_value"], case["counted"])
+    if case["stock"] == "rejected" and slurm_version() < (23, 2):
+        assert slurms_own(result.stderr) == case["stock_says"].split(" / ")
+    elif re.fullmatch(r"(QOS|Assoc)\w+", case["stock_says"]):
+        assert slurms_own(result.stderr)[0] == case["stock_says"]
+    for fix in fixes(result.stderr):
+        cluster.cancel_all()
+        job = cluster.submit(f"{case['arguments']} {fix}", case["user"])
+        cluster.wait_started(job)
+
+
+def test_full_association_is_named_while_another_still_accepts(rwth):
+    rwth.submit("-p c18m --hold -a 1-97")
+    result = rwth.sbatch("-p c18m -a 1-7")
+    assert slurms_own(result.stderr)[0] == "AssocMaxSubmitJobLimit"
+    first, *rest = sgates_own(result.stderr).splitlines()
+    assert first.startswith("no room now") and has_figures(first, 97, 7, 100, "c18m")
+    assert any("room" in line and "default/c18g (100)" in line for line in rest)
+    assert "--array=1-3" in fixes(result.stderr)
+    assert rwth.sbatch("-p c23ms -a 1-7").stderr == ""
+    assert rwth.sbatch("-p c18m -a 1-3").stderr == ""
+    assert ("sgate: refused uid=60001 user=lab1 verdict=retry reason=AssocMaxSubmitJobLimit "
+            "limit=MaxSubmitJobs owner=association:default/lab1/c18m resource=jobs value=100 "
+            "used=97 requested=7\n") in rwth.log()
+
+
+@pytest.mark.parametrize("command", ["salloc -n 600 true", "srun -n 600 true",
+                                     "sbatch --test-only -n 600 --wrap true",
+                                     "salloc -n 400 : -n 400 true"])
+def test_every_client_gets_the_explanation(merlin, command):
+    result = merlin.run(command, "lab1")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "this job can never start" in result.stderr and has_figures(result.stderr, 1024)
+
+
+def test_the_owner_is_judged_not_the_caller(rwth):
+    result = rwth.run("sbatch --uid=lab3 --gid=lab3 -A capped -N 5 --wrap true")
+    assert "association of lab3" in result.stderr
+
+
+def test_a_job_that_only_waits_is_accepted(merlin):
+    merlin.wait_started(merlin.submit("-n 512"))
+    assert merlin.sbatch("-n 512").stderr == ""
+
+
+def test_components_of_one_job_are_not_added_to_the_next(merlin):
+    for _ in range(3):
+        assert merlin.sbatch("-n 256 : -n 256").stderr == ""
