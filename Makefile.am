@@ -20,8 +20,11 @@ libcore_la_SOURCES = \
   src/core/json.cpp src/core/json.hpp \
   src/core/judge.cpp src/core/judge.hpp \
   src/core/knobs.cpp src/core/knobs.hpp \
+  src/core/layout.cpp src/core/layout.hpp \
+  src/core/ledger.cpp src/core/ledger.hpp \
   src/core/limits.cpp src/core/limits.hpp \
   src/core/node_fit.cpp src/core/node_fit.hpp \
+  src/core/node_rules.cpp src/core/node_rules.hpp \
   src/core/notes.cpp src/core/notes.hpp \
   src/core/overview.cpp src/core/overview.hpp \
   src/core/partition_bounds.cpp src/core/partition_bounds.hpp \
@@ -29,12 +32,15 @@ libcore_la_SOURCES = \
   src/core/policy_syntax.cpp src/core/policy_syntax.hpp \
   src/core/precedence.cpp src/core/precedence.hpp \
   src/core/protocol.hpp \
+  src/core/rate.cpp src/core/rate.hpp \
   src/core/report.cpp src/core/report.hpp \
   src/core/request.cpp src/core/request.hpp \
   src/core/resolve.cpp src/core/resolve.hpp \
   src/core/resource.cpp src/core/resource.hpp \
   src/core/schedule_check.cpp src/core/schedule_check.hpp \
+  src/core/shape.cpp src/core/shape.hpp \
   src/core/site.hpp \
+  src/core/size_caps.cpp src/core/size_caps.hpp \
   src/core/stamp.cpp src/core/stamp.hpp \
   src/core/submit_check.cpp src/core/submit_check.hpp \
   src/core/text.cpp src/core/text.hpp \
@@ -57,7 +63,10 @@ plugin_ldflags = -module -avoid-version -shared -Wl,-z,nodelete -Wl,--as-needed
 spank_sgate_la_LIBADD = libcore.la
 spank_sgate_la_LDFLAGS = $(plugin_ldflags) -Wl,--version-script=$(srcdir)/src/spank/exports.map
 spank_sgate_la_SOURCES = \
-  src/spank/plugin.cpp
+  src/spank/pace.cpp \
+  src/spank/plugin.cpp \
+  src/spank/spank.hpp \
+  src/spank/task.cpp
 
 if WITH_JOB_SUBMIT
 plugin_LTLIBRARIES += job_submit_sgate.la
@@ -69,12 +78,15 @@ job_submit_sgate_la_LDFLAGS = $(plugin_ldflags) \
 job_submit_sgate_la_SOURCES = \
   src/job_submit/cluster_cache.cpp src/job_submit/cluster_cache.hpp \
   src/job_submit/controller.hpp \
+  src/job_submit/group_cache.cpp src/job_submit/group_cache.hpp \
   src/job_submit/hooks.cpp src/job_submit/hooks.hpp \
+  src/job_submit/job_edit.cpp src/job_submit/job_edit.hpp \
   src/job_submit/job_record.cpp src/job_submit/job_record.hpp \
   src/job_submit/live_site.cpp src/job_submit/live_site.hpp \
   src/job_submit/log.cpp src/job_submit/log.hpp \
   src/job_submit/plugin.cpp \
-  src/job_submit/policy_loader.cpp src/job_submit/policy_loader.hpp
+  src/job_submit/policy_loader.cpp src/job_submit/policy_loader.hpp \
+  src/job_submit/queue_index.cpp src/job_submit/queue_index.hpp
 
 bin_PROGRAMS = sgate
 sgate_CPPFLAGS = $(AM_CPPFLAGS) $(CLI11_CFLAGS)
@@ -121,3 +133,6 @@ uninstall-hook:
 	cd $(DESTDIR)$(plugindir) && rm -f $(plugin_LTLIBRARIES:.la=.so)
 
 EXTRA_DIST = src/job_submit/exports.map src/spank/exports.map
+
+include src/cli/doctor/Makefile.inc
+include packaging/Makefile.inc

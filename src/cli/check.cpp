@@ -93,6 +93,10 @@ void print_details(const Json& answer) {
   if (!place.empty()) fmt::print("{}\n", wrapped("judged in " + listed(place), 2));
   if (!answer.at("counted").empty())
     fmt::print("{}\n", wrapped("Slurm counts " + counted_text(answer.at("counted")), 2));
+  std::vector<std::string> rules;
+  for (const Json& rule : answer.at("rules"))
+    rules.push_back(rule.at("key").get<std::string>() + '=' + rule.at("value").get<std::string>());
+  if (!rules.empty()) fmt::print("{}\n", wrapped("site rules: " + listed(rules), 2));
   if (answer.at("judged") == false)
     fmt::print("  sgate leaves the limits of this request to Slurm\n");
 }

@@ -38,6 +38,11 @@ struct SubmitOptions {
   std::optional<std::chrono::seconds> max_wait;
 };
 
+struct DoctorOptions {
+  std::string plugstack, rules;  // candidates to check in place of the live files
+};
+
+int diagnose(const DoctorOptions& options, bool json);
 int show_limits(const LimitsOptions& options, bool json);
 int explain_waits(const WhyOptions& options, bool json);
 int check_job(const Words& arguments, bool json);

@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/limits_table.hpp"
+#include "cli/probe.hpp"
 #include "cli/remote_site.hpp"
 #include "core/choices.hpp"
 #include "core/json.hpp"
@@ -32,7 +33,35 @@ Words known_partitions(const Controller& controller, const LimitsOptions& option
   return names;
 }
 
+// From the gate, since the rules file may not be on this host, or not be the one in force.
+void add_site_rules(std::vector<Place>& places, std::uint32_t uid) {
+  const auto answers =
+      answers_in(Sbatch({"--wrap=true"})
+                     .run({"--test-only", fmt::format("{}{}{}", kProbeOption, kRulesQuery, uid)}));
+  if (answers.empty() || !answers[0].contains("places")) return;
+  std::map<Words, const Json*> rules;
+  for (const Json& entry : answers[0]["places"])
+    rules[{entry.at("account"), entry.at("partition"), entry.at("qos")}] = &entry.at("rules");
+  for (Place& place : places) {
+    const auto found = rules.find({std::string(place.route.account), place.route.partition->name,
+                                   std::string(qos_name(place.route))});
+    if (found == rules.end()) continue;
+    for (const Json& rule : *found->second) {
+      place.rules.push_back(
+          {rule.at("key"), rule.at("value"), rule.at("place"),
+           rule.at("used").is_null() ? std::nullopt : std::optional<Count>(rule.at("used"))});
+    }
+  }
+}
+
 Json to_json(const Place& place, Site& site) {
+  Json rules = Json::array();
+  for (const SiteRule& rule : place.rules) {
+    rules.push_back({{"key", rule.key},
+                     {"value", rule.value},
+                     {"place", rule.place},
+                     {"used", rule.used ? Json(*rule.used) : Json()}});
+  }
   const auto name_or_null = [](std::string_view name) {
     return name.empty() ? Json() : Json(name);
   };
@@ -49,7 +78,8 @@ Json to_json(const Place& place, Site& site) {
   return {{"account", name_or_null(place.route.account)},
           {"partition", place.route.partition->name},
           {"qos", name_or_null(qos_name(place.route))},
-          {"limits", std::move(limits)}};
+          {"limits", std::move(limits)},
+          {"rules", std::move(rules)}};
 }
 
 }  // namespace
@@ -66,6 +96,8 @@ int show_limits(const LimitsOptions& options, bool json) {
     if (wanted(options.accounts, route.account) && wanted(options.qos, qos_name(route)))
       places.push_back({route, limits_of(route, site.cluster())});
   }
+
+  if (controller.runs_sgate()) add_site_rules(places, user.uid);
 
   Words notes;
   if (snapshot.lacks_parents(user.uid))

@@ -39,13 +39,13 @@ std::string label(const Finding& limit) {
   return fmt::format("{} {}", limit.limit_name(), limit.resource);
 }
 
-std::string usage_row(const Finding& limit) {
-  const std::string name = label(limit);
+// `show` formats an amount.
+template <class Show>
+std::string usage_row(const std::string& name, Count used, Count value, const std::string& owner,
+                      Show show) {
   const std::string figures =
-      fmt::format(kColumns, name, figure(limit, limit.used), figure(limit, limit.value),
-                  figure(limit, subtract(limit.value, limit.used)));
-  const std::string bar = usage_bar(limit.used, limit.value);
-  const std::string owner = whose(limit);
+      fmt::format(kColumns, name, show(used), show(value), show(subtract(value, used)));
+  const std::string bar = usage_bar(used, value);
   const std::size_t bar_width = bar.empty() ? 0 : 11;
   const bool fits = figures.size() + bar_width + owner.size() <= kWidth;
   return fits ? figures + bar + owner + '\n'
@@ -79,9 +79,21 @@ std::string per_job_line(const Findings& limits) {
 std::string rows_of(const Place& place) {
   std::string rows;
   for (const Finding& limit : place.limits) {
-    if (has_usage(limit)) rows += usage_row(limit);
+    if (has_usage(limit))
+      rows += usage_row(label(limit), limit.used, limit.value, whose(limit),
+                        [&](Count amount) { return figure(limit, amount); });
+  }
+  std::string settings;
+  for (const SiteRule& rule : place.rules) {
+    if (rule.used) {
+      rows += usage_row(rule.key, *rule.used, parse_count(rule.value).value_or(0), "site rule",
+                        [](Count amount) { return std::to_string(amount); });
+    } else {
+      settings += fmt::format(" {}={}", rule.key, rule.value);
+    }
   }
   rows += per_job_line(place.limits);
+  if (!settings.empty()) rows += wrapped("site rules:" + settings, 2) + '\n';
   return rows.empty() ? "  no limits\n" : rows;
 }
 
@@ -124,7 +136,9 @@ void print_limits_table(const std::vector<Place>& places) {
     const auto [group, added] = by_rows.try_emplace(rows_of(place));
     if (added) order.push_back(&group->first);
     group->second.push_back(&place.route);
-    any_usage |= std::any_of(place.limits.begin(), place.limits.end(), has_usage);
+    any_usage |= std::any_of(place.limits.begin(), place.limits.end(), has_usage) ||
+                 std::any_of(place.rules.begin(), place.rules.end(),
+                             [](const SiteRule& rule) { return rule.used.has_value(); });
   }
   if (any_usage)
     fmt::print("{}{}WHOSE\n", fmt::format(kColumns, "", "USED", "LIMIT", "ROOM"),

@@ -5,9 +5,15 @@
 
 namespace sgate::cli {
 
+struct SiteRule {
+  std::string key, value, place;
+  std::optional<Count> used;  // of a cap that sums over jobs
+};
+
 struct Place {
   Route route;
   Findings limits;
+  std::vector<SiteRule> rules{};
 };
 
 std::string_view qos_name(const Route& route);

@@ -49,7 +49,8 @@ double rate(const Job& job, const NodeFit& fit, Cost cost) {
   return static_cast<double>(cost(job, fit, cpus)) / static_cast<double>(cpus);
 }
 
-Count least_cost(const Job& job, const Fits& fits, Count nodes, Count cpus, Cost cost) {
+Count least_cost(const Job& job, const Fits& fits, Count nodes, Count reach, Count cpus,
+                 Cost cost) {
   const auto floor_of = [&](const NodeFit& fit) { return cost(job, fit, job.share_per_node()); };
   const Count floors = extreme(fits, nodes, false, floor_of);
   if (fits.size() == 1) return std::max(floors, cost(job, fits[0], cpus));
@@ -62,7 +63,7 @@ Count least_cost(const Job& job, const Fits& fits, Count nodes, Count cpus, Cost
   for (const NodeFit& fit : fits) {
     const auto paid = static_cast<double>(multiply(fit.required, floor_of(fit)));
     const double each = rate(job, fit, cost);
-    const Count usable = std::min(fit.available, subtract(nodes, required - fit.required));
+    const Count usable = std::min(fit.available, subtract(reach, required - fit.required));
     room.emplace_back(each, static_cast<double>(multiply(usable, fit.capacity)) - paid / each);
     sum += paid;
     left -= paid / each;
@@ -81,10 +82,8 @@ Count most_cost(const Job& job, const Fits& fits, Count nodes, Count cpus, Cost 
   const Count whole = extreme(fits, nodes, true, [&](const NodeFit& fit) {
     return cost == cores_taken ? fit.kind->cores : fit.kind->cpus;
   });
-  if (approximate || job.size.whole_nodes || job.partition.unit == Unit::Socket) {
-    return job.size.whole_nodes && fits.size() == 1 ? multiply(nodes, cost(job, fits[0], 1))
-                                                    : whole;
-  }
+  if (job.size.whole_nodes && fits.size() == 1) return multiply(nodes, cost(job, fits[0], 1));
+  if (approximate || job.size.whole_nodes) return whole;
   Count most = 0;
   for (const NodeFit& fit : fits) {
     const Count share = job.share_per_node();
@@ -92,8 +91,14 @@ Count most_cost(const Job& job, const Fits& fits, Count nodes, Count cpus, Cost 
     const bool even = multiply(share, nodes) >= cpus;
     // Each node but one may end on a core that is only partly used.
     const bool whole_cores = fits.size() == 1 && (per_task == 1 || per_task % fit.threads == 0);
-    const Count slack =
+    Count slack =
         even || whole_cores || fit.threads == 1 ? 0 : multiply(nodes - 1, cost(job, fit, 1));
+    if (job.partition.unit == Unit::Socket) {
+      // Unless told to fill them, Slurm deals cores out to all sockets, and then rounds each up.
+      const Count sockets =
+          job.request.fills_sockets ? nodes : std::min(multiply(nodes, fit.kind->sockets), cpus);
+      slack = multiply(subtract(sockets, 1), cost(job, fit, 1));
+    }
     most =
         std::max({most, multiply(nodes, cost(job, fit, share)), add(cost(job, fit, cpus), slack)});
   }
@@ -116,7 +121,18 @@ bool Demand::approximate() const {
          request.places_tasks || request.tasks_per_gpu || gpus_by_socket;
 }
 
-bool Demand::dependable() const { return is_plain(job_.request.constraint); }
+bool Demand::dependable() const {
+  const Request& request = job_.request;
+  // Slurm fails to lay out these tasks, or asks more of a node for them than is modelled.
+  const bool gpus_by_task = std::any_of(request.gres.begin(), request.gres.end(),
+                                        [](const GresRequest& gres) { return gres.per_task > 0; });
+  const bool on_one_node =
+      std::all_of(choice_.fits.begin(), choice_.fits.end(),
+                  [&](const NodeFit& fit) { return !shortfall({fit}, 1, true); });
+  if (gpus_by_task && !request.tasks_per_node && !(on_one_node && lowest_nodes() == 1))
+    return false;
+  return is_plain(request.constraint) && !(request.overcommit && request.tasks_per_node);
+}
 
 Count Demand::cpus_asked(Count nodes) const {
   const JobSize& size = job_.size;
@@ -132,6 +148,48 @@ Count Demand::cpus_asked(Count nodes) const {
   return cpus - cpus % size.cpus_per_task;
 }
 
+// Slurm can hand out fewer CPUs than were asked for.
+Count Demand::cpus_granted(const Pool& pool, Count nodes) const {
+  const JobSize& size = job_.size;
+  const Count per_task = size.cpus_per_task;
+  Count cpus = cpus_asked(nodes);
+  // With GRES, a node gives no more than its tasks need, whatever its minimum.
+  if (!job_.request.gres.empty() && size.cpus_per_gpu == 0)
+    cpus = std::min(cpus, std::max(size.cpus, multiply(nodes, job_.share_per_node())));
+  // CPUs too few for a task count towards the total, and are then left behind.
+  Count odd_end = 0;
+  for (const NodeFit& fit : pool.fits) odd_end = std::max(odd_end, fit.capacity % per_task);
+  if (job_.request.tasks_per_node || size.whole_nodes || !choice_.hardware_known) return cpus;
+  const Count in_whole_tasks = extreme(pool.fits, nodes, false, [&](const NodeFit& fit) {
+    return fit.capacity - fit.capacity % per_task;
+  });
+  return in_whole_tasks >= cpus ? cpus : subtract(cpus, multiply(nodes - 1, odd_end));
+}
+
+std::optional<Count> Demand::cpus_on_each_node() const {
+  if (highest_nodes() <= 1) return cpus_asked(1);
+  const JobSize& size = job_.size;
+  const auto& gres = job_.request.gres;
+  const bool even_gpus = std::all_of(gres.begin(), gres.end(), [](const GresRequest& one) {
+    return one.per_job == 0 || one.per_task > 0;
+  });
+  if (job_.request.places_tasks || (size.cpus_per_gpu > 0 && !even_gpus)) return std::nullopt;
+  Count each =
+      std::max(job_.share_per_node(), size.cpus_per_node - size.cpus_per_node % size.cpus_per_task);
+  for (const GresRequest& one : gres)
+    each = std::max(each, one.is_gpu() ? multiply(one.per_node, size.cpus_per_gpu) : 0);
+  if (cpus_asked(lowest_nodes()) != multiply(lowest_nodes(), each)) return std::nullopt;
+  return each;
+}
+
+std::vector<Pool> Demand::pools() const {
+  std::vector<Pool> all;
+  for (std::size_t index = 0; index < pool_count(); ++index) {
+    if (auto found = pool(index)) all.push_back(std::move(*found));
+  }
+  return all;
+}
+
 Count Demand::lowest_nodes() const {
   const JobSize& size = job_.size;
   return std::max(size.min_nodes,
@@ -145,7 +203,8 @@ Count Demand::highest_nodes() const {
   Count highest = size.tasks ? std::max(*size.tasks, size.min_nodes) : kLargestCount;
   for (const GresRequest& gres : job_.request.gres) {
     useful = std::max(useful, gres.per_job);
-    if (gres.per_job > 0) highest = std::min(highest, std::max(gres.per_job, size.min_nodes));
+    if (gres.per_job > 0 && size.max_nodes.limited())
+      highest = std::min(highest, std::max(gres.per_job, size.min_nodes));
   }
   return std::min(highest, size.max_nodes.limited() ? size.max_nodes.value() : useful);
 }
@@ -213,7 +272,13 @@ std::optional<Pool> Demand::pool(std::size_t index) const {
   const Count lowest =
       std::max({named, total(pool.fits, &NodeFit::required), Count{mixtures ? 2U : 1U}});
   pool.fewest = nodes_to_hold(pool.fits, lowest, highest, true);
-  pool.most = highest;
+  // A job that needs its nodes to itself is never spread over busy ones.
+  const bool alone =
+      job_.size.whole_nodes ||
+      (job_.partition.counts_memory && job_.size.memory.mib == 0 && job_.size.memory_per_gpu == 0);
+  pool.most = alone && job_.request.gres.empty() && choice_.hardware_known && !approximate()
+                  ? idle
+                  : highest;
   if (pool.fewest > pool.most) return std::nullopt;
   if (idle >= pool.fewest) pool.widest_when_idle = idle;
   return pool;
@@ -271,7 +336,7 @@ void Demand::count_gres(Shape& shape, const Pool& pool) const {
   }
 }
 
-void Demand::count_memory(Shape& shape, const Pool& pool) const {
+void Demand::count_memory(Shape& shape, const Pool& pool, Count reach) const {
   const JobSize& size = job_.size;
   const Count nodes = shape.nodes;
   Count& least = shape.least[kMemory];
@@ -289,7 +354,9 @@ void Demand::count_memory(Shape& shape, const Pool& pool) const {
                : multiply(extreme(pool.fits, nodes, true, gpus_of), size.memory_per_gpu);
   } else if (size.memory.per == Memory::Per::Cpu) {
     const Count cpus = cpus_asked(nodes);
-    least = multiply(least_cost(job_, pool.fits, nodes, cpus, cpus_given_memory), size.memory.mib);
+    least = multiply(
+        least_cost(job_, pool.fits, nodes, reach, cpus_granted(pool, nodes), cpus_given_memory),
+        size.memory.mib);
     most = multiply(most_cost(job_, pool.fits, nodes, cpus, cpus_given_memory, approximate()),
                     size.memory.mib);
   } else if (size.memory.mib > 0) {
@@ -300,16 +367,18 @@ void Demand::count_memory(Shape& shape, const Pool& pool) const {
   }
 }
 
-Shape Demand::shape(const Pool& pool, Count nodes) const {
+Shape Demand::shape(const Pool& pool, Count nodes, Cap reach) const {
+  const Count widest = std::max(nodes, reach.clip(pool.most));
+  const Count granted = cpus_granted(pool, nodes);
   const Amounts none(job_.cluster.resources.size());
   Shape shape{nodes, none, none, 0, 0, pool.fits[0], pool.fits.size() > 1};
   const Count cpus = cpus_asked(nodes);
   shape.least[kNode] = shape.most[kNode] = nodes;
-  shape.least[kCpu] = least_cost(job_, pool.fits, nodes, cpus, cpus_counted);
+  shape.least[kCpu] = least_cost(job_, pool.fits, nodes, widest, granted, cpus_counted);
   shape.most[kCpu] = most_cost(job_, pool.fits, nodes, cpus, cpus_counted, approximate());
-  shape.least_cores = least_cost(job_, pool.fits, nodes, cpus, cores_taken);
-  shape.most_cores = most_cost(job_, pool.fits, nodes, cpus, cores_taken, approximate());
-  count_memory(shape, pool);
+  shape.least_cores = least_cost(job_, pool.fits, nodes, widest, granted, cores_taken);
+  shape.most_cores = most_cost(job_, pool.fits, nodes, cpus, cores_taken, !choice_.hardware_known);
+  count_memory(shape, pool, widest);
   count_gres(shape, pool);
   count_billing(shape.least, job_.partition, job_.cluster);
   count_billing(shape.most, job_.partition, job_.cluster);

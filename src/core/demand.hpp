@@ -32,7 +32,8 @@ class Demand {
   // Pools of one kind come first. A pool that cannot hold the job is empty.
   [[nodiscard]] std::size_t pool_count() const;
   [[nodiscard]] std::optional<Pool> pool(std::size_t index) const;
-  [[nodiscard]] Shape shape(const Pool& pool, Count nodes) const;
+  // On mixed hardware more nodes can cost less, so `least` holds for all counts up to `reach`.
+  [[nodiscard]] Shape shape(const Pool& pool, Count nodes, Cap reach = {}) const;
 
   // Why no pool holds the job.
   [[nodiscard]] Finding obstacle() const;
@@ -41,15 +42,20 @@ class Demand {
   // Whether Slurm is known to find the nodes that exist for such a job.
   [[nodiscard]] bool dependable() const;
 
- private:
-  [[nodiscard]] Count cpus_asked(Count nodes) const;
+  [[nodiscard]] std::vector<Pool> pools() const;
   [[nodiscard]] Count lowest_nodes() const;
   [[nodiscard]] Count highest_nodes() const;
+  [[nodiscard]] Count cpus_asked(Count nodes) const;
+  // Empty unless every node is sure to get the same.
+  [[nodiscard]] std::optional<Count> cpus_on_each_node() const;
+
+ private:
   [[nodiscard]] std::optional<Finding> shortfall(const std::vector<NodeFit>& fits, Count nodes,
                                                  bool largest) const;
   [[nodiscard]] Count nodes_to_hold(const std::vector<NodeFit>& fits, Count low, Count high,
                                     bool largest) const;
-  void count_memory(Shape& shape, const Pool& pool) const;
+  [[nodiscard]] Count cpus_granted(const Pool& pool, Count nodes) const;
+  void count_memory(Shape& shape, const Pool& pool, Count reach) const;
   void count_gres(Shape& shape, const Pool& pool) const;
 
   Job job_;

@@ -38,6 +38,13 @@ const CauseRow& row_of(Cause cause) {
     {C::NodeTooSmall, "Hardware", "BadConstraints", E::NodeConfiguration},
     {C::NodesTooFew, "Hardware", "BadConstraints", E::NodeConfiguration},
     {C::NodesTooSmallTogether, "Hardware", "BadConstraints", E::NodeConfiguration},
+    {C::MaxNodes, "MaxNodes", "SgateMaxNodes", E::AccountingPolicy},
+    {C::MaxCores, "MaxCores", "SgateMaxCores", E::AccountingPolicy},
+    {C::MaxSubmitNodes, "MaxSubmitNodes", "SgateMaxSubmitNodes", E::AccountingPolicy},
+    {C::MaxSubmitCores, "MaxSubmitCores", "SgateMaxSubmitCores", E::AccountingPolicy},
+    {C::Overcommit, "Overcommit", "SgateOvercommit", E::AccountingPolicy},
+    {C::Layout, "Layout", "SgateLayout", E::AccountingPolicy},
+    {C::SubmitRate, "SubmitRate", "SgateSubmitRate", E::AccountingPolicy},
   };
   // clang-format on
   return kRows[static_cast<std::size_t>(cause)];
@@ -55,6 +62,7 @@ std::string Finding::reason() const {
 
 bool Finding::same_limit(const Finding& other) const {
   if (cause != other.cause || resource != other.resource) return false;
+  if (is_rule(cause)) return subject == other.subject;
   if (cause != Cause::AccountingLimit) return partition == other.partition;
   return limit == other.limit && association == other.association && qos == other.qos;
 }

@@ -64,9 +64,19 @@ enum class Cause {
   NodeTooSmall,
   NodesTooFew,
   NodesTooSmallTogether,
+  // The site's rules; `subject` is the rule's file and line.
+  MaxNodes,
+  MaxCores,
+  MaxSubmitNodes,
+  MaxSubmitCores,
+  Overcommit,
+  Layout,
+  SubmitRate,
 };
 
-constexpr Cause kLastCause = Cause::NodesTooSmallTogether;
+constexpr Cause kLastCause = Cause::SubmitRate;
+
+constexpr bool is_rule(Cause cause) { return cause >= Cause::MaxNodes; }
 
 struct CauseRow {
   Cause id;
@@ -91,8 +101,9 @@ struct Finding {
   Count earlier = 0;          // the part of `requested` that earlier components ask for
 
   std::string_view partition{};
-  std::string_view subject{};  // the name that was refused, or another word that the cause needs
-  Count nodes = 0;             // how many nodes the figures are for
+  std::string_view subject{};   // the name that was refused, or another word that the cause needs
+  Count seconds = 0, wait = 0;  // of a rate: its period, and until the next submission
+  Count nodes = 0;              // how many nodes the figures are for
 
   [[nodiscard]] std::string_view limit_name() const;
   [[nodiscard]] std::string reason() const;

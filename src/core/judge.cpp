@@ -21,14 +21,24 @@ void judge_routes(Judgement& result, const Request& request, Site& site, const S
   std::optional<Refusal> refusal;
   for (const Qos* qos : resolution.qos) {
     for (const Partition* partition : resolution.partitions) {
-      if (result.prospect && result.prospect->findings.empty()) break;
+      if (result.prospect && result.prospect->findings.empty() &&
+          schedule.depth != Depth::Certainty)
+        break;
       const Route route =
           route_through(site, *partition, resolution.association, qos, resolution.account);
       Prospect prospect = check_schedule(request, resolution, route, site.cluster(), schedule);
       for (const Finding& finding : prospect.findings) add_finding(all, finding);
-      if (!refusal || progress(prospect.refusal.code) > progress(refusal->code))
+      const bool says_more = refusal && prospect.refusal.code == refusal->code &&
+                             refusal->code == ErrorCode::NodeConfiguration &&
+                             !prospect.refusal.token.empty();
+      if (!refusal || says_more || progress(prospect.refusal.code) > progress(refusal->code))
         refusal = prospect.refusal;
-      if (!result.prospect || worst(prospect.findings) < worst(result.prospect->findings))
+      // A failure in one partition can leave figures behind that spoil the next, so advice wants
+      // all.
+      const Verdict so_far = result.prospect ? worst(result.prospect->findings) : Verdict::Ok;
+      if (!result.prospect ||
+          (schedule.depth == Depth::Certainty ? worst(prospect.findings) > so_far
+                                              : worst(prospect.findings) < so_far))
         result.prospect = std::move(prospect);
     }
   }
@@ -70,6 +80,16 @@ std::string slurm_token(const Finding& fault) {
 }
 
 }  // namespace
+
+void add_rule_findings(Judgement& judgement, const Findings& findings) {
+  if (findings.empty()) return;
+  judgement.findings.insert(judgement.findings.begin(), findings.begin(), findings.end());
+  judgement.verdict = worst(judgement.findings);
+  const bool refused_before = judgement.refusal.has_value();
+  put_worst_first(judgement);
+  if (!refused_before)
+    judgement.refusal = {ErrorCode::AccountingPolicy, judgement.findings[0].reason()};
+}
 
 Judgement judge(const Request& request, Resolution resolution, Site& site,
                 const Occasion& occasion) {

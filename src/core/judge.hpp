@@ -25,6 +25,9 @@ struct Judgement {
   bool spoilt_by_list = false;
 };
 
+// Where Slurm would refuse too, its token and code stay.
+void add_rule_findings(Judgement& judgement, const Findings& findings);
+
 Judgement judge(const Request& request, Resolution resolution, Site& site,
                 const Occasion& occasion);
 

@@ -126,10 +126,9 @@ std::optional<Knob> array_knob(const Request& request) {
   const auto throttle =
       parse_count(request.array.substr(std::min(throttle_at + 1, request.array.size())));
   return Knob{add(*last - *first, 1), 1, [first = *first, throttle](Variant& variant, Count count) {
-                variant.array =
-                    std::make_shared<std::string>(fmt::format("{}-{}", first, first + count - 1));
-                variant.request.array = *variant.array;
-                variant.options.push_back("--array=" + *variant.array +
+                const std::string range = fmt::format("{}-{}", first, first + count - 1);
+                variant.request.array = variant.request.keep(range);
+                variant.options.push_back("--array=" + range +
                                           (throttle ? fmt::format("%{}", *throttle) : ""));
               }};
 }
@@ -139,6 +138,20 @@ Variant turned(const Request& request, const std::function<void(Variant&, Count)
   Variant variant{request};
   turn(variant, value);
   return variant;
+}
+
+// Shapes near the request that a Layout rule may be able to make certain.
+std::vector<Variant> safe_neighbours(const Request& request) {
+  std::vector<Variant> variants;
+  for (Count step = 1; step <= 3 && !has_coupled_counts(request); ++step) {
+    if (request.tasks >= request.min_nodes.value_or(1) + step && !request.tasks_per_node)
+      variants.push_back(turned(request, set_tasks, *request.tasks - step));
+    if (request.cpus_per_task && request.cpus_per_gpu == 0)
+      variants.push_back(turned(request, set_cpus_per_task, *request.cpus_per_task + step));
+    if (node_knob(request) && request.tasks >= step && !request.tasks_per_node)
+      variants.push_back(turned(request, set_nodes, step));
+  }
+  return variants;
 }
 
 }  // namespace
@@ -192,6 +205,7 @@ std::vector<Knob> size_knobs(const Request& request, const Judgement& judgement,
 
 std::vector<Variant> respellings(const Request& request, const Judgement& judgement) {
   std::vector<Variant> variants;
+  if (judgement.findings.at(0).cause == Cause::Layout) return safe_neighbours(request);
   if (!judgement.prospect || !request.tasks) return variants;
   const auto& shape = judgement.prospect->shape;
   const Count threads = shape ? shape->fit.kind->threads : 1;
@@ -223,6 +237,10 @@ std::vector<Variant> respellings(const Request& request, const Judgement& judgem
 
 std::vector<Variant> enlargements(const Request& request, const Judgement& judgement) {
   std::vector<Variant> variants;
+  if (judgement.findings.at(0).cause == Cause::Layout) {
+    variants.push_back({request, {"--exclusive"}});
+    variants.back().request.exclusive = true;
+  }
   if (has_coupled_counts(request)) return variants;
   for (const Finding& finding : judgement.findings) {
     if (finding.verdict != Verdict::Never || finding.requested >= finding.value) continue;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -15,7 +14,6 @@ using Options = std::vector<std::string>;
 struct Variant {
   Request request;
   Options options{};
-  std::shared_ptr<std::string> array{};  // owns the request's text, where that was changed
 };
 
 // One figure of the request that the user can set.

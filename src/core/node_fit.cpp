@@ -9,10 +9,8 @@ namespace {
 constexpr Count kPlenty = Count{1} << 40U;
 const NodeKind kAnyNode{1, kPlenty, 1, kPlenty, kPlenty, 0, 0, {}};
 
-// With one task to a core, a task's last core is not shared with the next task.
 bool tasks_own_cores(const Job& job, const NodeFit& fit) {
-  return job.size.tasks_per_core == Cap(1) && job.size.cpus_per_task > fit.threads &&
-         !job.request.tasks_per_socket && job.size.cpus_per_gpu == 0;
+  return wastes_threads(job, fit) && !job.request.tasks_per_socket && job.size.cpus_per_gpu == 0;
 }
 
 Count usable_threads(const Job& job, const NodeKind& kind) {
@@ -71,12 +69,21 @@ std::optional<Shortfall> fit_cpus(const Job& job, NodeFit& fit) {
     return {{"cpu", partition_cap.value(), kind.cpus}};
   fit.capacity = cpus_on_cores(job, fit, kind.cores);
   if (const auto tasks = job.request.tasks_per_socket) {
+    const Count on_socket = kind.cores_per_socket * kind.threads;
+    if (*tasks > on_socket) return {{"tasks per socket", on_socket, *tasks}};
+    if (!job.request.overcommit && job.request.tasks_per_node > multiply(*tasks, kind.sockets))
+      return {{"tasks", *tasks * kind.sockets, *job.request.tasks_per_node}};
     const Count cores = divide_up(multiply(*tasks, job.size.cpus_per_task), fit.threads);
     fit.capacity = std::min(fit.capacity, multiply(cores * fit.threads, kind.sockets));
   }
   fit.capacity = partition_cap.clip(fit.capacity);
 
-  const Count needs = multiply(job.request.tasks_per_node.value_or(1), job.size.cpus_per_task);
+  // A node must have room for a full socket's tasks, however few the job has.
+  const Count socket_tasks = job.cluster.dialect.exact_task_counts || job.request.overcommit
+                                 ? 1
+                                 : job.request.tasks_per_socket.value_or(1);
+  const Count needs =
+      multiply(job.request.tasks_per_node.value_or(socket_tasks), job.size.cpus_per_task);
   if (needs > fit.capacity) return {{"cpu", fit.capacity, needs}};
   if (job.size.cpus_per_node > kind.cores * fit.threads)
     return {{"cpu", kind.cores * fit.threads, job.size.cpus_per_node}};
@@ -122,6 +129,10 @@ std::optional<Shortfall> fit_gres(const Job& job, NodeFit& fit, const GresReques
   if (gres.is_gpu()) {
     const Count cpus = multiply(needs, job.size.cpus_per_gpu);
     if (cpus > fit.capacity) return {{"cpu", fit.capacity, cpus}};
+    // With --gpus and --cpus-per-gpu, a node adds no CPUs but those of its GPUs.
+    if (request.cpus_per_gpu > 0 && gres.per_job > 0 && !job.cluster.dialect.exact_task_counts) {
+      fit.capacity = std::min(fit.capacity, multiply(has, request.cpus_per_gpu));
+    }
     const Count memory = multiply(job.size.whole_nodes ? has : needs, job.size.memory_per_gpu);
     if (job.partition.counts_memory && memory > fit.kind->memory)
       return {{"mem", fit.kind->memory, memory}};
@@ -152,7 +163,7 @@ std::vector<Share> candidates(const Job& job, const Resolution& resolution) {
   std::vector<Share> kinds;
   for (const Share& share : groups) {
     const NodeGroup& group = cluster.groups[share.index];
-    if (share.nodes > 0 &&
+    if (share.nodes > 0 && !has(job.request.excluded_kinds, group.kind) &&
         may_satisfy(job.request.constraint, cluster.feature_sets[group.features])) {
       add_share(kinds, group.kind, share.nodes);
     }
@@ -167,6 +178,10 @@ Count Job::share_per_node() const {
       !request.overcommit && (!cluster.dialect.exact_task_counts ||
                               size.tasks.value_or(0) % request.tasks_per_node.value_or(1) == 0);
   return multiply(filled ? request.tasks_per_node.value_or(1) : 1, size.cpus_per_task);
+}
+
+bool wastes_threads(const Job& job, const NodeFit& fit) {
+  return job.size.tasks_per_core == Cap(1) && job.size.cpus_per_task % fit.threads != 0;
 }
 
 Count cores_taken(const Job& job, const NodeFit& fit, Count cpus) {
@@ -220,7 +235,9 @@ Count gres_capacity(const Job& job, const NodeFit& fit, const GresRequest& gres)
 NodeChoice choose_nodes(const Job& job, const Resolution& resolution) {
   const Cluster& cluster = job.cluster;
   NodeChoice choice;
-  if (!cluster.hardware_is_fixed(job.partition) || job.request.sets_cores_aside) {
+  const bool foreseeable =
+      cluster.hardware_is_fixed(job.partition) && !job.request.sets_cores_aside;
+  if (job.trusts_hardware ? job.partition.nodes == 0 : !foreseeable) {
     choice.fits.push_back({&kAnyNode, kPlenty, 0, 1, kPlenty});
     choice.hardware_known = false;
     return choice;
@@ -231,9 +248,11 @@ NodeChoice choose_nodes(const Job& job, const Resolution& resolution) {
   for (const std::size_t node : resolution.required_nodes) {
     const NodeGroup& group = cluster.groups[cluster.group_of_node[node]];
     add_share(required, group.kind, 1);
-    required_match &= may_satisfy(job.request.constraint, cluster.feature_sets[group.features]);
+    required_match &= !has(job.request.excluded_kinds, group.kind) &&
+                      may_satisfy(job.request.constraint, cluster.feature_sets[group.features]);
   }
-  const bool filtered = !job.request.constraint.empty() || !resolution.excluded_nodes.empty();
+  const bool filtered = !job.request.constraint.empty() || !resolution.excluded_nodes.empty() ||
+                        !job.request.excluded_kinds.empty();
   const std::vector<Share> left = filtered ? candidates(job, resolution) : std::vector<Share>();
 
   std::optional<Shortfall> closest;

@@ -11,6 +11,8 @@ struct Job {
   const Partition& partition;
   const Cluster& cluster;
   JobSize size;
+  // Site rules go by the nodes that there are now, even where more may come.
+  bool trusts_hardware = false;
 
   // The fewest CPUs that the job puts on any of its nodes.
   [[nodiscard]] Count share_per_node() const;
@@ -23,6 +25,9 @@ struct NodeFit {
   Count threads = 1;   // that the job uses of each core
   Count capacity = 0;  // of the job's CPUs, on one idle node
 };
+
+// With one task to a core, what a task leaves of its last core is not given to the next.
+bool wastes_threads(const Job& job, const NodeFit& fit);
 
 // What `cpus` of the job's CPUs take on nodes of this kind, at the tightest packing.
 Count cores_taken(const Job& job, const NodeFit& fit, Count cpus);

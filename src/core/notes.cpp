@@ -170,8 +170,11 @@ Lines how_figures_arose(const Request& request, const Judgement& judgement, Site
         "highest QOS");
   for (const Finding& finding : judgement.findings) {
     if (finding.verdict != judgement.verdict || is_private(finding, site)) continue;
-    if (finding.resource == kJobs && judgement.resolution.jobs > 1 &&
-        finding.cause == Cause::AccountingLimit) {
+    const bool sums_jobs = finding.cause == Cause::MaxSubmitNodes ||
+                           finding.cause == Cause::MaxSubmitCores ||
+                           (finding.cause == Cause::AccountingLimit &&
+                            row_of(finding.limit).measure == Measure::QueuedJobs);
+    if (sums_jobs && judgement.resolution.jobs > 1) {
       all.emplace_back("each task of an array counts as a job, whatever its % throttle");
     }
     if (judgement.prospect && finding.partition == judgement.prospect->route.partition->name) {

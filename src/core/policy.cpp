@@ -57,6 +57,19 @@ void RulesInForce::offer(const Rule& rule) {
   }
 }
 
+void RulesInForce::tighten(const RulesInForce& other) {
+  for (std::size_t index = 0; index < kKeyCount; ++index) {
+    const auto key = static_cast<Key>(index);
+    const Setting own = setting(key);
+    const Setting theirs = other.setting(key);
+    // The first word of a choice is the one that does nothing, except that of Mode.
+    const bool stricter = key == Key::Mode ? theirs.word < own.word
+                                           : theirs.cap.value() < own.cap.value() ||
+                                                 (own.word == 0 && theirs.word != 0);
+    if (stricter) rules_.at(index) = other.rules_.at(index);
+  }
+}
+
 std::vector<std::string> Policy::resolve_names(const Directory& directory) {
   std::vector<std::string> warnings;
   Lookup users(directory.user);

@@ -71,6 +71,8 @@ class RulesInForce {
   [[nodiscard]] Mode mode() const { return choice<Mode>(Key::Mode); }
 
   void offer(const Rule& rule);
+  // For a job that may run under either set of rules.
+  void tighten(const RulesInForce& other);
 
  private:
   std::array<const Rule*, kKeyCount> rules_{};

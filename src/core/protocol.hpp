@@ -8,6 +8,8 @@ namespace sgate {
 // A probe is an sbatch call that starts with this option. Its value does nothing to a job that is
 // never created, and the command line reaches the gate even where SPANK and the environment do not.
 constexpr std::string_view kProbeOption = "--error=/sgate/probe";
+// After kProbeOption, this and a uid ask for the rules in force for that user.
+constexpr std::string_view kRulesQuery = "/rules/";
 // The gate answers with one line of JSON after this.
 constexpr std::string_view kProbeAnswer = "sgate-answer: ";
 
@@ -22,6 +24,9 @@ constexpr std::string_view kWaitHint = "; try again in ";
 
 // `sgate submit` names each submission in this variable, which the gate takes out of the job.
 constexpr std::string_view kAttemptVariable = "SLURM_SGATE_ATTEMPT";
+
+// Carries the rules for a batch job's nodes, in the words of plugstack.conf.
+constexpr std::string_view kNodeRulesVariable = "SLURM_SGATE_RULES";
 
 constexpr int kJsonSchema = 1;
 

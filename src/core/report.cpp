@@ -33,6 +33,7 @@ std::string joined(const Options& options) {
 }
 
 std::string owner_in_log(const Finding& finding) {
+  if (is_rule(finding.cause)) return fmt::format("rule:{}", finding.subject);
   if (finding.qos != nullptr) return "qos:" + printable(finding.qos->name);
   const Association* const owner = finding.association;
   if (owner == nullptr)
@@ -76,6 +77,7 @@ std::vector<std::string> lines_of(const Report& report, Site& site) {
   if (left_out > 0) lines.push_back(fmt::format("and {} more", left_out));
   for (auto& line : how_figures_arose(report.request, judgement, site))
     lines.push_back(std::move(line));
+  if (!report.rewrite.empty()) lines.push_back("the site's rules add " + joined(report.rewrite));
   if (judgement.verdict <= Verdict::Waits) return lines;
 
   for (auto& line : choices_left(judgement, site)) lines.push_back(std::move(line));
@@ -104,7 +106,8 @@ std::string log_line(const Report& report, std::string_view action) {
     line += fmt::format(" resource={} value={} used={} requested={}", field(finding.resource),
                         finding.value, finding.used, finding.requested);
   }
-  if (!finding.subject.empty()) line += " name=" + field(finding.subject);
+  if (!finding.subject.empty() && !is_rule(finding.cause))
+    line += " name=" + field(finding.subject);
   return line;
 }
 

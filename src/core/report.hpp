@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/knobs.hpp"
+#include "core/shape.hpp"
 
 namespace sgate {
 
@@ -11,6 +12,7 @@ struct Report {
   std::vector<Options> fixes{};
   bool component = false;  // of a heterogeneous job, where added options would land elsewhere
   std::string_view help{}, user{};
+  Options rewrite{};  // what the site's rules add
 };
 
 std::vector<std::string> lines_of(const Report& report, Site& site);
@@ -18,8 +20,10 @@ std::vector<std::string> lines_of(const Report& report, Site& site);
 // What the client prints: Slurm's own first line if `with_token`, then sgate's lines.
 std::string message_of(const Report& report, Site& site, bool with_token);
 
-// The whole report for `sgate check`, on one line.
-std::string probe_answer(const Report& report, Site& site);
+// The gate's answers to probes, each one line of JSON.
+std::string probe_answer(const Report& report, const RulesInForce& rules, Site& site);
+std::string duplicate_answer(std::uint32_t job);
+std::string rules_answer(const Policy& policy, const Applicant& applicant, Site& site);
 
 // One line for the controller's log, from which PrivateData hides nothing.
 std::string log_line(const Report& report, std::string_view action);

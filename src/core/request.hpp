@@ -1,6 +1,7 @@
 // A job as it was asked for. The text points into the shell's record of it.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -52,6 +53,14 @@ struct Request {
 
   // Where options were typed; only advice looks, to answer in the same spelling.
   std::string_view command_line, script;
+
+  std::vector<std::size_t> excluded_kinds;  // by a site rule
+  std::vector<std::shared_ptr<const std::string>> own_text;
+
+  // For text that a changed request points to.
+  std::string_view keep(std::string text) {
+    return *own_text.emplace_back(std::make_shared<const std::string>(std::move(text)));
+  }
 
   [[nodiscard]] bool mentions(std::string_view option) const;
 };

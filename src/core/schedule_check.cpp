@@ -164,7 +164,7 @@ class Checker {
       if (!pool) continue;
       result_.other_shapes |= result_.shape.has_value();
       for (Count nodes = pool->fewest; nodes <= pool->most && !settled; ++nodes) {
-        Shape shape = demand_.shape(*pool, nodes);
+        Shape shape = demand_.shape(*pool, nodes, node_cap());
         Findings findings = check_shape(shape, true);
         const bool go_wider = worst(findings) == Verdict::Never && more_nodes_may_help(findings);
         if (go_wider && nodes - pool->fewest >= kWidthsToTry) findings.clear();
@@ -250,9 +250,8 @@ class Checker {
   // The least that this component takes from limits that later ones share.
   void charge() {
     Amounts least = result_.shape->least;
-    for (std::size_t index = 0; index < demand_.pool_count(); ++index) {
-      const auto pool = demand_.pool(index);
-      const Amounts other = pool ? demand_.shape(*pool, pool->fewest).least : least;
+    for (const Pool& pool : demand_.pools()) {
+      const Amounts other = demand_.shape(pool, pool.fewest).least;
       for (ResourceId id = 0; id < least.size(); ++id) least[id] = std::min(least[id], other[id]);
     }
     if (cluster_.dialect.components_share_nodes) least[kNode] = 0;

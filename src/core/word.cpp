@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/choices.hpp"
+#include "core/protocol.hpp"
 #include "core/text.hpp"
 
 namespace sgate {
@@ -174,6 +175,31 @@ std::string hardware_sentence(const Finding& finding) {
   }
 }
 
+std::string rule_sentence(const Finding& finding, const std::string& owner) {
+  const std::string_view name = finding.limit_name();
+  std::string needs = finding.earlier > 0 ? what_it_asks(finding) : "it needs " + need(finding);
+  switch (finding.cause) {
+    case Cause::MaxNodes:
+    case Cause::MaxCores:
+      return fmt::format("{}, and {} allows {} per job ({})", needs, owner, finding.value, name);
+    case Cause::Overcommit:
+      return fmt::format(
+          "it puts {} tasks on {}, and {} forbids that (Overcommit=no); drop --overcommit",
+          finding.requested, format_quantity("cpu", finding.value), owner);
+    case Cause::Layout:
+      return fmt::format(
+          "no way was found to be sure of an even share of each socket, which {} requires (Layout)",
+          owner);
+    case Cause::SubmitRate:
+      return fmt::format("{} allows {} submissions in {} s (SubmitRate){}{} s", owner,
+                         finding.value, finding.seconds, kWaitHint, finding.wait);
+    default:
+      return fmt::format(
+          "{}, and {} allows {} over your pending and running jobs, with {} taken ({})", needs,
+          owner, finding.value, finding.used, name);
+  }
+}
+
 }  // namespace
 
 std::string quantity_of(const Finding& finding, Count amount, Count beside) {
@@ -184,6 +210,7 @@ std::string quantity_of(const Finding& finding, Count amount, Count beside) {
 }
 
 std::string owner_of(const Finding& finding, Site& site) {
+  if (is_rule(finding.cause)) return fmt::format("the site rule at {}", finding.subject);
   if (finding.qos != nullptr) {
     const std::string name = printable(finding.qos->name);
     return finding.by_partition
@@ -207,6 +234,7 @@ std::string sentence(const Finding& finding, Site& site) {
   const bool hidden = is_private(finding, site);
   const std::string owner = owner_of(finding, site);
   if (finding.cause == Cause::AccountingLimit) return accounting_sentence(finding, owner, hidden);
+  if (is_rule(finding.cause)) return rule_sentence(finding, owner);
   if (hidden) {
     const std::string what = finding.resource.empty() ? "it" : need(finding);
     return fmt::format("{} cannot take {} ({}; PrivateData hides the details)", owner, what,

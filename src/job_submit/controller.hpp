@@ -58,6 +58,17 @@ inline char* requested_qos(const job_record_t& job) {
   return job.qos_ptr != nullptr ? job.qos_ptr->name : nullptr;
 }
 
+// Where RPCs run on pooled threads, no thread's exit shows that one is over, but this can.
+inline bool is_only_call() {
+#if SGATE_SLURM_AT_LEAST(24, 11)
+  return __atomic_load_n(&slurmctld_config.server_thread_count, __ATOMIC_RELAXED) == 1 &&
+         slurm::view(slurm_conf.slurmctld_params).find("enable_rpc_queue") ==
+             std::string_view::npos;
+#else
+  return false;
+#endif
+}
+
 // Holds assoc_mgr's read locks. It must be the only taker on its thread: they do not nest.
 class AccountingLock {
  public:

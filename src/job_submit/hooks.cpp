@@ -1,10 +1,16 @@
 #include "job_submit/hooks.hpp"
 
-#include "core/gate.hpp"
+#include <utility>
+
+#include "core/protocol.hpp"
+#include "core/text.hpp"
+#include "job_submit/group_cache.hpp"
+#include "job_submit/job_edit.hpp"
 #include "job_submit/job_record.hpp"
 #include "job_submit/live_site.hpp"
 #include "job_submit/log.hpp"
 #include "job_submit/policy_loader.hpp"
+#include "job_submit/queue_index.hpp"
 #include "slurm/job.hpp"
 
 namespace sgate::controller {
@@ -13,6 +19,10 @@ namespace {
 struct State {
   PolicyLoader loader;
   ClusterCache cache;
+  GroupCache groups;
+  QueueIndex index;
+  Gate gate;
+  std::atomic<Call> calls = 0;
 };
 
 // Never destroyed, since threads may still use it while the process exits.
@@ -21,20 +31,51 @@ State& state() {
   return *instance;
 }
 
-template <class Decide>
-Answer decide_for(std::uint32_t uid, Decide decide) {
+// The call that this thread serves. It is over when the thread takes the next one, or exits.
+class CurrentCall {
+ public:
+  CurrentCall() = default;
+  CurrentCall(const CurrentCall&) = delete;
+  CurrentCall& operator=(const CurrentCall&) = delete;
+  ~CurrentCall() { end(); }
+
+  void begin() {
+    end();
+    id = ++state().calls;
+    components = {};
+    default_stamp.clear();
+  }
+
+  Call id = 0;
+  bool has_claims = false;
+  Components components;  // they arrive in order, on one thread
+  std::string default_stamp;
+
+ private:
+  void end() {
+    if (std::exchange(has_claims, false)) state().gate.ledger.end(id);
+  }
+};
+
+// Calls `decide` with the cluster as it is, and `write` with its answer.
+template <class Decide, class Write>
+Answer decide_for(std::uint32_t uid, const job_record_t* updated, const Policy& policy,
+                  Decide decide, Write write) {
   ClusterCache& cache = state().cache;
-  const auto policy = state().loader.current();
   const auto on = [&](const Cluster& cluster) {
     LiveSite site(cluster, cache, uid);
-    return decide(site, *policy);
+    LiveQueue queue(state().index, site, updated);
+    return decide(Scene{site, queue, policy});
   };
   const AccountingLock lock;
-  const auto cluster = cache.current();
+  auto cluster = cache.current();
   Answer answer = on(*cluster);
-  if (answer.verdict != Verdict::Never) return answer;
-  const auto verified = cache.verified();
-  return verified == cluster ? answer : on(*verified);
+  if (answer.verdict == Verdict::Never && answer.refusal) {
+    if (auto verified = cache.verified(); verified != cluster)
+      answer = on(*(cluster = std::move(verified)));
+  }
+  if (!answer.refusal) write(answer, *cluster);
+  return answer;
 }
 
 int deliver(const Answer& answer, char** message) {
@@ -46,24 +87,90 @@ int deliver(const Answer& answer, char** message) {
   return answer.refusal ? slurm::error_number(*answer.refusal) : SLURM_SUCCESS;
 }
 
+bool is_operator(std::uint32_t uid, const Cluster& cluster) {
+  return LiveSite(cluster, state().cache, uid).is_operator();
+}
+
+// The user whose rules a probe asks for.
+std::optional<std::uint32_t> rules_query(const Request& request) {
+  const std::size_t at =
+      request.command_line.find(std::string(kProbeOption) + std::string(kRulesQuery));
+  if (at == std::string_view::npos) return std::nullopt;
+  const std::string_view rest =
+      request.command_line.substr(at + kProbeOption.size() + kRulesQuery.size());
+  return static_cast<std::uint32_t>(
+      parse_count(rest.substr(0, rest.find(' '))).value_or(request.uid));
+}
+
+Answer list_rules(const Request& request, std::uint32_t uid, const Policy& policy) {
+  const auto gids =
+      state().groups.groups_of(uid, uid == request.uid ? request.gid : NO_VAL, policy);
+  return decide_for(
+      uid, nullptr, policy,
+      [&](const Scene& scene) {
+        const bool may_see = uid == request.uid || is_operator(request.uid, scene.site.cluster());
+        return Answer{Verdict::Ok, ErrorCode::AccessDenied,
+                      may_see ? state().gate.list_rules(uid, gids, scene) : ""};
+      },
+      [](const Answer&, const Cluster&) {});
+}
+
+Footprint other_components(const job_record_t& job, Site& site) {
+  const job_record_t* const leader =
+      job.het_job_id != 0 ? find_job_record(job.het_job_id) : nullptr;
+  Footprint sum;
+  for (const job_record_t* other :
+       slurm::items_of<job_record_t>(leader != nullptr ? leader->het_job_list : nullptr)) {
+    if (other == &job || other->details == nullptr) continue;
+    const Footprint one = footprint_of(*other, site);
+    sum = {add(sum.nodes, one.nodes), add(sum.cores, one.cores)};
+  }
+  return sum;
+}
+
 }  // namespace
 
-void start() { state().loader.start(); }
+void start() {
+  state().loader.start([](Count milliseconds, bool reloaded) {
+    if (reloaded) state().groups.refresh();
+    state().groups.learn();
+    state().gate.ledger.tick(milliseconds);
+    if (const auto line = state().gate.rates.summary(std::chrono::steady_clock::now());
+        !line.empty())
+      log_info(line);
+  });
+}
 
 void stop() { state().loader.pause(); }
 
 int on_submit(job_desc_msg_t& job, char** message) {
-  // The components of one job arrive in order, on one thread.
-  thread_local Charges components;
+  thread_local CurrentCall call;
   const bool is_component = job.het_job_offset != NO_VAL;
-  if (!is_component || job.het_job_offset == 0) components.clear();
-  const Submission submission{slurm::read_request(job), is_component ? &components : nullptr};
-  const Answer answer = decide_for(job.user_id, [&](Site& site, const Policy& policy) {
-    return admit(submission, site, policy);
-  });
-  components.insert(components.end(), answer.charges.begin(), answer.charges.end());
+  if (!is_component || job.het_job_offset == 0) call.begin();
+  if (job.het_job_offset == 0) call.default_stamp = default_stamp(job);
+
+  const auto policy = state().loader.current();
+  const Submission submission{slurm::read_request(job),
+                              state().groups.groups_of(job.user_id, job.group_id, *policy),
+                              take_stamps(job, call.default_stamp),
+                              call.id,
+                              is_component ? &call.components : nullptr,
+                              is_only_call()};
+  const bool probe = is_probe(submission.request);
+  if (const auto uid = probe ? rules_query(submission.request) : std::nullopt)
+    return deliver(list_rules(submission.request, *uid, *policy), message);
+
+  Answer answer = decide_for(
+      job.user_id, nullptr, *policy,
+      [&](const Scene& scene) { return state().gate.admit(submission, scene); },
+      [&](const Answer& taken, const Cluster& cluster) {
+        call.has_claims |= !taken.stamps.empty() || !taken.claim.empty();
+        write_marks_and_rules(job, taken, *policy);
+        if (taken.rewritten) write_rewrite(job, submission.request, *taken.rewritten, cluster);
+      });
+  call.components = std::move(answer.components);
   const int result = deliver(answer, message);
-  if (!is_component || !is_probe(submission.request)) return result;
+  if (!is_component || !probe) return result;
 
   // A refusal would hide the later components. Slurm refuses this partition once it has seen all.
   xfree(job.partition);
@@ -71,20 +178,31 @@ int on_submit(job_desc_msg_t& job, char** message) {
   return SLURM_SUCCESS;
 }
 
-int on_modify(job_desc_msg_t& update, const job_record_t& job, std::uint32_t caller,
-              char** message) {
-  if (!IS_JOB_PENDING((&job)) || job.details == nullptr || has_exemption(job)) return SLURM_SUCCESS;
-  const auto policy_applies = [&](Site& site) {
-    // Operators may override, and Slurm itself turns away whoever may not touch the job.
-    return !LiveSite(site.cluster(), state().cache, caller).is_operator();
-  };
-  const Answer answer = decide_for(job.user_id, [&](Site& site, const Policy& policy) {
-    const job_desc_msg_t before = describe(job);
-    const auto after = updated(before, update);
-    if (!after || !policy_applies(site)) return Answer();
-    return admit_update(slurm::read_request(before), slurm::read_request(*after), job.job_id, site,
-                        policy);
-  });
+int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, char** message) {
+  if (!IS_JOB_PENDING((&job)) || job.details == nullptr) return SLURM_SUCCESS;
+  const auto policy = state().loader.current();
+  Update change;
+  const Answer answer = decide_for(
+      job.user_id, &job, *policy,
+      [&](const Scene& scene) {
+        const job_desc_msg_t before = describe(job);
+        const auto after = updated(before, update);
+        if (!after || is_operator(caller, scene.site.cluster())) return Answer();
+        change = {slurm::read_request(before),
+                  slurm::read_request(*after),
+                  state().groups.groups_of(job.user_id, job.group_id, *policy),
+                  job.job_id,
+                  pending_tasks(job),
+                  other_components(job, scene.site),
+                  has_exemption(job)};
+        return state().gate.admit(change, scene);
+      },
+      [&](const Answer& taken, const Cluster& cluster) {
+        if (!taken.rewritten) return;
+        write_rewrite(update, change.after, *taken.rewritten, cluster);
+        // An update cannot carry this flag.
+        if (taken.rewritten->fewest_nodes && caller == job.user_id) job.bit_flags |= USE_MIN_NODES;
+      });
   // The figures are the owner's, and Slurm has yet to check that the caller may see them.
   return deliver(answer, caller == job.user_id ? message : nullptr);
 }

@@ -9,7 +9,6 @@ void start();
 void stop();
 int on_submit(job_desc_msg_t& job, char** message);
 // `message` is null where Slurm cannot pass one on.
-int on_modify(job_desc_msg_t& update, const job_record_t& job, std::uint32_t caller,
-              char** message);
+int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, char** message);
 
 }  // namespace sgate::controller

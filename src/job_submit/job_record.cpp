@@ -61,6 +61,12 @@ std::optional<job_desc_msg_t> updated(job_desc_msg_t job, const job_desc_msg_t& 
   return job;
 }
 
+std::uint32_t pending_tasks(const job_record_t& job) {
+  return job.array_recs != nullptr && IS_JOB_PENDING((&job))
+             ? std::max(job.array_recs->task_cnt, 1U)
+             : 1;
+}
+
 bool has_exemption(const job_record_t& job) {
   const acct_policy_limit_set_t& set = job.limit_set;
   return set.time == ADMIN_SET_LIMIT || set.qos == ADMIN_SET_LIMIT ||

@@ -40,7 +40,7 @@ PolicyLoader::Paths PolicyLoader::read_paths() {
   return paths;
 }
 
-void PolicyLoader::start() {
+void PolicyLoader::start(Chores chores) {
   {
     const std::lock_guard lock(mutex_);
     paths_ = read_paths();
@@ -52,8 +52,9 @@ void PolicyLoader::start() {
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    guarded("starting the policy loader",
-            [this] { std::thread([this, seen = configured_at()] { watch(seen); }).detach(); });
+    guarded("starting the policy loader", [&] {
+      std::thread([this, chores, seen = configured_at()] { watch(seen, chores); }).detach();
+    });
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
   load(true);
@@ -70,7 +71,7 @@ std::shared_ptr<const Policy> PolicyLoader::current() {
   return policy_;
 }
 
-void PolicyLoader::watch(std::time_t seen) {
+void PolicyLoader::watch(std::time_t seen, Chores chores) {
   pthread_setname_np(pthread_self(), "sgate");
   bool settled = false;
   for (;; std::this_thread::sleep_for(kTick)) {
@@ -81,6 +82,7 @@ void PolicyLoader::watch(std::time_t seen) {
     const bool second_is_over = std::time(nullptr) > stamp;
     if (changed || (!settled && second_is_over))
       guarded("reading the policy", [&] { load(changed); });
+    guarded("keeping its books", [&] { chores(kTick.count(), changed); });
     seen = stamp;
     settled = second_is_over;
   }

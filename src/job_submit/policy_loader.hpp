@@ -15,7 +15,9 @@ namespace sgate::controller {
 class PolicyLoader {
  public:
   // From init(): reads the policy at once, then watches for `scontrol reconfigure`.
-  void start();
+  // The thread also calls `chores` several times a second, with the time since the last call.
+  using Chores = void (*)(Count milliseconds, bool reloaded);
+  void start(Chores chores);
   void pause() { active_ = false; }
 
   // For hooks, which hold the lock that makes it safe to see where plugstack.conf is now.
@@ -27,7 +29,7 @@ class PolicyLoader {
   };
 
   static Paths read_paths();
-  void watch(std::time_t seen);
+  void watch(std::time_t seen, Chores chores);
   void load(bool announce);
 
   std::mutex mutex_;  // guards the next three

@@ -1,9 +1,11 @@
-// The symbols that SPANK looks up. No fault here may fail a job or drain a node.
-#include <cstdint>
+// The symbols that SPANK looks up. Each reports success whatever happens, since a failure in the
+// wrong place drains the node.
+#include <cerrno>
+
+#include "core/protocol.hpp"
+#include "spank/spank.hpp"
 
 extern "C" {
-#include <slurm/spank.h>
-
 // SPANK_PLUGIN's constants would be private to this file without these.
 extern const char plugin_name[];
 extern const char plugin_type[];
@@ -12,17 +14,74 @@ extern const unsigned int spank_plugin_version;
 SPANK_PLUGIN(sgate, 1)
 }
 
-#include "core/policy_syntax.hpp"
+namespace {
 
-extern "C" int slurm_spank_init(spank_t /*spank*/, int count, char** arguments) {
+using namespace sgate;
+
+template <class Work>
+int guarded(Work work) noexcept {
   try {
-    sgate::Problems problems;
-    sgate::parse_arguments({arguments, arguments + count}, "plugstack.conf", problems);
-    // Clients parse what sbatch prints, so only the daemon speaks of a faulty line.
-    if (spank_context() != S_CTX_SLURMD) return ESPANK_SUCCESS;
-    for (const std::string& problem : problems) slurm_error("sgate: %s", problem.c_str());
+    work();
   } catch (...) {
-    slurm_debug("sgate: internal fault while starting");
+    slurm_debug("sgate: internal fault; the job goes on");
   }
   return ESPANK_SUCCESS;
 }
+
+bool runs_in(std::string_view program) { return program == program_invocation_short_name; }
+
+NodeRules rules_for(spank_t spank, int count, char** arguments) {
+  const char* const name = kNodeRulesVariable.data();
+  const char* const local = spank_context() == S_CTX_LOCAL ? std::getenv(name) : nullptr;
+  const std::string sent = spank_remote(spank) == 1 ? spank::job_variable(spank, name).value_or("")
+                           : local != nullptr       ? local
+                                                    : "";
+  std::vector<std::string> problems;
+  const NodeRules rules = node_rules({arguments, arguments + count}, sent, problems);
+  // Clients parse what sbatch prints, so only the daemon speaks of a faulty line.
+  if (spank_context() == S_CTX_SLURMD) {
+    for (const std::string& problem : problems) slurm_error("sgate: %s", problem.c_str());
+  }
+  return rules;
+}
+
+// SPANK passes the option on by itself, and the gate does the rest.
+void offer_once(spank_t spank) {
+  static char name[] = "once";
+  static char argument[] = "KEY";
+  static char usage[] =
+      "Refuse if you have a job with this key; by default the script, its arguments and the "
+      "directory";
+  static spank_option option{name, argument, usage, 2, 0, nullptr};
+  spank_option_register(spank, &option);
+}
+
+}  // namespace
+
+extern "C" {
+
+int slurm_spank_init(spank_t spank, int count, char** arguments) {
+  return guarded([&] {
+    if (spank_context() == S_CTX_SLURMD) rules_for(spank, count, arguments);
+    if (spank_context() == S_CTX_ALLOCATOR && !runs_in("salloc") && !runs_in("scrontab"))
+      offer_once(spank);
+  });
+}
+
+int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
+  return guarded([&] {
+    if (spank_context() == S_CTX_LOCAL)
+      spank::pace_step(rules_for(spank, count, arguments).step_rate);
+    if (runs_in("salloc")) spank::set_mapping_here(rules_for(spank, count, arguments));
+  });
+}
+
+int slurm_spank_task_init(spank_t spank, int count, char** arguments) {
+  return guarded([&] {
+    const NodeRules rules = rules_for(spank, count, arguments);
+    spank::stop_if_overcommitted(spank, rules);
+    spank::set_mapping(spank, rules);
+  });
+}
+
+}  // extern "C"

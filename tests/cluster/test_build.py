@@ -21,7 +21,8 @@ def test_job_submit_exports():
 
 
 def test_spank_exports():
-    assert exports("spank_sgate.so") - {"spank_plugin_version"} == METADATA | {"slurm_spank_init"}
+    assert exports("spank_sgate.so") - {"spank_plugin_version"} == METADATA | {
+        "slurm_spank_init", "slurm_spank_init_post_opt", "slurm_spank_task_init"}
 
 
 @pytest.mark.parametrize("folder, allowed", [

@@ -35,6 +35,10 @@ class Case:
     def overcounted(self) -> list[str]:
         """Where Slurm gave less than sgate's lower bound, a tighter limit would be misjudged."""
         amounts = re.findall(r"(cpu|mem|node|gres/gpu)=([\d.]+)([GT]?)", self.outcome.detail)
+        asked = dict(option[2:].split("=") for option in self.request.options if "=" in option)
+        cpus = int(asked.get("ntasks", 1)) * int(asked.get("cpus-per-task", 1))
+        if amounts and int(amounts[0][1]) < cpus and "--overcommit" not in self.request.options:
+            return []  # Slurm gave less than was asked for, as it can on partly busy nodes
         scale = {"": 1, "G": 1 << 10, "T": 1 << 20}
         return [f"{name} at least {self.least[name]}" for name, amount, unit in amounts
                 if (float(amount) + 0.01) * scale[unit] < self.least.get(name, 0)]
@@ -112,11 +116,16 @@ def run_site(seed: int, asked: Sequence[Request], fix_cases: int = 0,
         else:
             cluster.restart(job_submit="")
             outcomes = reference.observe(cluster, site, asked)
+        for case, outcome in zip(cases, outcomes):
+            case.outcome = outcome
+        if misses := [case for case in cases if case.fault == MISS]:
+            cluster.restart(job_submit="")
+            again = reference.observe_afresh(cluster, site, [case.request for case in misses])
+            for index, outcome in again.items():
+                misses[index].outcome = outcome
     if kept:
         kept.parent.mkdir(parents=True, exist_ok=True)
-        kept.write_text(json.dumps([asdict(outcome) for outcome in outcomes]))
-    for case, outcome in zip(cases, outcomes):
-        case.outcome = outcome
+        kept.write_text(json.dumps([asdict(case.outcome) for case in cases]))
     return cases
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Iterator, Sequence
 
 from harness.cluster import Cluster
+from harness.daemon import wait_for
 
 from .requests import Request
 from .sites import GeneratedSite
@@ -78,7 +79,9 @@ def block(cluster: Cluster, site: GeneratedSite, free_nodes: list[str], free_sha
             taken -= taken % kind.cores
         partly = [node for node in kind.nodes if node in free_nodes and taken]
         wholly = [node for node in kind.nodes if node not in free_nodes]
-        for nodes, size in ((partly, f"-c {taken * kind.threads}"), (wholly, "--exclusive")):
+        gpus = kind.gpus - max(1, int(kind.gpus * free_share))
+        share = f"-c {taken * kind.threads}" + f" --gres=gpu:{gpus}" * (gpus > 0 and free_share != 0.75)
+        for nodes, size in ((partly, share), (wholly, "--exclusive")):
             if nodes:
                 cluster.submit(f"-p blocker -J blocker -w {','.join(nodes)} --ntasks-per-node=1 "
                                f"{size} -m block:block --mem=1", "root")
@@ -98,10 +101,21 @@ def observe(cluster: Cluster, site: GeneratedSite, requests: Sequence[Request]) 
             outcomes[name] = Outcome("starts", allocation, state)
 
     collect("no nodes blocked")
-    for row in cluster.queue("%j %r"):
-        name, reason = row.split(maxsplit=1)
-        if name in waiting:
-            outcomes[name].detail = reason
+    reasons = dict(row.split(maxsplit=1) for row in cluster.queue("%j %r"))
+    for name in waiting:
+        outcomes[name].detail = reasons.get(name, "")
+
+    # A job that Slurm cannot place can stall those behind it. These get their turn in order.
+    stalled = [name for name in waiting if re.match("Priority|Resources|Nodes|None", reasons.get(name, ""))]
+    others = {name: waiting.pop(name) for name in list(waiting) if name not in stalled}
+    held = ",".join(map(str, others.values()))
+    if stalled and held:
+        cluster.run(["scontrol", "hold", held])
+    while waiting:
+        collect("no nodes blocked")
+        if waiting:
+            cluster.run(["scancel", str(waiting.pop(next(iter(waiting))))])
+    waiting.update(others)
 
     for nodes, share in cluster_states(site):
         if not waiting:
@@ -113,3 +127,20 @@ def observe(cluster: Cluster, site: GeneratedSite, requests: Sequence[Request]) 
         collect(f"only {','.join(nodes)}, with {share:.0%} of their cores free")
     cluster.cancel_all()
     return list(outcomes.values())
+
+
+def observe_afresh(cluster: Cluster, site: GeneratedSite, requests: Sequence[Request]) -> dict[int, Outcome]:
+    """Submits anew in each state, as a failed try can leave a job with figures that stop it."""
+    started: dict[int, Outcome] = {}
+    everything = [node for kind in site.kinds for node in kind.nodes]
+    for nodes, share in [(everything, 1.0), *cluster_states(site)]:
+        if len(started) == len(requests):
+            break
+        cluster.cancel_all()
+        block(cluster, site, nodes, share)
+        wait_for(lambda: not cluster.queue(options="-t PD"), "the blockers")
+        waiting = {str(index): submit(cluster, request, str(index))[0]
+                   for index, request in enumerate(requests) if index not in started}
+        for name, allocation in started_jobs(cluster, waiting):
+            started[int(name)] = Outcome("starts", allocation, f"only {','.join(nodes)}, {share:.0%} free")
+    return started

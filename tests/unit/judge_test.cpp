@@ -1,6 +1,7 @@
 #include <random>
 
 #include "core/gate.hpp"
+#include "core/policy_syntax.hpp"
 #include "plain_site.hpp"
 
 #include "check.hpp"
@@ -78,6 +79,12 @@ TEST(no_allocation_costs_less_than_the_least_demand) {
 
 TEST(extreme_requests_get_a_short_answer) {
   std::mt19937_64 random(3);
+  Gate gate;
+  EmptyQueue queue;
+  Problems problems;
+  Policy policy =
+      parse_arguments({"MaxCores=40", "MaxSubmitNodes=99", "Layout=balanced"}, "here", problems);
+  policy.resolve_names({});
   PlainSite site({PlainSite::kind(2, 8, 2, 4), PlainSite::kind(4, 3, 1)});
   site.own.bounds = {{Limit::MaxTresPerNode, kCpu, 3}, {Limit::MaxTresMinsPerJob, kMemory, 9999}};
   const auto any = [&](Count top) -> Count { return random() % 3 == 0 ? top : random() % 9 + 1; };
@@ -96,7 +103,7 @@ TEST(extreme_requests_get_a_short_answer) {
                       any(UINT64_MAX / 2)};
     if (random() % 2 == 0) request.gres = {{"gpu", "", "gpu", any(UINT64_MAX), 0, 0, random() % 2}};
     request.exclusive = random() % 4 == 0;
-    const Answer answer = admit({request}, site, Policy());
+    const Answer answer = gate.admit(Submission{request}, {site, queue, policy});
     assert_true(answer.message.size() < 4096);
     assert_int_equal(answer.refusal.has_value(), !answer.message.empty());
   }

@@ -1,7 +1,7 @@
 // A Site made of plain values, for the core's own arithmetic. Behaviour is tested on real clusters.
 #pragma once
 
-#include "core/judge.hpp"
+#include "core/ledger.hpp"
 
 namespace sgate {
 
@@ -74,6 +74,19 @@ struct PlainSite : Site {
   bool hides(const Association& /*association*/) override { return false; }
 
   bool federated = false;
+};
+
+struct EmptyQueue : Queue {
+  int rescans = 0;
+
+  void catch_up() override {}
+  void rescan() override { ++rescans; }
+  [[nodiscard]] std::size_t size() const override { return 0; }
+  std::optional<std::uint32_t> job_marked(std::uint32_t /*uid*/,
+                                          const std::string& /*mark*/) override {
+    return {};
+  }
+  std::vector<Holding> holdings(std::uint32_t /*uid*/) override { return {}; }
 };
 
 inline Request tasks(Count count, Count cpus_each = 1) {

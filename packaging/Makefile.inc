@@ -1,0 +1,1 @@
+# Man pages, completion, examples and what goes into the tarball.

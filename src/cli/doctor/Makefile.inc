@@ -1,0 +1,1 @@
+# The sources of sgate doctor.

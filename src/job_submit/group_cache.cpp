@@ -1,0 +1,48 @@
+#include "job_submit/group_cache.hpp"
+
+#include "slurm/name_service.hpp"
+
+namespace sgate::controller {
+namespace {
+
+constexpr std::size_t kMostUsers = 20000;
+constexpr std::size_t kLookUpsPerTurn = 32;  // so that a slow directory does not hold up a reload
+
+}  // namespace
+
+std::vector<std::uint32_t> GroupCache::groups_of(std::uint32_t uid, std::uint32_t job_gid,
+                                                 const Policy& policy) {
+  if (!policy.names_groups()) return {};
+  std::vector<std::uint32_t> gids = policy.groups_of(uid);
+  gids.push_back(job_gid);
+  const std::lock_guard lock(mutex_);
+  if (known_.size() >= kMostUsers) {
+    known_.clear();
+    wanted_.clear();
+  }
+  const auto [entry, added] = known_.try_emplace(uid);
+  if (added) wanted_.push_back(uid);
+  gids.insert(gids.end(), entry->second.begin(), entry->second.end());
+  return gids;
+}
+
+void GroupCache::learn() {
+  for (std::size_t turn = 0; turn < kLookUpsPerTurn; ++turn) {
+    std::unique_lock lock(mutex_);
+    if (wanted_.empty()) return;
+    const std::uint32_t uid = wanted_.back();
+    wanted_.pop_back();
+    lock.unlock();
+    std::vector<std::uint32_t> gids = slurm::groups_of_user(uid);
+    lock.lock();
+    known_[uid] = std::move(gids);
+  }
+}
+
+void GroupCache::refresh() {
+  const std::lock_guard lock(mutex_);
+  wanted_.clear();
+  for (const auto& [uid, gids] : known_) wanted_.push_back(uid);
+}
+
+}  // namespace sgate::controller

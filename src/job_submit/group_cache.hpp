@@ -1,0 +1,28 @@
+// The groups of the users who submit, learnt outside the hooks. It finds what a group's own member
+// list leaves out: primary groups, and directories that do not list members.
+#pragma once
+
+#include <mutex>
+#include <unordered_map>
+
+#include "core/policy.hpp"
+
+namespace sgate::controller {
+
+class GroupCache {
+ public:
+  // What is known now. A new user is looked up by the next call of learn().
+  std::vector<std::uint32_t> groups_of(std::uint32_t uid, std::uint32_t job_gid,
+                                       const Policy& policy);
+
+  // From the loader's thread.
+  void learn();
+  void refresh();
+
+ private:
+  std::mutex mutex_;
+  std::unordered_map<std::uint32_t, std::vector<std::uint32_t>> known_;
+  std::vector<std::uint32_t> wanted_;
+};
+
+}  // namespace sgate::controller

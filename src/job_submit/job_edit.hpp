@@ -1,0 +1,21 @@
+// Reading a submission's keys, and writing the gate's decisions into it.
+#pragma once
+
+#include "core/gate.hpp"
+#include "job_submit/controller.hpp"
+
+namespace sgate::controller {
+
+// What --once without a key stands for.
+std::string default_stamp(const job_desc_msg_t& job);
+
+// The stamps that the job is to carry. The keys are taken out, so that a job that calls sbatch does
+// not pass them on, as are variables that only the gate may set.
+std::vector<std::string> take_stamps(job_desc_msg_t& job,
+                                     const std::string& first_components_stamp);
+
+void write_rewrite(job_desc_msg_t& job, const Request& before, const Request& after,
+                   const Cluster& cluster);
+void write_marks_and_rules(job_desc_msg_t& job, const Answer& answer, const Policy& policy);
+
+}  // namespace sgate::controller

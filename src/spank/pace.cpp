@@ -1,0 +1,61 @@
+// steprate: the sruns of one job on one host share a bucket through a small file.
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <thread>
+
+#include "core/rate.hpp"
+#include "core/text.hpp"
+#include "spank/spank.hpp"
+
+namespace sgate::spank {
+namespace {
+
+struct Slot {
+  Count job = 0;
+  Bucket bucket;
+};
+
+// One file for each user, so that none is left behind for each job.
+using Slots = std::array<Slot, 256>;
+
+Span reserve_turn(int file, Count job, const Setting& rate) {
+  struct stat status {};
+  if (fstat(file, &status) != 0 || status.st_uid != getuid() || !S_ISREG(status.st_mode) ||
+      flock(file, LOCK_EX) != 0)
+    return {};
+  Slots slots{};
+  if (pread(file, slots.data(), sizeof slots, 0) < 0) return {};
+  auto* slot =
+      std::find_if(slots.begin(), slots.end(), [&](const Slot& one) { return one.job == job; });
+  if (slot == slots.end()) {
+    slot = std::min_element(slots.begin(), slots.end(), [](const Slot& a, const Slot& b) {
+      return a.bucket.full_at < b.bucket.full_at;
+    });
+    *slot = {job, {}};
+  }
+  const Instant now = std::chrono::steady_clock::now();
+  const Span wait = slot->bucket.wait(rate, now);
+  slot->bucket.take(rate, now);
+  return pwrite(file, slots.data(), sizeof slots, 0) < 0 ? Span() : wait;
+}
+
+}  // namespace
+
+void pace_step(const Setting& rate) {
+  const char* const text = std::getenv("SLURM_JOB_ID");
+  const auto job = text != nullptr ? parse_count(text) : std::nullopt;
+  if (!job || !rate.cap.limited()) return;
+  const int file = open(fmt::format("/dev/shm/sgate-steps.{}", getuid()).c_str(),
+                        O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+  if (file < 0) return;
+  const Span wait = reserve_turn(file, *job, rate);
+  close(file);
+  std::this_thread::sleep_for(wait);
+}
+
+}  // namespace sgate::spank

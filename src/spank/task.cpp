@@ -1,0 +1,102 @@
+// MpiMapping and Overcommit, in a task that is about to start.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "core/text.hpp"
+#include "spank/spank.hpp"
+
+namespace sgate::spank {
+namespace {
+
+constexpr const char* kMapping = "OMPI_MCA_rmaps_base_mapping_policy";
+// Holds the value that sgate gave, which tells an inherited default from a user's choice.
+constexpr const char* kOwnMapping = "SLURM_SGATE_MAPPING";
+constexpr std::uint32_t kFirstSpecialStep = 0xfffffff0;  // batch, extern and interactive
+
+std::uint32_t item(spank_t spank, spank_item_t which) {
+  std::uint32_t value = 0;
+  spank_get_item(spank, which, &value);
+  return value;
+}
+
+// The environment would win over Open MPI's file of per-user settings.
+bool chosen_in_file(const std::string& home) {
+  std::ifstream file(home + "/.openmpi/mca-params.conf");
+  for (std::string line; std::getline(file, line);) {
+    const auto words = split(line, " \t=");
+    if (!words.empty() && words[0] == "rmaps_base_mapping_policy") return true;
+  }
+  return false;
+}
+
+// Other nodes are taken to have as many threads to a core as this one.
+Count job_cores(spank_t spank) {
+  const char* cores = nullptr;
+  if (spank_get_item(spank, S_JOB_ALLOC_CORES, &cores) != ESPANK_SUCCESS || cores == nullptr)
+    return 0;
+  const std::string cpus = job_variable(spank, "SLURM_JOB_CPUS_PER_NODE").value_or("");
+  const Count here =
+      item_of(cpus, item(spank, S_JOB_STEPID) >= kFirstSpecialStep ? 0 : item(spank, S_JOB_NODEID));
+  return here == 0 ? 0 : divide_up(multiply(total_of(cpus), size_of(cores)), here);
+}
+
+}  // namespace
+
+std::optional<std::string> job_variable(spank_t spank, const char* name) {
+  std::string value(4096, '\0');
+  if (spank_getenv(spank, name, value.data(), static_cast<int>(value.size())) != ESPANK_SUCCESS)
+    return std::nullopt;
+  value.resize(value.find('\0'));
+  return value;
+}
+
+void set_mapping_here(const NodeRules& rules) {
+  const char* const home = std::getenv("HOME");
+  if (rules.mapping == MpiMapping::Off || std::getenv(kMapping) != nullptr ||
+      (home != nullptr && chosen_in_file(home)))
+    return;
+  for (const char* name : {kMapping, kOwnMapping})
+    setenv(name, std::string(mapping_for(0, 0)).c_str(), 1);
+}
+
+void set_mapping(spank_t spank, const NodeRules& rules) {
+  const auto current = job_variable(spank, kMapping);
+  if (current != job_variable(spank, kOwnMapping)) return;
+  if (rules.mapping == MpiMapping::Off ||
+      chosen_in_file(job_variable(spank, "HOME").value_or(""))) {
+    if (current) {
+      for (const char* name : {kMapping, kOwnMapping}) spank_unsetenv(spank, name);
+    }
+    return;
+  }
+  const Count ranks = parse_count(job_variable(spank, "SLURM_NTASKS").value_or("")).value_or(0);
+  // mpirun starts its daemons with srun, one to a node, which says nothing of the ranks.
+  if (current && item(spank, S_JOB_STEPID) < kFirstSpecialStep) return;
+  const std::string mapping(mapping_for(ranks, job_cores(spank)));
+  for (const char* name : {kMapping, kOwnMapping}) spank_setenv(spank, name, mapping.c_str(), 1);
+}
+
+void stop_if_overcommitted(spank_t spank, const NodeRules& rules) {
+  if (rules.overcommit == Overcommit::Yes || item(spank, S_JOB_STEPID) >= kFirstSpecialStep) return;
+  Count tasks = item(spank, S_JOB_TOTAL_TASK_COUNT);
+  Count cpus = total_of(job_variable(spank, "SLURM_JOB_CPUS_PER_NODE").value_or(""));
+  const bool in_all = cpus > 0 && tasks > cpus;
+  if (!in_all) {
+    tasks = item(spank, S_JOB_LOCAL_TASK_COUNT);
+    cpus = parse_count(job_variable(spank, "SLURM_CPUS_ON_NODE").value_or("")).value_or(tasks);
+    // Without --overcommit Slurm has checked this itself.
+    if (!job_variable(spank, "SLURM_OVERCOMMIT") || tasks <= cpus) return;
+  }
+  if (item(spank, in_all ? S_TASK_GLOBAL_ID : S_TASK_ID) == 0) {
+    fmt::print(stderr,
+               "sgate: this step puts {} tasks on {} CPUs, which a site rule forbids "
+               "(Overcommit=no); start fewer tasks, or ask for more CPUs\n",
+               tasks, cpus);
+  }
+  // Slurm ignores an optional plugin's failure. This process is the task, so the node is unharmed.
+  if (rules.mode == Mode::Enforce) _exit(1);
+}
+
+}  // namespace sgate::spank
