@@ -176,15 +176,16 @@ class Admission {
     const Mode mode = shaped.rules.mode();
     answer.rules = shaped.rules;
     answer.stamps = new_stamps_;
-    // Will-run makes no job, but only its command line tells.
-    if (!contains(request_.command_line.substr(0, request_.command_line.find(" --wrap")),
-                  "sbatch --test-only")) {
+    // Only its command line tells of a will-run. That can be forged, which spoils no one else's
+    // key.
+    const std::string_view line = request_.command_line;
+    if (!starts_with(line.substr(std::min(line.find(' '), line.size())), " --test-only ")) {
       for (const std::string& stamp : new_stamps_)
         books_.ledger().claim(submission_.call, request_.uid, stamp, scene_.queue);
-      if (shaped.is_summed)
-        answer.claim =
-            books_.ledger().claim(submission_.call, request_.uid, holding_of(shaped), scene_.queue);
     }
+    if (shaped.is_summed)
+      answer.claim =
+          books_.ledger().claim(submission_.call, request_.uid, holding_of(shaped), scene_.queue);
     if (mode == Mode::Enforce && !differences(request_, shaped.request).empty())
       answer.rewritten = shaped.request;
   }

@@ -102,6 +102,8 @@ std::vector<std::string> Policy::resolve_names(const Directory& directory) {
 // Under its narrowest selector alone, since all of them must match.
 void Policy::index(std::size_t position) {
   const Rule& rule = rules[position];
+  names_groups_ |= !rule.groups.empty();
+  depends_on_account_ |= !rule.accounts.empty() || !rule.qos.empty();
   const auto by_id = [&](Index<std::uint32_t>& index, const std::vector<std::uint32_t>& ids) {
     for (const std::uint32_t id : ids) index[id].push_back(position);
   };

@@ -106,7 +106,8 @@ class Policy {
   [[nodiscard]] RulesInForce in_force(const Subject& subject) const;
   // The groups named in rules that list the user as a member.
   [[nodiscard]] std::vector<std::uint32_t> groups_of(std::uint32_t uid) const;
-  [[nodiscard]] bool names_groups() const { return !by_gid_.empty(); }
+  [[nodiscard]] bool names_groups() const { return names_groups_; }
+  [[nodiscard]] bool depends_on_account() const { return depends_on_account_; }
 
  private:
   template <class Name>
@@ -117,6 +118,7 @@ class Policy {
   Index<std::uint32_t> by_uid_, by_gid_;
   Index<std::string> by_account_, by_qos_, by_partition_;
   RulesInForce for_everyone_;
+  bool names_groups_ = false, depends_on_account_ = false;
   std::unordered_map<std::uint32_t, std::vector<std::uint32_t>> memberships_;
 };
 

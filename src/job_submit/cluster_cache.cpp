@@ -88,6 +88,23 @@ std::shared_ptr<const Cluster> ClusterCache::get(std::time_t patience) {
   return cluster_;
 }
 
+std::optional<std::string> ClusterCache::recent_default_account(std::uint32_t uid) {
+  const std::lock_guard lock(mutex_);
+  const std::time_t now = std::time(nullptr);
+  if (std::abs(now - default_accounts_since_) >= kSecondsBetweenWalks) {
+    default_accounts_.clear();
+    default_accounts_since_ = now;
+  }
+  const auto found = default_accounts_.find(uid);
+  if (found == default_accounts_.end()) return std::nullopt;
+  return found->second;
+}
+
+void ClusterCache::note_default_account(std::uint32_t uid, std::string_view account) {
+  const std::lock_guard lock(mutex_);
+  default_accounts_[uid] = account;
+}
+
 std::vector<std::uint32_t> ClusterCache::association_ids(std::uint32_t uid) {
   const std::lock_guard lock(mutex_);
   const std::time_t now = std::time(nullptr);

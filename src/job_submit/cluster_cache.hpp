@@ -5,6 +5,7 @@
 #include <ctime>
 #include <memory>
 #include <mutex>
+#include <unordered_map>
 
 #include "core/cluster.hpp"
 
@@ -20,6 +21,10 @@ class ClusterCache {
   // The ids of the user's associations. They serve advice alone, and may lag by seconds.
   std::vector<std::uint32_t> association_ids(std::uint32_t uid);
 
+  // Finding a user's default account takes a walk over all users, so it is kept for some seconds.
+  std::optional<std::string> recent_default_account(std::uint32_t uid);
+  void note_default_account(std::uint32_t uid, std::string_view account);
+
  private:
   std::shared_ptr<const Cluster> get(std::time_t patience);
 
@@ -32,6 +37,9 @@ class ClusterCache {
   std::vector<std::pair<std::uint32_t, std::uint32_t>> associations_;  // uid, id
   std::time_t associations_listed_at_ = 0;
   int association_count_ = 0;
+
+  std::unordered_map<std::uint32_t, std::string> default_accounts_;
+  std::time_t default_accounts_since_ = 0;
 };
 
 }  // namespace sgate::controller

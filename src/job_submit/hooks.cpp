@@ -62,18 +62,25 @@ template <class Decide, class Write>
 Answer decide_for(std::uint32_t uid, const job_record_t* updated, const Policy& policy,
                   Decide decide, Write write) {
   ClusterCache& cache = state().cache;
-  const auto on = [&](const Cluster& cluster) {
-    LiveSite site(cluster, cache, uid);
-    LiveQueue queue(state().index, site, updated);
-    return decide(Scene{site, queue, policy});
-  };
   const AccountingLock lock;
   auto cluster = cache.current();
-  Answer answer = on(*cluster);
-  if (answer.verdict == Verdict::Never && answer.refusal) {
-    if (auto verified = cache.verified(); verified != cluster)
-      answer = on(*(cluster = std::move(verified)));
+  bool stale = false;
+  const auto attempt = [&](bool may_guess) {
+    LiveSite site(*cluster, cache, uid);
+    LiveQueue queue(state().index, site, updated);
+    if (may_guess) site.allow_guess();
+    Answer answer = decide(Scene{site, queue, policy});
+    stale = answer.refusal && site.guessed_wrong();
+    return answer;
+  };
+  // What is cached may let a job in, which Slurm then judges anyway, but may never refuse one.
+  Answer answer = attempt(!policy.depends_on_account());
+  if (answer.refusal && answer.verdict == Verdict::Never) {
+    const auto verified = cache.verified();
+    stale |= verified != cluster;
+    cluster = verified;
   }
+  if (stale) answer = attempt(false);
   if (!answer.refusal) write(answer, *cluster);
   return answer;
 }

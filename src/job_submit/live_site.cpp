@@ -1,5 +1,7 @@
 #include "job_submit/live_site.hpp"
 
+#include <utility>
+
 #include "job_submit/controller.hpp"
 #include "slurm/hostlist.hpp"
 
@@ -19,6 +21,20 @@ const slurmdb_assoc_rec_t* look_up(slurmdb_assoc_rec_t& wanted) {
 }
 
 }  // namespace
+
+std::string_view LiveSite::default_account() {
+  if (may_guess_ && !guess_) guess_ = cache_.recent_default_account(uid());
+  if (guess_) return *guess_;
+  const std::string_view account = RecordSite::default_account();
+  if (std::exchange(may_guess_, false)) cache_.note_default_account(uid(), account);
+  return account;
+}
+
+bool LiveSite::guessed_wrong() {
+  if (!guess_ || *guess_ == RecordSite::default_account()) return false;
+  cache_.note_default_account(uid(), RecordSite::default_account());
+  return true;
+}
 
 bool LiveSite::is_federated() { return fed_mgr_fed_rec != nullptr; }
 

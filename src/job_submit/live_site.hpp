@@ -11,6 +11,12 @@ class LiveSite : public slurm::RecordSite {
   LiveSite(const Cluster& cluster, ClusterCache& cache, std::uint32_t uid)
       : RecordSite(cluster, uid), cache_(cache) {}
 
+  // Lets default_account() answer from the cache. The caller must check a refusal with
+  // guessed_wrong().
+  void allow_guess() { may_guess_ = true; }
+  bool guessed_wrong();
+
+  std::string_view default_account() override;
   bool is_federated() override;
   bool has_accounting() override;
   bool in_allowed_group(const Partition& partition) override;
@@ -29,6 +35,8 @@ class LiveSite : public slurm::RecordSite {
 
  private:
   ClusterCache& cache_;
+  bool may_guess_ = false;
+  std::optional<std::string> guess_;
 };
 
 }  // namespace sgate::controller

@@ -53,6 +53,13 @@ def test_changes_to_nodes_partitions_and_limits_count_at_once(cluster):
     assert cluster.sbatch("-n 13").stderr == ""
 
 
+def test_a_new_default_account_counts_at_once(cluster):
+    cluster.sacctmgr("modify user lab2 set DefaultAccount=stopped")
+    assert "AssocMaxJobsLimit" in cluster.sbatch("", "lab2").stderr
+    cluster.sacctmgr("modify user lab2 set DefaultAccount=team")
+    assert cluster.sbatch("--hold", "lab2").stderr == ""
+
+
 def test_group_access_is_left_to_slurm(cluster):
     assert "sgate" not in cluster.sbatch("-p staff -n 99", "lab1").stderr
     assert "sgate" in cluster.sbatch("-p staff -n 99", "lab2").stderr

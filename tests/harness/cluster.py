@@ -1,5 +1,6 @@
 """One real Slurm cluster on loopback, with or without sgate."""
 import functools
+import itertools
 import os
 import pwd
 import re
@@ -31,6 +32,17 @@ def slurm_version() -> tuple[int, ...]:
     return tuple(int(part) for part in text.split()[-1].split("."))
 
 
+@functools.cache
+def sanitizer_env(plugin: Path) -> dict[str, str]:
+    """slurmctld must load the sanitizer's runtime first, if the plugin was built for one."""
+    libraries = subprocess.run(["ldd", plugin], text=True, capture_output=True).stdout
+    runtime = re.search(r"(\S*/lib[at]san\S*)", libraries)
+    if not runtime:
+        return {}
+    return {"LD_PRELOAD": f"{runtime[1]} libstdc++.so.6", "ASAN_OPTIONS": "detect_leaks=0",
+            "TSAN_OPTIONS": "ignore_noninstrumented_modules=1 exitcode=0 report_signal_unsafe=0"}
+
+
 class Cluster:
     """`policy` holds the arguments of sgate's plugstack.conf line; None leaves the line out."""
 
@@ -47,8 +59,7 @@ class Cluster:
         self.plugstack = self.dir / "plugstack.conf"
         self.env = {"PATH": f"{self.stage}/bin:/usr/sbin:/usr/bin", "LANG": "C.UTF-8",
                     "SLURM_CONF": str(self.dir / "slurm.conf"), "HOME": str(self.work)}
-        self.controller_env: dict[str, str] = {}
-        self.controller_prefix: list[str] = []
+        self.controller_env = sanitizer_env(self.plugins / "job_submit_sgate.so")
         self.daemons: dict[str, Daemon] = {}
         for name in ("state", "spool", "work"):
             (self.dir / name).mkdir()
@@ -75,8 +86,11 @@ class Cluster:
             daemon.stop(signal.SIGKILL)
         output = self.daemons["slurmctld"].output.read_text(errors="replace")
         shutil.rmtree(self.dir, ignore_errors=True)
-        if not alive or re.search(r"Sanitizer|runtime error:", output):
-            raise RuntimeError(f"slurmctld came to harm:\n{output[-6000:]}")
+        # Slurm has races of its own, which are not ours to report.
+        reports = [report for report in re.findall(r"(?s)WARNING: ThreadSanitizer.*?SUMMARY[^\n]*", output)
+                   if "sgate::" in report.split("Location is")[0].split("Mutex M")[0]]
+        if not alive or reports or re.search(r"AddressSanitizer|runtime error:", output):
+            raise RuntimeError(f"slurmctld came to harm:\n{reports[0] if reports else output[-6000:]}")
 
     def _start(self, name: str, argv: list[str], **env: str) -> Daemon:
         self.daemons[name] = Daemon(argv, self.dir / f"{name}.out", {**self.env, **env})
@@ -118,7 +132,8 @@ class Cluster:
         # No node name may ever be looked up.
         conf = re.sub(r"(?m)^NodeName=(?!DEFAULT)(?!.*NodeAddr)\S+",
                       r"\g<0> NodeHostname=127.0.0.1 NodeAddr=127.0.0.1", conf)
-        conf = conf.replace("{slurmd_ports}", f"{self.port + 10}-{self.port + 11}")
+        ports = itertools.count(self.port + 10)
+        conf = re.sub("{port}", lambda _: str(next(ports)), conf)
         text = re.sub(r"(?m)^ +", "", base + accounting + conf + "\n")
         (self.dir / "slurm.conf").write_text(text)
         (self.dir / "gres.conf").write_text(self.site.gres)
@@ -148,7 +163,7 @@ class Cluster:
         self._start("slurmdbd", ["slurmdbd", "-D"]).wait_until(lambda: listening(self.port + 1))
 
     def start_controller(self, *options: str) -> None:
-        argv = [*self.controller_prefix, "slurmctld", "-D", "-i", *options]
+        argv = ["slurmctld", "-D", "-i", *options]
         self._start("slurmctld", argv, **self.controller_env).wait_until(
             lambda: listening(self.port) and " UP" in self.run("scontrol ping").stdout, 300)
 

@@ -20,13 +20,13 @@ SchedulerParameters=sched_interval=1,bf_interval=1,batch_sched_delay=0
 NodeName=DEFAULT State=CLOUD
 """
 
-# Two nodes that really run jobs. {slurmd_ports} is filled in by the cluster.
+# Two nodes that really run jobs. Each {port} is filled in by the cluster.
 LIVE = """
 SelectTypeParameters=CR_Core_Memory
 DefMemPerCPU=100
 SchedulerParameters=sched_interval=1,bf_interval=1,batch_sched_delay=0
 NodeName=DEFAULT Sockets=2 CoresPerSocket=8 ThreadsPerCore=1 RealMemory=64000
-NodeName=n[1-2] NodeHostname=localhost NodeAddr=127.0.0.1 Port={slurmd_ports}
+NodeName=n[1-2] NodeHostname=localhost NodeAddr=127.0.0.1 Port={port}-{port}
 PartitionName=main Nodes=n[1-2] Default=YES MaxTime=7-0
 """
 

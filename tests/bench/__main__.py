@@ -1,0 +1,15 @@
+"""Run one benchmark on private clusters. docs/measurements.md describes each."""
+import argparse
+
+from . import commands, overload, sockets, speed
+
+BENCHMARKS = {"speed": speed.hook_cost, "scale": speed.scale, "rules": speed.many_rules,
+              "commands": commands.commands, "placements": sockets.fatal_splits,
+              "idle": sockets.idle_cores, "faults": overload.exactly_once,
+              "flood": overload.bystander, "soak": overload.soak}
+
+parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+parser.add_argument("name", choices=BENCHMARKS)
+parser.add_argument("--size", type=float, default=1, help="scales the amount of work")
+args = parser.parse_args()
+BENCHMARKS[args.name](args.size)

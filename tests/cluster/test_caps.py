@@ -1,0 +1,149 @@
+"""MaxNodes, MaxCores and their sums, without slurmdbd unless a test needs accounts."""
+import json
+import re
+
+import pytest
+
+from harness.daemon import wait_for
+from harness.output import has_figures, sgates_own
+from harness.site import CLOUD, Site
+
+NODES = CLOUD + """
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=100
+NodeName=big[1-4] Sockets=2 CoresPerSocket=16 ThreadsPerCore=2 RealMemory=64000 Weight=1
+NodeName=small[1-8] Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000 Weight=2
+PartitionName=small Nodes=small[1-8] Default=YES
+PartitionName=big Nodes=big[1-4]
+PartitionName=mixed Nodes=ALL
+PartitionName=narrow Nodes=small[1-8] MaxNodes=2
+"""
+
+
+@pytest.fixture(scope="module")
+def shared(start):
+    return start(Site(NODES))
+
+
+@pytest.fixture
+def cluster(shared):
+    shared.cancel_all()
+    return shared
+
+
+def started(cluster, arguments, user="lab1"):
+    job = cluster.submit(arguments, user)
+    cluster.wait_started(job)
+    fields = cluster.job(job)
+    cluster.admin(f"scancel {job}")
+    return int(fields["NumNodes"]), int(fields["NumCPUs"])
+
+
+def test_max_nodes_holds_however_the_job_is_spelt(cluster):
+    cluster.set_policy("", "# caps\nMaxNodes=3\n")
+    for arguments in ("-N 4", "-n 25", "-N 4-8", "-w small[1-4]", "-n 8 --ntasks-per-node=2",
+                      "-a 1-2 -N 4", "-N 2 : -N 2", "-n 4 --mem-per-cpu=8000"):
+        result = cluster.sbatch(arguments)
+        assert has_figures(sgates_own(result.stderr), 3, 4, "MaxNodes"), arguments
+        assert f"{cluster.dir}/rules.conf:2" in result.stderr
+    assert started(cluster, "-N 2-8") == (3, 3)
+    assert started(cluster, "-n 6") == (1, 6)
+    assert started(cluster, "-n 8 --spread-job")[0] == 3
+    assert started(cluster, "-p narrow -n 12") == (2, 12)
+    assert started(cluster, "-p mixed -n 100")[0] == 2
+
+
+def test_the_scheduler_cannot_spread_a_job_past_the_cap(cluster):
+    cluster.set_policy("", "User=lab1 MaxNodes=3\n")
+    cluster.wait_started(cluster.submit("-N 8 --ntasks-per-node=7", "root"))
+    capped = cluster.submit("-n 4 -t 5")
+    wait_for(lambda: cluster.job(capped)["Reason"] == "Resources", "the capped job to be tried")
+    assert started(cluster, "-n 4 -t 5", "lab2") == (4, 4)
+    assert cluster.job(capped)["JobState"] == "PENDING"
+
+
+def test_max_cores_counts_physical_cores_and_whole_nodes(cluster):
+    cluster.set_policy("MaxCores=16")
+    for arguments, cores in (("-n 17", 17), ("-N 3 --exclusive", 24), ("-p big --exclusive", 32),
+                             ("-p big -n 33", 17), ("-p big -n 17 --hint=nomultithread", 17),
+                             ("-n 9 : -n 9", 18)):
+        assert has_figures(sgates_own(cluster.sbatch(arguments).stderr), 16, cores), arguments
+    assert started(cluster, "-p big -n 32") == (1, 32)
+    assert started(cluster, "-N 1-8 --exclusive") == (2, 16)
+    assert started(cluster, "-p mixed --exclusive") == (1, 8)
+    assert started(cluster, "-p mixed -n 12 --exclusive -x small1") == (2, 16)
+
+
+def test_a_partition_list_keeps_those_whose_rules_allow_the_job(cluster):
+    cluster.set_policy("", "Partition=small MaxNodes=1\n")
+    assert cluster.job(cluster.submit("--hold -p small,big -N 2"))["Partition"] == "big"
+
+
+def test_updates_keep_to_the_caps(cluster):
+    cluster.set_policy("MaxNodes=2 MaxSubmitCores=20")
+    job, _ = cluster.submit("--hold"), cluster.submit("--hold -n 8")
+
+    def update(change, user="lab1"):
+        return cluster.run(f"scontrol update JobId={job} {change}", user).returncode
+    assert update("NumNodes=3") == update("NumCPUs=17") == update("NumCPUs=13") == 1
+    assert update("NumCPUs=12") == 0 and cluster.job(job)["NumNodes"].endswith("-2")
+    assert update("NumNodes=1-6") == 0 and cluster.job(job)["NumNodes"].endswith("-2")
+    assert update("NumNodes=4", "root") == 0
+
+
+def test_sums_count_allocations_and_bounds_over_the_jobs_that_the_line_selects(cluster):
+    cluster.set_policy("", "Partition=small MaxSubmitNodes=5\n")
+    cluster.submit("--hold -p big -N 4")
+    cluster.submit("--hold -N 4", "lab2")
+    ranged = cluster.submit("--hold -N 1-4 --use-min-nodes")
+    result = cluster.sbatch("-N 2")
+    assert "no room now" in result.stderr and has_figures(sgates_own(result.stderr), 2, 5, 4)
+    cluster.admin(f"scontrol release {ranged}")
+    cluster.wait_started(ranged)
+    array = cluster.submit("-a 1-3 -n 4")
+    wait_for(lambda: len(cluster.queue(options=f"-t CF -j {array}")) == 3, "the array to start")
+    assert re.search(r"MaxSubmitNodes +4 +5 +1", cluster.run("sgate limits", "lab1").stdout)
+    assert "can never start" in cluster.sbatch("-a 1-6").stderr
+    assert cluster.run("sgate check -N 2 --wrap true", "lab1").returncode == 75
+    assert started(cluster, "-N 1-4") == (1, 1)
+    cluster.admin(f"scancel {array}")
+    assert cluster.sbatch("-N 2 : -N 2").returncode == 0 and cluster.sbatch().returncode == 1
+
+
+@pytest.mark.parametrize("rule, size, fit", [("MaxSubmitNodes=7", "-N 1", 7), ("MaxSubmitCores=20", "-n 4", 5)])
+def test_sums_hold_in_a_race_and_after_a_restart(cluster, rule, size, fit):
+    cluster.set_policy(rule)
+    for _ in range(40):
+        cluster.sbatch(f"--test-only {size}")
+    clients = [cluster.spawn(f"sbatch --hold {size} --wrap true") for _ in range(20)]
+    assert [client.wait() for client in clients].count(0) == len(cluster.queue()) == fit
+    cluster.restart(keep_jobs=True)
+    assert "no room now" in cluster.sbatch(f"--hold {size}").stderr
+    cluster.admin(f"scancel {cluster.queue()[0]}")
+    assert cluster.sbatch(f"--hold {size}").returncode == 0
+    cluster.restart()
+
+
+def test_selectors_and_modes(start):
+    cluster = start(Site(NODES, ["add qos long", "add account a,b QOS=normal,long",
+                                 "add user lab1,lab2,lab4,lab5 Account=a,b DefaultAccount=a"]))
+    cluster.set_policy("MaxNodes=4", "Group=students,lab4 MaxNodes=3\nAccount=B MaxNodes=2\n"
+                       "Account=b QOS=long MaxNodes=UNLIMITED\nUser=lab5,nobody_at_all Mode=warn\n")
+    assert "warning: " in cluster.log() and "rules.conf:4: there is no user 'nobody_at_all'" in cluster.log()
+    for user, place, cap in (("lab1", "", 4), ("lab2", "", 3), ("lab4", "", 3), ("lab2", "-A b", 2)):
+        assert cluster.sbatch(f"--hold {place} -N {cap}", user).returncode == 0
+        assert cluster.sbatch(f"--hold {place} -N {cap + 1}", user).returncode == 1
+    assert cluster.sbatch("--hold -A b -q long -N 8", "lab2").returncode == 0
+    warned = cluster.sbatch("--hold -N 8", "lab5")
+    assert warned.returncode == 0 and "MaxNodes" in warned.stderr
+    answer = json.loads(cluster.run("sgate --json limits -u lab2 -A a -p big -q normal").stdout)
+    assert answer["places"][0]["rules"] == [
+        {"key": "MaxNodes", "value": "3", "place": f"{cluster.dir}/rules.conf:1", "used": None}]
+
+
+def test_an_oversized_rules_file_is_refused_and_the_saved_one_survives(cluster):
+    cluster.set_policy("", "MaxNodes=1\n")
+    cluster.set_policy("", "MaxNodes=8\n" * 400_000)
+    assert "over the limit of 4 MiB" in cluster.log()
+    cluster.restart()
+    assert "rules.conf:1" in cluster.sbatch("-N 2").stderr

@@ -1,0 +1,92 @@
+"""Layout, on nodes that really hand out cores."""
+import itertools
+import json
+
+import pytest
+
+from harness.cluster import Cluster
+from harness.output import fixes
+from harness.placement import (HARDWARE, RULES, SHAPES, Node, allocate, is_fatal, place, placements,
+                               site_of)
+
+TWO = [Node(2, 8), Node(2, 8)]
+
+
+@pytest.mark.parametrize("name", HARDWARE)
+def test_no_uneven_split_on_a_fragmented_cluster(name):
+    nodes, settings = HARDWARE[name]
+    with Cluster(site_of(nodes, settings)) as cluster:
+        cluster.set_policy("", RULES)
+        seen = list(itertools.islice(placements(cluster, nodes, 1, ["balanced", "socket"]), 50))
+    assert [case for case in seen if any(len(set(cores)) > 1 for cores in case[2])] == []
+
+
+@pytest.fixture(scope="module")
+def live(start):
+    return start(site_of(TWO))
+
+
+@pytest.fixture
+def cluster(live):
+    live.cancel_all()
+    live.set_policy("", RULES)
+    return live
+
+
+def rewrite(cluster, arguments, user):
+    return json.loads(cluster.run(f"sgate --json check {arguments} --wrap true", user).stdout)["rewrite"]
+
+
+def test_the_split_that_kills_mpirun(cluster):
+    allocate(cluster, "-w n0 -n 7 -m block:block", "root")
+    assert place(cluster, TWO, "-w n0 -n 4", "plain") == [[1, 3]] and is_fatal([1, 3])
+    assert place(cluster, TWO, "-w n0 -n 4", "socket") == [[4]]
+    assert place(cluster, TWO, "-w n0 -n 4", "balanced") is None
+    assert place(cluster, TWO, "-n 4", "balanced") == [[2, 2]]
+
+
+@pytest.mark.parametrize("layout", ["balanced", "socket"])
+def test_every_shape_starts_on_an_idle_cluster(cluster, layout):
+    assert [shape for shape in SHAPES if place(cluster, TWO, shape, layout) is None] == []
+
+
+@pytest.mark.parametrize("shape, layout, expected", [
+    ("-n 5", "balanced", [[5]]), ("-n 9", "balanced", [[5, 5]]), ("-n 8", "socket", [[8]]),
+    ("-n 3 -c 4", "socket", [[6, 6]]), ("-n 20", "socket", [[5, 5], [5, 5]])])
+def test_padding_is_the_least_that_makes_it_certain(cluster, shape, layout, expected):
+    assert place(cluster, TWO, shape, layout) == expected
+
+
+def test_padding_adds_no_tasks(cluster):
+    cluster.run("sbatch -W -n 9 -o tasks.out --wrap 'srun echo $SLURM_NTASKS'", "lab2")
+    assert (cluster.work / "tasks.out").read_text() == "9\n" * 9
+    assert cluster.run("srun -n 9 echo x", "lab2").stdout == "x\n" * 9
+
+
+def test_a_safe_request_is_left_alone_and_check_shows_a_rewrite(cluster):
+    for arguments in ("", "-N 2", "-n 7 --exclusive", "-N 1 -n 8 --ntasks-per-socket=4",
+                      "-N 1 -n 4 --cores-per-socket=4 -m block:block"):
+        assert rewrite(cluster, arguments, "lab3") == [], arguments
+    assert rewrite(cluster, "-n 4", "lab3") == ["--nodes=1", "--ntasks-per-socket=4", "--cores-per-socket=4"]
+    assert "site's rules add --nodes=1" in cluster.run("sgate check -n 4 --wrap true", "lab3").stdout
+
+
+def test_caps_are_judged_after_the_padding(cluster):
+    cluster.set_policy("Layout=balanced MaxCores=9")
+    result = cluster.sbatch("-n 9")
+    assert result.returncode == 1 and "it needs 10 cores" in result.stderr
+    assert "--ntasks=8" in fixes(result.stderr)
+
+
+def test_without_a_certain_rewrite_safe_shapes_are_offered(cluster):
+    result = cluster.sbatch("-N 1 -n 10 --overcommit -c 9", "lab2")
+    assert "(Layout)" in result.stderr and "rules.conf:1" in result.stderr and fixes(result.stderr)
+    for fix in fixes(result.stderr):
+        [cores] = place(cluster, TWO, f"-N 1 -n 10 --overcommit -c 9 {fix}", "balanced")
+        assert len(set(cores)) == 1
+
+
+def test_an_update_cannot_undo_the_layout(cluster):
+    job = cluster.submit("--hold -n 4", "lab3")
+    assert cluster.run(f"scontrol update JobId={job} CoresPerSocket=1", "lab3").returncode == 1
+    assert cluster.run(f"scontrol update JobId={job} TimeLimit=5", "lab3").returncode == 0
