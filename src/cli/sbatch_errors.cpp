@@ -8,6 +8,9 @@
 namespace sgate::cli {
 namespace {
 
+constexpr int kFirstSocketError = 5000;  // its name differs between Slurm versions
+constexpr int kCodesInFamily = 20;
+
 // Without the gate, or in mode=log, Slurm's token is all there is.
 bool names_a_submit_cap(std::string_view errors) {
   const auto named = [&](const Check& check) {
@@ -54,12 +57,17 @@ Fate fate_of(std::string_view errors) {
   if (is_one_of({SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR, SLURM_COMMUNICATIONS_CONNECTION_ERROR,
                  ESLURM_IN_STANDBY_MODE, ECONNREFUSED}))
     return Fate::Unreachable;
-  if (is_one_of({SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT, SLURM_PROTOCOL_SOCKET_ZERO_BYTES_SENT,
-                 SLURMCTLD_COMMUNICATIONS_SEND_ERROR, SLURMCTLD_COMMUNICATIONS_RECEIVE_ERROR,
-                 SLURMCTLD_COMMUNICATIONS_SHUTDOWN_ERROR, SLURM_COMMUNICATIONS_SEND_ERROR,
-                 SLURM_COMMUNICATIONS_RECEIVE_ERROR, SLURM_COMMUNICATIONS_SHUTDOWN_ERROR,
-                 SLURM_UNEXPECTED_MSG_ERROR, ECONNRESET, ECONNABORTED, EPIPE, ENOTCONN, ETIMEDOUT,
-                 EINTR})) {
+  // Whatever the system or Slurm's transport reports may have happened after the job was made.
+  const auto is_among = [&](int first, int count) {
+    for (int code = first; code < first + count; ++code) {
+      if (is_one_of({code})) return true;
+    }
+    return false;
+  };
+  if (!is_one_of({EAGAIN, EINVAL, EACCES, EPERM, SLURM_PROTOCOL_VERSION_ERROR}) &&
+      (is_among(EPERM, EHWPOISON) || is_among(SLURM_UNEXPECTED_MSG_ERROR, kCodesInFamily) ||
+       is_among(SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR, kCodesInFamily) ||
+       is_among(kFirstSocketError, kCodesInFamily))) {
     return Fate::Unknown;
   }
   // Only at the start of a line, where no name that the user chose can stand.

@@ -99,7 +99,7 @@ Footprint typed_footprint(const Demand& demand, const Cluster& cluster) {
 void limit_width(Request& request, Count width, Count highest) {
   if (width >= highest) return;
   // Given a maximum, Slurm would take as many nodes as it can.
-  if (!request.max_nodes) request.fewest_nodes = true;
+  if (!request.max_nodes && !request.spread) request.fewest_nodes = true;
   request.max_nodes = width;
 }
 

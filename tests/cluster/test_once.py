@@ -49,8 +49,8 @@ def test_the_default_key_is_script_arguments_and_directory(cluster):
         assert cluster.run(f"sbatch -H {other}", "lab1").returncode == 0
 
 
-@pytest.mark.parametrize("first", ["--test-only", "-t 5 --test", "-d afterok:99999", "-n 999",
-                                   "--contiguous -N 2 -n 40 -O -c 17", "-n 1 : -d afterok:99999"])
+@pytest.mark.parametrize("first", ["--test-only", "-t 5 --test", "-d afterok:none", "-n 999",
+                                   "--contiguous -N 2 -n 40 -O -c 17", "-n 1 : -d afterok:none"])
 def test_an_attempt_that_made_no_job_blocks_nothing(cluster, first):
     assert "Submitted" not in cluster.sbatch(f"--once='{first}' {first}").stdout
     assert cluster.sbatch(f"--once='{first}' --hold").returncode == 0

@@ -59,5 +59,5 @@ def test_without_the_plugin_it_never_sends_twice(start):
 
 def test_each_job_runs_once_under_stalls_restarts_and_lost_replies(cluster):
     told, runs, faults = submit_under_faults(cluster, "sgate submit", clients=10, each=8, seed=1)
+    assert faults["stalls"] and faults["dropped replies"] and not faults["failed commands"], faults
     assert len(told) == 80 and sorted(runs) == sorted(map(list, told.items()))
-    assert faults["stalls"] and faults["dropped replies"] and not faults["failed commands"]

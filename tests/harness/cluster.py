@@ -187,6 +187,8 @@ class Cluster:
         def readings() -> int:
             return self.log().count("sgate: policy in force")
         before = readings()
+        # Slurm stamps its configuration in seconds, and an unchanged stamp and policy log nothing.
+        time.sleep(1 - time.time() % 1)
         self.admin("scontrol reconfigure")
         wait_for(lambda: readings() > before, "the policy to be read")
 

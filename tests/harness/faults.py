@@ -86,6 +86,7 @@ def submit_under_faults(cluster: Cluster, command: str, clients: int, each: int,
                     ids[name] = result.stdout.strip()
                     break
                 counts["failed commands"] += 1
+                counts["failed: " + result.stderr.strip().rpartition("\n")[2]] += 1
         return ids
 
     stop = threading.Event()

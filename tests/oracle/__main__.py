@@ -23,14 +23,14 @@ def main() -> int:
     args = parser.parse_args()
 
     def run(seed: int) -> list[Case]:
-        return run_site(seed, generate_requests(seed, args.requests), args.fix_cases, args.keep)
+        cases = run_site(seed, generate_requests(seed, args.requests), args.fix_cases, args.keep)
+        print(*(case for case in cases if case.fault), f"site {seed} done", sep="\n", flush=True)
+        return cases
 
     with ThreadPoolExecutor(args.parallel) as pool:
         seeds = range(args.first_seed, args.first_seed + args.sites)
         cases = [case for site in pool.map(run, seeds) for case in site]
     failures = [case for case in cases if case.fault]
-    for case in sorted(failures, key=lambda case: str(case.fault)):
-        print(case)
 
     def with_fate(fate: str) -> list[Case]:
         return [case for case in cases if case.outcome.fate == fate]
