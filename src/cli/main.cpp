@@ -15,6 +15,7 @@ constexpr const char* kFooter = R"(Examples:
   sgate check -n 600 job.sh      would this job start?
   sgate why                      what are my jobs waiting for?
   sgate submit job.sh            sbatch that waits for room
+  sgate doctor                   is the cluster set up well?
   sgate --json check job.sh      --json goes before the command
 
 Exit codes: 0 fine, 1 never, 75 no room now, 64 wrong usage, 69 no controller.)";
@@ -94,6 +95,18 @@ int run(Words words, bool& json) {
       "--max-wait", max_wait,
       "Give up after this long: 90s, 15m, 2h (default $SGATE_MAX_WAIT, or unlimited)");
 
+  DoctorOptions doctor;
+  auto* const doctor_command =
+      command("doctor", "Check the install, the policy and Slurm's configuration",
+              "Exit codes: 0 no findings, 1 findings, 64 wrong usage, 69 no controller.");
+  const auto candidate = [&](const char* name, std::string& path, const char* description) {
+    doctor_command->add_option(name, path, description)
+        ->type_name("FILE")
+        ->check([](const std::string& given) { return given.empty() ? "needs a file" : ""; });
+  };
+  candidate("--plugstack", doctor.plugstack, "Check this plugstack.conf before it goes live");
+  candidate("--rules", doctor.rules, "Check this rules file before it goes live");
+
   const Words sbatch_arguments = take_sbatch_arguments(words);
   try {
     app.parse(Words(words.rbegin(), words.rend()));
@@ -105,6 +118,7 @@ int run(Words words, bool& json) {
 
   if (*limits_command) return show_limits(limits, json);
   if (*why_command) return explain_waits(why, json);
+  if (*doctor_command) return diagnose(doctor, json);
   if (*check_command) return check_job(sbatch_arguments, json);
   if (*submit_command) return submit_job({sbatch_arguments, parse_duration(max_wait)}, json);
   fmt::print(stderr, "{}", app.help());

@@ -1,0 +1,157 @@
+// Partitions in which a job that asks for nothing can never start. The gate's judge decides.
+#include <fmt/format.h>
+
+#include <set>
+#include <tuple>
+
+#include "cli/doctor/checks.hpp"
+#include "core/choices.hpp"
+#include "core/text.hpp"
+#include "core/word.hpp"
+
+namespace sgate::cli::doctor {
+namespace {
+
+constexpr std::size_t kCasesToName = 3;
+constexpr Count kYearMinutes = Count{365} * 24 * 60;
+
+struct PlainJob {
+  Site* site;
+  std::uint32_t uid;
+  std::string_view account;
+};
+
+// The users who are stuck in a partition, with one example for each limit and value.
+struct Casualties {
+  std::set<std::uint32_t> users;
+  std::set<std::tuple<std::string_view, std::string_view, Count>> limits;
+  std::vector<std::pair<PlainJob, Finding>> examples;
+};
+
+// A limit of zero shuts someone out on purpose, and a minimum makes them ask on purpose.
+Findings obstacles(const PlainJob& job, const Partition& partition) {
+  Request request;
+  request.uid = job.uid;
+  request.account = job.account;
+  request.partitions = partition.name;
+  Resolution resolution = resolve(request, *job.site);
+  if (resolution.fault || resolution.unsure) return {};
+  resolution.partitions = {&partition};  // perhaps a copy with other defaults
+  Findings found;
+  for (const Finding& finding : judge(request, std::move(resolution), *job.site, {}).findings) {
+    const bool is_limit = finding.cause == Cause::AccountingLimit;
+    if (finding.verdict != Verdict::Never) continue;
+    if (is_limit && finding.value == 0) return {};
+    if (finding.cause == Cause::PartitionNeedsReservation ||
+        (is_limit && row_of(finding.limit).scope == Scope::Minimum))
+      continue;
+    found.push_back(finding);
+  }
+  return found;
+}
+
+// The largest amount from 1 to `most` that passes, given that 1 does.
+template <class Test>
+Count largest(Count most, Test passes) {
+  Count least = 1;
+  while (least < most) {
+    const Count middle = least + divide_up(most - least, 2);
+    if (passes(middle)) {
+      least = middle;
+    } else {
+      most = middle - 1;
+    }
+  }
+  return least;
+}
+
+// Defaults under which every example can start; empty if there are none.
+Assignments working_defaults(const Partition& partition, const Cluster& cluster,
+                             const Casualties& casualties) {
+  Partition trial = partition;
+  const auto works = [&] {
+    return std::all_of(
+        casualties.examples.begin(), casualties.examples.end(),
+        [&](const auto& example) { return obstacles(example.first, trial).empty(); });
+  };
+  Assignments changes;
+  trial.default_time = Cap(1);
+  if (!works()) {
+    const auto works_with = [&](Count mib) {
+      trial.default_memory = {Memory::Per::Cpu, mib};
+      return works();
+    };
+    if (!works_with(1)) return {};
+    // More than a CPU's share of its node would leave other CPUs idle.
+    Count share = kLargestCount;
+    for (const Share& kind : partition.kinds)
+      share = std::min(share, cluster.kinds[kind.index].memory / cluster.kinds[kind.index].cpus);
+    trial.default_memory.mib = largest(std::min<Count>(share, UINT32_MAX), works_with);
+    changes = {{"DefMemPerNode", ""}, {"DefMemPerCPU", std::to_string(trial.default_memory.mib)}};
+  }
+  trial.default_time = partition.default_time;
+  if (!works()) {
+    const Count minutes = largest(partition.max_time.clip(kYearMinutes), [&](Count time) {
+      trial.default_time = Cap(time);
+      return works();
+    });
+    changes.emplace_back("DefaultTime", fmt::format("{}-{:02}:{:02}:00", minutes / 1440,
+                                                    minutes / 60 % 24, minutes % 60));
+  }
+  return changes;
+}
+
+void report(const Host& host, const Partition& partition, const Cluster& cluster,
+            const Casualties& casualties, Diagnosis& diagnosis) {
+  const std::string name = printable(partition.name);
+  Words evidence;
+  for (const auto& [job, finding] : casualties.examples) {
+    if (evidence.size() == kCasesToName) break;
+    const std::string who =
+        job.account.empty() ? "any user"
+                            : fmt::format("user {} in account {}", printable(job.site->user_name()),
+                                          printable(job.account));
+    evidence.push_back(fmt::format("for {}, {}", who, shown(sentence(finding, *job.site))));
+  }
+  if (casualties.users.size() > 1)
+    evidence.push_back(fmt::format("{} users are affected", casualties.users.size()));
+  const Assignments changes = working_defaults(partition, cluster, casualties);
+  diagnosis.findings.push_back(
+      {"defaults-never-start",
+       Severity::Error,
+       fmt::format("a job that takes the defaults of partition {} can never start", name),
+       evidence,
+       {changes.empty() ? Fix{"no default time or memory is small enough: raise the limit named "
+                              "above, or lower the partition's MinNodes or allocation unit"}
+                        : host.slurm_conf.set_in_partition(partition.name, changes)}});
+}
+
+}  // namespace
+
+void check_defaults(const Host& host, Controller& controller, Snapshot& snapshot,
+                    Diagnosis& diagnosis) {
+  const Cluster& cluster = snapshot.cluster();
+  Words names;
+  for (const Partition& partition : cluster.partitions) names.push_back(partition.name);
+  std::vector<std::uint32_t> users = known_users(controller);
+  // Without associations all users are alike, and root passes every AllowGroups.
+  if (users.empty()) users.push_back(0);
+
+  std::map<const Partition*, Casualties> stuck;
+  for (const std::uint32_t uid : users) {
+    Site& site = snapshot.site(uid);
+    for (const Route& route : open_routes(site, false, SIZE_MAX, names)) {
+      const PlainJob job{&site, uid, route.account};
+      for (const Finding& finding : obstacles(job, *route.partition)) {
+        Casualties& casualties = stuck[route.partition];
+        casualties.users.insert(uid);
+        if (casualties.limits.emplace(finding.limit_name(), finding.resource, finding.value).second)
+          casualties.examples.emplace_back(job, finding);
+      }
+    }
+  }
+  for (const auto& [partition, casualties] : stuck)
+    report(host, *partition, cluster, casualties, diagnosis);
+}
+
+}  // namespace sgate::cli::doctor

@@ -1,0 +1,115 @@
+// sgate doctor
+#include <unistd.h>
+
+#include "cli/doctor/checks.hpp"
+#include "cli/output.hpp"
+
+namespace sgate::cli::doctor {
+namespace {
+
+constexpr int kExitFindings = 1;
+
+bool is_operator(Controller& controller) {
+  if (getuid() == 0 || getuid() == controller.conf().slurm_user_id) return true;
+  const auto is_me = [](const slurmdb_user_rec_t& user) {
+    return user.uid == getuid() && user.admin_level >= SLURMDB_ADMIN_OPERATOR;
+  };
+  return controller.accounting() != nullptr &&
+         slurm::find_in<slurmdb_user_rec_t>(controller.accounting()->user_list, is_me) != nullptr;
+}
+
+void note_private_data(Controller& controller, Words& notes) {
+  const auto note = [&](unsigned flags, const char* what) {
+    if ((controller.conf().private_data & flags) != 0 && !is_operator(controller))
+      notes.push_back(fmt::format("Not checked: {}, which PrivateData hides from you.", what));
+  };
+  note(PRIVATE_DATA_PARTITIONS, "the partitions");
+  note(PRIVATE_DATA_JOBS, "other users' jobs and steps");
+  note(PRIVATE_DATA_USAGE | PRIVATE_DATA_USERS, "other users' limits");
+}
+
+class Examination {
+ public:
+  explicit Examination(const DoctorOptions& options)
+      : options_(options), policy_(check_policy(host_, options, diagnosis_)) {}
+
+  // A candidate is judged by itself: the cluster's own troubles must not keep it from going live.
+  [[nodiscard]] bool of_candidate() const {
+    return !options_.plugstack.empty() || !options_.rules.empty();
+  }
+  // Why the controller did not answer; empty if it did.
+  [[nodiscard]] const std::string& silence() const { return silence_; }
+
+  Diagnosis run() {
+    if (!host_.libslurm_fault.empty())
+      silence_ = "cannot load Slurm's configuration: " + host_.libslurm_fault;
+    ask([&] {
+      running_ = &controller_.emplace().conf();
+      if (!of_candidate()) controller_->load_accounting("");
+      snapshot_.emplace(*controller_, controller_->cluster(!of_candidate()));
+    });
+    if (!of_candidate()) check_gate_plugin(host_, running_, diagnosis_);
+    if (!of_candidate() || !options_.plugstack.empty())
+      check_spank_plugin(host_, running_, policy_.text, diagnosis_);
+    if (policy_.problems.empty())
+      check_binding(host_, running_, snapshot_ ? &snapshot_->cluster() : nullptr, policy_.policy,
+                    diagnosis_);
+    ask([&] { examine_cluster(); });
+
+    if (!silence_.empty())
+      diagnosis_.notes.push_back(
+          fmt::format("Not checked: all that needs the controller ({}).", silence_));
+    std::stable_sort(diagnosis_.findings.begin(), diagnosis_.findings.end(),
+                     [](const Symptom& a, const Symptom& b) { return a.severity < b.severity; });
+    return std::move(diagnosis_);
+  }
+
+ private:
+  // The install's findings matter most when the controller is down, so its silence ends nothing.
+  template <class Questions>
+  void ask(Questions questions) {
+    try {
+      if (silence_.empty()) questions();
+    } catch (const Failure& failure) {
+      silence_ = failure.what();
+    }
+  }
+
+  void examine_cluster() {
+    note_private_data(*controller_, diagnosis_.notes);
+    check_rule_partitions(snapshot_->cluster(), policy_.policy, diagnosis_);
+    if (of_candidate()) return;
+    check_partitions(host_, *controller_, snapshot_->cluster(), diagnosis_);
+    check_enforcement(host_, *controller_, *snapshot_, diagnosis_);
+    check_defaults(host_, *controller_, *snapshot_, diagnosis_);
+    check_floods(*controller_, policy_, diagnosis_);
+  }
+
+  const DoctorOptions& options_;
+  const Host host_ = inspect_host();
+  Diagnosis diagnosis_;
+  const slurm::LoadedPolicy policy_;
+  std::optional<Controller> controller_;
+  const slurm_conf_t* running_ = nullptr;
+  std::optional<Snapshot> snapshot_;
+  std::string silence_;
+};
+
+}  // namespace
+}  // namespace sgate::cli::doctor
+
+namespace sgate::cli {
+
+int diagnose(const DoctorOptions& options, bool json) {
+  doctor::Examination examination(options);
+  const doctor::Diagnosis diagnosis = examination.run();
+  json ? doctor::print_json(diagnosis) : doctor::print_text(diagnosis);
+  if (!examination.silence().empty() && !examination.of_candidate()) {
+    std::fflush(stdout);
+    print_error(examination.silence().c_str(), false);
+    return kExitUnavailable;
+  }
+  return diagnosis.findings.empty() ? 0 : doctor::kExitFindings;
+}
+
+}  // namespace sgate::cli

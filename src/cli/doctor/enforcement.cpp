@@ -1,0 +1,113 @@
+// Limits that are in the database, but that Slurm does not apply.
+#include <fmt/format.h>
+
+#include <set>
+
+#include "cli/doctor/checks.hpp"
+#include "core/text.hpp"
+#include "slurm/bounds.hpp"
+
+namespace sgate::cli::doctor {
+namespace {
+
+using slurm::items_of;
+using slurm::view;
+
+constexpr std::size_t kOwnersToName = 5;
+
+std::string names_of(const std::vector<Bound>& bounds) {
+  Words names;
+  for (const Bound& bound : bounds) {
+    const std::string name(row_of(bound.limit).name);
+    if (!has(names, name)) names.push_back(name);
+  }
+  return listed(names);
+}
+
+Words owners_of_limits(const assoc_mgr_info_msg_t& accounting) {
+  Words owners;
+  const auto take = [&](const char* kind, const char* name, const std::vector<Bound>& bounds) {
+    if (!bounds.empty())
+      owners.push_back(fmt::format("{} {} ({})", kind, printable(view(name)), names_of(bounds)));
+  };
+  for (const auto* qos : items_of<slurmdb_qos_rec_t>(accounting.qos_list))
+    take("QOS", qos->name, slurm::bounds_of(*qos, accounting.tres_cnt, NO_VAL, ""));
+  for (const auto* record : items_of<slurmdb_assoc_rec_t>(accounting.assoc_list)) {
+    const bool is_user = record->user != nullptr;
+    take(is_user ? "user" : "account", is_user ? record->user : record->acct,
+         slurm::bounds_of(*record, accounting.tres_cnt));
+  }
+  return owners;
+}
+
+// One user who can leave a QOS with limits for a QOS that they were not given.
+std::optional<std::string> find_escape(Controller& controller, Snapshot& snapshot) {
+  const auto all_qos = items_of<slurmdb_qos_rec_t>(controller.accounting()->qos_list);
+  for (const std::uint32_t uid : known_users(controller)) {
+    Site& site = snapshot.site(uid);
+    for (const Association* association : site.associations()) {
+      const Qos* const own = site.qos(site.default_qos(association), association->account);
+      if (own == nullptr || own->bounds.empty()) continue;
+      for (const auto* record : all_qos) {
+        const Qos* const other = site.qos(view(record->name), association->account);
+        if (other == nullptr || other == own || site.permits(*association, *other)) continue;
+        return fmt::format("user {} has QOS {} ({}), but can submit with --qos={}",
+                           printable(association->user), printable(own->name),
+                           names_of(own->bounds), printable(other->name));
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<std::uint32_t> known_users(const Controller& controller) {
+  if (controller.accounting() == nullptr) return {};
+  std::set<std::uint32_t> uids;
+  for (const auto* record : items_of<slurmdb_assoc_rec_t>(controller.accounting()->assoc_list)) {
+    if (record->user != nullptr && record->uid < NO_VAL) uids.insert(record->uid);
+  }
+  if (uids.size() > 1) uids.erase(0);
+  return {uids.begin(), uids.end()};
+}
+
+void check_enforcement(const Host& host, Controller& controller, Snapshot& snapshot,
+                       Diagnosis& diagnosis) {
+  if (controller.accounting() == nullptr) return;
+  const Cluster& cluster = snapshot.cluster();
+  const Words owners =
+      cluster.enforces_limits ? Words() : owners_of_limits(*controller.accounting());
+  const auto escape = cluster.enforces_qos ? std::nullopt : find_escape(controller, snapshot);
+
+  constexpr const char* kKey = "AccountingStorageEnforce";
+  std::string flags = host.slurm_conf.value(kKey);
+  if (flags == "0" || same_word(flags, "none")) flags.clear();
+  const auto need = [&](const char* flag) {
+    if (!has(split(lower(flags)), flag)) flags = appended(flags, flag);
+  };
+  if (!owners.empty()) need("limits");
+  if (escape) need("qos");
+  Fix fix = host.slurm_conf.set({kKey, flags}, "restart slurmctld");
+  if (!cluster.enforces_associations)
+    fix.advice = "give every user an association, as Slurm will refuse the others; " + fix.advice;
+
+  if (!owners.empty()) {
+    diagnosis.findings.push_back({"limits-not-enforced",
+                                  Severity::Warning,
+                                  "limits are set, but Slurm applies none of them",
+                                  {"the running slurmctld's AccountingStorageEnforce lacks limits",
+                                   "limits are set on " + listed(owners, kOwnersToName)},
+                                  {fix}});
+  }
+  if (escape) {
+    diagnosis.findings.push_back(
+        {"qos-not-enforced",
+         Severity::Warning,
+         "users can escape the limits of their QOS by naming any other",
+         {"the running slurmctld's AccountingStorageEnforce lacks qos", *escape},
+         {fix}});
+  }
+}
+
+}  // namespace sgate::cli::doctor

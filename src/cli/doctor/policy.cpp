@@ -1,0 +1,155 @@
+// Whether the policy, live or a candidate, is one that the gate would take.
+#include <fmt/format.h>
+
+#include <system_error>
+
+#include "cli/doctor/checks.hpp"
+#include "core/text.hpp"
+#include "slurm/name_service.hpp"
+
+namespace sgate::cli::doctor {
+namespace {
+
+using slurm::LoadedPolicy;
+
+constexpr std::size_t kMostWarnings = 20;
+
+template <class Test>
+void drop(Words& lines, Test test) {
+  lines.erase(std::remove_if(lines.begin(), lines.end(), test), lines.end());
+}
+
+// Unlike the live plugstack.conf, a candidate that is not there is a mistake.
+void require_readable(const std::string& candidate, const char* option) {
+  Problems problems;
+  if (!candidate.empty() && !slurm::read_text_file(candidate, option, problems))
+    throw Failure(kExitUsage, problems.at(0));
+}
+
+void swap_rules(LoadedPolicy& loaded, const std::string& path) {
+  const std::string old = printable(loaded.policy.rules_path, 256);
+  const auto about_old_file = [&](const std::string& line) {
+    return !old.empty() && (starts_with(line, old + ":") || contains(line, "cannot read " + old));
+  };
+  drop(loaded.problems, about_old_file);
+  drop(loaded.warnings, about_old_file);
+
+  const LoadedPolicy candidate = slurm::load_rules(path);
+  const auto append = [](auto& to, const auto& from) {
+    to.insert(to.end(), from.begin(), from.end());
+  };
+  append(loaded.problems, candidate.problems);
+  append(loaded.warnings, candidate.warnings);
+  Policy merged;
+  merged.rules_path = path;
+  merged.step_rate = loaded.policy.step_rate;
+  merged.rules = {loaded.policy.rules.at(0)};
+  append(merged.rules, candidate.policy.rules);
+  merged.resolve_names(slurm::system_directory());
+  loaded.policy = std::move(merged);
+}
+
+// slurmctld may well read a file that this user, or this host, cannot.
+void excuse_unreadable(Problems& problems, const Host& host, bool candidate, Diagnosis& diagnosis) {
+  const auto failed_with = [](const std::string& problem, int cause) {
+    return contains(problem, ": cannot read ") &&
+           contains(problem, ": " + std::generic_category().message(cause));
+  };
+  drop(problems, [&](const std::string& problem) {
+    const bool elsewhere = !host.is_controller && !candidate && failed_with(problem, ENOENT);
+    if (!elsewhere && !failed_with(problem, EACCES)) return false;
+    diagnosis.notes.push_back(fmt::format("Not checked: {}. Run sgate doctor {}.", problem,
+                                          elsewhere ? "on the controller's host" : "as SlurmUser"));
+    return true;
+  });
+}
+
+// Each complaint reads "file:line: cause".
+Fix correct(const Words& complaints) {
+  Words places;
+  for (const std::string& complaint : complaints) {
+    const std::string place = complaint.substr(0, complaint.find(": "));
+    if (!has(places, place)) places.push_back(place);
+  }
+  return {fmt::format("correct {}, then run scontrol reconfigure", listed(places))};
+}
+
+void warn(const char* id, const char* summary, Words warnings, Diagnosis& diagnosis) {
+  if (warnings.empty()) return;
+  const Fix fix = correct(warnings);
+  if (const std::size_t rest = subtract(warnings.size(), kMostWarnings); rest > 0) {
+    warnings.resize(kMostWarnings);
+    warnings.push_back(fmt::format("and {} more", rest));
+  }
+  diagnosis.findings.push_back({id, Severity::Warning, summary, warnings, {fix}});
+}
+
+}  // namespace
+
+LoadedPolicy check_policy(const Host& host, const DoctorOptions& options, Diagnosis& diagnosis) {
+  require_readable(options.plugstack, "--plugstack");
+  require_readable(options.rules, "--rules");
+  const std::string& plugstack = options.plugstack.empty() ? host.plugstack : options.plugstack;
+  LoadedPolicy loaded = slurm::load_policy(plugstack);
+  if (loaded.text.place.empty() && loaded.problems.empty() && !plugstack.empty()) {
+    diagnosis.notes.push_back(fmt::format(
+        "{} has no line for spank_sgate.so: the gate uses its defaults, and sbatch has no --once.",
+        shown(plugstack)));
+  } else if (!options.rules.empty() && !loaded.text.place.empty() &&
+             loaded.policy.rules_path.empty()) {
+    diagnosis.notes.push_back(
+        fmt::format("{} needs rules=PATH before a rules file takes effect.", loaded.text.place));
+  }
+  if (!options.rules.empty()) swap_rules(loaded, options.rules);
+
+  const bool faulty = !loaded.problems.empty();
+  excuse_unreadable(loaded.problems, host, !options.plugstack.empty(), diagnosis);
+  if (!loaded.problems.empty()) {
+    diagnosis.findings.push_back(
+        {"policy-invalid",
+         Severity::Error,
+         "the gate rejects this policy, and keeps the last good one or the defaults",
+         loaded.problems,
+         {correct(loaded.problems)}});
+  } else if (!faulty && loaded.policy.in_force({}).mode() != Mode::Enforce) {
+    diagnosis.notes.push_back(
+        fmt::format("The site's mode is {}, under which the gate refuses nothing.",
+                    format_setting(Key::Mode, loaded.policy.in_force({}).setting(Key::Mode))));
+  }
+  warn("policy-ignored", "part of the policy has no effect", loaded.warnings, diagnosis);
+  return loaded;
+}
+
+void check_rule_partitions(const Cluster& cluster, const Policy& policy, Diagnosis& diagnosis) {
+  std::vector<std::string_view> names;
+  for (const Partition& partition : cluster.partitions) names.emplace_back(partition.name);
+  if (names.empty()) return;
+  Words warnings;
+  for (const Rule& rule : policy.rules) {
+    for (const std::string& name : rule.partitions) {
+      if (std::none_of(names.begin(), names.end(),
+                       [&](auto real) { return same_word(real, name); }))
+        warnings.push_back(fmt::format("{}: there is no partition '{}'; did you mean {}?",
+                                       rule.place, printable(name),
+                                       printable(nearest(name, names))));
+    }
+  }
+  warn("policy-unknown-partition", "a rule names a partition that does not exist", warnings,
+       diagnosis);
+}
+
+std::string plugstack_line(const slurm::PolicyText& line) {
+  Words words{line.required ? "required" : "optional",
+              line.plugin_path.empty() ? "spank_sgate.so" : line.plugin_path};
+  words.insert(words.end(), line.arguments.begin(), line.arguments.end());
+  return shown(fmt::format("{}", fmt::join(words, " ")));
+}
+
+Fix add_rule(const Policy& policy, const std::string& rule) {
+  return {fmt::format("add this at the end of {}, then run scontrol reconfigure:",
+                      policy.rules_path.empty() ? "a rules file (rules=PATH in plugstack.conf)"
+                                                : shown(policy.rules_path)),
+          {rule}};
+}
+
+}  // namespace sgate::cli::doctor
