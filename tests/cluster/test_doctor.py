@@ -112,10 +112,13 @@ def plain(start):
 
 @pytest.fixture
 def cluster(plain):
+    """A sound cluster, which is made sound again if the test restarts it."""
+    controller = plain.daemons["slurmctld"]
+    yield plain
     plain.job_submit = "sgate"
     plain.write_policy("")
-    configure(plain, NODES + SOUND)
-    return plain
+    if plain.daemons["slurmctld"] is not controller:
+        configure(plain, NODES + SOUND)
 
 
 @pytest.fixture(scope="module")
@@ -127,7 +130,6 @@ def live(start):
 def accounted(live):
     yield live
     live.cancel_all()
-    configure(live, LIVE, enforce=Site.enforce)
 
 
 def test_a_sound_cluster_has_no_findings(cluster, live):
@@ -225,7 +227,8 @@ def test_the_plugstack_line(cluster, line, name):
     cluster.plugstack.write_text(f"# site\n{line}\n")
     finding = only(doctor(cluster), name)
     assert finding["fix"].endswith("spank_sgate.so help=x")
-    assert_cured(cluster, edits(finding))
+    follow(edits(finding))
+    assert ids(doctor(cluster)) == []
 
 
 def test_no_plugstack_line_is_only_a_note(cluster):
@@ -295,6 +298,15 @@ def test_a_spanning_partition_in_an_included_file(cluster):
     assert ids(doctor(cluster)) == []
 
 
+def test_spanning_partitions_share_a_finding_and_pass_the_default_on(cluster):
+    wide = "PartitionName=all Nodes=ALL Default=YES\nPartitionName=spare Nodes=ALL\n"
+    configure(cluster, NODES + SOUND.replace(" Default=YES", "") + wide)
+    finding = only(doctor(cluster), "spanning-partition")
+    assert finding["summary"].endswith("all, spare")
+    assert_cured(cluster, edits(finding))
+    assert cluster.job(cluster.submit("--hold"))["Partition"] == "small"
+
+
 @pytest.mark.parametrize("nodes", ["a[1-6]", "a{}"])
 def test_identical_nodes_in_many_partitions(cluster, nodes):
     lines = [f"PartitionName=p{n} Nodes={nodes.format(n)}\n" for n in range(1, 6)]
@@ -330,14 +342,18 @@ def test_binding_needs_confinement_and_affinity(cluster):
     assert_cured(cluster, edits(only(doctor(cluster), "binding-unconstrained")))
 
 
-@pytest.mark.parametrize("choice", [0, 1])
-def test_binding_with_oversubscribe(cluster, choice):
+def test_binding_with_oversubscribe(cluster):
     shared = BIG.replace("\n", " OverSubscribe=FORCE:2\n")
     configure(cluster, NODES + CONFINED + SMALL + shared, "ConstrainCores=yes\n")
     cluster.write_policy("", "Partition=small Layout=socket\n")
     assert ids(doctor(cluster)) == []
-    cluster.write_policy("CpuBind=cores", "User=lab1 Layout=socket\n")
-    assert_cured(cluster, [edits(only(doctor(cluster), "binding-oversubscribed"))[choice]])
+    policy = "CpuBind=cores", "User=lab1 Layout=socket\n"
+    cluster.write_policy(*policy)
+    unshare, exempt = edits(only(doctor(cluster), "binding-oversubscribed"))
+    follow([exempt])
+    assert ids(doctor(cluster)) == []
+    cluster.write_policy(*policy)
+    assert_cured(cluster, [unshare])
 
 
 def test_text_fits_80_columns_and_says_what_json_says(cluster):
@@ -403,19 +419,28 @@ def floods_of(cluster, user):
 
 
 # Floods stay in Slurm's memory, so these come last.
-@pytest.mark.parametrize("user, script, threshold, name", [
-    ("lab1", "true", 100, "short-job-flood"), ("lab2", "false", 50, "failing-job-flood")])
-def test_a_flood_of_jobs(live, user, script, threshold, name):
-    def run(options):
-        job = live.submit(f"-o /dev/null {options}", user, script)
-        wait_for(lambda: not live.queue(), "the jobs to end", 180)
-        return job
-    array = run(f"--array=2-{threshold}")
-    assert floods_of(live, user) == []
-    run("")
-    [finding] = floods_of(live, user)
-    assert finding["id"] == name and finding["evidence"].startswith(f"{threshold} jobs")
+def test_a_flood_of_short_jobs(live):
+    array = live.submit("-o /dev/null --array=1-99", "lab1", "true")
+    wait_for(lambda: not live.queue(), "the jobs to end", 180)
+    assert floods_of(live, "lab1") == []
+    live.run("srun true", "lab1").check_returncode()
+    [finding] = wait_for(lambda: floods_of(live, "lab1"), "the last job to end")
+    assert finding["id"] == "short-job-flood" and finding["evidence"].startswith("100 jobs")
     assert f"JobId={array} ArrayTaskThrottle" in finding["fix"]
+
+
+def test_a_flood_of_failing_jobs(live):
+    for _ in range(49):
+        live.submit("-o /dev/null", "lab2", "false")
+    wait_for(lambda: not live.queue(), "the jobs to end", 180)
+    assert floods_of(live, "lab2") == []
+    live.submit("-o /dev/null", "lab2", "false")
+    [finding] = wait_for(lambda: floods_of(live, "lab2"), "the last job to end")
+    assert finding["id"] == "failing-job-flood" and finding["evidence"].startswith("50 jobs")
+    rule = finding["fix"].splitlines()[-1]
+    assert "User=lab2 SubmitRate=" in rule
+    (live.dir / "rate.conf").write_text(rule)
+    assert ids(doctor(live, f"--rules {live.dir}/rate.conf")) == []
 
 
 def test_a_flood_of_steps(live):

@@ -72,8 +72,9 @@ Symptom step_flood(const std::string& user, const Activity& activity, slurm::Pol
 
 void count_steps(const slurm_conf_t& conf, const job_info_msg_t& jobs, ActivityByUser& users,
                  Words& notes) {
-  // The nodes manage the steps then, and listing them would take a request to each job.
-  if (contains(lower(view(conf.slurmctld_params)), "enable_stepmgr")) return;
+  // Listing them would take a request to each job's first node.
+  if (contains(lower(view(conf.slurmctld_params)), "enable_stepmgr"))
+    return notes.push_back("Not checked: steps, which the nodes manage (enable_stepmgr).");
   if (!count_running_steps(jobs, users))
     notes.emplace_back("Not checked: running steps, which the controller did not list.");
   if (!contains(view(conf.accounting_storage_type), "slurmdbd")) {

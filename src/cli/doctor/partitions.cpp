@@ -86,27 +86,27 @@ void check_completing(const Host& host, const slurm_conf_t& conf, const Partitio
                             "run scontrol reconfigure")}});
 }
 
-void report_spanning(const Host& host, const Partition& wide, const Partitions& others,
+void report_spanning(const Host& host, const Partitions& spanning, const Partitions& others,
                      Diagnosis& diagnosis) {
-  const std::string name = printable(wide.name);
-  Assignments changes{{"State", "INACTIVE"}};
-  if (wide.is_default) changes.emplace_back("Default", "NO");
-  Fix close = host.slurm_conf.set_in_partition(wide.name, changes);
-  close.advice =
-      "have jobs list partitions (--partition=a,b), unless they need nodes of several; "
-      "once this one is empty, " +
-      close.advice;
-  std::vector<Fix> fixes{close};
-  if (wide.is_default)
-    fixes.push_back(host.slurm_conf.set_in_partition(others[0]->name, {{"Default", "YES"}}));
+  std::vector<Fix> fixes{
+      {"unless jobs need nodes of several partitions at once, have them list the others "
+       "(--partition=a,b), and let the queue here run empty"}};
+  for (const Partition* wide : spanning) {
+    Assignments changes{{"State", "INACTIVE"}};
+    if (wide->is_default) {
+      changes.emplace_back("Default", "NO");
+      fixes.push_back(host.slurm_conf.set_in_partition(others[0]->name, {{"Default", "YES"}}));
+    }
+    fixes.push_back(host.slurm_conf.set_in_partition(wide->name, changes));
+  }
   diagnosis.findings.push_back(
       {"spanning-partition",
        Severity::Warning,
-       fmt::format("partition {} spans all the others, which ties their scheduling together", name),
-       {fmt::format("its {} nodes include all those of {}", wide.nodes, names_of(others)),
-        fmt::format("when a job waits for nodes in {}, the main scheduler holds all of them back "
-                    "from jobs of lower priority",
-                    name)},
+       fmt::format("a partition that spans all the others ties their scheduling together: {}",
+                   names_of(spanning)),
+       {fmt::format("its {} nodes include all those of {}", spanning[0]->nodes, names_of(others)),
+        "when a job waits for nodes there, the main scheduler holds all of them back from jobs of "
+        "lower priority"},
        fixes});
 }
 
@@ -181,7 +181,7 @@ void check_partitions(const Host& host, Controller& controller, const Cluster& c
     Partitions narrow = scheduled;
     for (const Partition* wide : spanning) narrow = without(narrow, wide);
     check_completing(host, controller.conf(), apart, spanning, diagnosis);
-    for (const Partition* wide : spanning) report_spanning(host, *wide, narrow, diagnosis);
+    if (!spanning.empty()) report_spanning(host, spanning, narrow, diagnosis);
   }
   check_crowds(host, cluster, *controller.nodes(), scheduled, diagnosis);
 }
