@@ -13,7 +13,8 @@ ACCOUNTS_PER_USER = 10
 
 def large_site(nodes: int) -> Site:
     half = nodes // 2
-    conf = CLOUD.replace("sched_interval=1,bf_interval=1,batch_sched_delay=0", "defer,sched_interval=3600,bf_interval=3600")
+    conf = CLOUD.replace("sched_interval=1,bf_interval=1,batch_sched_delay=0",
+                         "defer,sched_interval=3600,bf_interval=3600")
     return Site(conf + f"""
         MaxJobCount=1000000
         MaxArraySize=100001
@@ -33,7 +34,8 @@ def add_associations(cluster: Cluster, count: int) -> None:
     users = [f"u{n}" for n in range(count // ACCOUNTS_PER_USER)]
     known = {entry.pw_name for entry in pwd.getpwall()}
     with open("/etc/passwd", "a") as passwd:
-        passwd.writelines(f"{user}:x:{100000 + n}:65534::/:/bin/false\n" for n, user in enumerate(users) if user not in known)
+        passwd.writelines(f"{user}:x:{100000 + n}:65534::/:/bin/false\n"
+                          for n, user in enumerate(users) if user not in known)
     cluster.daemons["slurmctld"].stop()
     cluster.admin("sacctmgr -i add user u0 Account=lab")
     database = f"mariadb --no-defaults -S {cluster.services.dir}/db.sock lab{cluster.port}"

@@ -65,7 +65,8 @@ def idle_share(layout: str, seed: int, steps: int) -> float:
                 measured += 64 * (ends[first] - now)
             now = ends.pop(first)
             del length[first]
-            cluster.run("scontrol", stdin="".join(f"update JobId={job} TimeLimit={end - now + 1}\n" for job, end in ends.items()))
+            updates = (f"update JobId={job} TimeLimit={end - now + 1}\n" for job, end in ends.items())
+            cluster.run("scontrol", stdin="".join(updates))
             cluster.admin(f"scancel {first}")
     return idle / measured
 
@@ -73,7 +74,9 @@ def idle_share(layout: str, seed: int, steps: int) -> float:
 def idle_cores(size: float) -> None:
     layouts, seeds = ("plain", "balanced", "socket", "exclusive"), (1, 2, 3)
     with ThreadPoolExecutor(len(layouts) * len(seeds)) as pool:
-        runs = {layout: [pool.submit(idle_share, layout, seed, int(150 * size)) for seed in seeds] for layout in layouts}
+        runs = {layout: [pool.submit(idle_share, layout, seed, int(150 * size)) for seed in seeds]
+                for layout in layouts}
     for layout in layouts:
         shares = [run.result() for run in runs[layout]]
-        print(f"{layout}: {sum(shares) / len(shares):.1%} of cores idle ({', '.join(f'{share:.1%}' for share in shares)})")
+        each = ", ".join(f"{share:.1%}" for share in shares)
+        print(f"{layout}: {sum(shares) / len(shares):.1%} of cores idle ({each})")

@@ -89,8 +89,9 @@ def test_rules_apply_through_slurmrestd(cluster):
         text = json.dumps(body)
         request = (f"POST /slurm/{version}/job/submit HTTP/1.1\r\nContent-Type: application/json\r\n"
                    f"Connection: close\r\nContent-Length: {len(text)}\r\n\r\n{text}")
-        return cluster.run(f"slurmrestd -a rest_auth/local -s openapi/{'slurmctld' if slurm_version() >= (23, 2) else version}",
-                           "lab1", request, {"SLURMRESTD_SECURITY": "disable_unshare_sysv,disable_unshare_files"}).stdout
+        api = "slurmctld" if slurm_version() >= (23, 2) else version
+        return cluster.run(f"slurmrestd -a rest_auth/local -s openapi/{api}", "lab1", request,
+                           {"SLURMRESTD_SECURITY": "disable_unshare_sysv,disable_unshare_files"}).stdout
     assert "accounting" in post({"nodes": 3}) and not cluster.queue()
     post({"nodes": 1, "account": FORGED})
     post({"nodes": 1, "partition": "a" * 100_000})
@@ -154,7 +155,8 @@ def test_submissions_go_on_through_reloads_database_changes_and_an_outage(cluste
 
 
 def test_a_backup_controller_takes_over_with_keys_and_sums(start):
-    conf = NODES + "SlurmctldHost=backup(127.0.0.2)\nSlurmctldTimeout=4\nMessageTimeout=3\nCommunicationParameters=NoCtldInAddrAny\n"
+    conf = NODES + ("SlurmctldHost=backup(127.0.0.2)\nSlurmctldTimeout=4\nMessageTimeout=3\n"
+                    "CommunicationParameters=NoCtldInAddrAny\n")
     with open("/etc/hosts", "a") as hosts:
         hosts.write("127.0.0.2 backup\n")
     cluster = start(Site(conf), policy="MaxSubmitNodes=2")

@@ -101,7 +101,8 @@ def test_submit_rate(cluster):
         assert "no room now" in result.stderr and 1000 < int(re.search(r"again in (\d+) s", result.stderr)[1]) <= 1200
     assert cluster.run("sgate check --wrap true", "lab1").returncode == 75
     assert cluster.sbatch("--hold", "lab2").returncode == 0
-    wait_for(lambda: sum(map(int, re.findall(r"over SubmitRate: uid=60001 count=(\d+)", cluster.log()))) == 30, "the summary")
+    wait_for(lambda: sum(map(int, re.findall(r"over SubmitRate: uid=60001 count=(\d+)", cluster.log()))) == 30,
+             "the summary")
     assert sum("sgate" in line for line in cluster.log().splitlines()[lines:]) <= 4
     for _ in range(3):
         assert cluster.run("sgate submit --hold --wrap true", "lab3").returncode == 0

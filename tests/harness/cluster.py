@@ -248,7 +248,9 @@ class Cluster:
         return dict(re.findall(r"(\S+?)=(\S*)", text))
 
     def wait_started(self, job_id: int) -> None:
-        wait_for(lambda: self.job(job_id)["JobState"] != "PENDING", f"job {job_id} to start")
+        """Of an array, any task will do."""
+        wait_for(lambda: set(self.queue("%T", f"-t all -j {job_id}")) - {"PENDING"},
+                 f"job {job_id} to start")
 
     def cancel_all(self) -> None:
         def empty() -> bool:

@@ -80,7 +80,8 @@ def submit_under_faults(cluster: Cluster, command: str, clients: int, each: int,
         ids = {}
         for name in (f"{number}.{n}" for n in range(each)):
             for _ in range(30):
-                result = cluster.run(f"{command} --parsable -H -o /dev/null --wrap 'echo {name} $SLURM_JOB_ID >> {runs}'",
+                script = f"echo {name} $SLURM_JOB_ID >> {runs}"
+                result = cluster.run(f"{command} --parsable -H -o /dev/null --wrap '{script}'",
                                      f"lab{number % 20 + 1}", env=proxy.env, timeout=400)
                 if result.returncode == 0:
                     ids[name] = result.stdout.strip()

@@ -54,7 +54,8 @@ def numbers(ranges: str) -> list[int]:
 def shares(cluster: Cluster, nodes: Sequence[Node], job: int) -> list[list[int]]:
     """For each of the job's nodes, its cores on each socket that it has any of."""
     result = []
-    for names, cpus in re.findall(r" Nodes=n\[?([\d,-]+)\]? CPU_IDs=(\S+)", cluster.admin(f"scontrol -d show job {job}")):
+    details = cluster.admin(f"scontrol -d show job {job}")
+    for names, cpus in re.findall(r" Nodes=n\[?([\d,-]+)\]? CPU_IDs=(\S+)", details):
         for node in (nodes[index] for index in numbers(names)):
             sockets = [core // node.cores for core in {cpu // node.threads for cpu in numbers(cpus)}]
             result.append([sockets.count(socket) for socket in sorted(set(sockets))])

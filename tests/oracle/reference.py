@@ -35,21 +35,24 @@ def started_jobs(cluster: Cluster, waiting: dict[str, int]) -> Iterator[tuple[st
     """Yields and cancels what starts, until a whole backfill cycle has started nothing."""
     quiet_since = backfill_cycles(cluster)
     deadline = time.monotonic() + 300
+    seen, idle_rounds = quiet_since, 0
     while waiting:
         time.sleep(0.3)
         cycles = backfill_cycles(cluster)
         text = cluster.admin("squeue -ah -O Name:20,State:20,tres-alloc:200")
         rows = [row.split() for row in text.splitlines()]
         started = {row[0]: row[2] for row in rows if row[0] in waiting and row[1] == "CONFIGURING"}
+        # Backfill counts no cycle while every pending job is held.
+        seen, idle_rounds = cycles, idle_rounds + 1 if cycles == seen and not started else 0
         if started:
             cluster.run(["scancel", *(str(waiting.pop(name)) for name in started)])
             yield from started.items()
             quiet_since = backfill_cycles(cluster)
         elif ["blocker", "PENDING"] in [row[:2] for row in rows]:
-            quiet_since = cycles
+            quiet_since, idle_rounds = cycles, 0
             if time.monotonic() > deadline:
                 raise TimeoutError(f"a blocker does not start: {cluster.queue('%j %r')}")
-        elif cycles >= quiet_since + 2:
+        elif cycles >= quiet_since + 2 or idle_rounds > 12:
             return
 
 
