@@ -10,7 +10,7 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-constexpr std::size_t kMostRoutes = 200;
+constexpr std::size_t kMostRoutesNamed = 200;
 
 void explain_cpus(Lines& lines, const Request& request, const Prospect& prospect) {
   const JobSize& size = prospect.size;
@@ -145,7 +145,7 @@ std::string names_of(const std::vector<Route>& routes, Keep keep, Name name_of) 
 
 void list_room(Lines& lines, const Judgement& judgement, Site& site) {
   Lines places;
-  for (const Route& route : open_routes(site, true, kMostRoutes)) {
+  for (const Route& route : open_routes(site, true, kMostRoutesNamed)) {
     const Cap room = queue_room(route, site.cluster());
     if (route.association == nullptr || !room.allows(judgement.resolution.jobs)) continue;
     const bool names_qos =
@@ -203,7 +203,7 @@ Lines choices_left(const Judgement& judgement, Site& site) {
       finding.cause <= Cause::PartitionAssociations || finding.cause == Cause::PartitionAccounts;
   if (!about_qos && !about_access) return lines;
 
-  const std::vector<Route> routes = open_routes(site, true, kMostRoutes * 10);
+  const std::vector<Route> routes = open_routes(site, true, kMostRoutesNamed * 10);
   const std::string_view account = judgement.resolution.account;
   const auto say = [&](const std::string& subject, const std::string& names) {
     if (!names.empty()) lines.push_back(fmt::format("{}: {}", subject, names));

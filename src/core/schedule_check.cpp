@@ -28,10 +28,10 @@ std::pair<Verdict, double> distance(const Findings& findings) {
   return {verdict, excess};
 }
 
-class Checker {
+class ScheduleChecker {
  public:
-  Checker(const Request& request, const Resolution& resolution, const Route& route,
-          const Cluster& cluster, const Schedule& schedule)
+  ScheduleChecker(const Request& request, const Resolution& resolution, const Route& route,
+                  const Cluster& cluster, const Schedule& schedule)
       : request_(request),
         resolution_(resolution),
         route_(route),
@@ -277,7 +277,7 @@ class Checker {
 
 Prospect check_schedule(const Request& request, const Resolution& resolution, const Route& route,
                         const Cluster& cluster, const Schedule& schedule) {
-  return Checker(request, resolution, route, cluster, schedule).run();
+  return ScheduleChecker(request, resolution, route, cluster, schedule).run();
 }
 
 }  // namespace sgate

@@ -6,9 +6,10 @@
 namespace sgate {
 namespace {
 
-class Checker {
+class SubmitChecker {
  public:
-  Checker(const Request& request, const Resolution& resolution, Site& site, const Charges& earlier)
+  SubmitChecker(const Request& request, const Resolution& resolution, Site& site,
+                const Charges& earlier)
       : request_(request),
         resolution_(resolution),
         site_(site),
@@ -224,7 +225,7 @@ Count charged_to(const LimitInForce& limit, const Charges& charges, bool estimat
 
 SubmitCheck check_submission(const Request& request, const Resolution& resolution, Site& site,
                              const Charges& earlier) {
-  return Checker(request, resolution, site, earlier).run();
+  return SubmitChecker(request, resolution, site, earlier).run();
 }
 
 }  // namespace sgate

@@ -30,6 +30,7 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
   request.cpus_per_task = given(job.cpus_per_task);
   if (job.min_nodes < NO_VAL) request.min_nodes = job.min_nodes;
   request.max_nodes = given(job.max_nodes);
+  if (job.max_nodes == INFINITE) request.max_nodes = INFINITE;  // here Slurm takes it as a number
   request.cpus_per_node = given(job.pn_min_cpus);
   request.tasks_per_node = given(job.ntasks_per_node);
   request.tasks_per_socket = given(job.ntasks_per_socket);

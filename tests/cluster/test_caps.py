@@ -53,7 +53,8 @@ def test_max_nodes_holds_however_the_job_is_spelt(cluster):
     assert started(cluster, "-p mixed -n 100")[0] == 2
 
 
-def test_the_scheduler_cannot_spread_a_job_past_the_cap(cluster):
+def test_the_scheduler_cannot_spread_a_job_past_the_cap(start):
+    cluster = start(Site(NODES))  # with every node fresh
     cluster.set_policy("", "User=lab1 MaxNodes=3\n")
     cluster.wait_started(cluster.submit("-N 8 --ntasks-per-node=7", "root"))
     capped = cluster.submit("-n 4 -t 5")
@@ -88,7 +89,7 @@ def test_updates_keep_to_the_caps(cluster):
     assert update("NumNodes=3") == update("NumCPUs=17") == update("NumCPUs=13") == 1
     assert update("NumCPUs=12") == 0 and cluster.job(job)["NumNodes"].endswith("-2")
     assert update("NumNodes=1-6") == 0 and cluster.job(job)["NumNodes"].endswith("-2")
-    assert update("NumNodes=4", "root") == 0
+    assert update("NumNodes=4-4", "root") == 0
 
 
 def test_sums_count_allocations_and_bounds_over_the_jobs_that_the_line_selects(cluster):
