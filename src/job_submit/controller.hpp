@@ -22,6 +22,11 @@ extern "C" {
 }
 #pragma pop_macro("operator")
 
+// slurmctld still exports this, but its header no longer declares it.
+#if SGATE_SLURM_AT_LEAST(25, 5)
+extern "C" list_t* cluster_license_list;
+#endif
+
 #define SGATE_MODIFY_HAS_MESSAGE SGATE_SLURM_AT_LEAST(23, 2)
 
 namespace sgate::controller {

@@ -26,6 +26,25 @@ extern "C" int slurm_list_for_each(decltype(slurmdb_assoc_rec_t::qos_list) list,
 #endif
 extern "C" const char* SGATE_REASON_STRING(job_state_reason reason);
 
+// Newer releases under the older names, which the rest of the source uses.
+#ifndef CR_SOCKET
+#define CR_SOCKET SELECT_SOCKET
+#define CR_CORE SELECT_CORE
+#define CR_MEMORY SELECT_MEMORY
+#define CR_ONE_TASK_PER_CORE SELECT_ONE_TASK_PER_CORE
+#endif
+
+#if SGATE_SLURM_AT_LEAST(26, 5)
+#define slurm_free_ctl_conf slurm_free_conf
+
+inline int slurm_load_job(job_info_msg_t** reply, std::uint32_t job, std::uint16_t flags) {
+  slurm_step_id_t id{};
+  id.job_id = job;
+  id.step_id = id.step_het_comp = NO_VAL;
+  return slurm_load_job(reply, id, flags);
+}
+#endif
+
 namespace sgate::slurm {
 
 using SlurmList = decltype(slurmdb_assoc_rec_t::qos_list);
