@@ -59,10 +59,10 @@ class Resolver {
     for (const std::size_t node : result_.required_nodes) {
       result_.unsure |= std::binary_search(excluded.begin(), excluded.end(), node);
     }
-    const Count fewest =
-        std::max<Count>(request_.min_nodes.value_or(1), result_.required_nodes.size());
-    result_.unsure |=
-        request_.min_nodes == Count{0} || fewest > request_.max_nodes.value_or(fewest);
+    // From 23.02, a list longer than the job needs only names the nodes to choose from.
+    const Count listed = std::max<Count>(result_.required_nodes.size(), 1);
+    const Count fewest = request_.min_nodes.value_or(listed);
+    result_.unsure |= fewest < listed || fewest > request_.max_nodes.value_or(fewest);
     return true;
   }
 
