@@ -2,6 +2,7 @@
 # Set-up shared by the scripts. Sourced, never run.
 
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+# shellcheck disable=SC2034  # for the scripts that source this one
 build=${SGATE_BUILD:-$top/build}
 cache=${SGATE_CACHE:-$top/build/cache}
 

@@ -1,6 +1,7 @@
 """What Layout prevents, and what it costs."""
 import random
 import re
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -36,6 +37,7 @@ def idle_share(layout: str, seed: int, steps: int) -> float:
     """Time is virtual: the job due first is cancelled, and the others' limits are set to what they
     have left, so that backfill plans with the right ends."""
     conf = CLOUD + """SelectTypeParameters=CR_Core
+        MessageTimeout=60
         NodeName=n[1-4] Sockets=2 CoresPerSocket=8 ThreadsPerCore=1
         PartitionName=main Nodes=ALL Default=YES"""
     chance = random.Random(seed)
@@ -43,6 +45,7 @@ def idle_share(layout: str, seed: int, steps: int) -> float:
     rules = f"Partition=main Layout={layout}\n" if layout in ("balanced", "socket") else ""
 
     def cycles() -> int:
+        time.sleep(0.5)
         cluster.admin("scontrol update PartitionName=main State=UP")
         return int(re.findall(r"Total cycles: *(\d+)", cluster.admin("sdiag"))[-1])
 

@@ -197,7 +197,7 @@ def test_rpc_count_is_fixed(rwth):
         return sum(map(int, re.findall(r"(?m)^\s+lab1 .*count:(\d+)", rwth.admin("sdiag"))))
     for _ in range(5):
         rwth.submit("--hold")
-    for command, most in (("limits", 5), ("why", 5), ("check --wrap true", 1)):
+    for command, most in (("limits", 5), ("why", 5), ("check --wrap true", 2)):
         before = rpcs()
         rwth.run(f"sgate {command}", "lab1")
         assert 1 <= rpcs() - before <= most

@@ -45,7 +45,7 @@ PartitionName=balanced
 PartitionName=mapping
 CONF
 slurmctld -i
-slurmd -N n1
+unshare --uts sh -c 'hostname n1; slurmd -N n1' # or mpirun takes n1 for another machine
 salloc --no-shell -n 3 -m block:block
 
 for partition in plain mapping socket balanced; do
@@ -57,5 +57,6 @@ for partition in plain mapping socket balanced; do
     scancel 1
   fi
   until grep -qs rc= $partition.out; do sleep 1; done
+  cat $partition.out
   echo "$partition: $(tr -s '\n\t ' ' ' <$partition.out | grep -oE 'list: \S+|more processes than cpus|rc=.*' | xargs)" >>/mnt/results
 done
