@@ -42,15 +42,14 @@ def idle_share(layout: str, seed: int, steps: int) -> float:
         PartitionName=main Nodes=ALL Default=YES"""
     chance = random.Random(seed)
     length, cores, ends, now, idle, measured = {}, {}, {}, 0, 0, 0
-    rules = f"Partition=main Layout={layout}\n" if layout in ("balanced", "socket") else ""
+    policy = f"Layout={layout}" if layout in ("balanced", "socket") else ""
 
     def cycles() -> int:
         time.sleep(0.5)
         cluster.admin("scontrol update PartitionName=main State=UP")
         return int(re.findall(r"Total cycles: *(\d+)", cluster.admin("sdiag"))[-1])
 
-    with Cluster(Site(conf)) as cluster:
-        cluster.set_policy("", rules)
+    with Cluster(Site(conf), policy=policy) as cluster:
         for step in range(steps):
             while len(length) - len(ends) < 20:
                 is_mpi, minutes = chance.random() < 0.5, chance.randint(10, 120)

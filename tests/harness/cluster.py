@@ -187,6 +187,10 @@ class Cluster:
         def readings() -> int:
             return self.log().count("sgate: policy in force")
         before = readings()
+        # A reconfigure drops the addresses of cloud nodes, and a failed look-up stalls slurmctld.
+        if len(nodes := set(self.admin("sinfo -ahN -o %N").split())) <= 100:
+            with open("/etc/hosts", "a") as hosts:
+                hosts.writelines(f"127.0.0.1 {node}\n" for node in nodes)
         # Slurm stamps its configuration in seconds, and an unchanged stamp and policy log nothing.
         time.sleep(1 - time.time() % 1)
         self.admin("scontrol reconfigure")
