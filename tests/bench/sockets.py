@@ -37,7 +37,6 @@ def idle_share(layout: str, seed: int, steps: int) -> float:
     """Time is virtual: the job due first is cancelled, and the others' limits are set to what they
     have left, so that backfill plans with the right ends."""
     conf = CLOUD + """SelectTypeParameters=CR_Core
-        MessageTimeout=60
         NodeName=n[1-4] Sockets=2 CoresPerSocket=8 ThreadsPerCore=1
         PartitionName=main Nodes=ALL Default=YES"""
     chance = random.Random(seed)

@@ -130,7 +130,7 @@ class Cluster:
             ReturnToService=2
         """
         # No node name may ever be looked up.
-        conf = re.sub(r"(?m)^NodeName=(?!DEFAULT)(?!.*NodeAddr)\S+",
+        conf = re.sub(r"(?m)^ *NodeName=(?!DEFAULT)(?!.*NodeAddr)\S+",
                       r"\g<0> NodeHostname=127.0.0.1 NodeAddr=127.0.0.1", conf)
         ports = itertools.count(self.port + 10)
         conf = re.sub("{port}", lambda _: str(next(ports)), conf)
@@ -187,10 +187,6 @@ class Cluster:
         def readings() -> int:
             return self.log().count("sgate: policy in force")
         before = readings()
-        # A reconfigure drops the addresses of cloud nodes, and a failed look-up stalls slurmctld.
-        if len(nodes := set(self.admin("sinfo -ahN -o %N").split())) <= 100:
-            with open("/etc/hosts", "a") as hosts:
-                hosts.writelines(f"127.0.0.1 {node}\n" for node in nodes)
         # Slurm stamps its configuration in seconds, and an unchanged stamp and policy log nothing.
         time.sleep(1 - time.time() % 1)
         self.admin("scontrol reconfigure")
