@@ -167,9 +167,11 @@ def test_a_backup_controller_takes_over_with_keys_and_sums(start):
     job = cluster.submit("--once=kept --hold -N 2")
     # To the backup, "localhost" would be itself.
     own_conf = cluster.dir / "backup.conf"
-    own_conf.write_text((cluster.dir / "slurm.conf").read_text().replace("Host=localhost(", "Host=primary("))
+    own_conf.write_text((cluster.dir / "slurm.conf").read_text().replace("Host=localhost(", "Host=primary(")
+                        .replace("slurmctld.pid", "backup.pid"))
     cluster.daemons["backup"] = Daemon(["unshare", "--uts", "sh", "-c", "hostname backup; exec slurmctld -D"],
-                                       cluster.dir / "backup.out", {**cluster.env, "SLURM_CONF": str(own_conf)})
+                                       cluster.dir / "backup.out",
+                                       {**cluster.env, **cluster.controller_env, "SLURM_CONF": str(own_conf)})
     cluster.daemons["backup"].wait_until(lambda: "background mode" in cluster.log() or "standby" in cluster.log())
     cluster.daemons["slurmctld"].stop()
     cluster.daemons["slurmctld"] = cluster.daemons["backup"]

@@ -35,11 +35,12 @@ def slurm_version() -> tuple[int, ...]:
 @functools.cache
 def sanitizer_env(plugin: Path) -> dict[str, str]:
     """slurmctld must load the sanitizer's runtime first, if the plugin was built for one."""
-    libraries = subprocess.run(["ldd", plugin], text=True, capture_output=True).stdout
-    runtime = re.search(r"(\S*/lib[at]san\S*)", libraries)
-    if not runtime:
+    code = plugin.read_bytes()
+    runtimes = [subprocess.check_output(["g++", f"-print-file-name=lib{kind}.so"], text=True).strip()
+                for kind in ("asan", "tsan", "ubsan") if f"__{kind}_".encode() in code]
+    if not runtimes:
         return {}
-    return {"LD_PRELOAD": f"{runtime[1]} libstdc++.so.6", "ASAN_OPTIONS": "detect_leaks=0",
+    return {"LD_PRELOAD": " ".join([*runtimes, "libstdc++.so.6"]), "ASAN_OPTIONS": "detect_leaks=0",
             "TSAN_OPTIONS": "ignore_noninstrumented_modules=1 exitcode=0 report_signal_unsafe=0"}
 
 
