@@ -32,8 +32,10 @@ NodeRules node_rules(const std::vector<std::string>& arguments, std::string_view
 
 Count total_of(std::string_view counts) {
   Count total = 0;
-  for (const std::string_view item : split(counts))
-    total = add(total, multiply(read_item(item).first, read_item(item).second));
+  for (const std::string_view item : split(counts)) {
+    const auto [count, times] = read_item(item);
+    total = add(total, multiply(count, times));
+  }
   return total;
 }
 

@@ -64,7 +64,8 @@ class Shaper {
   // `result` comes with the judgement of the request as it was made.
   void run(Shaped& result) const {
     const Request original = result.request;
-    result.is_summed = caps(false).sums_nodes || caps(false).sums_cores;
+    const SizeCaps all = caps(false);
+    result.is_summed = all.sums_nodes || all.sums_cores;
     Findings findings = check_overcommit(original);
     Request capped = original;
     result.footprint = check_caps(capped, findings);

@@ -86,16 +86,12 @@ void LiveQueue::catch_up() {
 
 std::optional<std::uint32_t> LiveQueue::job_marked(std::uint32_t uid, const std::string& mark) {
   build_if_stale();
-  const auto look = [&]() -> const job_record_t* {
-    const auto found = index_.by_mark.find(digest(uid, mark));
-    if (found == index_.by_mark.end()) return nullptr;
-    // Any task of an array will do, as the one with the array's own id may be purged first.
-    const job_record_t* job = find_job_record(found->second);
-    if (job == nullptr) job = find_job_array_rec(found->second, INFINITE);
-    return job != nullptr && job->user_id == uid && has(marks_of(*job), mark) ? job : nullptr;
-  };
-  const job_record_t* const job = look();
-  if (job == nullptr) return std::nullopt;
+  const auto found = index_.by_mark.find(digest(uid, mark));
+  if (found == index_.by_mark.end()) return std::nullopt;
+  // Any task of an array will do, as the one with the array's own id may be purged first.
+  const job_record_t* job = find_job_record(found->second);
+  if (job == nullptr) job = find_job_array_rec(found->second, INFINITE);
+  if (job == nullptr || job->user_id != uid || !has(marks_of(*job), mark)) return std::nullopt;
   return job->het_job_id != 0     ? job->het_job_id
          : job->array_job_id != 0 ? job->array_job_id
                                   : job->job_id;
