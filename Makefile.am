@@ -33,11 +33,13 @@ libcore_la_SOURCES = \
   src/core/precedence.cpp src/core/precedence.hpp \
   src/core/protocol.hpp \
   src/core/rate.cpp src/core/rate.hpp \
+  src/core/repeats.cpp src/core/repeats.hpp \
   src/core/report.cpp src/core/report.hpp \
   src/core/request.cpp src/core/request.hpp \
   src/core/resolve.cpp src/core/resolve.hpp \
   src/core/resource.cpp src/core/resource.hpp \
   src/core/schedule_check.cpp src/core/schedule_check.hpp \
+  src/core/screen.cpp src/core/screen.hpp \
   src/core/shape.cpp src/core/shape.hpp \
   src/core/site.hpp \
   src/core/size_caps.cpp src/core/size_caps.hpp \
@@ -121,6 +123,7 @@ unit_tests_SOURCES = \
   tests/unit/main.cpp \
   tests/unit/plain_site.hpp \
   tests/unit/policy_test.cpp \
+  tests/unit/shortcut_test.cpp \
   tests/unit/text_test.cpp
 
 test-programs: $(check_PROGRAMS)

@@ -6,6 +6,8 @@ AC_CONFIG_SRCDIR([src/core/limits.cpp])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+# Optimising across files makes the hook markedly cheaper.
+: "${CXXFLAGS=-O2 -g -flto=auto}"
 AC_PROG_CXX
 AM_PROG_AR
 LT_INIT([disable-static])

@@ -33,7 +33,8 @@ class Adviser {
                      [&](const Finding& finding) { return is_private(finding, site_); });
 
     std::vector<Options> fixes;
-    if (may_resize) take_first(fixes, respellings(request_, judgement_));
+    if (may_resize && judgement_.verdict == Verdict::Never)
+      take_first(fixes, respellings(request_, judgement_));
     const std::optional<Options> resized = may_resize ? resize() : std::nullopt;
     const std::size_t places = kMostFixes - (resized ? 1 : 0);
 
@@ -209,6 +210,7 @@ class Adviser {
                                   (route.job_qos == nullptr || is_safe_word(route.job_qos->name));
       // A reservation ties the job to its nodes and to the accounts that it admits.
       return !names_are_safe || !request_.reservation.empty() ||
+             !queue_room(route, cluster).allows(1) ||
              (!has(judgement_.resolution.partitions, &partition) &&
               (hides_partitions || partition.limits_hosts || !partition.schedules));
     };

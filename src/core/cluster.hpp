@@ -89,6 +89,7 @@ struct PrivateData {
 };
 
 struct Cluster {
+  Count edition = 0;  // counts the pictures that one controller has made
   Dialect dialect;
   bool enforces_associations = false, enforces_limits = false, enforces_qos = false;
   bool safe_budgets = false;

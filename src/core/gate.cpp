@@ -4,6 +4,7 @@
 
 #include "core/advise.hpp"
 #include "core/protocol.hpp"
+#include "core/screen.hpp"
 #include "core/text.hpp"
 
 namespace sgate {
@@ -52,11 +53,7 @@ Shaped assess(const Request& request, Resolution resolution, const Scene& scene,
 
 Holding holding_of(const Shaped& shaped) {
   const Resolution& resolution = shaped.judgement.resolution;
-  Holding holding{std::string(resolution.account),
-                  "",
-                  "",
-                  {multiply(shaped.footprint.nodes, resolution.jobs),
-                   multiply(shaped.footprint.cores, resolution.jobs)}};
+  Holding holding{std::string(resolution.account), "", "", shaped.footprint.times(resolution.jobs)};
   for (const Partition* partition : resolution.partitions)
     holding.partitions += partition->name + ',';
   for (const Qos* qos : resolution.qos)
@@ -85,7 +82,7 @@ class Admission {
         submission_(submission),
         request_(submission.request),
         scene_(scene),
-        probe_(is_probe(request_)),
+        probe_(submission.probe),
         earlier_(submission.components != nullptr ? *submission.components : Components()),
         books_(gate.ledger, scene.queue, request_.uid,
                submission.alone ? std::optional(submission.call) : std::nullopt),
@@ -99,6 +96,23 @@ class Admission {
     Resolution resolution = resolve(request_, scene_.site);
     const RulesInForce rules = rules_for(scene_.policy, applicant_, resolution);
     const std::optional<Finding> too_fast = check_rate(rules);
+    const bool is_ordinary = !too_fast && !probe_ && !applicant_.is_component;
+    if (is_ordinary && !rules.shape_jobs() && plainly_fits(request_, resolution, scene_.site)) {
+      Answer answer;
+      mark(answer, rules);
+      return answer;
+    }
+    Answer answer = is_ordinary && !rules.sum_jobs() && !resolution.fault
+                        ? recall_or_decide(std::move(resolution), rules)
+                        : decide(std::move(resolution), rules, too_fast);
+    if (answer.refusal && earlier_.rate_charged)
+      gate_.rates.give_back(request_.uid, *earlier_.rate_charged);
+    return answer;
+  }
+
+ private:
+  Answer decide(Resolution resolution, const RulesInForce& rules,
+                const std::optional<Finding>& too_fast) {
     const bool stops_early = too_fast && rules.mode() == Mode::Enforce && !probe_;
     Shaped shaped =
         stops_early
@@ -109,13 +123,25 @@ class Admission {
 
     Answer answer = probe_ || is_refused(shaped.judgement) ? explain(shaped, !too_fast) : Answer();
     if (!answer.refusal) let_in(answer, shaped);
-    if (answer.refusal && earlier_.rate_charged)
-      gate_.rates.give_back(request_.uid, *earlier_.rate_charged);
     if (applicant_.is_component) pass_on(answer, shaped);
     return answer;
   }
 
- private:
+  // Without rates and sums, `retry` can only come from one of Slurm's submit caps.
+  Answer recall_or_decide(Resolution resolution, const RulesInForce& rules) {
+    const Instant now = std::chrono::steady_clock::now();
+    std::string key =
+        circumstances(request_, resolution, rules, scene_.policy.edition, scene_.site);
+    if (auto words = gate_.repeats.recall(key, now)) {
+      return {Verdict::Retry, ErrorCode::AccountingPolicy, std::move(words->message),
+              std::move(words->log)};
+    }
+    Answer answer = decide(std::move(resolution), rules, std::nullopt);
+    if (answer.verdict == Verdict::Retry && answer.refusal == ErrorCode::AccountingPolicy)
+      gate_.repeats.keep(std::move(key), {answer.message, answer.log}, now);
+    return answer;
+  }
+
   [[nodiscard]] Occasion occasion(Depth depth) const {
     return {depth, false, applicant_.is_component ? &earlier_.charges : nullptr};
   }
@@ -172,21 +198,24 @@ class Admission {
             probe_answer(report, shaped.rules, scene_.site)};
   }
 
-  void let_in(Answer& answer, Shaped& shaped) {
-    const Mode mode = shaped.rules.mode();
-    answer.rules = shaped.rules;
+  void mark(Answer& answer, const RulesInForce& rules) {
+    answer.rules = rules;
+    if (new_stamps_.empty()) return;
     answer.stamps = new_stamps_;
-    // Only its command line tells of a will-run. That can be forged, which spoils no one else's
-    // key.
+    // Only its command line tells of a will-run. A forged one spoils no one else's key.
     const std::string_view line = request_.command_line;
     if (!starts_with(line.substr(std::min(line.find(' '), line.size())), " --test-only ")) {
       for (const std::string& stamp : new_stamps_)
         books_.ledger().claim(submission_.call, request_.uid, stamp, scene_.queue);
     }
+  }
+
+  void let_in(Answer& answer, const Shaped& shaped) {
+    mark(answer, shaped.rules);
     if (shaped.is_summed)
       answer.claim =
           books_.ledger().claim(submission_.call, request_.uid, holding_of(shaped), scene_.queue);
-    if (mode == Mode::Enforce && !differences(request_, shaped.request).empty())
+    if (shaped.rules.mode() == Mode::Enforce && !differences(request_, shaped.request).empty())
       answer.rewritten = shaped.request;
   }
 
@@ -195,8 +224,7 @@ class Admission {
     ++next.count;
     next.charges.insert(next.charges.end(), shaped.judgement.charges.begin(),
                         shaped.judgement.charges.end());
-    next.footprint = {add(next.footprint.nodes, shaped.footprint.nodes),
-                      add(next.footprint.cores, shaped.footprint.cores)};
+    next.footprint += shaped.footprint;
     next.stamps.insert(next.stamps.end(), new_stamps_.begin(), new_stamps_.end());
   }
 

@@ -3,6 +3,7 @@
 
 #include "core/ledger.hpp"
 #include "core/rate.hpp"
+#include "core/repeats.hpp"
 #include "core/report.hpp"
 
 namespace sgate {
@@ -16,6 +17,9 @@ struct Components {
   std::optional<Setting> rate_charged;
 };
 
+// A probe asks for the verdict alone, and must never become a job.
+bool is_probe(const Request& request);
+
 struct Submission {
   Request request;
   std::vector<std::uint32_t> gids{};
@@ -23,6 +27,7 @@ struct Submission {
   Call call = 0;
   const Components* components = nullptr;  // set for a component of a heterogeneous job
   bool alone = false;                      // the controller has no other call under way
+  bool probe = is_probe(request);
 };
 
 struct Update {
@@ -48,9 +53,6 @@ struct Answer {
   Components components{};
 };
 
-// A probe asks for the verdict alone, and must never become a job.
-bool is_probe(const Request& request);
-
 // All that one decision looks at.
 struct Scene {
   Site& site;
@@ -70,6 +72,7 @@ class Gate {
 
   Ledger ledger;
   SubmitRates rates;
+  Repeats repeats;
 };
 
 }  // namespace sgate

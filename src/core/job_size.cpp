@@ -109,12 +109,10 @@ Count gpu_total(const Request& request, Count nodes) {
   return std::max(typed, untyped);
 }
 
-void count_extras(Amounts& amounts, const Request& request, Count nodes, const Cluster& cluster,
-                  bool with_gres) {
+void count_extras(Amounts& amounts, const Request& request, Count nodes, const Cluster& cluster) {
   for (const LicenceRequest& licence : request.licences) {
     if (const auto id = cluster.resource("license", licence.name)) amounts[*id] = licence.count;
   }
-  if (!with_gres) return;
   for (const GresRequest& gres : request.gres) {
     const Count total = gres_total(gres, request, nodes);
     if (const auto id = cluster.resource("gres", gres.name)) {

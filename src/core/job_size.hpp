@@ -33,9 +33,8 @@ JobSize size_job(const Request& request, const Resolution& resolution, const Par
 Count gres_total(const GresRequest& gres, const Request& request, Count nodes);
 Count gpu_total(const Request& request, Count nodes);
 
-// Fills in licences, and GRES unless `with_gres` is false; then billing from all of `amounts`.
-void count_extras(Amounts& amounts, const Request& request, Count nodes, const Cluster& cluster,
-                  bool with_gres = true);
+// The first fills in licences and GRES, and the second billing from all of `amounts`.
+void count_extras(Amounts& amounts, const Request& request, Count nodes, const Cluster& cluster);
 void count_billing(Amounts& amounts, const Partition& partition, const Cluster& cluster);
 
 }  // namespace sgate

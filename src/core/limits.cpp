@@ -1,22 +1,20 @@
 #include "core/limits.hpp"
 
-#include <array>
 #include <utility>
 
 #include "core/text.hpp"
 
 namespace sgate {
 
-const std::vector<LimitRow>& limit_table() {
+const std::array<LimitRow, kLimitCount>& limit_table() {
   using L = Limit;
   using M = Measure;
   using S = Scope;
   constexpr Checked kAlways = Checked::AtSubmission;
   constexpr Checked kDeny = Checked::WithDenyOnLimit;
   constexpr Checked kLater = Checked::WhenScheduling;
-  // Never destroyed: slurmctld's threads may still be in a hook while the process exits.
   // clang-format off
-  static const auto* const table = new std::vector<LimitRow>{
+  static constexpr std::array<LimitRow, kLimitCount> kRows{{
     {L::GrpSubmitJobs, "GrpSubmitJobs", M::QueuedJobs, S::Group, kAlways,
      {2, {"AssocGrpSubmitJobsLimit"}}, {3, {"QOSGrpSubmitJobsLimit"}}},
     {L::MaxSubmitJobs, "MaxSubmitJobs", M::QueuedJobs, S::User, kAlways,
@@ -65,12 +63,17 @@ const std::vector<LimitRow>& limit_table() {
      {}, {1, {"", "", "", "Max{}PerAccount"}}},
     {L::MaxTresPerUser, "MaxTRESPerUser", M::Resource, S::User, kDeny,
      {}, {2, {"QOSMaxCpuPerUserLimit", "", "QOSMaxNodePerUserLimit", "QOSMax{}PerUser"}}},
-  };
+  }};
   // clang-format on
-  return *table;
+  return kRows;
 }
 
 const LimitRow& row_of(Limit limit) { return limit_table()[static_cast<std::size_t>(limit)]; }
+
+bool binds_children(Limit limit) {
+  const Scope scope = row_of(limit).scope;
+  return scope == Scope::Group || scope == Scope::Budget;
+}
 
 bool is_shared(Scope scope) {
   return scope != Scope::Job && scope != Scope::Node && scope != Scope::Minimum;

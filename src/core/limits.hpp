@@ -1,9 +1,9 @@
 // The table of association and QOS limits.
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace sgate {
 
@@ -31,6 +31,8 @@ enum class Limit {
   MaxTresPerAccount,
   MaxTresPerUser,
 };
+
+constexpr std::size_t kLimitCount = static_cast<std::size_t>(Limit::MaxTresPerUser) + 1;
 
 enum class Measure { QueuedJobs, RunningJobs, Resource, ResourceMinutes, Minutes };
 
@@ -69,9 +71,11 @@ struct LimitRow {
   Check association, qos;
 };
 
-const std::vector<LimitRow>& limit_table();
+const std::array<LimitRow, kLimitCount>& limit_table();
 const LimitRow& row_of(Limit limit);
 
+// Whether an account's limit counts for the associations below it. The others are only inherited.
+bool binds_children(Limit limit);
 // Whether other jobs' usage counts against the limit.
 bool is_shared(Scope scope);
 

@@ -49,6 +49,15 @@ Setting RulesInForce::setting(Key key) const {
   return owner != nullptr ? *owner->settings.at(static_cast<std::size_t>(key)) : Setting();
 }
 
+bool RulesInForce::sum_jobs() const {
+  return cap(Key::MaxSubmitNodes).limited() || cap(Key::MaxSubmitCores).limited();
+}
+
+bool RulesInForce::shape_jobs() const {
+  return sum_jobs() || cap(Key::MaxNodes).limited() || cap(Key::MaxCores).limited() ||
+         setting(Key::Layout).word != 0 || setting(Key::Overcommit).word != 0;
+}
+
 void RulesInForce::offer(const Rule& rule) {
   for (std::size_t key = 0; key < kKeyCount; ++key) {
     // Rules lie in one vector, in the order of their lines.

@@ -70,6 +70,10 @@ class RulesInForce {
   }
   [[nodiscard]] Mode mode() const { return choice<Mode>(Key::Mode); }
 
+  [[nodiscard]] bool sum_jobs() const;
+  // Whether any of them has a say in a job's size or layout.
+  [[nodiscard]] bool shape_jobs() const;
+
   void offer(const Rule& rule);
   // For a job that may run under either set of rules.
   void tighten(const RulesInForce& other);
@@ -95,6 +99,7 @@ class Policy {
   Policy(Policy&&) = default;
   Policy& operator=(Policy&&) = default;
 
+  Count edition = 0;  // counts the policies that one controller has had
   std::string help, rules_path;
   Setting step_rate;
   std::vector<Rule> rules;  // the first holds the plugstack.conf line's own keys

@@ -98,9 +98,8 @@ std::vector<LimitInForce> limits_in_force(const Route& route, const Cluster& clu
     const auto earlier = static_cast<std::ptrdiff_t>(limits.size());
     for (const Bound& bound : bounds) {
       LimitInForce limit{bound, association, qos};
-      const Scope scope = row_of(bound.limit).scope;
       const bool inherited = association != nullptr && association != route.association;
-      if (inherited && scope != Scope::Group && scope != Scope::Budget) continue;
+      if (inherited && !binds_children(bound.limit)) continue;
       if (std::any_of(limits.begin(), limits.begin() + earlier,
                       [&](const LimitInForce& other) { return hides(other, limit, stage); })) {
         continue;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "core/cluster.hpp"
@@ -63,6 +64,17 @@ struct Request {
   }
 
   [[nodiscard]] bool mentions(std::string_view option) const;
+
+  // Every field that a verdict depends on.
+  [[nodiscard]] auto fields() const {
+    return std::tie(uid, gid, account, partitions, qos, reservation, constraint, required_nodes,
+                    excluded_nodes, array, min_cpus, tasks, cpus_per_task, min_nodes, max_nodes,
+                    cpus_per_node, tasks_per_node, tasks_per_socket, tasks_per_gpu, tasks_per_core,
+                    sockets_per_node, cores_per_socket, threads_per_core, memory, tmp_disk, gres,
+                    cpus_per_gpu, memory_per_gpu, licences, time, time_min, has_deadline, exclusive,
+                    overcommit, fewest_nodes, spread, sets_cores_aside, places_tasks, fills_sockets,
+                    unreadable, excluded_kinds);
+  }
 };
 
 // Reads one of Slurm's tres_per_* strings ("gres:gpu:a100:2", "gres/gpu=2") into `amount`.

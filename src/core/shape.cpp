@@ -183,16 +183,10 @@ class Shaper {
   std::vector<Allowance> allowances_;
 };
 
-bool shapes_jobs(const RulesInForce& rules) {
-  return rules.cap(Key::MaxNodes).limited() || rules.cap(Key::MaxCores).limited() ||
-         rules.cap(Key::MaxSubmitNodes).limited() || rules.cap(Key::MaxSubmitCores).limited() ||
-         rules.setting(Key::Layout).word != 0 || rules.setting(Key::Overcommit).word != 0;
-}
-
 Shaped shape_whole(const Request& request, Resolution resolution, const RulesInForce& rules,
                    Site& site, const Policy& policy, const Applicant& applicant,
                    const Occasion& occasion) {
-  const bool has_rules = shapes_jobs(rules) && !resolution.fault && !resolution.partitions.empty();
+  const bool has_rules = rules.shape_jobs() && !resolution.fault && !resolution.partitions.empty();
   if (!has_rules) return {request, judge(request, std::move(resolution), site, occasion), rules};
   Shaped result{request, judge(request, resolution, site, occasion), rules};
   Shaper(resolution, rules, site, policy, applicant, occasion).run(result);
@@ -229,8 +223,7 @@ Footprint taken_under(const Rule& rule, const Applicant& applicant) {
         selected |= rule.selects(subject);
       }
     }
-    if (selected)
-      sum = {add(sum.nodes, holding.footprint.nodes), add(sum.cores, holding.footprint.cores)};
+    if (selected) sum += holding.footprint;
   }
   return sum;
 }

@@ -7,6 +7,13 @@ namespace sgate {
 
 struct Footprint {
   Count nodes = 0, cores = 0;
+
+  Footprint& operator+=(const Footprint& other) {
+    return *this = {add(nodes, other.nodes), add(cores, other.cores)};
+  }
+  [[nodiscard]] Footprint times(Count jobs) const {
+    return {multiply(nodes, jobs), multiply(cores, jobs)};
+  }
 };
 
 // One for each of the job's partitions. They point into the request.

@@ -78,7 +78,9 @@ std::shared_ptr<const Cluster> ClusterCache::get(std::time_t patience) {
   if (stale || (last_node_update >= nodes_checked_at_ && now - nodes_checked_at_ >= patience)) {
     const std::uint64_t digest = digest_nodes();
     if (stale || digest != node_digest_) {
-      cluster_ = std::make_shared<const Cluster>(read_cluster());
+      Cluster cluster = read_cluster();
+      cluster.edition = ++editions_;
+      cluster_ = std::make_shared<const Cluster>(std::move(cluster));
       built_at_ = now;
       resource_count_ = g_tres_count;
     }

@@ -31,6 +31,7 @@ class ClusterCache {
   std::mutex mutex_;
   std::shared_ptr<const Cluster> cluster_;
   std::time_t built_at_ = 0, nodes_checked_at_ = 0;
+  Count editions_ = 0;
   std::uint64_t node_digest_ = 0;
   std::size_t resource_count_ = 0;
 

@@ -23,6 +23,7 @@ struct State {
   QueueIndex index;
   Gate gate;
   std::atomic<Call> calls = 0;
+  std::atomic<Count> calls_with_claims = 0;
 };
 
 // Never destroyed, since threads may still use it while the process exits.
@@ -39,22 +40,36 @@ class CurrentCall {
   CurrentCall& operator=(const CurrentCall&) = delete;
   ~CurrentCall() { end(); }
 
-  void begin() {
+  // A thread's first use of this costs as much as a verdict, so ordinary jobs do without.
+  static CurrentCall& get() {
+    thread_local CurrentCall call;
+    return call;
+  }
+
+  void begin(Call call) {
     end();
-    id = ++state().calls;
+    id = call;
     components = {};
     default_stamp.clear();
   }
 
+  void note_claim(Call call) {
+    id = call;
+    if (!std::exchange(has_claims_, true)) ++state().calls_with_claims;
+  }
+
   Call id = 0;
-  bool has_claims = false;
   Components components;  // they arrive in order, on one thread
   std::string default_stamp;
 
  private:
   void end() {
-    if (std::exchange(has_claims, false)) state().gate.ledger.end(id);
+    if (!std::exchange(has_claims_, false)) return;
+    state().gate.ledger.end(id);
+    --state().calls_with_claims;
   }
+
+  bool has_claims_ = false;
 };
 
 // Calls `decide` with the cluster as it is, and `write` with its answer.
@@ -129,8 +144,7 @@ Footprint other_components(const job_record_t& job, Site& site) {
   for (const job_record_t* other :
        slurm::items_of<job_record_t>(leader != nullptr ? leader->het_job_list : nullptr)) {
     if (other == &job || other->details == nullptr) continue;
-    const Footprint one = footprint_of(*other, site);
-    sum = {add(sum.nodes, one.nodes), add(sum.cores, one.cores)};
+    sum += footprint_of(*other, site);
   }
   return sum;
 }
@@ -151,33 +165,34 @@ void start() {
 void stop() { state().loader.pause(); }
 
 int on_submit(job_desc_msg_t& job, char** message) {
-  thread_local CurrentCall call;
   const bool is_component = job.het_job_offset != NO_VAL;
-  if (!is_component || job.het_job_offset == 0) call.begin();
-  if (job.het_job_offset == 0) call.default_stamp = default_stamp(job);
+  CurrentCall* const shared = is_component ? &CurrentCall::get() : nullptr;
+  const bool begins = !is_component || job.het_job_offset == 0;
+  const Call call = begins ? ++state().calls : shared->id;
+  if (begins && (is_component || state().calls_with_claims > 0)) CurrentCall::get().begin(call);
+  if (job.het_job_offset == 0) shared->default_stamp = default_stamp(job);
 
   const auto policy = state().loader.current();
   const Submission submission{slurm::read_request(job),
                               state().groups.groups_of(job.user_id, job.group_id, *policy),
-                              take_stamps(job, call.default_stamp),
-                              call.id,
-                              is_component ? &call.components : nullptr,
+                              take_stamps(job, is_component ? shared->default_stamp : ""),
+                              call,
+                              is_component ? &shared->components : nullptr,
                               is_only_call()};
-  const bool probe = is_probe(submission.request);
-  if (const auto uid = probe ? rules_query(submission.request) : std::nullopt)
+  if (const auto uid = submission.probe ? rules_query(submission.request) : std::nullopt)
     return deliver(list_rules(submission.request, *uid, *policy), message);
 
   Answer answer = decide_for(
       job.user_id, nullptr, *policy,
       [&](const Scene& scene) { return state().gate.admit(submission, scene); },
       [&](const Answer& taken, const Cluster& cluster) {
-        call.has_claims |= !taken.stamps.empty() || !taken.claim.empty();
+        if (!taken.stamps.empty() || !taken.claim.empty()) CurrentCall::get().note_claim(call);
         write_marks_and_rules(job, taken, *policy);
         if (taken.rewritten) write_rewrite(job, submission.request, *taken.rewritten, cluster);
       });
-  call.components = std::move(answer.components);
+  if (is_component) shared->components = std::move(answer.components);
   const int result = deliver(answer, message);
-  if (!is_component || !probe) return result;
+  if (!is_component || !submission.probe) return result;
 
   // A refusal would hide the later components. Slurm refuses this partition once it has seen all.
   xfree(job.partition);

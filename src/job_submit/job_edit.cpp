@@ -1,7 +1,5 @@
 #include "job_submit/job_edit.hpp"
 
-#include <cstring>
-
 #include "core/policy_syntax.hpp"
 #include "core/protocol.hpp"
 #include "core/stamp.hpp"
@@ -26,8 +24,8 @@ class Variables {
     std::optional<std::string> value;
     for (std::uint32_t i = 0; i < count_;) {
       const char* const item = items_[i];
-      if (item == nullptr || item[0] != name[0] ||
-          std::strncmp(item, name.data(), name.size()) != 0 || item[name.size()] != '=') {
+      if (item == nullptr || std::mismatch(name.begin(), name.end(), item).first != name.end() ||
+          item[name.size()] != '=') {
         ++i;
         continue;
       }

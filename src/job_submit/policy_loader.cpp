@@ -110,20 +110,20 @@ void PolicyLoader::load(bool announce) {
   if (loaded.problems.empty()) {
     guarded("saving the policy", [&] { slurm::save_policy(loaded.text, paths.saved); });
   } else {
-    auto saved = has_good_policy_ ? std::nullopt : slurm::restore_policy(paths.saved);
+    auto saved = editions_ > 0 ? std::nullopt : slurm::restore_policy(paths.saved);
     if (!saved)
       return log_info(fmt::format("policy in force: {}, as the new one is faulty",
-                                  has_good_policy_ ? "the last good one" : "the defaults"));
+                                  editions_ > 0 ? "the last good one" : "the defaults"));
     loaded = std::move(*saved);
     origin = "the last good one, as the new one is faulty: ";
   }
   const std::string description = describe(loaded);
+  loaded.policy.edition = ++editions_;
   auto policy = std::make_shared<const Policy>(std::move(loaded.policy));
   {
     const std::lock_guard lock(mutex_);
     policy_.swap(policy);
   }
-  has_good_policy_ = true;
   log_info(fmt::format("policy in force: {}{}", origin, description));
 }
 

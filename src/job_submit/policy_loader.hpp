@@ -38,7 +38,7 @@ class PolicyLoader {
   std::time_t paths_read_at_ = 0;
 
   std::mutex loading_;  // guards the next two
-  bool has_good_policy_ = false;
+  Count editions_ = 0;  // good policies so far
   std::string last_reading_;
 
   std::atomic<bool> started_ = false, active_ = false, paths_moved_ = false;

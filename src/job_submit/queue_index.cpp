@@ -115,13 +115,11 @@ std::vector<Holding> LiveQueue::holdings(std::uint32_t uid) {
         IS_JOB_FINISHED(job))
       continue;
     const bool placed = !IS_JOB_PENDING(job) && job->part_ptr != nullptr;
-    const Footprint one = footprint_of(*job, site_);
-    all.push_back(
-        {std::string(view(job->account)),
-         std::string(view(placed ? job->part_ptr->name : job->partition)),
-         std::string(
-             view(placed && job->qos_ptr != nullptr ? job->qos_ptr->name : requested_qos(*job))),
-         {multiply(one.nodes, pending_tasks(*job)), multiply(one.cores, pending_tasks(*job))}});
+    all.push_back({std::string(view(job->account)),
+                   std::string(view(placed ? job->part_ptr->name : job->partition)),
+                   std::string(view(placed && job->qos_ptr != nullptr ? job->qos_ptr->name
+                                                                      : requested_qos(*job))),
+                   footprint_of(*job, site_).times(pending_tasks(*job))});
   }
   return all;
 }

@@ -7,6 +7,12 @@ Count at(const std::uint64_t* amounts, ResourceId id) {
   return amounts != nullptr ? amounts[id] : 0;
 }
 
+// One TRES limit as sacctmgr gave it, and as the array that Slurm made of that.
+struct TresLimit {
+  const char* text;
+  const std::uint64_t* values;
+};
+
 class Collector {
  public:
   explicit Collector(std::size_t resources) : resources_(resources) {}
@@ -16,39 +22,42 @@ class Collector {
   // Usage comes from a function, since finding it can take a search.
   template <class Used>
   void scalar(Limit limit, std::uint32_t value, Used used) {
-    if (value < NO_VAL) bounds.push_back({limit, 0, value, used()});
+    if (value < NO_VAL) add({limit, 0, value, used()});
   }
 
   template <class Fill>
-  void by_resource(Limit limit, const std::uint64_t* values, Fill fill) {
-    for (ResourceId id = 0; values != nullptr && id < resources_; ++id) {
-      if (values[id] >= NO_VAL64) continue;
-      bounds.push_back({limit, id, values[id]});
+  void by_resource(Limit limit, TresLimit set, Fill fill) {
+    // Most are unset, and the text tells so without a cache miss on the array.
+    if (set.text == nullptr || set.values == nullptr) return;
+    for (ResourceId id = 0; id < resources_; ++id) {
+      if (set.values[id] >= NO_VAL64) continue;
+      add({limit, id, set.values[id]});
       fill(bounds.back());
     }
   }
 
-  void per_job(Limit limit, const std::uint64_t* values) {
-    by_resource(limit, values, [](Bound&) {});
+  void per_job(Limit limit, TresLimit set) {
+    by_resource(limit, set, [](Bound&) {});
   }
 
   // Associations and QOS name their group limits and usage alike.
   template <class Record>
   void group(const Record& record) {
     const auto& usage = *record.usage;
-    by_resource(Limit::GrpTres, record.grp_tres_ctld,
+    by_resource(Limit::GrpTres, {record.grp_tres, record.grp_tres_ctld},
                 [&](Bound& bound) { in_use(bound, usage.grp_used_tres); });
-    by_resource(Limit::GrpTresMins, record.grp_tres_mins_ctld, [&](Bound& bound) {
-      if (usage.usage_tres_raw != nullptr)
-        bound.used = truncate(static_cast<double>(usage.usage_tres_raw[bound.resource] / 60));
-      bound.pledged = at(usage.grp_used_tres_run_secs, bound.resource) / 60;
-    });
-    by_resource(Limit::GrpTresRunMins, record.grp_tres_run_mins_ctld, [&](Bound& bound) {
-      bound.used = at(usage.grp_used_tres_run_secs, bound.resource) / 60;
-    });
+    by_resource(
+        Limit::GrpTresMins, {record.grp_tres_mins, record.grp_tres_mins_ctld}, [&](Bound& bound) {
+          if (usage.usage_tres_raw != nullptr)
+            bound.used = truncate(static_cast<double>(usage.usage_tres_raw[bound.resource] / 60));
+          bound.pledged = at(usage.grp_used_tres_run_secs, bound.resource) / 60;
+        });
+    by_resource(
+        Limit::GrpTresRunMins, {record.grp_tres_run_mins, record.grp_tres_run_mins_ctld},
+        [&](Bound& bound) { bound.used = at(usage.grp_used_tres_run_secs, bound.resource) / 60; });
     scalar(Limit::GrpWall, record.grp_wall, [&] { return truncate(usage.grp_used_wall / 60); });
     scalar(Limit::MaxWall, record.max_wall_pj, [] { return Count{0}; });
-    per_job(Limit::MaxTresPerNode, record.max_tres_pn_ctld);
+    per_job(Limit::MaxTresPerNode, {record.max_tres_pn, record.max_tres_pn_ctld});
   }
 
   static void in_use(Bound& bound, const std::uint64_t* used) {
@@ -57,6 +66,11 @@ class Collector {
   }
 
  private:
+  void add(const Bound& bound) {
+    if (bounds.empty()) bounds.reserve(8);
+    bounds.push_back(bound);
+  }
+
   std::size_t resources_;
 };
 
@@ -84,8 +98,8 @@ std::vector<Bound> bounds_of(const slurmdb_assoc_rec_t& record, std::size_t reso
   set.scalar(Limit::MaxSubmitJobs, record.max_submit_jobs, queued);
   set.scalar(Limit::GrpJobs, record.grp_jobs, running);
   set.scalar(Limit::MaxJobs, record.max_jobs, running);
-  set.per_job(Limit::MaxTresPerJob, record.max_tres_ctld);
-  set.per_job(Limit::MaxTresMinsPerJob, record.max_tres_mins_ctld);
+  set.per_job(Limit::MaxTresPerJob, {record.max_tres_pj, record.max_tres_ctld});
+  set.per_job(Limit::MaxTresMinsPerJob, {record.max_tres_mins_pj, record.max_tres_mins_ctld});
   return std::move(set.bounds);
 }
 
@@ -107,19 +121,21 @@ std::vector<Bound> bounds_of(const slurmdb_qos_rec_t& record, std::size_t resour
              [&] { return by_account().submit_jobs; });
   set.scalar(Limit::MaxJobsPerUser, record.max_jobs_pu, [&] { return by_user().jobs; });
   set.scalar(Limit::MaxJobsPerAccount, record.max_jobs_pa, [&] { return by_account().jobs; });
-  set.by_resource(Limit::MaxTresPerUser, record.max_tres_pu_ctld,
+  set.by_resource(Limit::MaxTresPerUser, {record.max_tres_pu, record.max_tres_pu_ctld},
                   [&](Bound& bound) { Collector::in_use(bound, by_user().tres); });
-  set.by_resource(Limit::MaxTresPerAccount, record.max_tres_pa_ctld,
+  set.by_resource(Limit::MaxTresPerAccount, {record.max_tres_pa, record.max_tres_pa_ctld},
                   [&](Bound& bound) { Collector::in_use(bound, by_account().tres); });
   if (kHasRunMinutesPerUser) {
-    set.by_resource(Limit::MaxTresRunMinsPerUser, record.max_tres_run_mins_pu_ctld,
+    set.by_resource(Limit::MaxTresRunMinsPerUser,
+                    {record.max_tres_run_mins_pu, record.max_tres_run_mins_pu_ctld},
                     [&](Bound& bound) { bound.used = run_minutes(by_user(), bound.resource); });
-    set.by_resource(Limit::MaxTresRunMinsPerAccount, record.max_tres_run_mins_pa_ctld,
+    set.by_resource(Limit::MaxTresRunMinsPerAccount,
+                    {record.max_tres_run_mins_pa, record.max_tres_run_mins_pa_ctld},
                     [&](Bound& bound) { bound.used = run_minutes(by_account(), bound.resource); });
   }
-  set.per_job(Limit::MaxTresPerJob, record.max_tres_pj_ctld);
-  set.per_job(Limit::MaxTresMinsPerJob, record.max_tres_mins_pj_ctld);
-  set.per_job(Limit::MinTresPerJob, record.min_tres_pj_ctld);
+  set.per_job(Limit::MaxTresPerJob, {record.max_tres_pj, record.max_tres_pj_ctld});
+  set.per_job(Limit::MaxTresMinsPerJob, {record.max_tres_mins_pj, record.max_tres_mins_pj_ctld});
+  set.per_job(Limit::MinTresPerJob, {record.min_tres_pj, record.min_tres_pj_ctld});
   return std::move(set.bounds);
 }
 

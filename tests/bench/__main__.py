@@ -3,7 +3,7 @@ import argparse
 
 from . import commands, overload, sockets, speed
 
-BENCHMARKS = {"speed": speed.hook_cost, "scale": speed.scale, "rules": speed.many_rules,
+BENCHMARKS = {"speed": speed.hook_cost, "scale": speed.scale, "rules": speed.rules,
               "commands": commands.commands, "placements": sockets.fatal_splits,
               "idle": sockets.idle_cores, "faults": overload.exactly_once,
               "flood": overload.bystander, "soak": overload.soak}

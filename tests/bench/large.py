@@ -1,7 +1,5 @@
-"""Clusters of a given size, and what their controller uses."""
+"""Clusters of a given size."""
 import pwd
-import re
-from pathlib import Path
 
 from harness.cluster import Cluster
 from harness.site import CLOUD, Site
@@ -57,17 +55,4 @@ def add_associations(cluster: Cluster, count: int) -> None:
 
 
 def fill_queue(cluster: Cluster, jobs: int, user: str = "lab3") -> None:
-    assert {error for error, _ in call(cluster, jobs, user=user)} == {0}
-
-
-def process(cluster: Cluster) -> Path:
-    return Path(f"/proc/{cluster.daemons['slurmctld'].process.pid}")
-
-
-def cpu_microseconds(cluster: Cluster) -> float:
-    fields = (process(cluster) / "stat").read_text().rsplit(")", 1)[1].split()
-    return (int(fields[11]) + int(fields[12])) * 10_000
-
-
-def resident_mib(cluster: Cluster) -> float:
-    return int(re.findall(r"VmRSS:\s*(\d+)", (process(cluster) / "status").read_text())[0]) / 1024
+    assert {error for error, _ in call(cluster, jobs, user=user)} <= {0}

@@ -10,7 +10,8 @@ from harness.faults import submit_under_faults
 from harness.site import CLOUD, Site
 from harness.tools import call, client_command
 
-from .large import add_associations, large_site, resident_mib
+from . import meters
+from .large import add_associations, large_site
 
 
 def exactly_once(size: float) -> None:
@@ -83,15 +84,17 @@ def soak(size: float) -> None:
                 cluster.daemons["slurmdbd"].stop()
                 time.sleep(10)
                 cluster.start_database()
-            memory.append((sent[0], resident_mib(cluster)))
+            memory.append((sent[0], meters.resident_mib(cluster), meters.plugin_mib(cluster)[0]))
         return turn
 
     with Cluster(site) as cluster, ThreadPoolExecutor(3) as pool:
+        meters.restart_with_heap_count(cluster)
         changes = pool.submit(change)
         try:
             list(pool.map(submit, (0, 1)))
         finally:
             done.set()
         print(f"{sent[0]} submissions, {changes.result()} reconfigures, {cluster.log().count('internal fault')} faults")
-    fifths = [[mib for count, mib in memory if count * 5 // (sent[0] + 1) == fifth] for fifth in range(5)]
-    print("resident MiB by fifth of the run:", ", ".join(f"{median(part):.0f}" for part in fifths if part))
+    for column, name in ((1, "slurmctld, resident"), (2, "the plugin's heap")):
+        fifths = [[row[column] for row in memory if row[0] * 5 // (sent[0] + 1) == fifth] for fifth in range(5)]
+        print(f"{name}, MiB by fifth of the run:", ", ".join(f"{median(part):.2f}" for part in fifths if part))

@@ -1,15 +1,22 @@
-"""What the gate costs the controller, with requests sent through libslurm."""
-import shutil
-import struct
-from collections import defaultdict
-from statistics import median
+"""What the gate costs the controller, with requests sent through libslurm.
+
+The controllers that are compared run side by side and take turns, so that each ratio is between
+figures from the same second.
+"""
+import contextlib
+import time
+from statistics import mean, quantiles
+from typing import Iterator, NamedTuple, Optional, Sequence
 
 from harness.cluster import Cluster
-from harness.tools import call, compiled
+from harness.tools import call
 
-from .large import add_associations, cpu_microseconds, fill_queue, large_site, resident_mib
+from . import meters
+from .large import add_associations, fill_queue, large_site
 
 JOB = ("num_tasks=8", "time_limit=30", "partition=main")
+TURN = 50  # submissions
+WARM_UP = 5  # rounds
 LUA = """
 function slurm_job_submit(job, partitions)
     local partition = partitions[job.partition or "main"]
@@ -25,81 +32,104 @@ function slurm_job_modify() return slurm.SUCCESS end
 """
 
 
-def load(cluster: Cluster, plugin: str, keep_jobs: bool = False) -> None:
-    for side in ("before", "after"):
-        target = cluster.plugins / f"job_submit_{side}.so"
-        if not target.exists():
-            shutil.copy(compiled("stopwatch", "-shared", "-fPIC", f"-DSIDE={side}"), target)
-    (cluster.dir / "job_submit.lua").write_text(LUA)
-    (cluster.dir / "watch").write_bytes(bytes(24))
-    cluster.controller_env = {"STOPWATCH": str(cluster.dir / "watch")}
-    cluster.restart(",".join(filter(None, ["before", plugin, "after"])), keep_jobs)
+class Cost(NamedTuple):
+    """Microseconds of CPU for each submission."""
+    whole: float
+    hook: float
 
 
-def measure(cluster: Cluster, count: int, *fields: str, user: str = "lab1") -> tuple[float, float]:
-    """Microseconds of CPU for each call: in the whole controller, and in the hook."""
-    def watch() -> int:
-        return struct.unpack("qqq", (cluster.dir / "watch").read_bytes())[1]
-    call(cluster, 100, *fields, user=user)
-    cpu, hook = cpu_microseconds(cluster), watch()
-    accepted = {error == 0 for error, _ in call(cluster, count, *fields, user=user)}
-    assert accepted == {user == "lab1"}
-    return (cpu_microseconds(cluster) - cpu) / count, (watch() - hook) / count / 1000
+@contextlib.contextmanager
+def timed_cluster(plugin: str, factor: int = 1, jobs: int = 0, rules: Optional[str] = None) -> Iterator[Cluster]:
+    with Cluster(large_site(1000 * factor)) as cluster:
+        add_associations(cluster, 5000 * factor)
+        fill_queue(cluster, jobs)
+        (cluster.dir / "job_submit.lua").write_text(LUA)
+        cluster.write_policy("", rules)
+        meters.restart_with_stopwatch(cluster, plugin)
+        call(cluster, 1, user="lab2")  # up to that user's cap
+        yield cluster
+
+
+def take_turn(cluster: Cluster, fields: Sequence[str], refused: bool = False) -> Cost:
+    cpu, hook = meters.cpu_microseconds(cluster), meters.hook_microseconds(cluster)
+    calls = call(cluster, TURN, *fields, user="lab2" if refused else "lab1")
+    assert {error != 0 for error, _ in calls} == {refused}
+    return Cost((meters.cpu_microseconds(cluster) - cpu) / TURN, (meters.hook_microseconds(cluster) - hook) / TURN)
+
+
+def take_turns(clusters: Sequence[Cluster], size: float, *fields: str, refused: bool = False) -> list[list[Cost]]:
+    """For each cluster, the cost in each round. Unless `fields` fixes the time, no two requests are the same."""
+    rounds = [[take_turn(cluster, ["partition=main", f"num_tasks={1 + turn % 60}", "time_limit=30+", *fields], refused)
+               for cluster in clusters] for turn in range(WARM_UP + int(100 * size))]
+    return [list(costs) for costs in zip(*rounds[WARM_UP:])]
+
+
+def hooks(costs: Sequence[Cost], plain: Sequence[Cost]) -> list[float]:
+    """Without a plugin, the stopwatch shows its own cost."""
+    return [own.hook - none.hook for own, none in zip(costs, plain)]
+
+
+def wholes(costs: Sequence[Cost]) -> list[float]:
+    return [cost.whole for cost in costs]
+
+
+def ratio(these: Sequence[float], those: Sequence[float], form: str = ".2f") -> str:
+    """Of the sums, with the middle half of the rounds."""
+    low, _, high = quantiles(a / b for a, b in zip(these, those))
+    return f"{sum(these) / sum(those):{form}} ({low:{form}} to {high:{form}})"
 
 
 def hook_cost(size: float) -> None:
-    figures = defaultdict(list)
-    with Cluster(large_site(1000)) as cluster:
-        add_associations(cluster, 5000)
-        for _ in range(5):
-            for plugin in ("", "lua", "sgate"):
-                load(cluster, plugin)
-                whole, hook = measure(cluster, int(2000 * size), *JOB)
-                figures[plugin, "whole"].append(whole)
-                figures[plugin, "hook"].append(hook)
-                call(cluster, 1, user="lab2")
-                figures[plugin, "refusal"].append(measure(cluster, int(3000 * size), *JOB, user="lab2")[0])
-    value = {key: median(rounds) for key, rounds in figures.items()}
-    print(f"plain slurmctld: {value['', 'whole']:.0f} us accepted, {value['', 'refusal']:.0f} us refused")
-    for plugin in ("lua", "sgate"):
-        hook = value[plugin, "hook"] - value["", "hook"]
-        print(f"{plugin}: hook {hook:.1f} us, {hook / value['', 'whole']:.1%} of Slurm's work; "
-              f"submit-cap refusal {value[plugin, 'refusal'] / value['', 'refusal']:.2f}x")
+    with timed_cluster("") as plain, timed_cluster("lua") as lua, timed_cluster("sgate") as sgate:
+        clusters = [plain, lua, sgate]
+        for name, fields in (("repeated", ["time_limit=30"]), ("all different", [])):
+            none, *others = map(wholes, take_turns(clusters, size, *fields, refused=True))
+            print(f"over a submit cap, {name}: plain Slurm {mean(none):.0f} us, "
+                  f"lua {ratio(others[0], none)}, sgate {ratio(others[1], none)}")
+        for name, fields in (("ordinary", []), ("--exclusive", ["shared=0"])):
+            none, *others = take_turns(clusters, size / 2, *fields)
+            print(f"accepted, {name}: plain Slurm {mean(wholes(none)):.0f} us")
+            for plugin, costs in zip(("lua", "sgate"), others):
+                print(f"  {plugin}: hook {mean(hooks(costs, none)):.1f} us, "
+                      f"{ratio(hooks(costs, none), wholes(none), '.1%')}")
+
+
+def instructions(cluster: Cluster) -> tuple[float, float]:
+    """For one accepted job: the gate's own, and those of Slurm's look-ups."""
+    def warm_up() -> None:
+        call(cluster, 5, *JOB)
+        time.sleep(1)  # the gate trusts no picture of the cluster from the second of a change
+        call(cluster, 5, *JOB)
+    counts = meters.hook_instructions(cluster, warm_up, lambda: call(cluster, TURN, *JOB))
+    return counts["own"] / TURN, counts["slurm"] / TURN
 
 
 def scale(size: float) -> None:
-    costs = []
-    for factor in (1, 10):
-        with Cluster(large_site(1000 * factor)) as cluster:
-            add_associations(cluster, 5000 * factor)
-            fill_queue(cluster, int(10_000 * factor * size))
-            hook, memory = {}, {}
-            for plugin in ("", "sgate"):
-                load(cluster, plugin, keep_jobs=True)
-                hook[plugin] = median(measure(cluster, 300, *JOB)[1] for _ in range(5))
-                # These make the gate build its indices of associations and of jobs.
-                call(cluster, 2, *JOB, "spank=_SLURM_SPANK_OPTION_sgate_once=k")
-                call(cluster, 2, user="lab2")
-                memory[plugin] = resident_mib(cluster)
-            costs.append(hook["sgate"] - hook[""])
-            print(f"{factor}x: hook {costs[-1]:.1f} us; resident {memory['']:.0f} MiB without the gate, "
-                  f"{memory['sgate'] - memory['']:+.1f} MiB with it", flush=True)
-    print(f"growth, Slurm's look-ups included: {costs[1] / costs[0]:.2f}x")
+    with (timed_cluster("") as plain, timed_cluster("sgate", 1, int(10_000 * size)) as small,
+          timed_cluster("sgate", 10, int(100_000 * size)) as large):
+        none, *others = take_turns([plain, small, large], size)
+        few, many = (hooks(costs, none) for costs in others)
+        print(f"hook with Slurm's look-ups: {mean(few):.1f} us, at ten times the size {mean(many):.1f} us; "
+              f"growth {ratio(many, few)}")
+        for name, cluster in (("1x", small), ("10x", large)):
+            own, slurm = instructions(cluster)
+            meters.restart_with_heap_count(cluster)
+            # These make the gate build its indices of jobs and of associations.
+            call(cluster, 2, *JOB, "spank=_SLURM_SPANK_OPTION_sgate_once=k")
+            call(cluster, 2, user="lab2")
+            print(f"{name}: {own:.0f} instructions of its own, {slurm:.0f} in Slurm's look-ups; "
+                  f"{meters.plugin_mib(cluster)[1]:.1f} MiB at the peak")
 
 
-def many_rules(size: float) -> None:
+def rules(size: float) -> None:
     selectors = ["User={n}", "Account=a{n}", "Partition=p{n}", "QOS=q{n} Partition=main", "Account=a{n} Partition=main"]
-    texts = {1: "MaxNodes=8\n"}
-    texts[10_000] = texts[1] + "".join(f"{selectors[n % 5].format(n=n)} MaxNodes=2\n" for n in range(1, 10_000))
-    rounds = defaultdict(list)
-    with Cluster(large_site(1000)) as cluster:
-        add_associations(cluster, 100)
-        for _ in range(5):
-            for count, text in texts.items():
-                cluster.write_policy("", text)
-                load(cluster, "sgate")
-                assert f"{count} rules" in cluster.log()
-                rounds[count].append(measure(cluster, int(1500 * size), *JOB))
-    few, many = ([median(column) for column in zip(*rounds[count])] for count in texts)
-    print(f"hook: {few[1]:.1f} us with 1 rule, {many[1]:.1f} us with 10,000; "
-          f"whole submission {many[0] / few[0]:.2f}x")
+    others = "".join(f"{selectors[n % 5].format(n=n)} MaxNodes=2\n" for n in range(1, 10_000))
+    policies = {"no rule": None, "MaxNodes": "MaxNodes=8\n", "MaxNodes and 9,999 other rules": "MaxNodes=8\n" + others,
+                "Layout": "Layout=balanced\n", "MaxSubmitCores": "MaxSubmitCores=1000000\n"}
+    with contextlib.ExitStack() as stack:
+        clusters = [stack.enter_context(timed_cluster(""))]
+        clusters += [stack.enter_context(timed_cluster("sgate", rules=text)) for text in policies.values()]
+        assert "10000 rules" in clusters[3].log()
+        none, *others = take_turns(clusters, size * 0.4)
+    for name, costs in zip(policies, others):
+        print(f"{name}: hook {mean(hooks(costs, none)):.1f} us, whole submission {ratio(wholes(costs), wholes(none))}")

@@ -61,6 +61,7 @@ class Cluster:
         self.env = {"PATH": f"{self.stage}/bin:/usr/sbin:/usr/bin", "LANG": "C.UTF-8",
                     "SLURM_CONF": str(self.dir / "slurm.conf"), "HOME": str(self.work)}
         self.controller_env = sanitizer_env(self.plugins / "job_submit_sgate.so")
+        self.controller_wrapper: list[str] = []
         self.daemons: dict[str, Daemon] = {}
         for name in ("state", "spool", "work"):
             (self.dir / name).mkdir()
@@ -164,7 +165,7 @@ class Cluster:
         self._start("slurmdbd", ["slurmdbd", "-D"]).wait_until(lambda: listening(self.port + 1))
 
     def start_controller(self, *options: str) -> None:
-        argv = ["slurmctld", "-D", "-i", *options]
+        argv = [*self.controller_wrapper, "slurmctld", "-D", "-i", *options]
         self._start("slurmctld", argv, **self.controller_env).wait_until(
             lambda: listening(self.port) and " UP" in self.run("scontrol ping").stdout, 300)
 

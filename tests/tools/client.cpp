@@ -1,5 +1,6 @@
 // client COUNT FIELD=VALUE...: submits a held job COUNT times through libslurm, which sends what
-// sbatch never would. Prints each call's error number and microseconds. VALUE may be N*TEXT.
+// sbatch never would. Prints each call's error number and microseconds. VALUE may be N*TEXT, and
+// time_limit=N+ adds a minute with each call.
 #include <slurm/slurm.h>
 #include <unistd.h>
 
@@ -69,6 +70,7 @@ int main(int argc, char** argv) {
   // As much environment as a login shell has.
   for (int n = 0; n < 60; ++n)
     environment.push_back(keep("SOME_VARIABLE_" + std::to_string(n) + "=/some/value"));
+  bool lengthens = false;
   for (int i = 2; i < argc; ++i) {
     const std::string argument = argv[i];
     const std::string name = argument.substr(0, argument.find('='));
@@ -77,6 +79,7 @@ int main(int argc, char** argv) {
       (name == "env" ? environment : spank).push_back(keep(value));
     } else {
       fields.at(name)(job, value);
+      if (name == "time_limit") lengthens = value.back() == '+';
     }
   }
   job.environment = environment.data();
@@ -92,5 +95,6 @@ int main(int argc, char** argv) {
         std::chrono::steady_clock::now() - start;
     std::printf("%d %.0f\n", error, taken.count());
     slurm_free_submit_response_response_msg(response);
+    if (lengthens) ++job.time_limit;
   }
 }

@@ -1,0 +1,82 @@
+"""What a controller and its job_submit plugin use: CPU time, instructions and memory."""
+import re
+import shutil
+import struct
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Callable
+
+from harness.cluster import Cluster
+from harness.tools import compiled
+
+MIB = 1 << 20
+
+
+def pid(cluster: Cluster) -> int:
+    return cluster.daemons["slurmctld"].process.pid
+
+
+def cpu_microseconds(cluster: Cluster) -> float:
+    process_clock = (~pid(cluster) << 3) | 2  # as clock_getcpuclockid(3) makes it
+    return time.clock_gettime(process_clock) * 1e6
+
+
+def resident_mib(cluster: Cluster) -> float:
+    return int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid(cluster)}/status").read_text())[0]) / 1024
+
+
+def restart_with_stopwatch(cluster: Cluster, plugin: str) -> None:
+    for side in ("before", "after"):
+        target = cluster.plugins / f"job_submit_{side}.so"
+        if not target.exists():
+            shutil.copy(compiled("stopwatch", "-shared", "-fPIC", f"-DSIDE={side}"), target)
+    (cluster.dir / "watch").write_bytes(bytes(24))
+    cluster.controller_env = {"STOPWATCH": str(cluster.dir / "watch")}
+    cluster.restart(",".join(filter(None, ["before", plugin, "after"])), keep_jobs=True)
+
+
+def hook_microseconds(cluster: Cluster) -> float:
+    """Summed over accepted jobs: Slurm calls no plugin after one that refuses."""
+    return struct.unpack("qqq", (cluster.dir / "watch").read_bytes())[1] / 1000
+
+
+def restart_with_heap_count(cluster: Cluster) -> None:
+    (cluster.dir / "heap").write_bytes(bytes(16))
+    cluster.controller_env = {"HEAP": str(cluster.dir / "heap"),
+                              "LD_PRELOAD": str(compiled("heap", "-shared", "-fPIC"))}
+    cluster.restart("sgate", keep_jobs=True)
+
+
+def plugin_mib(cluster: Cluster) -> tuple[float, float]:
+    """Now, and at the peak."""
+    used, peak = struct.unpack("QQ", (cluster.dir / "heap").read_bytes())
+    return used / MIB, peak / MIB
+
+
+def hook_instructions(cluster: Cluster, warm_up: Callable[[], object], work: Callable[[], object]) -> Counter[str]:
+    """What the hook executes during `work`, as "slurm" for Slurm's own functions and "own" for the rest."""
+    profile = cluster.dir / "callgrind"
+    pipes = f"--vgdb-prefix={cluster.dir}/vgdb"
+    cluster.controller_env = {"USER": "root"}  # which is part of the pipes' names
+    cluster.controller_wrapper = [
+        "valgrind", "--tool=callgrind", "--instr-atstart=no", "--collect-atstart=no", "--toggle-collect=job_submit",
+        "--compress-strings=no", f"--callgrind-out-file={profile}", pipes]
+    cluster.restart("sgate", keep_jobs=True)
+    cluster.controller_wrapper = []
+    cluster.admin(f"vgdb {pipes} instrumentation on")
+    warm_up()
+    cluster.admin(f"vgdb {pipes} zero")
+    work()
+    cluster.admin(f"vgdb {pipes} dump")
+
+    counts: Counter[str] = Counter()
+    owner, previous = "", ""
+    for line in Path(f"{profile}.1").read_text().splitlines():
+        if line.startswith("ob="):
+            owner = "slurm" if re.search(r"/(libslurm|slurmctld)[^/]*$", line) else "own"
+        # The line after "calls=" repeats the cost of the function that is called.
+        elif re.fullmatch(r"[-+*\d]+ \d+", line) and not previous.startswith("calls="):
+            counts[owner] += int(line.split()[1])
+        previous = line
+    return counts
