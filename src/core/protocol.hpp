@@ -22,6 +22,8 @@ constexpr std::string_view kInFlightLead = "a submission with the same key is un
 // Precedes the seconds to wait, in a refusal by SubmitRate.
 constexpr std::string_view kWaitHint = "; try again in ";
 
+constexpr std::string_view kVariablePrefix = "SLURM_SGATE_";  // of the next two
+
 // `sgate submit` names each submission in this variable, which the gate takes out of the job.
 constexpr std::string_view kAttemptVariable = "SLURM_SGATE_ATTEMPT";
 

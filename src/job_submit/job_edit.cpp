@@ -19,12 +19,16 @@ class Variables {
  public:
   Variables(char**& items, std::uint32_t& count) : items_(items), count_(count) {}
 
+  [[nodiscard]] bool has_one_like(std::string_view start) const {
+    return std::any_of(items_, items_ + count_, [&](const char* item) { return begins(item, start); });
+  }
+
   // Removes all of that name, and returns the last value.
   std::optional<std::string> take(std::string_view name) {
     std::optional<std::string> value;
     for (std::uint32_t i = 0; i < count_;) {
       const char* const item = items_[i];
-      if (item == nullptr || std::mismatch(name.begin(), name.end(), item).first != name.end() ||
+      if (!begins(item, name) ||
           item[name.size()] != '=') {
         ++i;
         continue;
@@ -42,6 +46,11 @@ class Variables {
   }
 
  private:
+  // Without measuring the item, which may be long.
+  static bool begins(const char* item, std::string_view start) {
+    return item != nullptr && std::mismatch(start.begin(), start.end(), item).first == start.end();
+  }
+
   char**& items_;
   std::uint32_t& count_;
 };
@@ -103,9 +112,11 @@ std::vector<std::string> take_stamps(job_desc_msg_t& job,
     environment.take(kOnceOption);
     environment.take(kExportedOnceOption);
   }
-  if (const auto attempt = environment.take(kAttemptVariable))
-    stamps.push_back(stamp_of_attempt(*attempt));
-  environment.take(kNodeRulesVariable);
+  if (environment.has_one_like(kVariablePrefix)) {
+    if (const auto attempt = environment.take(kAttemptVariable))
+      stamps.push_back(stamp_of_attempt(*attempt));
+    environment.take(kNodeRulesVariable);
+  }
   spank.take(kClaimVariable.substr(0, kClaimVariable.size() - 1));
   return stamps;
 }
