@@ -82,16 +82,18 @@ Request read_request(const job_desc_msg_t& job) {
 
   if (job.pn_min_memory != NO_VAL64) request.memory = read_memory(job.pn_min_memory);
   request.tmp_disk = given(job.pn_min_tmp_disk).value_or(0);
-  read_gres(request, view(job.tres_per_job), &GresRequest::per_job);
-  read_gres(request, view(job.tres_per_node), &GresRequest::per_node);
-  read_gres(request, view(job.tres_per_socket), &GresRequest::per_socket);
-  read_gres(request, view(job.tres_per_task), &GresRequest::per_task);
+  for (const auto& [text, amount] : {std::pair(job.tres_per_job, &GresRequest::per_job),
+                                     {job.tres_per_node, &GresRequest::per_node},
+                                     {job.tres_per_socket, &GresRequest::per_socket},
+                                     {job.tres_per_task, &GresRequest::per_task}}) {
+    if (text != nullptr) read_gres(request, text, amount);
+  }
   if (request.tasks_per_gpu && request.tasks && request.gres.empty()) {
     request.gres.push_back({"gpu", "", "gpu", *request.tasks / *request.tasks_per_gpu});
   }
   if (job.cpus_per_tres != nullptr) request.cpus_per_gpu = read_per_gpu(job.cpus_per_tres);
   if (job.mem_per_tres != nullptr) request.memory_per_gpu = read_per_gpu(job.mem_per_tres);
-  read_licences(request, view(job.licenses));
+  if (job.licenses != nullptr) read_licences(request, job.licenses);
 
   if (job.time_limit != NO_VAL)
     request.time = job.time_limit == INFINITE ? Cap::unlimited() : Cap(job.time_limit);

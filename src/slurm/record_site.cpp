@@ -32,7 +32,7 @@ const slurmdb_user_rec_t* RecordSite::user() {
 }
 
 std::string_view RecordSite::user_name() {
-  for (const auto& [record, known] : associations_) {
+  for (const KnownAssociation& known : associations_) {
     if (!known.user.empty()) return known.user;
   }
   return user() != nullptr ? view(user()->name) : "";
@@ -44,9 +44,10 @@ std::string_view RecordSite::default_account() {
 
 const Association* RecordSite::convert(const Record* record) {
   if (record == nullptr) return nullptr;
-  const auto [entry, added] = associations_.try_emplace(record);
-  KnownAssociation& known = entry->second;
-  if (!added) return &known;
+  for (const KnownAssociation& known : associations_) {
+    if (known.record == record) return &known;
+  }
+  KnownAssociation& known = associations_.emplace_front();
   known.record = record;
   known.id = record->id;
   known.account = view(record->acct);

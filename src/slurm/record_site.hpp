@@ -3,7 +3,6 @@
 #pragma once
 
 #include <forward_list>
-#include <unordered_map>
 
 #include "core/site.hpp"
 #include "slurm/api.hpp"
@@ -55,7 +54,8 @@ class RecordSite : public Site {
   const Cluster& cluster_;
   std::uint32_t uid_;
   std::optional<const slurmdb_user_rec_t*> user_;
-  std::unordered_map<const Record*, KnownAssociation> associations_;
+  // Few but for advice, which looks at a bounded number.
+  std::forward_list<KnownAssociation> associations_;
   std::forward_list<KnownQos> qos_;
   std::optional<std::vector<const Association*>> all_associations_;
 };
