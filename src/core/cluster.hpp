@@ -15,7 +15,7 @@ struct Dialect {
   bool qos_lists = false;                // a job may name several QOS
   bool accounts_inherit_access = false;  // AllowAccounts and DenyAccounts cover sub-accounts
   bool components_share_nodes = false;   // of a heterogeneous job
-  bool exact_task_counts = false;        // the last node is not filled up to --ntasks-per-node
+  bool exact_task_counts = false;        // a job gets CPUs for its tasks, and no more
   bool gpus_raise_estimate = false;      // the submit-time CPU count includes --cpus-per-gpu
 };
 
@@ -95,6 +95,7 @@ struct Cluster {
   bool safe_budgets = false;
   PartitionEnforcement partition_enforcement = PartitionEnforcement::No;
   bool one_task_per_core = false;
+  bool fills_sockets = false;           // CR_CORE_DEFAULT_DIST_BLOCK
   bool bills_largest_resource = false;  // PriorityFlags=MAX_TRES
   bool preempts = false;
   bool dynamic_nodes = false;

@@ -131,7 +131,10 @@ bool Demand::dependable() const {
                   [&](const NodeFit& fit) { return !shortfall({fit}, 1, true); });
   if (gpus_by_task && !request.tasks_per_node && !(on_one_node && lowest_nodes() == 1))
     return false;
-  return is_plain(request.constraint) && !(request.overcommit && request.tasks_per_node);
+  // Newer releases do not overcommit the CPUs that each task was promised.
+  const bool promises_cpus = request.cpus_per_task && job_.cluster.dialect.exact_task_counts;
+  return is_plain(request.constraint) &&
+         !(request.overcommit && (request.tasks_per_node || promises_cpus));
 }
 
 Count Demand::cpus_asked(Count nodes) const {
@@ -148,11 +151,21 @@ Count Demand::cpus_asked(Count nodes) const {
   return cpus - cpus % size.cpus_per_task;
 }
 
+std::optional<Count> Demand::cpus_for_tasks(Count nodes) const {
+  const JobSize& size = job_.size;
+  if (!job_.cluster.dialect.exact_task_counts || size.cpus_per_gpu > 0 ||
+      !(size.tasks || job_.request.tasks_per_node))
+    return std::nullopt;
+  const Count tasks = size.tasks.value_or(multiply(nodes, job_.request.tasks_per_node.value_or(1)));
+  return multiply(std::max(tasks, nodes), size.cpus_per_task);
+}
+
 // Slurm can hand out fewer CPUs than were asked for.
 Count Demand::cpus_granted(const Pool& pool, Count nodes) const {
   const JobSize& size = job_.size;
   const Count per_task = size.cpus_per_task;
   Count cpus = cpus_asked(nodes);
+  if (const auto for_tasks = cpus_for_tasks(nodes)) cpus = std::min(cpus, *for_tasks);
   // With GRES, a node gives no more than its tasks need, whatever its minimum.
   if (!job_.request.gres.empty() && size.cpus_per_gpu == 0)
     cpus = std::min(cpus, std::max(size.cpus, multiply(nodes, job_.share_per_node())));

@@ -46,6 +46,8 @@ class Demand {
   [[nodiscard]] Count lowest_nodes() const;
   [[nodiscard]] Count highest_nodes() const;
   [[nodiscard]] Count cpus_asked(Count nodes) const;
+  // Set where Slurm grants these alone, though it looks for nodes with all that was asked for.
+  [[nodiscard]] std::optional<Count> cpus_for_tasks(Count nodes) const;
   // Empty unless every node is sure to get the same.
   [[nodiscard]] std::optional<Count> cpus_on_each_node() const;
 

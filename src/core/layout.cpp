@@ -18,14 +18,29 @@ bool names_layout(const Request& request) {
   return request.tasks_per_socket || request.cores_per_socket || request.sockets_per_node;
 }
 
-bool is_safe_on(const Job& job, const NodeFit& fit, Count cpus, bool one_socket) {
+// Whether Slurm takes the job's cores from each of the sockets that it keeps in turn.
+bool deals_in_turn(const Job& job) {
+  const Request& request = job.request;
+  return job.partition.unit != Unit::Cpu && !request.fills_sockets && !request.places_tasks &&
+         (request.cycles_sockets || !job.cluster.fills_sockets);
+}
+
+bool is_safe_on(const Demand& demand, const NodeFit& fit, Count cpus, bool one_socket) {
+  const Job& job = demand.job();
   const Request& request = job.request;
   const Count sockets = fit.kind->sockets;
   const Count cores = cores_taken(job, fit, cpus);
   if (job.partition.unit == Unit::Socket)
     return !one_socket || request.fills_sockets || cores == fit.kind->cores;
-  if (sockets == 1 || cores == 1 || cores == fit.kind->cores || (cores == 2 && !one_socket))
-    return true;
+  if (sockets == 1 || cores == 1 || (cores == 2 && !one_socket)) return true;
+
+  // Where Slurm grants no padding, dealing leaves the odd cores on the first sockets, as mpirun
+  // does with its ranks.
+  const Count nodes = demand.lowest_nodes();
+  const bool shares_stay =
+      demand.cpus_for_tasks(nodes).value_or(kLargestCount) >= multiply(nodes, cpus) ||
+      (request.tasks_per_socket && deals_in_turn(job));
+  if (cores == fit.kind->cores && shares_stay) return true;
 
   const Count floor = request.cores_per_socket.value_or(1);
   // GRES make Slurm trim its choice of cores by other rules, so it must have no choice.
@@ -35,12 +50,14 @@ bool is_safe_on(const Job& job, const NodeFit& fit, Count cpus, bool one_socket)
 
   const Count ceiling =
       divide_up(multiply(*request.tasks_per_socket, job.size.cpus_per_task), fit.threads);
-  if (multiply(ceiling, sockets) == cores) return true;
+  if (multiply(ceiling, sockets) == cores) return shares_stay;
   if (!free_to_choose) return false;
-  if (floor >= std::min(ceiling, cores)) return ceiling >= cores || cores % ceiling == 0;
+  if (floor >= std::min(ceiling, cores))
+    return ceiling >= cores || (cores % ceiling == 0 && shares_stay);
   // Tasks that straddle sockets: all sockets are needed, and cores are dealt out to them in turn.
+  // Newer releases first keep only the lowest cores that whole tasks can fill.
   return request.sockets_per_node == sockets && cores % sockets == 0 && floor >= cores / sockets &&
-         !request.fills_sockets &&
+         deals_in_turn(job) && !job.cluster.dialect.exact_task_counts &&
          multiply(sockets - 1, std::min(ceiling, fit.kind->cores_per_socket)) < cores;
 }
 
@@ -56,7 +73,7 @@ std::optional<Count> safe_nodes(const std::vector<Demand>& demands, bool one_soc
       const bool whole =
           job.size.whole_nodes || !demand.choice().hardware_known || fit.kind->sockets == 1 ||
           (job.partition.unit == Unit::Socket && (!one_socket || job.request.fills_sockets));
-      if (!whole && !too_small_to_split && !(cpus && is_safe_on(job, fit, *cpus, one_socket)))
+      if (!whole && !too_small_to_split && !(cpus && is_safe_on(demand, fit, *cpus, one_socket)))
         return std::nullopt;
       nodes += fit.available;
     }
@@ -139,6 +156,17 @@ class Rewriter {
     return even;
   }
 
+  // How many nodes can serve it safely. A site's default of filling sockets is overridden if need
+  // be.
+  Count make_safe(Request& candidate) const {
+    const auto usable = [&] {
+      return safe_nodes(demands_of(candidate, resolution_, cluster_), false).value_or(0);
+    };
+    if (const Count nodes = usable(); nodes > 0 || !cluster_.fills_sockets) return nodes;
+    candidate.cycles_sockets = !candidate.fills_sockets && !candidate.places_tasks;
+    return usable();
+  }
+
   [[nodiscard]] std::optional<Request> best_on(Count nodes, Count slots, bool pin_nodes) const {
     for (Count padded = slots; padded <= slots + (request_.overcommit ? 0 : kMostPadding) &&
                                multiply(padded, per_task_) < kLargestField;
@@ -148,14 +176,12 @@ class Rewriter {
       for (const NodeFit& fit : demand_.choice().fits) {
         for (Count sockets = 1; sockets <= fit.kind->sockets; ++sockets) {
           auto candidate = spread(even, padded, sockets, fit);
-          const auto usable = candidate
-                                  ? safe_nodes(demands_of(*candidate, resolution_, cluster_), false)
-                                  : std::nullopt;
-          if (usable.value_or(0) == 0) continue;
+          const Count usable = candidate ? make_safe(*candidate) : 0;
+          if (usable == 0) continue;
           // Two half sockets are free sooner than one whole, so balanced takes one socket last.
           const bool single = sockets == 1;
           found.emplace_back(std::tuple(layout_ == Layout::Socket && !single,
-                                        kLargestCount - *usable, single, sockets),
+                                        kLargestCount - usable, single, sockets),
                              std::move(*candidate));
         }
       }

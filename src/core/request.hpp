@@ -50,6 +50,7 @@ struct Request {
   bool sets_cores_aside = false;  // --core-spec, --thread-spec
   bool places_tasks = false;      // a plane or arbitrary distribution
   bool fills_sockets = false;     // --distribution=*:block
+  bool cycles_sockets = false;    // --distribution=*:cyclic
   bool unreadable = false;        // holds text that sgate cannot read, and Slurm probably cannot
 
   // Where options were typed; only advice looks, to answer in the same spelling.
@@ -73,7 +74,7 @@ struct Request {
                     sockets_per_node, cores_per_socket, threads_per_core, memory, tmp_disk, gres,
                     cpus_per_gpu, memory_per_gpu, licences, time, time_min, has_deadline, exclusive,
                     overcommit, fewest_nodes, spread, sets_cores_aside, places_tasks, fills_sockets,
-                    unreadable, excluded_kinds);
+                    cycles_sockets, unreadable, excluded_kinds);
   }
 };
 

@@ -279,6 +279,8 @@ std::vector<std::string> differences(const Request& before, const Request& after
   count("cores-per-socket", &Request::cores_per_socket);
   if (before.fills_sockets != after.fills_sockets)
     options.emplace_back("--distribution=block:block");
+  if (before.cycles_sockets != after.cycles_sockets)
+    options.emplace_back("--distribution=block:cyclic");
   if (before.excluded_kinds != after.excluded_kinds)
     options.emplace_back("--exclude=(nodes with too many cores)");
   return options;

@@ -20,7 +20,8 @@ class Variables {
   Variables(char**& items, std::uint32_t& count) : items_(items), count_(count) {}
 
   [[nodiscard]] bool has_one_like(std::string_view start) const {
-    return std::any_of(items_, items_ + count_, [&](const char* item) { return begins(item, start); });
+    return std::any_of(items_, items_ + count_,
+                       [&](const char* item) { return begins(item, start); });
   }
 
   // Removes all of that name, and returns the last value.
@@ -28,8 +29,7 @@ class Variables {
     std::optional<std::string> value;
     for (std::uint32_t i = 0; i < count_;) {
       const char* const item = items_[i];
-      if (!begins(item, name) ||
-          item[name.size()] != '=') {
+      if (!begins(item, name) || item[name.size()] != '=') {
         ++i;
         continue;
       }
@@ -75,6 +75,15 @@ void exclude_kinds(job_desc_msg_t& job, const Request& after, const Cluster& clu
                after.excluded_nodes.data());
   xfree(job.exc_nodes);
   job.exc_nodes = names;
+}
+
+// Over sockets. How tasks are spread over nodes stays.
+void write_distribution(job_desc_msg_t& job, bool fills_sockets) {
+  const std::uint32_t own = job.task_dist == NO_VAL ? 0 : job.task_dist;
+  const std::uint32_t nodes =
+      (own & SLURM_DIST_NODEMASK) == SLURM_DIST_CYCLIC ? SLURM_DIST_CYCLIC : SLURM_DIST_BLOCK;
+  const std::uint32_t sockets = fills_sockets ? SLURM_DIST_BLOCK_BLOCK : SLURM_DIST_BLOCK_CYCLIC;
+  job.task_dist = (own & SLURM_DIST_STATE_FLAGS) | nodes | (sockets & SLURM_DIST_SOCKMASK);
 }
 
 // The user's own choice, from srun --cpu-bind or --hint, stays.
@@ -142,12 +151,8 @@ void write_rewrite(job_desc_msg_t& job, const Request& before, const Request& af
     job.num_tasks = static_cast<std::uint32_t>(before.tasks.value_or(job.min_nodes));
   }
   if (after.fewest_nodes) job.bitflags |= USE_MIN_NODES;
-  if (before.fills_sockets != after.fills_sockets) {
-    const bool cyclic =
-        job.task_dist != NO_VAL && (job.task_dist & SLURM_DIST_NODEMASK) == SLURM_DIST_CYCLIC;
-    job.task_dist = (job.task_dist == NO_VAL ? 0 : job.task_dist & SLURM_DIST_STATE_FLAGS) |
-                    (cyclic ? SLURM_DIST_CYCLIC_BLOCK : SLURM_DIST_BLOCK_BLOCK);
-  }
+  if (before.fills_sockets != after.fills_sockets || before.cycles_sockets != after.cycles_sockets)
+    write_distribution(job, after.fills_sockets);
   if (before.excluded_kinds != after.excluded_kinds) exclude_kinds(job, after, cluster);
   if (before.partitions != partitions) replace(job.partition, partitions);
 }

@@ -135,6 +135,7 @@ ClusterBuilder::ClusterBuilder(const slurm_conf_t& conf, std::vector<std::string
   if (conf.enforce_part_limits == PARTITION_ENFORCE_ANY)
     cluster_.partition_enforcement = PartitionEnforcement::Any;
   cluster_.one_task_per_core = (conf.select_type_param & CR_ONE_TASK_PER_CORE) != 0;
+  cluster_.fills_sockets = (conf.select_type_param & CR_CORE_DEFAULT_DIST_BLOCK) != 0;
   cluster_.bills_largest_resource = (conf.priority_flags & PRIORITY_FLAGS_MAX_TRES) != 0;
   cluster_.preempts = conf.preempt_mode != 0;
   cluster_.private_data = {hides(PRIVATE_DATA_USAGE), hides(PRIVATE_DATA_PARTITIONS),

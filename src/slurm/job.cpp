@@ -58,8 +58,12 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
   const std::uint32_t distribution = job.task_dist == NO_VAL ? 0 : job.task_dist;
   const std::uint32_t base = distribution & SLURM_DIST_STATE_BASE;
   request.places_tasks = base == SLURM_DIST_PLANE || base == SLURM_DIST_ARBITRARY;
-  request.fills_sockets =
-      (distribution & SLURM_DIST_SOCKMASK) == (SLURM_DIST_BLOCK_BLOCK & SLURM_DIST_SOCKMASK);
+  const auto over_sockets = [&](std::uint32_t like) {
+    return (distribution & SLURM_DIST_SOCKMASK) == (like & SLURM_DIST_SOCKMASK);
+  };
+  request.fills_sockets = over_sockets(SLURM_DIST_BLOCK_BLOCK);
+  request.cycles_sockets =
+      over_sockets(SLURM_DIST_BLOCK_CYCLIC) || over_sockets(SLURM_DIST_BLOCK_CFULL);
 }
 
 }  // namespace

@@ -6,19 +6,21 @@ import pytest
 
 from harness.cluster import Cluster
 from harness.output import fixes
-from harness.placement import (HARDWARE, RULES, SHAPES, Node, allocate, is_fatal, place, placements,
+from harness.placement import (HARDWARE, RULES, SHAPES, Node, allocate, is_even, is_fatal, pads, place, placements,
                                site_of)
 
 TWO = [Node(2, 8), Node(2, 8)]
 
 
 @pytest.mark.parametrize("name", HARDWARE)
-def test_no_uneven_split_on_a_fragmented_cluster(name):
+def test_no_uneven_split_on_an_idle_or_a_fragmented_cluster(name):
     nodes, settings = HARDWARE[name]
     with Cluster(site_of(nodes, settings)) as cluster:
         cluster.set_policy("", RULES)
-        seen = list(itertools.islice(placements(cluster, nodes, 1, ["balanced", "socket"]), 50))
-    assert [case for case in seen if any(len(set(cores)) > 1 for cores in case[2])] == []
+        seen = [(layout, shape, place(cluster, nodes, shape, layout) or [])
+                for layout in ("balanced", "socket") for shape in ("-c 10", "-n 3 -c 4", "-n 11", "-n 3 --mincpus=16")]
+        seen += itertools.islice(placements(cluster, nodes, 1, ["balanced", "socket"]), 40)
+    assert [case for case in seen if not all(map(is_even, case[2]))] == []
 
 
 @pytest.fixture(scope="module")
@@ -47,11 +49,12 @@ def test_the_split_that_kills_mpirun(cluster):
 
 @pytest.mark.parametrize("layout", ["balanced", "socket"])
 def test_every_shape_starts_on_an_idle_cluster(cluster, layout):
-    assert [shape for shape in SHAPES if place(cluster, TWO, shape, layout) is None] == []
+    unplaced = [shape for shape in SHAPES if place(cluster, TWO, shape, layout) is None]
+    assert unplaced == ([] if pads() else ["-c 10"])
 
 
 @pytest.mark.parametrize("shape, layout, expected", [
-    ("-n 5", "balanced", [[5]]), ("-n 9", "balanced", [[5, 5]]), ("-n 8", "socket", [[8]]),
+    ("-n 5", "balanced", [[5]]), ("-n 9", "balanced", [[5, 5 if pads() else 4]]), ("-n 8", "socket", [[8]]),
     ("-n 3 -c 4", "socket", [[6, 6]]), ("-n 20", "socket", [[5, 5], [5, 5]])])
 def test_padding_is_the_least_that_makes_it_certain(cluster, shape, layout, expected):
     assert place(cluster, TWO, shape, layout) == expected
@@ -79,11 +82,12 @@ def test_caps_are_judged_after_the_padding(cluster):
 
 
 def test_without_a_certain_rewrite_safe_shapes_are_offered(cluster):
-    result = cluster.sbatch("-N 1 -n 10 --overcommit -c 9", "lab2")
+    shape = "-N 1 -n 10 --overcommit -c 9" if pads() else "-c 10"
+    result = cluster.sbatch(shape, "lab2")
     assert "(Layout)" in result.stderr and "rules.conf:1" in result.stderr and fixes(result.stderr)
     for fix in fixes(result.stderr):
-        [cores] = place(cluster, TWO, f"-N 1 -n 10 --overcommit -c 9 {fix}", "balanced")
-        assert len(set(cores)) == 1
+        [cores] = place(cluster, TWO, f"{shape} {fix}", "balanced")
+        assert is_even(cores)
 
 
 def test_an_update_cannot_undo_the_layout(cluster):

@@ -193,6 +193,12 @@ class Cluster:
         time.sleep(1 - time.time() % 1)
         self.admin("scontrol reconfigure")
         wait_for(lambda: readings() > before, "the policy to be read")
+        self.wait_for_nodes()
+
+    def wait_for_nodes(self) -> None:
+        """Newer releases restart every daemon on a reconfigure."""
+        if self.site.slurmds:
+            wait_for(lambda: not re.search(r"unknown|\*", self.admin("sinfo -hN -o %T")), "the nodes to answer")
 
     def set_policy(self, arguments: Optional[str] = "", rules: Optional[str] = None) -> None:
         self.write_policy(arguments, rules)

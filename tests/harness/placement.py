@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Iterator, Optional, Sequence
 
-from .cluster import Cluster
+from .cluster import Cluster, slurm_version
 from .daemon import wait_for
 from .site import Site
 
@@ -68,6 +68,15 @@ def is_fatal(cores: Sequence[int]) -> bool:
     return any(len(range(turn, ranks, len(cores))) > share for turn, share in enumerate(cores))
 
 
+def pads() -> bool:
+    """Whether this Slurm can give a job more CPUs than its tasks need."""
+    return slurm_version() < (23, 2)
+
+
+def is_even(cores: Sequence[int]) -> bool:
+    return len(set(cores)) == 1 if pads() else not is_fatal(cores)
+
+
 def fragmented_states(cluster: Cluster, nodes: Sequence[Node], seed: int) -> Iterator[None]:
     """Each step ends some of root's odd-sized jobs and starts others."""
     chance = random.Random(seed)
@@ -110,6 +119,8 @@ HARDWARE = {
     "two sockets": ([Node(2, 8), Node(2, 8)], "SelectTypeParameters=CR_Core_Memory\nMaxMemPerCPU=1000"),
     "threads": ([Node(2, 6, 2), Node(2, 6, 2)], "SelectTypeParameters=CR_Core_Memory"),
     "task per core": ([Node(2, 8, 2), Node(2, 8, 2)], "SelectTypeParameters=CR_Core_Memory,CR_ONE_TASK_PER_CORE"),
+    "block by default": ([Node(2, 8), Node(2, 8)], "SelectTypeParameters=CR_Core_Memory,CR_CORE_DEFAULT_DIST_BLOCK"),
+    "CPUs, not cores": ([Node(2, 8), Node(2, 8)], "SelectTypeParameters=CR_CPU_Memory"),
     "mixed, with GPUs": ([Node(4, 4, 1, 2), Node(2, 8, 1, 2), Node(2, 4, 2)], "SelectTypeParameters=CR_Core_Memory"),
 }
 
