@@ -92,11 +92,25 @@ job_submit_sgate_la_SOURCES = \
 
 bin_PROGRAMS = sgate
 sgate_CPPFLAGS = $(AM_CPPFLAGS) $(CLI11_CFLAGS)
-sgate_LDADD = libslurm_records.la libcore.la $(SLURM_LIBS)
+sgate_LDADD = libslurm_records.la libcore.la $(SLURM_LIBS) -ldl
 sgate_SOURCES = \
   src/cli/check.cpp \
   src/cli/commands.hpp \
   src/cli/controller.cpp src/cli/controller.hpp \
+  src/cli/doctor/activity.cpp src/cli/doctor/activity.hpp \
+  src/cli/doctor/binding.cpp \
+  src/cli/doctor/checks.hpp \
+  src/cli/doctor/conf_file.cpp src/cli/doctor/conf_file.hpp \
+  src/cli/doctor/defaults.cpp \
+  src/cli/doctor/diagnosis.cpp src/cli/doctor/diagnosis.hpp \
+  src/cli/doctor/doctor.cpp \
+  src/cli/doctor/enforcement.cpp \
+  src/cli/doctor/floods.cpp \
+  src/cli/doctor/host.cpp src/cli/doctor/host.hpp \
+  src/cli/doctor/install.cpp \
+  src/cli/doctor/partitions.cpp \
+  src/cli/doctor/plugin_file.cpp src/cli/doctor/plugin_file.hpp \
+  src/cli/doctor/policy.cpp \
   src/cli/limits.cpp \
   src/cli/limits_table.cpp src/cli/limits_table.hpp \
   src/cli/main.cpp \
@@ -137,5 +151,4 @@ uninstall-hook:
 
 EXTRA_DIST = src/job_submit/exports.map src/spank/exports.map
 
-include src/cli/doctor/Makefile.inc
 include packaging/Makefile.inc

@@ -44,10 +44,7 @@ const slurm_conf_t& Controller::conf() {
   return *conf_;
 }
 
-bool Controller::runs_sgate() {
-  const auto plugins = split(view(conf().job_submit_plugins));
-  return has(plugins, "sgate") || has(plugins, "job_submit/sgate");
-}
+bool Controller::runs_sgate() { return lists_sgate(view(conf().job_submit_plugins)); }
 
 void Controller::load_accounting(const std::string& user) {
   if (!contains(view(conf().accounting_storage_type), "slurmdbd")) return;
@@ -124,6 +121,13 @@ Cluster Controller::cluster(bool with_nodes, const std::vector<std::string>& fal
     builder.add_partition(open, {});
   }
   return builder.finish();
+}
+
+bool is_sgate(std::string_view plugin) { return plugin == "sgate" || plugin == "job_submit/sgate"; }
+
+bool lists_sgate(std::string_view list) {
+  const auto plugins = split(list);
+  return std::any_of(plugins.begin(), plugins.end(), is_sgate);
 }
 
 User find_user(const std::string& name) {

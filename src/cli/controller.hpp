@@ -40,6 +40,10 @@ class Controller {
   std::optional<Reply<node_info_msg_t>> nodes_;
 };
 
+// One name in JobSubmitPlugins, and all of it.
+bool is_sgate(std::string_view plugin);
+bool lists_sgate(std::string_view list);
+
 struct User {
   std::uint32_t uid = 0;
   std::string name;

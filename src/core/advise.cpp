@@ -93,6 +93,7 @@ class Adviser {
   template <class InTheWay>
   Count largest(const Variant& base, const Knob& knob, InTheWay in_the_way) {
     const auto fits = [&](Count value) {
+      if (trials_ >= kMostTrials) return false;
       Variant variant = base;
       knob.turn(variant, value);
       const Findings findings = attempt(variant).findings;
@@ -100,18 +101,8 @@ class Adviser {
         return refuses(finding) && in_the_way(finding);
       });
     };
-    Count low = knob.lowest;
-    Count high = subtract(knob.current, 1);
-    if (low > high || trials_ >= kMostTrials || !fits(low)) return 0;
-    while (low < high && trials_ < kMostTrials) {
-      const Count middle = high - (high - low) / 2;
-      if (fits(middle)) {
-        low = middle;
-      } else {
-        high = middle - 1;
-      }
-    }
-    return low;
+    if (knob.lowest >= knob.current || !fits(knob.lowest)) return 0;
+    return largest_passing(knob.lowest, knob.current - 1, fits);
   }
 
   template <class InTheWay>

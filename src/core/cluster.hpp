@@ -17,6 +17,10 @@ struct Dialect {
   bool components_share_nodes = false;   // of a heterogeneous job
   bool exact_task_counts = false;        // a job gets CPUs for its tasks, and no more
   bool gpus_raise_estimate = false;      // the submit-time CPU count includes --cpus-per-gpu
+  bool memory_resets_task_size = false;  // MaxMemPerCPU shares a node's CPUs out anew to its tasks
+  bool tries_nodes_despite_bounds = false;  // at submission, under EnforcePartLimits=NO
+  bool gpu_default_in_estimate = false;     // the submit-time memory follows DefMemPerGPU
+  bool qos_keeps_min_nodes_off = false;  // PartitionMinNodes keeps a job from being raised to them
 };
 
 struct Memory {

@@ -29,6 +29,21 @@ constexpr Count truncate(double value) {
   return value >= static_cast<double>(kLargestCount) ? kLargestCount : static_cast<Count>(value);
 }
 
+// The largest count from `low` to `high` that passes, given that `low` does and that passing ends
+// at some point for good.
+template <class Test>
+Count largest_passing(Count low, Count high, Test passes) {
+  while (low < high) {
+    const Count middle = high - (high - low) / 2;
+    if (passes(middle)) {
+      low = middle;
+    } else {
+      high = middle - 1;
+    }
+  }
+  return low;
+}
+
 // An upper bound that may be unlimited. One that may also be unset is std::optional<Cap>.
 class Cap {
  public:

@@ -131,10 +131,16 @@ bool Demand::dependable() const {
                   [&](const NodeFit& fit) { return !shortfall({fit}, 1, true); });
   if (gpus_by_task && !request.tasks_per_node && !(on_one_node && lowest_nodes() == 1))
     return false;
-  // Newer releases do not overcommit the CPUs that each task was promised.
-  const bool promises_cpus = request.cpus_per_task && job_.cluster.dialect.exact_task_counts;
-  return is_plain(request.constraint) &&
-         !(request.overcommit && (request.tasks_per_node || promises_cpus));
+  if (job_.cluster.dialect.exact_task_counts) {
+    // These neither overcommit the CPUs that a task was promised, nor add to those of its GPUs.
+    const JobSize& size = job_.size;
+    const Count gpus = gpu_total(request, lowest_nodes());
+    if ((request.overcommit && request.cpus_per_task) ||
+        (size.cpus_per_gpu > 0 && size.cpus > multiply(gpus, size.cpus_per_gpu)) ||
+        (gpus > size.tasks.value_or(gpus) && !on_one_node && lowest_nodes() == 1))
+      return false;
+  }
+  return is_plain(request.constraint) && !(request.overcommit && request.tasks_per_node);
 }
 
 Count Demand::cpus_asked(Count nodes) const {
@@ -216,6 +222,9 @@ Count Demand::highest_nodes() const {
   Count highest = size.tasks ? std::max(*size.tasks, size.min_nodes) : kLargestCount;
   for (const GresRequest& gres : job_.request.gres) {
     useful = std::max(useful, gres.per_job);
+    // Newer releases go past one node for each task in search of GRES.
+    if (job_.cluster.dialect.exact_task_counts && !size.max_nodes.limited())
+      highest = std::max(highest, gres.per_job);
     if (gres.per_job > 0 && size.max_nodes.limited())
       highest = std::min(highest, std::max(gres.per_job, size.min_nodes));
   }
@@ -242,16 +251,8 @@ std::optional<Finding> Demand::shortfall(const Fits& fits, Count nodes, bool lar
 
 // The first count from `low` that holds the job, or one more than `high`.
 Count Demand::nodes_to_hold(const Fits& fits, Count low, Count high, bool largest) const {
-  if (low <= high && !shortfall(fits, low, largest)) return low;
-  for (++high; low < high;) {
-    const Count middle = low + (high - low) / 2;
-    if (shortfall(fits, middle, largest)) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
+  const auto too_few = [&](Count nodes) { return shortfall(fits, nodes, largest).has_value(); };
+  return low > high || !too_few(low) ? low : largest_passing(low, high, too_few) + 1;
 }
 
 std::size_t Demand::pool_count() const {

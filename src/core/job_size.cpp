@@ -26,7 +26,13 @@ void apply_max_memory(JobSize& size, const Request& request, const Partition& pa
       size.memory_added_cpus = true;
     } else if (size.memory.per == Memory::Per::Node && cpus > size.cpus_per_node) {
       size.cpus_per_node = cpus;
-      if (request.tasks_per_node) size.cpus_per_task = divide_up(cpus, *request.tasks_per_node);
+      if (request.tasks_per_node) {
+        size.cpus_per_task = divide_up(cpus, *request.tasks_per_node);
+      } else if (size.tasks && cluster.dialect.memory_resets_task_size) {
+        size.cpus_per_task = divide_up(multiply(cpus, size.min_nodes), *size.tasks);
+        size.cpus = multiply(size.cpus_per_task, *size.tasks);
+        size.cpus_per_node = size.cpus / size.min_nodes;
+      }
       size.memory_added_cpus = true;
     }
     return;
@@ -47,8 +53,12 @@ void apply_max_memory(JobSize& size, const Request& request, const Partition& pa
 
 }  // namespace
 
-Count lowest_node_count(const Request& request, const Resolution& resolution) {
-  Count floor = kLargestCount;
+Count lowest_node_count(const Request& request, const Resolution& resolution,
+                        const Cluster& cluster) {
+  const Qos* const qos = resolution.qos.empty() ? nullptr : resolution.qos[0];
+  const bool lifted =
+      cluster.dialect.qos_keeps_min_nodes_off && qos != nullptr && qos->lifts_min_nodes;
+  Count floor = lifted ? 0 : kLargestCount;
   for (const Partition* partition : resolution.partitions)
     floor = std::min(floor, partition->min_nodes);
   const Count asked =
@@ -59,7 +69,7 @@ Count lowest_node_count(const Request& request, const Resolution& resolution) {
 JobSize size_job(const Request& request, const Resolution& resolution, const Partition& partition,
                  const Cluster& cluster) {
   JobSize size;
-  size.min_nodes = lowest_node_count(request, resolution);
+  size.min_nodes = lowest_node_count(request, resolution, cluster);
   if (request.max_nodes) size.max_nodes = Cap(*request.max_nodes);
   size.tasks = request.tasks;
   size.cpus_per_task = request.cpus_per_task.value_or(1);

@@ -24,7 +24,8 @@ struct JobSize {
 };
 
 // The job's lowest node count, raised by its node list and by MinNodes.
-Count lowest_node_count(const Request& request, const Resolution& resolution);
+Count lowest_node_count(const Request& request, const Resolution& resolution,
+                        const Cluster& cluster);
 
 JobSize size_job(const Request& request, const Resolution& resolution, const Partition& partition,
                  const Cluster& cluster);

@@ -78,7 +78,10 @@ std::string probe_answer(const Report& report, const RulesInForce& rules, Site& 
   json["qos"] = prospect != nullptr && prospect->route.job_qos != nullptr
                     ? Json(prospect->route.job_qos->name)
                     : Json();
-  json["counted"] = prospect != nullptr ? counted(*prospect, site.cluster()) : Json::object();
+  // What a whole node counts as would tell its size.
+  const bool hides_nodes = site.cluster().private_data.nodes && !site.is_operator();
+  json["counted"] =
+      prospect != nullptr && !hides_nodes ? counted(*prospect, site.cluster()) : Json::object();
   json["rules"] = rules_in(rules, nullptr);
   json["rewrite"] = report.rewrite;
   json["judged"] = !judgement.left_to_slurm || !judgement.findings.empty();

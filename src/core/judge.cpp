@@ -114,7 +114,12 @@ Judgement judge(const Request& request, Resolution resolution, Site& site,
                                   occasion.earlier != nullptr ? *occasion.earlier : none);
   }
   const Cluster& cluster = site.cluster();
+  // Newer releases start a job that MinNodes gives more nodes than tasks, on any CPUs at all.
+  const bool outgrows_tasks =
+      cluster.dialect.exact_task_counts && request.tasks &&
+      *request.tasks < lowest_node_count(request, result.resolution, cluster);
   result.left_to_slurm =
+      outgrows_tasks ||
       (request.time_min && submission.time && !submission.time->allows(*request.time_min)) ||
       (!cluster.dynamic_nodes && !names_known_features(request.constraint, cluster.feature_sets));
   if (!result.left_to_slurm) {

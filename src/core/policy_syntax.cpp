@@ -101,9 +101,8 @@ class LineReader {
   void read(std::string_view word, std::vector<std::string_view> others, Take take) {
     const std::size_t equals = word.find('=');
     const std::string_view key = word.substr(0, equals);
-    std::string_view value = equals == std::string_view::npos ? "" : word.substr(equals + 1);
-    if (value.size() >= 2 && value.front() == '"' && value.back() == '"')
-      value = value.substr(1, value.size() - 2);
+    const std::string_view value =
+        equals == std::string_view::npos ? "" : unquoted(word.substr(equals + 1));
 
     const std::size_t other_count = others.size();
     for (const KeyRow& row : kKeys) others.push_back(row.name);

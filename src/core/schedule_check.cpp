@@ -187,15 +187,19 @@ class ScheduleChecker {
     return true;
   }
 
-  // Slurm trims its choice of nodes to these.
-  [[nodiscard]] Cap node_cap() const {
+  // The most nodes that the limits allow. With `trimmed`, the most that Slurm will choose: it
+  // overlooks an association's limit per job wherever a QOS has one that is not for its group.
+  [[nodiscard]] Cap node_cap(bool trimmed = false) const {
     Count cap = route_.partition->max_nodes.value();
+    bool overlooks = false;
     for (const LimitInForce& limit : limits_) {
       const LimitRow& row = row_of(limit.limit);
-      if (limit.resource == kNode && row.measure == Measure::Resource &&
-          row.scope != Scope::Minimum && row.scope != Scope::Node) {
-        cap = std::min(cap, limit.value);
-      }
+      if (limit.resource != kNode || row.measure != Measure::Resource ||
+          row.scope == Scope::Minimum || row.scope == Scope::Node)
+        continue;
+      if (row.scope != Scope::Group && limit.qos == nullptr && overlooks) continue;
+      overlooks |= trimmed && row.scope != Scope::Group;
+      cap = std::min(cap, limit.value);
     }
     return Cap(cap);
   }
@@ -206,7 +210,7 @@ class ScheduleChecker {
     result_.dependable = demand_.dependable();
     result_.least = result_.shape->least;
     result_.most = result_.shape->most;
-    const Cap cap = node_cap();
+    const Cap cap = node_cap(true);
     for (std::size_t index = 0; index < demand_.pool_count(); ++index) {
       const auto pool = demand_.pool(index);
       if (!pool || !cap.allows(pool->fewest)) continue;
@@ -228,17 +232,21 @@ class ScheduleChecker {
   // As Slurm would answer, where it refuses the job too.
   void choose_refusal(bool bounds_hold, bool has_nodes) {
     Findings& findings = result_.findings;
-    const auto too_wide = [&](const Finding& finding) {
-      return finding.verdict == Verdict::Never && finding.resource == "node" &&
-             node_cap().allows(size().min_nodes) &&
-             !node_cap().allows(finding.requested - finding.earlier);
-    };
+    const Cap cap = node_cap(true);
+    const bool finds_nodes =
+        has_nodes && std::none_of(findings.begin(), findings.end(), [&](const Finding& finding) {
+          return finding.verdict == Verdict::Never && finding.resource == "node" &&
+                 cap.allows(size().min_nodes) && !cap.allows(finding.requested - finding.earlier);
+        });
+    const bool tries_nodes = bounds_hold || (cluster_.dialect.tries_nodes_despite_bounds &&
+                                             admits_account(route_, cluster_) &&
+                                             admits_qos(*route_.partition, route_.job_qos));
     if (!bounds_hold && cluster_.partition_enforcement != PartitionEnforcement::No) {
       result_.refusal = {ErrorCode::PartitionConfiguration, {}};
+    } else if (tries_nodes && !finds_nodes) {
+      result_.refusal = {ErrorCode::NodeConfiguration, std::string(demand_.choice().slurm_says)};
     } else if (!bounds_hold) {
       result_.refusal = {row_of(findings[0].cause).code, findings[0].reason()};
-    } else if (!has_nodes || std::any_of(findings.begin(), findings.end(), too_wide)) {
-      result_.refusal = {ErrorCode::NodeConfiguration, std::string(demand_.choice().slurm_says)};
     } else {
       const auto first = std::find_if(findings.begin(), findings.end(), [](const Finding& finding) {
         return finding.verdict == Verdict::Never;

@@ -7,7 +7,7 @@
 
 namespace sgate {
 
-// What one of the user's jobs, or all tasks of an array, has or may get.
+// What some of the user's jobs in one place have, or may get.
 struct Holding {
   std::string account, partitions, qos;  // the last two may be lists
   Footprint footprint;

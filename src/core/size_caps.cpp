@@ -105,24 +105,16 @@ void limit_width(Request& request, Count width, Count highest) {
 
 // The widest that keeps the cores within their cap; 0 if even the narrowest does not.
 Count safe_width(const Allocations& allocations, const Request& request, const SizeCaps& caps) {
-  Count low = allocations.fewest();
+  const auto holds = [&](Count width) { return caps.cores.allows(allocations.most_cores(width)); };
+  const Count low = allocations.fewest();
   Count high = caps.nodes.clip(allocations.widest());
-  if (low > high || !caps.cores.allows(allocations.most_cores(low))) return 0;
+  if (low > high || !holds(low)) return 0;
   const Count sufficient = std::min(allocations.sufficient(), high);
   if (!request.max_nodes &&
       (caps.sums_nodes ||
        (caps.sums_cores && allocations.most_cores(high) > allocations.most_cores(sufficient))))
     high = sufficient;
-  if (caps.cores.allows(allocations.most_cores(high))) return high;
-  while (low < high) {
-    const Count middle = high - (high - low) / 2;
-    if (caps.cores.allows(allocations.most_cores(middle))) {
-      low = middle;
-    } else {
-      high = middle - 1;
-    }
-  }
-  return low;
+  return holds(high) ? high : largest_passing(low, high, holds);
 }
 
 }  // namespace

@@ -108,7 +108,7 @@ class SubmitChecker {
   // Slurm's figures before it has chosen nodes: what was typed, and the first partition's defaults.
   [[nodiscard]] Amounts estimate() const {
     Amounts amounts(cluster_.resources.size());
-    const Count nodes = lowest_node_count(request_, resolution_);
+    const Count nodes = lowest_node_count(request_, resolution_, cluster_);
     const Count gpus = gpu_total(request_, nodes);
     amounts[kNode] = nodes;
     amounts[kCpu] = std::max<Count>(request_.min_cpus, resolution_.required_nodes.size());
@@ -119,9 +119,10 @@ class SubmitChecker {
     if (memory.mib == 0 && first_.nodes > 0)
       memory = {Memory::Per::Node, cluster_.kinds[first_.first_kind].memory};
     amounts[kMemory] = multiply(memory.mib, memory.per == Memory::Per::Cpu ? amounts[kCpu] : nodes);
-    if (!request_.memory && request_.memory_per_gpu > 0 && gpus > 0) {
-      amounts[kMemory] = multiply(gpus, request_.memory_per_gpu);
-    }
+    Count per_gpu = request_.memory_per_gpu;
+    if (per_gpu == 0 && cluster_.dialect.gpu_default_in_estimate)
+      per_gpu = first_.default_memory_per_gpu;
+    if (!request_.memory && per_gpu > 0 && gpus > 0) amounts[kMemory] = multiply(gpus, per_gpu);
     count_extras(amounts, request_, nodes, cluster_);
     count_billing(amounts, first_, cluster_);
     return amounts;

@@ -56,6 +56,11 @@ std::string lower(std::string_view text) {
   return result;
 }
 
+std::string_view unquoted(std::string_view text) {
+  const bool quoted = text.size() >= 2 && text.front() == '"' && text.back() == '"';
+  return quoted ? text.substr(1, text.size() - 2) : text;
+}
+
 std::optional<Count> parse_count(std::string_view text) {
   Count value = 0;
   const char* const end = text.data() + text.size();
@@ -101,6 +106,15 @@ std::string listed(const std::vector<std::string>& items, std::size_t most) {
   }
   if (items.size() > most) result += fmt::format(" and {} more", items.size() - most);
   return result;
+}
+
+std::vector<std::string> first_lines(std::vector<std::string> lines) {
+  constexpr std::size_t kMostLines = 20;
+  if (const std::size_t rest = subtract(lines.size(), kMostLines); rest > 0) {
+    lines.resize(kMostLines);
+    lines.push_back(fmt::format("and {} more", rest));
+  }
+  return lines;
 }
 
 std::string_view nearest(std::string_view word, const std::vector<std::string_view>& choices) {

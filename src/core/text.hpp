@@ -19,6 +19,7 @@ bool starts_with(std::string_view text, std::string_view prefix);
 bool contains(std::string_view text, std::string_view part);
 bool same_word(std::string_view a, std::string_view b);  // ignoring letter case
 std::string lower(std::string_view text);
+std::string_view unquoted(std::string_view text);
 
 // Digits only; empty for anything else.
 std::optional<Count> parse_count(std::string_view text);
@@ -33,6 +34,9 @@ bool is_safe_word(std::string_view text);
 
 // "a, b, c", ending in "and N more" past `most`.
 std::string listed(const std::vector<std::string>& items, std::size_t most = 20);
+
+// The same for lines: the first twenty, and one that counts the rest.
+std::vector<std::string> first_lines(std::vector<std::string> lines);
 
 // The choice that the fewest edits reach. `choices` is not empty.
 std::string_view nearest(std::string_view word, const std::vector<std::string_view>& choices);

@@ -113,6 +113,14 @@ bool is_operator(std::uint32_t uid, const Cluster& cluster) {
   return LiveSite(cluster, state().cache, uid).is_operator();
 }
 
+// Operators may override. Slurm refuses strangers itself, and a verdict would tell them of the
+// owner's limits.
+bool is_bound_by_limits(std::uint32_t caller, const job_record_t& job, const Cluster& cluster) {
+  LiveSite site(cluster, state().cache, caller);
+  return !site.is_operator() &&
+         (caller == job.user_id || site.coordinates(slurm::view(job.account)));
+}
+
 // The user whose rules a probe asks for.
 std::optional<std::uint32_t> rules_query(const Request& request) {
   const std::size_t at =
@@ -201,6 +209,10 @@ int on_submit(job_desc_msg_t& job, char** message) {
 }
 
 int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, char** message) {
+  {
+    const auto lock = state().gate.ledger.lock();
+    state().index.footprints.erase(job.job_id);
+  }
   if (!IS_JOB_PENDING((&job)) || job.details == nullptr) return SLURM_SUCCESS;
   const auto policy = state().loader.current();
   Update change;
@@ -209,7 +221,7 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
       [&](const Scene& scene) {
         const job_desc_msg_t before = describe(job);
         const auto after = updated(before, update);
-        if (!after || is_operator(caller, scene.site.cluster())) return Answer();
+        if (!after || !is_bound_by_limits(caller, job, scene.site.cluster())) return Answer();
         change = {slurm::read_request(before),
                   slurm::read_request(*after),
                   state().groups.groups_of(job.user_id, job.group_id, *policy),
@@ -225,7 +237,7 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
         // An update cannot carry this flag.
         if (taken.rewritten->fewest_nodes && caller == job.user_id) job.bit_flags |= USE_MIN_NODES;
       });
-  // The figures are the owner's, and Slurm has yet to check that the caller may see them.
+  // The figures are the owner's, of which a coordinator may not see all.
   return deliver(answer, caller == job.user_id ? message : nullptr);
 }
 

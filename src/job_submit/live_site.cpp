@@ -65,11 +65,12 @@ std::optional<std::vector<std::size_t>> LiveSite::nodes(std::string_view hostlis
 }
 
 std::optional<Count> LiveSite::licences(std::string_view name) {
-  const auto* const licence = find_in<licenses_t>(
-      cluster_licences(), [&](const auto& item) { return view(item.name) == name; });
-  if (licence == nullptr || licence->total == 0)
-    return std::nullopt;  // allow_zero_lic lets it wait
-  return licence->total;
+  // A hierarchical resource has several entries of one name.
+  Count total = 0;
+  for (const auto* licence : slurm::items_of<licenses_t>(cluster_licences()))
+    total = add(total, view(licence->name) == name ? licence->total : 0);
+  if (total == 0) return std::nullopt;  // allow_zero_lic lets it wait
+  return total;
 }
 
 const slurmdb_user_rec_t* LiveSite::find_user() {

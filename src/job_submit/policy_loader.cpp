@@ -7,6 +7,7 @@
 #include <thread>
 #include <utility>
 
+#include "core/text.hpp"
 #include "job_submit/controller.hpp"
 #include "job_submit/log.hpp"
 #include "slurm/policy_files.hpp"
@@ -15,7 +16,6 @@ namespace sgate::controller {
 namespace {
 
 constexpr auto kTick = std::chrono::milliseconds(200);
-constexpr std::size_t kMostWarnings = 20;
 
 std::time_t configured_at() { return __atomic_load_n(&slurm_conf.last_update, __ATOMIC_RELAXED); }
 
@@ -101,10 +101,7 @@ void PolicyLoader::load(bool announce) {
   if (std::exchange(last_reading_, reading) == reading && !announce) return;
 
   for (const std::string& problem : loaded.problems) log_error(problem);
-  for (std::size_t i = 0; i < std::min(loaded.warnings.size(), kMostWarnings); ++i)
-    log_info("warning: " + loaded.warnings[i]);
-  if (loaded.warnings.size() > kMostWarnings)
-    log_info(fmt::format("warning: and {} more", loaded.warnings.size() - kMostWarnings));
+  for (const std::string& warning : first_lines(loaded.warnings)) log_info("warning: " + warning);
 
   std::string_view origin;
   if (loaded.problems.empty()) {

@@ -2,6 +2,8 @@
 
 #include <xxhash.h>
 
+#include <utility>
+
 #include "core/stamp.hpp"
 #include "core/text.hpp"
 #include "job_submit/job_record.hpp"
@@ -97,12 +99,21 @@ std::optional<std::uint32_t> LiveQueue::job_marked(std::uint32_t uid, const std:
                                   : job->job_id;
 }
 
+Footprint LiveQueue::known_footprint(const job_record_t& job) {
+  if (!IS_JOB_PENDING((&job))) return footprint_of(job, site_);
+  if (std::exchange(index_.footprints_edition, site_.cluster().edition) != site_.cluster().edition)
+    index_.footprints.clear();
+  const auto found = index_.footprints.find(job.job_id);
+  if (found != index_.footprints.end()) return found->second;
+  return index_.footprints.emplace(job.job_id, footprint_of(job, site_)).first->second;
+}
+
 std::vector<Holding> LiveQueue::holdings(std::uint32_t uid) {
   // Tasks that leave an array become jobs of their own, which catch_up() is not sure to find.
   const auto has_split = [](const QueueIndex::Entry& entry) {
+    if (entry.pending_tasks <= 1) return false;
     const job_record_t* const job = find_job_record(entry.id);
-    return entry.pending_tasks > 1 &&
-           (job == nullptr || pending_tasks(*job) != entry.pending_tasks);
+    return job == nullptr || pending_tasks(*job) != entry.pending_tasks;
   };
   if (!build_if_stale() &&
       std::any_of(index_.by_user[uid].begin(), index_.by_user[uid].end(), has_split))
@@ -115,11 +126,16 @@ std::vector<Holding> LiveQueue::holdings(std::uint32_t uid) {
         IS_JOB_FINISHED(job))
       continue;
     const bool placed = !IS_JOB_PENDING(job) && job->part_ptr != nullptr;
-    all.push_back({std::string(view(job->account)),
-                   std::string(view(placed ? job->part_ptr->name : job->partition)),
-                   std::string(view(placed && job->qos_ptr != nullptr ? job->qos_ptr->name
-                                                                      : requested_qos(*job))),
-                   footprint_of(*job, site_).times(pending_tasks(*job))});
+    const std::tuple place(
+        view(job->account), view(placed ? job->part_ptr->name : job->partition),
+        view(placed && job->qos_ptr != nullptr ? job->qos_ptr->name : requested_qos(*job)));
+    // Jobs come in runs of like ones, which make one holding.
+    if (all.empty() ||
+        std::tie(all.back().account, all.back().partitions, all.back().qos) != place) {
+      const auto& [account, partitions, qos] = place;
+      all.push_back({std::string(account), std::string(partitions), std::string(qos), {}});
+    }
+    all.back().footprint += known_footprint(*job).times(pending_tasks(*job));
   }
   return all;
 }

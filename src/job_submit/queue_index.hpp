@@ -18,6 +18,9 @@ struct QueueIndex {
 
   std::unordered_map<std::uint32_t, std::vector<Entry>> by_user;
   std::unordered_map<std::uint64_t, std::uint32_t> by_mark;  // by digest
+  // Of the pending jobs of users with a summed cap. An update or other hardware voids them.
+  std::unordered_map<std::uint32_t, Footprint> footprints;
+  Count footprints_edition = 0;
   std::size_t entries = 0;
   std::uint32_t highest_id = 0;
   std::time_t built_for = -1;  // slurm_conf.last_update, which also moves on a takeover
@@ -39,6 +42,7 @@ class LiveQueue : public Queue {
  private:
   bool build_if_stale();
   void add(const job_record_t& job);
+  Footprint known_footprint(const job_record_t& job);
 
   QueueIndex& index_;
   Site& site_;

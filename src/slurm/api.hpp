@@ -56,6 +56,10 @@ constexpr Dialect kDialect{
     SGATE_SLURM_AT_LEAST(23, 2),   // components_share_nodes
     SGATE_SLURM_AT_LEAST(23, 2),   // exact_task_counts
     SGATE_SLURM_AT_LEAST(23, 11),  // gpus_raise_estimate
+    SGATE_SLURM_AT_LEAST(24, 11),  // memory_resets_task_size
+    SGATE_SLURM_AT_LEAST(24, 11),  // tries_nodes_despite_bounds
+    SGATE_SLURM_AT_LEAST(25, 5),   // gpu_default_in_estimate
+    SGATE_SLURM_AT_LEAST(26, 5),   // qos_keeps_min_nodes_off
 };
 
 // The bits of slurm_conf_t::accounting_storage_enforce, which no public header names.

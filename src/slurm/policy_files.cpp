@@ -20,13 +20,6 @@ namespace fs = std::filesystem;
 constexpr int kSavedFormat = 1;
 constexpr std::size_t kMostFiles = 1000;
 
-std::vector<std::string> matches(const std::string& pattern) {
-  glob_t found{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
-  if (glob(pattern.c_str(), 0, nullptr, &found) != 0) return {};
-  return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
-}
-
 void read_stack(const std::string& path, std::vector<fs::path>& seen, LoadedPolicy& loaded) {
   std::error_code error;
   const fs::path identity = fs::weakly_canonical(path, error);
@@ -44,7 +37,7 @@ void read_stack(const std::string& path, std::vector<fs::path>& seen, LoadedPoli
     if (words.size() < 2) continue;
     const std::string place = fmt::format("{}:{}", name, number);
     if (same_word(words[0], "include")) {
-      for (const std::string& file : matches(fs::path(path).parent_path() / words[1]))
+      for (const std::string& file : files_matching(fs::path(path).parent_path() / words[1]))
         read_stack(file, seen, loaded);
     } else if (fs::path(words[1]).filename() != "spank_sgate.so") {
       continue;
@@ -88,6 +81,13 @@ void parse(LoadedPolicy& loaded, bool read_rules) {
 }
 
 }  // namespace
+
+std::vector<std::string> files_matching(const std::string& pattern) {
+  glob_t found{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
+  if (glob(pattern.c_str(), 0, nullptr, &found) != 0) return {};
+  return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
+}
 
 std::optional<std::string> read_text_file(const std::string& path, const std::string& place,
                                           Problems& problems) {

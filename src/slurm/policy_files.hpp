@@ -29,6 +29,8 @@ LoadedPolicy load_rules(const std::string& path);
 void save_policy(const PolicyText& text, const std::string& path);
 std::optional<LoadedPolicy> restore_policy(const std::string& path);
 
+std::vector<std::string> files_matching(const std::string& pattern);
+
 // Empty, with a problem added, unless it is a readable file within the size limit.
 std::optional<std::string> read_text_file(const std::string& path, const std::string& place,
                                           Problems& problems);

@@ -149,12 +149,13 @@ bool RecordSite::is_operator() {
 }
 
 bool RecordSite::hides(const Association& association) {
-  if (!cluster_.private_data.usage || !association.user.empty() || is_operator()) return false;
-  const auto coordinates = [&](const slurmdb_coord_rec_t& coordinator) {
-    return same_word(view(coordinator.name), association.account);
-  };
-  return user() == nullptr ||
-         find_in<slurmdb_coord_rec_t>(user()->coord_accts, coordinates) == nullptr;
+  return cluster_.private_data.usage && association.user.empty() && !is_operator() &&
+         !coordinates(association.account);
+}
+
+bool RecordSite::coordinates(std::string_view account) {
+  const auto is_it = [&](const auto& own) { return same_word(view(own.name), account); };
+  return user() != nullptr && find_in<slurmdb_coord_rec_t>(user()->coord_accts, is_it) != nullptr;
 }
 
 }  // namespace sgate::slurm

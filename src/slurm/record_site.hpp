@@ -26,6 +26,7 @@ class RecordSite : public Site {
   std::vector<std::string_view> permitted_qos(const Association& association) override;
   bool is_operator() override;
   bool hides(const Association& association) override;
+  bool coordinates(std::string_view account);
 
  protected:
   using Record = slurmdb_assoc_rec_t;

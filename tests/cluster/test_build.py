@@ -29,7 +29,7 @@ def test_spank_exports():
     ("core", "core/"), ("slurm", "core/|slurm/"), ("spank", "core/|spank/|slurm/spank.h"),
     ("cli", "core/|slurm/|cli/")])
 def test_layers_include_only_what_they_may(folder, allowed):
-    for path in (TOP / "src" / folder).glob("*.[ch]pp"):
+    for path in (TOP / "src" / folder).rglob("*.[ch]pp"):
         for header in re.findall(r'#include [<"]((?:src|slurm|core|cli|spank|job_submit)/.*)[>"]', path.read_text()):
             assert re.match(allowed, header), f"{path.name} includes {header}"
 

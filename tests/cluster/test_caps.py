@@ -1,6 +1,7 @@
 """MaxNodes, MaxCores and their sums, without slurmdbd unless a test needs accounts."""
 import json
 import re
+import time
 
 import pytest
 
@@ -91,6 +92,15 @@ def test_updates_keep_to_the_caps(cluster):
     assert update("NumCPUs=12") == 0 and cluster.job(job)["NumNodes"].endswith("-2")
     assert update("NumNodes=1-6") == 0 and cluster.job(job)["NumNodes"].endswith("-2")
     assert update("NumNodes=4-4", "root") == 0
+
+
+def test_sums_follow_an_update(cluster):
+    cluster.set_policy("MaxSubmitNodes=4")
+    job = cluster.submit("--hold -N 3")
+    time.sleep(1)  # from now on the gate keeps what it has worked out
+    for nodes in (3, 1, 3):
+        cluster.admin(f"scontrol update JobId={job} NumNodes={nodes}-{nodes} NumTasks={nodes} NumCPUs={nodes}")
+        assert re.search(rf"MaxSubmitNodes +{nodes} +4", cluster.run("sgate limits", "lab1").stdout)
 
 
 def test_sums_count_allocations_and_bounds_over_the_jobs_that_the_line_selects(cluster):

@@ -7,6 +7,7 @@ import pytest
 
 from harness.cluster import slurm_version
 from harness.daemon import Daemon, wait_for
+from harness.output import has_figures
 from harness.site import CLOUD, Site
 from harness.tools import call, compiled
 
@@ -74,6 +75,32 @@ def test_only_operators_may_ask_for_another_users_rules(cluster):
     ask = "sbatch --test-only --error=/sgate/probe/rules/60002 --wrap true"
     assert "MaxSubmitNodes" not in cluster.run(ask, "lab1").stderr
     assert "MaxSubmitNodes" in cluster.run(ask, "root").stderr
+
+
+def test_no_probe_or_update_reveals_what_private_data_hides(start):
+    conf = NODES.replace("=cloud", "=cloud,usage,nodes,partitions,jobs,users").replace("8000", "7717") + (
+        "NodeName=rare Sockets=1 CoresPerSocket=23 RealMemory=7717\nPartitionName=secret Nodes=rare MaxTime=53\n")
+    cluster = start(Site(conf, ["add account vault GrpTRES=cpu=61 GrpSubmitJobs=37", "add account lab Parent=vault",
+                                "add account other MaxTRESPerJob=cpu=19", "add user lab1 Account=lab",
+                                "add user lab2 Account=other"]), policy="MaxSubmitNodes=900")
+    theirs = cluster.submit("--hold -t 5", "lab2")
+
+    def told(user):
+        text = ""
+        for marker in ("", "--error=/sgate/probe", "--error=/sgate/probe/rules/60002", "--error=/sgate/probe/rules/-1"):
+            for request in ("-n 64", "-a 1-40", "-p secret -t 99", "-p secret -N 1 -n 30", "--mem=99G", "-A other",
+                            "-p secret --exclusive --mem=0 -t 5", "-p sekret", "-N 4294967293", "-n 40 : -n 40"):
+                text += cluster.sbatch(f"{marker} --hold -A lab {request}", user).stderr
+        return {secret for secret in ("vault", 61, 37, 53, 23, 7717, 19) if has_figures(text, secret)}
+    assert told("lab1") == set()
+    cluster.sacctmgr("modify user lab1 set AdminLevel=Operator")
+    assert told("lab1") >= {"vault", 61, 37, 53, 23, 7717}
+    answers = {cluster.run(f"scontrol update JobId={theirs} NumCPUs={cpus}", "lab4").stderr for cpus in (19, 20)}
+    assert len(answers) == 1 and "refused update" not in cluster.log()
+    cluster.sacctmgr("add user lab4 Account=other")
+    cluster.sacctmgr("add coordinator Account=other Names=lab4")
+    codes = [cluster.run(f"scontrol update JobId={theirs} NumCPUs={cpus}", "lab4").returncode for cpus in (19, 20)]
+    assert codes == [0, 1]
 
 
 def test_rules_apply_through_slurmrestd(cluster):

@@ -111,9 +111,10 @@ def observe(cluster: Cluster, site: GeneratedSite, requests: Sequence[Request]) 
     # A job that Slurm cannot place can stall those behind it. These get their turn in order.
     stalled = [name for name in waiting if re.match("Priority|Resources|Nodes|None", reasons.get(name, ""))]
     others = {name: waiting.pop(name) for name in list(waiting) if name not in stalled}
-    held = ",".join(map(str, others.values()))
-    if stalled and held:
-        cluster.run(["scontrol", "hold", held])
+    owners = {f"case{index}": request.user for index, request in enumerate(requests)}
+    for name, job in others.items() if stalled else []:
+        # Not as root: in newer releases an operator's update can exempt the job from limits.
+        cluster.run(f"scontrol hold {job}", owners[name])
     while waiting:
         collect("no nodes blocked")
         if waiting:
@@ -125,8 +126,8 @@ def observe(cluster: Cluster, site: GeneratedSite, requests: Sequence[Request]) 
             break
         block(cluster, site, nodes, share)
         # Slurm holds a job whose tasks it failed to lay out, though another state may suit it.
-        if held := [row.split()[0] for row in cluster.queue("%F %Q") if row.endswith(" 0")]:
-            cluster.run(["scontrol", "release", ",".join(held)])
+        for job, user, reason in (row.split(maxsplit=3)[1:] for row in cluster.queue("%Q %F %u %r") if row[:2] == "0 "):
+            cluster.run(f"scontrol release {job}", user if reason == "JobHeldUser" else "root")
         collect(f"only {','.join(nodes)}, with {share:.0%} of their cores free")
     cluster.cancel_all()
     return list(outcomes.values())

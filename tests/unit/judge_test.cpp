@@ -54,6 +54,24 @@ TEST(limits_must_hold_together_on_some_nodes) {
   assert_true(site.assess(request).verdict == Verdict::Never);
 }
 
+// No cluster of these releases is run, so this holds what their source says.
+TEST(newer_releases_count_less_at_submission) {
+  PlainSite site({PlainSite::kind(2, 8, 1, 2)});
+  site.facts.partitions[0].min_nodes = 2;
+  site.job_qos.lifts_min_nodes = site.job_qos.deny_on_limit = true;
+  site.own.bounds = {{Limit::MaxTresPerJob, kNode, 1}, {Limit::MaxTresPerJob, kMemory, 300}};
+  assert_true(site.assess(tasks(2)).verdict == Verdict::Never);
+  site.facts.dialect.qos_keeps_min_nodes_off = true;
+  assert_true(site.assess(tasks(2)).verdict == Verdict::Ok);
+
+  Request request = tasks(4);
+  request.gres = {{"gpu", "", "gpu", 0, 1}};
+  site.facts.partitions[0].default_memory_per_gpu = 200;
+  assert_true(site.assess(request).verdict == Verdict::Never);
+  site.facts.dialect.gpu_default_in_estimate = true;
+  assert_true(site.assess(request).verdict == Verdict::Ok);
+}
+
 // With many kinds the pools are coarser, and must still never exclude a real allocation.
 TEST(no_allocation_costs_less_than_the_least_demand) {
   std::mt19937 random(2);

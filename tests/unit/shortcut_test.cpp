@@ -40,7 +40,7 @@ struct Dice {
 
   void vary(PlainSite& site) {
     const bool is_new = one_in(2);
-    site.facts.dialect = {is_new, is_new, is_new, is_new, is_new};
+    site.facts.dialect = {is_new, is_new, is_new, is_new, is_new, is_new, is_new, is_new, is_new};
     site.facts.one_task_per_core = one_in(2);
     site.facts.safe_budgets = one_in(2);
     site.facts.partition_enforcement = static_cast<PartitionEnforcement>(upto(3) - 1);

@@ -1,13 +1,12 @@
 #include "cli/doctor/conf_file.hpp"
 
 #include <fmt/format.h>
-#include <glob.h>
 
 #include <filesystem>
 #include <fstream>
-#include <memory>
 
 #include "core/text.hpp"
+#include "slurm/policy_files.hpp"
 
 namespace sgate::cli::doctor {
 namespace {
@@ -38,11 +37,6 @@ Assignments assignments_in(std::string_view text) {
     skip(value.size());
   }
   return found;
-}
-
-std::string unquoted(const std::string& value) {
-  const bool quoted = value.size() >= 2 && value.front() == '"' && value.back() == '"';
-  return quoted ? value.substr(1, value.size() - 2) : value;
 }
 
 std::string rewritten(Assignments line, const Assignments& changes) {
@@ -98,17 +92,15 @@ void ConfFile::take(const std::string& text, const std::string& place, int depth
   std::string pattern(words[1]);
   if (const std::size_t at = pattern.find("%c"); at != std::string::npos)
     pattern.replace(at, 2, lower(value("ClusterName")));
-  glob_t found{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
-  glob((fs::path(path_).parent_path() / pattern).c_str(), 0, nullptr, &found);
-  for (std::size_t i = 0; i < found.gl_pathc; ++i) read(found.gl_pathv[i], depth + 1);
+  for (const std::string& file : slurm::files_matching(fs::path(path_).parent_path() / pattern))
+    read(file, depth + 1);
 }
 
 Words ConfFile::values(std::string_view key) const {
   Words found;
   for (const Line& line : lines_) {
     for (const auto& [name, value] : line.assignments) {
-      if (same_word(name, key)) found.push_back(unquoted(value));
+      if (same_word(name, key)) found.emplace_back(unquoted(value));
     }
   }
   return found;

@@ -50,21 +50,6 @@ Findings obstacles(const PlainJob& job, const Partition& partition) {
   return found;
 }
 
-// The largest amount from 1 to `most` that passes, given that 1 does.
-template <class Test>
-Count largest(Count most, Test passes) {
-  Count least = 1;
-  while (least < most) {
-    const Count middle = least + divide_up(most - least, 2);
-    if (passes(middle)) {
-      least = middle;
-    } else {
-      most = middle - 1;
-    }
-  }
-  return least;
-}
-
 // Defaults under which every example can start; empty if there are none.
 Assignments working_defaults(const Partition& partition, const Cluster& cluster,
                              const Casualties& casualties) {
@@ -86,15 +71,16 @@ Assignments working_defaults(const Partition& partition, const Cluster& cluster,
     Count share = kLargestCount;
     for (const Share& kind : partition.kinds)
       share = std::min(share, cluster.kinds[kind.index].memory / cluster.kinds[kind.index].cpus);
-    trial.default_memory.mib = largest(std::min<Count>(share, UINT32_MAX), works_with);
+    trial.default_memory.mib = largest_passing(1, std::min<Count>(share, UINT32_MAX), works_with);
     changes = {{"DefMemPerNode", ""}, {"DefMemPerCPU", std::to_string(trial.default_memory.mib)}};
   }
   trial.default_time = partition.default_time;
   if (!works()) {
-    const Count minutes = largest(partition.max_time.clip(kYearMinutes), [&](Count time) {
-      trial.default_time = Cap(time);
-      return works();
-    });
+    const Count minutes =
+        largest_passing(1, partition.max_time.clip(kYearMinutes), [&](Count time) {
+          trial.default_time = Cap(time);
+          return works();
+        });
     changes.emplace_back("DefaultTime", fmt::format("{}-{:02}:{:02}:00", minutes / 1440,
                                                     minutes / 60 % 24, minutes % 60));
   }

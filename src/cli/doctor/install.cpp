@@ -51,13 +51,6 @@ Releases releases_of(const Host& host, const slurm_conf_t* running) {
   return releases;
 }
 
-bool is_sgate(std::string_view plugin) { return plugin == "sgate" || plugin == "job_submit/sgate"; }
-
-bool lists_sgate(std::string_view list) {
-  const auto plugins = split(list);
-  return std::any_of(plugins.begin(), plugins.end(), is_sgate);
-}
-
 bool ends_in_sgate(std::string_view list) {
   return lists_sgate(list) && is_sgate(split(list).back());
 }

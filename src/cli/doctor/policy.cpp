@@ -12,8 +12,6 @@ namespace {
 
 using slurm::LoadedPolicy;
 
-constexpr std::size_t kMostWarnings = 20;
-
 template <class Test>
 void drop(Words& lines, Test test) {
   lines.erase(std::remove_if(lines.begin(), lines.end(), test), lines.end());
@@ -74,14 +72,10 @@ Fix correct(const Words& complaints) {
   return {fmt::format("correct {}, then run scontrol reconfigure", listed(places))};
 }
 
-void warn(const char* id, const char* summary, Words warnings, Diagnosis& diagnosis) {
+void warn(const char* id, const char* summary, const Words& warnings, Diagnosis& diagnosis) {
   if (warnings.empty()) return;
-  const Fix fix = correct(warnings);
-  if (const std::size_t rest = subtract(warnings.size(), kMostWarnings); rest > 0) {
-    warnings.resize(kMostWarnings);
-    warnings.push_back(fmt::format("and {} more", rest));
-  }
-  diagnosis.findings.push_back({id, Severity::Warning, summary, warnings, {fix}});
+  diagnosis.findings.push_back(
+      {id, Severity::Warning, summary, first_lines(warnings), {correct(warnings)}});
 }
 
 }  // namespace
