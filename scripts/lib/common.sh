@@ -35,7 +35,9 @@ install_packages() {
   done
   [ ${#missing[@]} -gt 0 ] || return 0
   say "installing ${missing[*]}"
-  local apt=(env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 apt-get)
+  mkdir -p "$cache"
+  # apt gives up at once if another of these scripts is using it.
+  local apt=(flock "$cache/apt.lock" env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 apt-get)
   local install=(install --yes --no-install-recommends --no-remove "${missing[@]}")
   quietly "$cache/apt.log" as_root "${apt[@]}" update
   # An upgrade of these would restart a service that a real cluster depends on.

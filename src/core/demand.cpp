@@ -105,6 +105,21 @@ Count most_cost(const Job& job, const Fits& fits, Count nodes, Count cpus, Cost 
   return std::min(most, whole);
 }
 
+// They neither overcommit the CPUs that a task was promised, nor add to those of its GPUs, nor stop
+// filling a socket where its memory ends.
+bool stalls_newer_releases(const Job& job, const Fits& fits, Count nodes) {
+  const JobSize& size = job.size;
+  const auto lacks_memory = [&](const NodeFit& fit) {
+    return multiply(fit.kind->cpus, size.memory.mib) > fit.kind->memory;
+  };
+  return (job.request.overcommit && job.request.cpus_per_task) ||
+         (size.cpus_per_gpu > 0 &&
+          size.cpus > multiply(gpu_total(job.request, nodes), size.cpus_per_gpu)) ||
+         (job.partition.unit == Unit::Socket && job.partition.counts_memory &&
+          size.memory.per == Memory::Per::Cpu &&
+          std::any_of(fits.begin(), fits.end(), lacks_memory));
+}
+
 }  // namespace
 
 Demand::Demand(const Job& job, const Resolution& resolution)
@@ -131,15 +146,9 @@ bool Demand::dependable() const {
                   [&](const NodeFit& fit) { return !shortfall({fit}, 1, true); });
   if (gpus_by_task && !request.tasks_per_node && !(on_one_node && lowest_nodes() == 1))
     return false;
-  if (job_.cluster.dialect.exact_task_counts) {
-    // These neither overcommit the CPUs that a task was promised, nor add to those of its GPUs.
-    const JobSize& size = job_.size;
-    const Count gpus = gpu_total(request, lowest_nodes());
-    if ((request.overcommit && request.cpus_per_task) ||
-        (size.cpus_per_gpu > 0 && size.cpus > multiply(gpus, size.cpus_per_gpu)) ||
-        (gpus > size.tasks.value_or(gpus) && !on_one_node && lowest_nodes() == 1))
-      return false;
-  }
+  if (job_.cluster.dialect.exact_task_counts &&
+      stalls_newer_releases(job_, choice_.fits, lowest_nodes()))
+    return false;
   return is_plain(request.constraint) && !(request.overcommit && request.tasks_per_node);
 }
 

@@ -49,6 +49,12 @@ void judge_routes(Judgement& result, const Request& request, Site& site, const S
     result.charges = result.prospect->charges;
 }
 
+// Newer releases start a job with more nodes than tasks on whatever CPUs and GRES they find.
+bool outgrows_its_tasks(const Request& request, const Judgement& result, const Cluster& cluster) {
+  return cluster.dialect.exact_task_counts && request.tasks && result.prospect &&
+         result.prospect->shape && result.prospect->shape->nodes > *request.tasks;
+}
+
 // Slurm's own refusal decides the token and the code. The scheduler's figures are the truer ones.
 void merge_submit_check(Judgement& result, const SubmitCheck& submission) {
   result.charges.insert(result.charges.end(), submission.charges.begin(), submission.charges.end());
@@ -114,17 +120,16 @@ Judgement judge(const Request& request, Resolution resolution, Site& site,
                                   occasion.earlier != nullptr ? *occasion.earlier : none);
   }
   const Cluster& cluster = site.cluster();
-  // Newer releases start a job that MinNodes gives more nodes than tasks, on any CPUs at all.
-  const bool outgrows_tasks =
-      cluster.dialect.exact_task_counts && request.tasks &&
-      *request.tasks < lowest_node_count(request, result.resolution, cluster);
   result.left_to_slurm =
-      outgrows_tasks ||
+
       (request.time_min && submission.time && !submission.time->allows(*request.time_min)) ||
       (!cluster.dynamic_nodes && !names_known_features(request.constraint, cluster.feature_sets));
   if (!result.left_to_slurm) {
     judge_routes(result, request, site,
                  {submission.time, submission.time_from_limits, occasion.depth, occasion.earlier});
+  }
+  if (outgrows_its_tasks(request, result, cluster)) {
+    result = {Verdict::Ok, {}, {}, std::move(result.resolution), {}, {}, true};
   }
   merge_submit_check(result, submission);
   put_worst_first(result);

@@ -85,6 +85,10 @@ std::optional<Shortfall> fit_cpus(const Job& job, NodeFit& fit) {
   const Count needs =
       multiply(job.request.tasks_per_node.value_or(socket_tasks), job.size.cpus_per_task);
   if (needs > fit.capacity) return {{"cpu", fit.capacity, needs}};
+  if (job.cluster.dialect.exact_task_counts && tasks_own_cores(job, fit) &&
+      job.request.gres.empty() && !job.size.whole_nodes && !job.size.memory_added_cpus &&
+      job.size.cpus_per_node > fit.capacity)
+    return {{"cpu", fit.capacity, job.size.cpus_per_node}};
   if (job.size.cpus_per_node > kind.cores * fit.threads)
     return {{"cpu", kind.cores * fit.threads, job.size.cpus_per_node}};
   return std::nullopt;
