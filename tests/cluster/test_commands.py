@@ -166,8 +166,8 @@ def test_why_finds_the_jobs_that_slurm_let_in_for_ever(named, name):
         result = cluster.sbatch(case["arguments"], case["user"])
         if result.returncode == 0 and case["expected"] == "refuse":
             stuck.add(result.stdout.split()[-1])
-    cluster.set_policy("")
     code, answer = ask(cluster, "why --never --all", "root")
+    cluster.set_policy("")
     assert code == 1
     assert {job.split("+")[0] for group in answer["groups"] for job in group["jobs"]} == stuck
 

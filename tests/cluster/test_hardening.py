@@ -139,7 +139,6 @@ def test_it_judges_what_a_lua_plugin_has_made_of_the_job(start):
     assert errors.index("from lua") < errors.index("PartitionTimeLimit")
 
 
-@pytest.mark.skipif(slurm_version() >= (24, 11), reason="faults are counted per RPC thread")
 def test_a_fault_at_any_allocation_accepts_the_job(start):
     cluster = start(Site(NODES, ACCOUNTS), policy="MaxSubmitCores=5000 Layout=balanced")
     if cluster.controller_env:

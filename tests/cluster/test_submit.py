@@ -92,8 +92,12 @@ def test_ctrl_c_with_the_request_in_flight_leaves_no_job(cluster):
 
 def test_a_loop_of_300_against_a_cap_of_20(cluster):
     loop = "for n in $(seq 300); do sgate submit --parsable -o /dev/null --wrap \"echo $n >> ran\" || exit; done"
-    result = cluster.run(["sh", "-c", loop], "lab1", timeout=600)
-    assert (result.returncode, result.stderr, len(set(result.stdout.split()))) == (0, "", 300)
+    refusals = cluster.log().count("verdict=retry")
+    cluster.admin("scontrol update PartitionName=main State=DOWN")
+    client = cluster.spawn(["sh", "-c", loop])
+    wait_for(lambda: cluster.log().count("verdict=retry") > refusals, "a full queue")
+    cluster.admin("scontrol update PartitionName=main State=UP")
+    ids, errors = client.communicate(timeout=600)
+    assert (client.returncode, errors, len(set(ids.split()))) == (0, "", 300)
     wait_for(lambda: not cluster.queue(), "the last jobs")
     assert sorted(map(int, (cluster.work / "ran").read_text().split())) == list(range(1, 301))
-    assert "user=lab1 verdict=retry" in cluster.log()

@@ -1,15 +1,17 @@
 """Clients that submit while the controller stalls, restarts and loses replies."""
+import contextlib
 import random
 import re
 import signal
 import socket
+import subprocess
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from typing import Callable
 
-from .cluster import Cluster
+from .cluster import Cluster, slurm_version
 from .daemon import wait_for
 
 
@@ -50,6 +52,10 @@ def disturb(cluster: Cluster, seed: int, stop: threading.Event, counts: Counter[
         kind = ("stalls", "restarts", "stalls")[(counts["stalls"] + counts["restarts"]) % 3]
         counts[kind] += 1
         if kind == "restarts":
+            if slurm_version() >= (24, 11):
+                # Stopped among busy clients, it can wait for ever in conmgr_quiesce(). Its state is saved by then.
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    cluster.daemons["slurmctld"].stop(seconds=8)
             cluster.restart(keep_jobs=True)
         else:
             cluster.daemons["slurmctld"].send(signal.SIGSTOP)

@@ -1,28 +1,33 @@
-// Preloaded into slurmctld: while the file named by FAULTS holds "N KIND", the Nth allocation of
-// C++ memory in each RPC thread fails. Slurm is C, so only the plugin is hit.
+// Preloaded into slurmctld: each time that the file named by FAULTS changes to "N KIND", the Nth
+// allocation of C++ memory from then on fails. Slurm is C, so only the plugin is hit.
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
 #include <new>
-#include <stdexcept>
+#include <utility>
 
 namespace {
 
-thread_local long countdown = -1;
-thread_local char kind = 0;
+std::pair<long, char> read_plan() {
+  std::pair<long, char> plan;
+  if (std::FILE* const file = std::fopen(std::getenv("FAULTS"), "re")) {
+    if (std::fscanf(file, "%ld %c", &plan.first, &plan.second) != 2) plan = {};
+    std::fclose(file);
+  }
+  return plan;
+}
 
 }  // namespace
 
 void* operator new(std::size_t size) {
-  if (countdown < 0) {
-    countdown = 0;
-    if (std::FILE* const file = std::fopen(std::getenv("FAULTS"), "re")) {
-      if (std::fscanf(file, "%ld %c", &countdown, &kind) != 2) countdown = 0;
-      std::fclose(file);
-    }
-  }
-  if (countdown > 0 && --countdown == 0) {
-    if (kind == 'm') throw std::bad_alloc();
-    throw kind;  // of no type that the plugin knows
+  static std::mutex mutex;
+  static std::pair<long, char> plan;
+  static long allocations = 0;
+  const std::lock_guard lock(mutex);
+  if (const auto now = read_plan(); std::exchange(plan, now) != now) allocations = 0;
+  if (++allocations == plan.first) {
+    if (plan.second == 'm') throw std::bad_alloc();
+    throw 'x';  // of no type that the plugin knows
   }
   return std::malloc(size);
 }
