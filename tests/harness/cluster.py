@@ -60,7 +60,7 @@ class Cluster:
         self.plugstack = self.dir / "plugstack.conf"
         self.env = {"PATH": f"{self.stage}/bin:/usr/sbin:/usr/bin", "LANG": "C.UTF-8",
                     "SLURM_CONF": str(self.dir / "slurm.conf"), "HOME": str(self.work)}
-        self.controller_env = sanitizer_env(self.plugins / "job_submit_sgate.so")
+        self.controller_env = sanitizer_env(self.services.stage / "lib/slurm/job_submit_sgate.so")
         self.controller_wrapper: list[str] = []
         self.daemons: dict[str, Daemon] = {}
         for name in ("state", "spool", "work"):
