@@ -1,4 +1,5 @@
 """Foreground daemons that are stopped by pid, and waiting on a condition."""
+import contextlib
 import signal
 import subprocess
 import time
@@ -38,12 +39,13 @@ class Daemon:
     def send(self, number: int) -> None:
         self.process.send_signal(number)
 
-    def stop(self, number: int = signal.SIGTERM, seconds: float = 60) -> None:
+    def stop(self, number: int = signal.SIGTERM, seconds: int = 60) -> None:
         self.send(signal.SIGCONT)
-        self.send(number)
-        try:
-            self.process.wait(seconds)
-        except subprocess.TimeoutExpired:
-            self.process.kill()
-            self.process.wait()
-            raise
+        for _ in range(seconds):
+            self.send(number)  # again, as Slurm 24.11 loses one that comes just after a reconfigure
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.process.wait(1)
+                return
+        self.process.kill()
+        self.process.wait()
+        raise TimeoutError(f"{self.name} did not stop")

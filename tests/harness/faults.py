@@ -4,7 +4,6 @@ import random
 import re
 import signal
 import socket
-import subprocess
 import threading
 import time
 from collections import Counter
@@ -54,7 +53,7 @@ def disturb(cluster: Cluster, seed: int, stop: threading.Event, counts: Counter[
         if kind == "restarts":
             if slurm_version() >= (24, 11):
                 # Stopped among busy clients, it can wait for ever in conmgr_quiesce(). Its state is saved by then.
-                with contextlib.suppress(subprocess.TimeoutExpired):
+                with contextlib.suppress(TimeoutError):
                     cluster.daemons["slurmctld"].stop(seconds=8)
             cluster.restart(keep_jobs=True)
         else:
