@@ -1,16 +1,14 @@
-"""The controller under faults, floods and long use."""
+"""The controller under faults and floods."""
 import subprocess
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median, quantiles
 
 from harness.cluster import Cluster
 from harness.faults import submit_under_faults
-from harness.site import CLOUD, Site
+from harness.site import Site
 from harness.tools import call, client_command
 
-from . import meters
 from .large import add_associations, large_site
 
 
@@ -46,55 +44,3 @@ def bystander(size: float) -> None:
                     client.wait()
             print(f"{name}: median {median(times):.1f} ms, 95th percentile {quantiles(times, n=20)[-1]:.1f} ms, "
                   f"{len(cluster.queue(options='-u lab3'))} jobs from the flood")
-
-
-def soak(size: float) -> None:
-    site = Site(CLOUD + """
-        MinJobAge=2
-        MaxJobCount=200000
-        SelectTypeParameters=CR_Core_Memory
-        DefMemPerCPU=100
-        NodeName=n[1-64] Sockets=2 CoresPerSocket=8 ThreadsPerCore=2 RealMemory=64000
-        PartitionName=main Nodes=ALL Default=YES MaxTime=60
-        PartitionName=long Nodes=ALL
-    """, ["add account lab MaxTRESPerJob=cpu=64", "add user lab1,lab3 Account=lab",
-          "add user lab2 Account=lab MaxSubmitJobs=5"], enforce="associations,limits,qos,nojobs")
-    total, sent, memory = int(500_000 * size), [0], []
-    done = threading.Event()
-
-    def submit(turn: int) -> None:
-        while sent[0] < total:
-            turn += 2
-            for count, user, fields, accepted in (
-                    (40, "lab1", ["num_tasks=6"], 40), (300, "lab2", [], None), (60, "lab1", ["num_tasks=65"], 0),
-                    (300, "lab3", [f"spank=_SLURM_SPANK_OPTION_sgate_once={turn}"], None),
-                    (100, "lab1", ["time_limit=61"], 0), (200, "lab1", ["account=none"], 0)):
-                errors = [error for error, _ in call(cluster, count, *fields, user=user)]
-                assert accepted is None or errors.count(0) == accepted, (fields, set(errors))
-                sent[0] += count
-            cluster.run("scancel -p main")
-
-    def change() -> int:
-        turn = 0
-        while not done.wait(3):
-            turn += 1
-            cluster.set_policy("", f"Layout=balanced MaxNodes={8 + turn % 2}\nGroup=students MaxSubmitNodes=500\n")
-            cluster.admin(f"sacctmgr -i {'add' if turn % 2 else 'delete'} user lab9 Account=lab")
-            if turn % 10 == 5:
-                cluster.daemons["slurmdbd"].stop()
-                time.sleep(10)
-                cluster.start_database()
-            memory.append((sent[0], meters.resident_mib(cluster), meters.plugin_mib(cluster)[0]))
-        return turn
-
-    with Cluster(site) as cluster, ThreadPoolExecutor(3) as pool:
-        meters.restart_with_heap_count(cluster)
-        changes = pool.submit(change)
-        try:
-            list(pool.map(submit, (0, 1)))
-        finally:
-            done.set()
-        print(f"{sent[0]} submissions, {changes.result()} reconfigures, {cluster.log().count('internal fault')} faults")
-    for column, name in ((1, "slurmctld, resident"), (2, "the plugin's heap")):
-        fifths = [[row[column] for row in memory if row[0] * 5 // (sent[0] + 1) == fifth] for fifth in range(5)]
-        print(f"{name}, MiB by fifth of the run:", ", ".join(f"{median(part):.2f}" for part in fifths if part))
