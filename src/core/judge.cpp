@@ -121,7 +121,6 @@ Judgement judge(const Request& request, Resolution resolution, Site& site,
   }
   const Cluster& cluster = site.cluster();
   result.left_to_slurm =
-
       (request.time_min && submission.time && !submission.time->allows(*request.time_min)) ||
       (!cluster.dynamic_nodes && !names_known_features(request.constraint, cluster.feature_sets));
   if (!result.left_to_slurm) {

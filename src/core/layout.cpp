@@ -156,8 +156,7 @@ class Rewriter {
     return even;
   }
 
-  // How many nodes can serve it safely. A site's default of filling sockets is overridden if need
-  // be.
+  // How many nodes can serve it safely, if need be against a default of filling sockets.
   Count make_safe(Request& candidate) const {
     const auto usable = [&] {
       return safe_nodes(demands_of(candidate, resolution_, cluster_), false).value_or(0);

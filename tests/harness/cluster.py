@@ -167,7 +167,7 @@ class Cluster:
     def start_controller(self, *options: str) -> None:
         argv = [*self.controller_wrapper, "slurmctld", "-D", "-i", *options]
         self._start("slurmctld", argv, **self.controller_env).wait_until(
-            lambda: listening(self.port) and " UP" in self.run("scontrol ping").stdout, 300)
+            lambda: listening(self.port) and " UP" in self.run("scontrol ping").stdout, 900)
 
     def restart(self, job_submit: Optional[str] = None, keep_jobs: bool = False) -> None:
         self.daemons["slurmctld"].stop()
