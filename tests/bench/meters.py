@@ -62,7 +62,7 @@ def hook_instructions(cluster: Cluster, warm_up: Callable[[], object], work: Cal
     cluster.controller_wrapper = [
         "valgrind", "--tool=callgrind", "--instr-atstart=no", "--collect-atstart=no", "--toggle-collect=job_submit",
         "--compress-strings=no", f"--callgrind-out-file={profile}", pipes]
-    cluster.restart("sgate", keep_jobs=True)
+    cluster.restart("sgate")  # without its jobs, which would take callgrind too long to load
     cluster.controller_wrapper = []
     cluster.admin(f"vgdb {pipes} instrumentation on")
     warm_up()

@@ -23,7 +23,8 @@ SITE = Site(CLOUD + """
     PartitionName=long Nodes=ALL
 """, ["add account lab MaxTRESPerJob=cpu=64", "add user lab1,lab3,lab4 Account=lab",
       "add user lab2 Account=lab MaxSubmitJobs=5"], enforce="associations,limits,qos,nojobs")
-NO_ANSWER = 5005  # Slurm's "Zero Bytes were transmitted or received"
+CLIENTS = 4
+REFUSALS = range(2000, 3000)  # other errors are those of a connection, which a reconfigure can drop
 
 
 class Soak:
@@ -45,8 +46,9 @@ class Soak:
                     (60, "lab1", ["num_tasks=65"], False), (100, "lab1", ["time_limit=61+"], False),
                     (140, "lab1", ["account=none"], False)):
                 for error, _ in call(self.cluster, count, *fields, user=user):
-                    assert error == NO_ANSWER or accepted in (None, error == 0), (fields, error)
-                    self.answers[{0: "accepted", NO_ANSWER: "unanswered"}.get(error, "refused")] += 1
+                    answer = "accepted" if error == 0 else "refused" if error in REFUSALS else "unanswered"
+                    assert answer == "unanswered" or accepted in (None, error == 0), (fields, error)
+                    self.answers[answer] += 1
             self.cluster.run("scancel -p main")
 
     def drain_log(self) -> None:
@@ -72,12 +74,12 @@ class Soak:
 
 
 def soak(size: float) -> None:
-    with Cluster(SITE) as cluster, ThreadPoolExecutor(3) as pool:
+    with Cluster(SITE) as cluster, ThreadPoolExecutor(CLIENTS + 1) as pool:
         meters.restart_with_heap_count(cluster)
         run = Soak(cluster, int(500_000 * size))
         changes = pool.submit(run.change)
         try:
-            for client in [pool.submit(run.submit) for _ in range(2)]:
+            for client in [pool.submit(run.submit) for _ in range(CLIENTS)]:
                 client.result()
         finally:
             run.done.set()

@@ -112,13 +112,13 @@ def scale(size: float) -> None:
         print(f"hook with Slurm's look-ups: {mean(few):.1f} us, at ten times the size {mean(many):.1f} us; "
               f"growth {ratio(many, few)}")
         for name, cluster in (("1x", small), ("10x", large)):
-            own, slurm = instructions(cluster)
             meters.restart_with_heap_count(cluster)
             # These make the gate build its indices of jobs and of associations.
             call(cluster, 2, *JOB, "spank=_SLURM_SPANK_OPTION_sgate_once=k")
             call(cluster, 2, user="lab2")
-            print(f"{name}: {own:.0f} instructions of its own, {slurm:.0f} in Slurm's look-ups; "
-                  f"{meters.plugin_mib(cluster)[1]:.1f} MiB at the peak")
+            print(f"{name}: the plugin's heap peaks at {meters.plugin_mib(cluster)[1]:.1f} MiB")
+            own, slurm = instructions(cluster)
+            print(f"{name}: {own:.0f} instructions of its own, {slurm:.0f} in Slurm's look-ups")
 
 
 def rules(size: float) -> None:
