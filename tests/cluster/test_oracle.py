@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from oracle.compare import describe_smallest, generate_requests, run_site
 
-SEEDS = (3, 5, 7, 8)  # sites on which the long run finds no disagreement
+SEEDS = (3, 5, 7, 8)  # sites on which these requests find no disagreement
 
 
 def test_sgate_agrees_with_plain_slurm():
