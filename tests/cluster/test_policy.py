@@ -18,6 +18,12 @@ def cluster(live):
     return live
 
 
+@pytest.fixture(scope="module")
+def controller(start):
+    """Without nodes, as a slurmd of 24.11 may not come back from reconfigures in quick succession."""
+    return start(Site(Site.live().conf))
+
+
 def test_enforce_adds_the_help_link(cluster):
     cluster.set_policy("help=https://example.org/limits?a=%s%n")
     assert "sgate: help: https://example.org/limits?a=%s%n\n" in cluster.sbatch(NEVER).stderr
@@ -47,11 +53,11 @@ def test_the_line_is_found_through_includes(cluster):
     assert "help: inner\n" in cluster.sbatch(NEVER).stderr
 
 
-def test_quick_reconfigures_are_not_lost(cluster):
+def test_quick_reconfigures_are_not_lost(controller):
     for n in range(3):
-        cluster.write_policy(f"help=take{n}")
-        cluster.admin("scontrol reconfigure")
-    wait_for(lambda: "take2" in cluster.sbatch(NEVER).stderr, "the last policy")
+        controller.write_policy(f"help=take{n}")
+        controller.admin("scontrol reconfigure")
+    wait_for(lambda: "take2" in controller.sbatch(NEVER).stderr, "the last policy")
 
 
 @pytest.mark.parametrize("argument, complaint", [
@@ -74,12 +80,12 @@ def test_a_faulty_first_policy_gives_the_defaults(start):
     assert cluster.sbatch(NEVER).returncode == 1 and cluster.sbatch().returncode == 0
 
 
-def test_the_plugin_can_be_removed_and_added_by_reconfigure(cluster):
+def test_the_plugin_can_be_removed_and_added_by_reconfigure(controller):
     for plugins, code in (("", 0), ("sgate", 1)):
-        cluster.job_submit = plugins
-        cluster.write_conf()
-        cluster.admin("scontrol reconfigure")
-        assert cluster.sbatch(NEVER).returncode == code
+        controller.job_submit = plugins
+        controller.write_conf()
+        controller.admin("scontrol reconfigure")
+        assert controller.sbatch(NEVER).returncode == code
 
 
 def test_spank_plugin_loads_silently_in_every_context(cluster):
