@@ -6,6 +6,7 @@ import time
 import pytest
 
 from harness.daemon import wait_for
+from harness.cluster import slurm_version
 from harness.output import has_figures, sgates_own
 from harness.site import CLOUD, Site
 
@@ -52,7 +53,7 @@ def test_max_nodes_holds_however_the_job_is_spelt(cluster):
     assert started(cluster, "-n 8 --spread-job")[0] == 3
     assert started(cluster, "-p narrow -n 12") == (2, 12)
     assert started(cluster, "-p big -n 100")[0] == 2
-    assert started(cluster, "-p mixed -n 100")[0] <= 3
+    assert started(cluster, "-p mixed -n 100")[0] in ((2, 3) if slurm_version() >= (24, 11) else (2,))
 
 
 def test_the_scheduler_cannot_spread_a_job_past_the_cap(start):

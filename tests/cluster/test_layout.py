@@ -19,7 +19,7 @@ def test_no_uneven_split_on_an_idle_or_a_fragmented_cluster(name):
         cluster.set_policy("", RULES)
         seen = [(layout, shape, place(cluster, nodes, shape, layout) or [])
                 for layout in ("balanced", "socket") for shape in ("-c 10", "-n 3 -c 4", "-n 11", "-n 3 --mincpus=16")]
-        seen += itertools.islice(placements(cluster, nodes, 1, ["balanced", "socket"]), 40)
+        seen += itertools.islice(placements(cluster, nodes, 1, ["balanced", "socket"]), 50)
     assert [case for case in seen if not all(map(is_even, case[2]))] == []
 
 

@@ -1,6 +1,7 @@
 """Jobs that cannot start now, but could: the gate must let them in."""
 import pytest
 
+from harness.cluster import slurm_version
 from harness.output import has_figures, sgates_own
 from harness.site import CLOUD, Site
 
@@ -71,14 +72,15 @@ def test_update_is_refused_only_for_what_it_breaks(cluster):
 
     def update(change, user="lab1"):
         return cluster.run(f"scontrol update JobId={job} {change}", user).returncode
-    assert update("NumTasks=16 NumCPUs=16") == 1 and cluster.job(job)["NumCPUs"] == "2"
+    too_wide = "NumTasks=16 NumCPUs=16" if slurm_version() >= (24, 11) else "NumCPUs=16"
+    assert update(too_wide) == 1 and cluster.job(job)["NumCPUs"] == "2"
     assert f"refused update job={job} uid=60001 user=lab1 verdict=never" in cluster.log()
     assert update("NumNodes=3") == 1
     assert update("Account=stopped") == 1
     assert update("NumCPUs=4") == 0
     cluster.sacctmgr("modify account top set GrpTRES=cpu=3")
     assert update("TimeLimit=5") == 0
-    assert update("NumTasks=16 NumCPUs=16", "lab3") == 0
+    assert update(too_wide, "lab3") == 0
     cluster.sacctmgr("modify account top set GrpTRES=cpu=12")
 
 
