@@ -7,56 +7,56 @@ plugin_LTLIBRARIES = spank_sgate.la
 
 libcore_la_LIBADD = $(FMT_LIBS) $(XXHASH_LIBS)
 libcore_la_SOURCES = \
-  src/core/accounting.hpp \
-  src/core/advise.cpp src/core/advise.hpp \
-  src/core/choices.cpp src/core/choices.hpp \
-  src/core/cluster.cpp src/core/cluster.hpp \
-  src/core/constraint.cpp src/core/constraint.hpp \
-  src/core/count.hpp \
-  src/core/demand.cpp src/core/demand.hpp \
-  src/core/finding.cpp src/core/finding.hpp \
-  src/core/gate.cpp src/core/gate.hpp \
-  src/core/job_size.cpp src/core/job_size.hpp \
-  src/core/json.cpp src/core/json.hpp \
-  src/core/judge.cpp src/core/judge.hpp \
-  src/core/knobs.cpp src/core/knobs.hpp \
-  src/core/layout.cpp src/core/layout.hpp \
-  src/core/ledger.cpp src/core/ledger.hpp \
-  src/core/limits.cpp src/core/limits.hpp \
-  src/core/node_fit.cpp src/core/node_fit.hpp \
-  src/core/node_rules.cpp src/core/node_rules.hpp \
-  src/core/notes.cpp src/core/notes.hpp \
-  src/core/overview.cpp src/core/overview.hpp \
-  src/core/partition_bounds.cpp src/core/partition_bounds.hpp \
-  src/core/policy.cpp src/core/policy.hpp \
-  src/core/policy_syntax.cpp src/core/policy_syntax.hpp \
-  src/core/precedence.cpp src/core/precedence.hpp \
-  src/core/protocol.hpp \
-  src/core/rate.cpp src/core/rate.hpp \
-  src/core/repeats.cpp src/core/repeats.hpp \
-  src/core/report.cpp src/core/report.hpp \
-  src/core/request.cpp src/core/request.hpp \
-  src/core/resolve.cpp src/core/resolve.hpp \
-  src/core/resource.cpp src/core/resource.hpp \
-  src/core/schedule_check.cpp src/core/schedule_check.hpp \
-  src/core/screen.cpp src/core/screen.hpp \
-  src/core/shape.cpp src/core/shape.hpp \
-  src/core/site.hpp \
-  src/core/size_caps.cpp src/core/size_caps.hpp \
-  src/core/stamp.cpp src/core/stamp.hpp \
-  src/core/submit_check.cpp src/core/submit_check.hpp \
-  src/core/text.cpp src/core/text.hpp \
-  src/core/word.cpp src/core/word.hpp
+  src/core/model/accounting.hpp \
+  src/core/advice/suggest.cpp src/core/advice/suggest.hpp \
+  src/core/limits/usable_routes.cpp src/core/limits/usable_routes.hpp \
+  src/core/model/cluster.cpp src/core/model/cluster.hpp \
+  src/core/model/constraint.cpp src/core/model/constraint.hpp \
+  src/core/util/count.hpp \
+  src/core/allocation/estimator.cpp src/core/allocation/estimator.hpp \
+  src/core/model/finding.cpp src/core/model/finding.hpp \
+  src/core/gate/gate.cpp src/core/gate/gate.hpp \
+  src/core/allocation/job_size.cpp src/core/allocation/job_size.hpp \
+  src/core/output/report_json.cpp src/core/output/report_json.hpp \
+  src/core/verdict/judge.cpp src/core/verdict/judge.hpp \
+  src/core/advice/option_changes.cpp src/core/advice/option_changes.hpp \
+  src/core/rules/socket_layout.cpp src/core/rules/socket_layout.hpp \
+  src/core/gate/in_flight.cpp src/core/gate/in_flight.hpp \
+  src/core/model/limit_table.cpp src/core/model/limit_table.hpp \
+  src/core/allocation/node_fit.cpp src/core/allocation/node_fit.hpp \
+  src/core/policy/step_rules.cpp src/core/policy/step_rules.hpp \
+  src/core/output/explanations.cpp src/core/output/explanations.hpp \
+  src/core/limits/listing.cpp src/core/limits/listing.hpp \
+  src/core/limits/partition_limits.cpp src/core/limits/partition_limits.hpp \
+  src/core/policy/policy.cpp src/core/policy/policy.hpp \
+  src/core/policy/parser.cpp src/core/policy/parser.hpp \
+  src/core/limits/precedence.cpp src/core/limits/precedence.hpp \
+  src/core/output/protocol.hpp \
+  src/core/gate/submit_rate.cpp src/core/gate/submit_rate.hpp \
+  src/core/gate/repeats.cpp src/core/gate/repeats.hpp \
+  src/core/output/report.cpp src/core/output/report.hpp \
+  src/core/model/request.cpp src/core/model/request.hpp \
+  src/core/limits/resolve.cpp src/core/limits/resolve.hpp \
+  src/core/model/tres.cpp src/core/model/tres.hpp \
+  src/core/verdict/schedule_check.cpp src/core/verdict/schedule_check.hpp \
+  src/core/verdict/fast_path.cpp src/core/verdict/fast_path.hpp \
+  src/core/rules/apply_rules.cpp src/core/rules/apply_rules.hpp \
+  src/core/model/user_view.hpp \
+  src/core/rules/size_caps.cpp src/core/rules/size_caps.hpp \
+  src/core/gate/once_key.cpp src/core/gate/once_key.hpp \
+  src/core/verdict/submit_check.cpp src/core/verdict/submit_check.hpp \
+  src/core/util/strings.cpp src/core/util/strings.hpp \
+  src/core/output/finding_text.cpp src/core/output/finding_text.hpp
 
 libslurm_records_la_SOURCES = \
   src/slurm/api.hpp \
-  src/slurm/bounds.cpp src/slurm/bounds.hpp \
+  src/slurm/limit_records.cpp src/slurm/limit_records.hpp \
   src/slurm/cluster_builder.cpp src/slurm/cluster_builder.hpp \
   src/slurm/hostlist.cpp src/slurm/hostlist.hpp \
   src/slurm/job.cpp src/slurm/job.hpp \
-  src/slurm/name_service.cpp src/slurm/name_service.hpp \
-  src/slurm/policy_files.cpp src/slurm/policy_files.hpp \
-  src/slurm/record_site.cpp src/slurm/record_site.hpp
+  src/system/name_service.cpp src/system/name_service.hpp \
+  src/system/policy_files.cpp src/system/policy_files.hpp \
+  src/slurm/record_view.cpp src/slurm/record_view.hpp
 
 # The plugins take Slurm's symbols from the process that loads them. They stay mapped after
 # dlclose, since a thread or an exit handler of theirs may outlive it.
@@ -79,12 +79,12 @@ job_submit_sgate_la_LDFLAGS = $(plugin_ldflags) \
   -Wl,--version-script=$(srcdir)/src/job_submit/exports.map
 job_submit_sgate_la_SOURCES = \
   src/job_submit/cluster_cache.cpp src/job_submit/cluster_cache.hpp \
-  src/job_submit/controller.hpp \
+  src/job_submit/slurmctld_api.hpp \
   src/job_submit/group_cache.cpp src/job_submit/group_cache.hpp \
   src/job_submit/hooks.cpp src/job_submit/hooks.hpp \
   src/job_submit/job_edit.cpp src/job_submit/job_edit.hpp \
   src/job_submit/job_record.cpp src/job_submit/job_record.hpp \
-  src/job_submit/live_site.cpp src/job_submit/live_site.hpp \
+  src/job_submit/live_view.cpp src/job_submit/live_view.hpp \
   src/job_submit/log.cpp src/job_submit/log.hpp \
   src/job_submit/plugin.cpp \
   src/job_submit/policy_loader.cpp src/job_submit/policy_loader.hpp \
@@ -94,9 +94,9 @@ bin_PROGRAMS = sgate
 sgate_CPPFLAGS = $(AM_CPPFLAGS) $(CLI11_CFLAGS)
 sgate_LDADD = libslurm_records.la libcore.la $(SLURM_LIBS) -ldl
 sgate_SOURCES = \
-  src/cli/check.cpp \
+  src/cli/commands/check.cpp \
   src/cli/commands.hpp \
-  src/cli/controller.cpp src/cli/controller.hpp \
+  src/cli/rpc/controller.cpp src/cli/rpc/controller.hpp \
   src/cli/doctor/activity.cpp src/cli/doctor/activity.hpp \
   src/cli/doctor/binding.cpp \
   src/cli/doctor/checks.hpp \
@@ -111,18 +111,18 @@ sgate_SOURCES = \
   src/cli/doctor/partitions.cpp \
   src/cli/doctor/plugin_file.cpp src/cli/doctor/plugin_file.hpp \
   src/cli/doctor/policy.cpp \
-  src/cli/limits.cpp \
-  src/cli/limits_table.cpp src/cli/limits_table.hpp \
+  src/cli/commands/limits.cpp \
+  src/cli/commands/limits_table.cpp src/cli/commands/limits_table.hpp \
   src/cli/main.cpp \
   src/cli/output.cpp src/cli/output.hpp \
-  src/cli/probe.cpp src/cli/probe.hpp \
-  src/cli/process.cpp src/cli/process.hpp \
-  src/cli/recovery.cpp src/cli/recovery.hpp \
-  src/cli/remote_site.cpp src/cli/remote_site.hpp \
-  src/cli/sbatch_errors.cpp src/cli/sbatch_errors.hpp \
-  src/cli/submit.cpp \
-  src/cli/waiting.cpp src/cli/waiting.hpp \
-  src/cli/why.cpp
+  src/cli/sbatch/probe.cpp src/cli/sbatch/probe.hpp \
+  src/cli/sbatch/process.cpp src/cli/sbatch/process.hpp \
+  src/cli/sbatch/recovery.cpp src/cli/sbatch/recovery.hpp \
+  src/cli/rpc/remote_view.cpp src/cli/rpc/remote_view.hpp \
+  src/cli/sbatch/errors.cpp src/cli/sbatch/errors.hpp \
+  src/cli/commands/submit.cpp \
+  src/cli/commands/pending_jobs.cpp src/cli/commands/pending_jobs.hpp \
+  src/cli/commands/why.cpp
 
 if HAVE_CMOCKA
 check_PROGRAMS = unit_tests

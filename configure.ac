@@ -2,7 +2,7 @@ AC_PREREQ([2.69])
 AC_INIT([sgate], [0.1.0])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
-AC_CONFIG_SRCDIR([src/core/limits.cpp])
+AC_CONFIG_SRCDIR([src/core/model/limit_table.cpp])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 

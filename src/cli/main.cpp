@@ -5,7 +5,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "core/text.hpp"
+#include "core/util/strings.hpp"
 
 namespace sgate::cli {
 namespace {

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "core/json.hpp"
-#include "core/protocol.hpp"
-#include "core/text.hpp"
+#include "core/output/report_json.hpp"
+#include "core/output/protocol.hpp"
+#include "core/util/strings.hpp"
 #include "slurm/api.hpp"
 
 namespace sgate::cli {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/count.hpp"
+#include "core/util/count.hpp"
 
 namespace sgate::cli {
 

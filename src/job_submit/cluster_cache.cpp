@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "job_submit/controller.hpp"
+#include "job_submit/slurmctld_api.hpp"
 #include "slurm/cluster_builder.hpp"
 
 namespace sgate::controller {

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "core/cluster.hpp"
+#include "core/model/cluster.hpp"
 
 namespace sgate::controller {
 

@@ -1,6 +1,6 @@
 #include "job_submit/group_cache.hpp"
 
-#include "slurm/name_service.hpp"
+#include "system/name_service.hpp"
 
 namespace sgate::controller {
 namespace {

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "core/policy.hpp"
+#include "core/policy/policy.hpp"
 
 namespace sgate::controller {
 

@@ -2,12 +2,12 @@
 
 #include <utility>
 
-#include "core/protocol.hpp"
-#include "core/text.hpp"
+#include "core/output/protocol.hpp"
+#include "core/util/strings.hpp"
 #include "job_submit/group_cache.hpp"
 #include "job_submit/job_edit.hpp"
 #include "job_submit/job_record.hpp"
-#include "job_submit/live_site.hpp"
+#include "job_submit/live_view.hpp"
 #include "job_submit/log.hpp"
 #include "job_submit/policy_loader.hpp"
 #include "job_submit/queue_index.hpp"

@@ -1,7 +1,7 @@
 // The work behind the plugin's entry points. These may throw; plugin.cpp catches.
 #pragma once
 
-#include "job_submit/controller.hpp"
+#include "job_submit/slurmctld_api.hpp"
 
 namespace sgate::controller {
 

@@ -1,9 +1,9 @@
 #include "job_submit/job_edit.hpp"
 
-#include "core/policy_syntax.hpp"
-#include "core/protocol.hpp"
-#include "core/stamp.hpp"
-#include "core/text.hpp"
+#include "core/policy/parser.hpp"
+#include "core/output/protocol.hpp"
+#include "core/gate/once_key.hpp"
+#include "core/util/strings.hpp"
 #include "job_submit/queue_index.hpp"
 
 namespace sgate::controller {

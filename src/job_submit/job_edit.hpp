@@ -1,8 +1,8 @@
 // Reading a submission's keys, and writing the gate's decisions into it.
 #pragma once
 
-#include "core/gate.hpp"
-#include "job_submit/controller.hpp"
+#include "core/gate/gate.hpp"
+#include "job_submit/slurmctld_api.hpp"
 
 namespace sgate::controller {
 

@@ -1,6 +1,6 @@
 #include "job_submit/log.hpp"
 
-#include "job_submit/controller.hpp"
+#include "job_submit/slurmctld_api.hpp"
 
 namespace sgate::controller {
 

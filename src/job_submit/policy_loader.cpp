@@ -7,10 +7,10 @@
 #include <thread>
 #include <utility>
 
-#include "core/text.hpp"
-#include "job_submit/controller.hpp"
+#include "core/util/strings.hpp"
+#include "job_submit/slurmctld_api.hpp"
 #include "job_submit/log.hpp"
-#include "slurm/policy_files.hpp"
+#include "system/policy_files.hpp"
 
 namespace sgate::controller {
 namespace {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "core/policy.hpp"
+#include "core/policy/policy.hpp"
 
 namespace sgate::controller {
 

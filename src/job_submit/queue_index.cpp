@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "core/stamp.hpp"
-#include "core/text.hpp"
+#include "core/gate/once_key.hpp"
+#include "core/util/strings.hpp"
 #include "job_submit/job_record.hpp"
 #include "slurm/job.hpp"
 

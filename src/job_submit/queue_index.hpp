@@ -4,8 +4,8 @@
 #include <ctime>
 #include <unordered_map>
 
-#include "core/ledger.hpp"
-#include "job_submit/controller.hpp"
+#include "core/gate/in_flight.hpp"
+#include "job_submit/slurmctld_api.hpp"
 
 namespace sgate::controller {
 

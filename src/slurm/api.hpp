@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/cluster.hpp"
+#include "core/model/cluster.hpp"
 
 // libslurm exports this, but no public header declares it.
 extern "C" int slurm_list_for_each(decltype(slurmdb_assoc_rec_t::qos_list) list,

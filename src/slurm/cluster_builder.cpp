@@ -3,8 +3,8 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "core/request.hpp"
-#include "core/text.hpp"
+#include "core/model/request.hpp"
+#include "core/util/strings.hpp"
 
 namespace sgate::slurm {
 namespace {

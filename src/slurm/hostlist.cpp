@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "core/text.hpp"
+#include "core/util/strings.hpp"
 #include "slurm/api.hpp"
 
 namespace sgate::slurm {

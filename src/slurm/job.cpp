@@ -3,7 +3,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "core/text.hpp"
+#include "core/util/strings.hpp"
 
 namespace sgate::slurm {
 namespace {

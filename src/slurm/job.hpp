@@ -1,8 +1,8 @@
 // Slurm's job descriptions as core requests, and core errors as Slurm's.
 #pragma once
 
-#include "core/finding.hpp"
-#include "core/request.hpp"
+#include "core/model/finding.hpp"
+#include "core/model/request.hpp"
 #include "slurm/api.hpp"
 
 namespace sgate::slurm {

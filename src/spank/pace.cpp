@@ -8,8 +8,8 @@
 #include <array>
 #include <thread>
 
-#include "core/rate.hpp"
-#include "core/text.hpp"
+#include "core/gate/submit_rate.hpp"
+#include "core/util/strings.hpp"
 #include "spank/spank.hpp"
 
 namespace sgate::spank {

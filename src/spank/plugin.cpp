@@ -2,7 +2,7 @@
 // wrong place drains the node.
 #include <cerrno>
 
-#include "core/protocol.hpp"
+#include "core/output/protocol.hpp"
 #include "spank/spank.hpp"
 
 extern "C" {

@@ -8,7 +8,7 @@ extern "C" {
 #include <slurm/spank.h>
 }
 
-#include "core/node_rules.hpp"
+#include "core/policy/step_rules.hpp"
 
 namespace sgate::spank {
 

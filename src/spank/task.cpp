@@ -4,7 +4,7 @@
 
 #include <fstream>
 
-#include "core/text.hpp"
+#include "core/util/strings.hpp"
 #include "spank/spank.hpp"
 
 namespace sgate::spank {

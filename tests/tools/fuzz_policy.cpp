@@ -1,9 +1,9 @@
 // libFuzzer's way into the parsers of policy files and of users' text. See scripts/fuzz.
 #include <cstdlib>
 
-#include "core/constraint.hpp"
-#include "core/policy_syntax.hpp"
-#include "core/request.hpp"
+#include "core/model/constraint.hpp"
+#include "core/policy/parser.hpp"
+#include "core/model/request.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace sgate;

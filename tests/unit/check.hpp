@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "core/text.hpp"
+#include "core/util/strings.hpp"
 
 extern "C" {
 #include <cmocka.h>

@@ -1,7 +1,7 @@
 #include <random>
 
-#include "core/gate.hpp"
-#include "core/policy_syntax.hpp"
+#include "core/gate/gate.hpp"
+#include "core/policy/parser.hpp"
 #include "plain_site.hpp"
 
 #include "check.hpp"

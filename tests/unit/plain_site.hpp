@@ -1,7 +1,7 @@
 // A Site made of plain values, for the core's own arithmetic. Behaviour is tested on real clusters.
 #pragma once
 
-#include "core/ledger.hpp"
+#include "core/gate/in_flight.hpp"
 
 namespace sgate {
 

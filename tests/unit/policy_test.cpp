@@ -1,4 +1,4 @@
-#include "core/policy_syntax.hpp"
+#include "core/policy/parser.hpp"
 
 #include "check.hpp"
 

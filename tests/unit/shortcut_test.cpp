@@ -1,8 +1,8 @@
 // The two shortcuts of the gate must never change a verdict.
 #include <random>
 
-#include "core/gate.hpp"
-#include "core/screen.hpp"
+#include "core/gate/gate.hpp"
+#include "core/verdict/fast_path.hpp"
 #include "plain_site.hpp"
 
 #include "check.hpp"

@@ -1,8 +1,8 @@
 #include <random>
 #include <set>
 
-#include "core/constraint.hpp"
-#include "core/request.hpp"
+#include "core/model/constraint.hpp"
+#include "core/model/request.hpp"
 
 #include "check.hpp"
 

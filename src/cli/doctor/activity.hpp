@@ -4,7 +4,7 @@
 #include <ctime>
 #include <map>
 
-#include "cli/controller.hpp"
+#include "cli/rpc/controller.hpp"
 
 namespace sgate::cli::doctor {
 

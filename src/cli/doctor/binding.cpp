@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "cli/doctor/checks.hpp"
-#include "core/text.hpp"
+#include "core/util/strings.hpp"
 
 namespace sgate::cli::doctor {
 namespace {

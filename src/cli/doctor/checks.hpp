@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/doctor/host.hpp"
-#include "cli/remote_site.hpp"
-#include "slurm/policy_files.hpp"
+#include "cli/rpc/remote_view.hpp"
+#include "system/policy_files.hpp"
 
 namespace sgate::cli::doctor {
 

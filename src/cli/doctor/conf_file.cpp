@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/text.hpp"
-#include "slurm/policy_files.hpp"
+#include "core/util/strings.hpp"
+#include "system/policy_files.hpp"
 
 namespace sgate::cli::doctor {
 namespace {

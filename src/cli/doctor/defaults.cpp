@@ -5,9 +5,9 @@
 #include <tuple>
 
 #include "cli/doctor/checks.hpp"
-#include "core/choices.hpp"
-#include "core/text.hpp"
-#include "core/word.hpp"
+#include "core/limits/usable_routes.hpp"
+#include "core/util/strings.hpp"
+#include "core/output/finding_text.hpp"
 
 namespace sgate::cli::doctor {
 namespace {

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "cli/output.hpp"
-#include "core/json.hpp"
-#include "core/protocol.hpp"
-#include "core/text.hpp"
+#include "core/output/report_json.hpp"
+#include "core/output/protocol.hpp"
+#include "core/util/strings.hpp"
 
 namespace sgate::cli::doctor {
 namespace {

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "cli/doctor/checks.hpp"
-#include "core/text.hpp"
-#include "slurm/bounds.hpp"
+#include "core/util/strings.hpp"
+#include "slurm/limit_records.hpp"
 
 namespace sgate::cli::doctor {
 namespace {

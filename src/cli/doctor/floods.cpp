@@ -3,8 +3,8 @@
 
 #include "cli/doctor/activity.hpp"
 #include "cli/doctor/checks.hpp"
-#include "core/text.hpp"
-#include "slurm/name_service.hpp"
+#include "core/util/strings.hpp"
+#include "system/name_service.hpp"
 
 namespace sgate::cli::doctor {
 namespace {

@@ -8,8 +8,8 @@
 #include <filesystem>
 #include <system_error>
 
-#include "cli/controller.hpp"
-#include "core/text.hpp"
+#include "cli/rpc/controller.hpp"
+#include "core/util/strings.hpp"
 
 // libslurm exports these, but no public header declares them.
 extern "C" {

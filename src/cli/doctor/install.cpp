@@ -3,7 +3,7 @@
 
 #include "cli/doctor/checks.hpp"
 #include "cli/doctor/plugin_file.hpp"
-#include "core/text.hpp"
+#include "core/util/strings.hpp"
 
 namespace sgate::cli::doctor {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "cli/doctor/checks.hpp"
-#include "core/text.hpp"
+#include "core/util/strings.hpp"
 
 namespace sgate::cli::doctor {
 namespace {

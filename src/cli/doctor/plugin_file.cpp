@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/text.hpp"
+#include "core/util/strings.hpp"
 
 namespace sgate::cli::doctor {
 namespace {

@@ -4,8 +4,8 @@
 #include <system_error>
 
 #include "cli/doctor/checks.hpp"
-#include "core/text.hpp"
-#include "slurm/name_service.hpp"
+#include "core/util/strings.hpp"
+#include "system/name_service.hpp"
 
 namespace sgate::cli::doctor {
 namespace {

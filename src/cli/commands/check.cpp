@@ -1,0 +1,144 @@
+// sgate check: the real sbatch reads the options, and the gate in the controller judges them.
+#include <fmt/core.h>
+
+#include "cli/output.hpp"
+#include "cli/sbatch/probe.hpp"
+#include "cli/sbatch/recovery.hpp"
+#include "cli/sbatch/errors.hpp"
+#include "core/output/protocol.hpp"
+#include "core/util/strings.hpp"
+#include "slurm/api.hpp"
+
+namespace sgate::cli {
+namespace {
+
+int rank(const Json& answer) {
+  for (const Verdict verdict :
+       {Verdict::Waits, Verdict::Retry, Verdict::Never, Verdict::Duplicate}) {
+    if (answer.at("verdict") == name_of(verdict)) return static_cast<int>(verdict);
+  }
+  return 0;
+}
+
+// --test-only sends components one by one, so only a real submission shows the gate their sum. The
+// gate, which has just answered, makes Slurm refuse that too.
+std::vector<Json> ask_as_a_whole(Sbatch& sbatch) {
+  const Output output = sbatch.run({"--hold", "--parsable", std::string(kProbeOption)}, {},
+                                   [](Output& so_far) { return !contains(so_far.out, "\n"); });
+  if (const auto job = parse_count(output.out.substr(0, output.out.find_first_of(";\n")))) {
+    cancel_job(static_cast<std::uint32_t>(*job));
+    throw Failure(
+        kExitUnavailable,
+        fmt::format(
+            "the gate let a probe through, so job {} was made and cancelled; see sgate doctor",
+            *job));
+  }
+  return answers_in(output);
+}
+
+Json combine(const std::vector<Json>& answers) {
+  if (answers.size() == 1) return answers[0];
+  Json whole = *std::max_element(answers.begin(), answers.end(),
+                                 [](const Json& a, const Json& b) { return rank(a) < rank(b); });
+  whole["components"] = answers;
+  return whole;
+}
+
+// Where the gate leaves a request to Slurm, Slurm's own test has the last word, unless it only
+// finds no nodes: it says that of drained ones too.
+void ask_slurm(Sbatch& sbatch, Json& answer) {
+  const Output output = sbatch.run({"--test-only"});
+  const std::string cause = last_words(output.err);
+  const Fate fate = fate_of(output.err);
+  if (output.exit_code == 0 || cause == slurm_strerror(ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE))
+    return;
+  if (fate != Fate::Refused && fate != Fate::NoRoom) throw Failure(kExitUnavailable, cause);
+  answer["verdict"] = name_of(fate == Fate::NoRoom ? Verdict::Retry : Verdict::Never);
+  answer["judged"] = true;
+  answer["findings"] = Json::array({{{"reason", cause},
+                                     {"limit", "Slurm"},
+                                     {"owner", "the cluster"},
+                                     {"resource", nullptr},
+                                     {"value", nullptr},
+                                     {"used", nullptr},
+                                     {"requested", nullptr}}});
+  answer["message"] = Json::array({"Slurm refuses this job: " + cause});
+}
+
+std::string counted_text(const Json& counted) {
+  std::vector<std::string> parts;
+  for (const auto& [resource, range] : counted.items()) {
+    if (resource == "billing" && range == counted.at("cpu")) continue;
+    const Count least =
+        range.at("least").is_null() ? kEndlessMinutes : range.at("least").get<Count>();
+    std::string text = resource + '=' + format_amount(resource, least);
+    if (range.at("most") != range.at("least"))
+      text += range.at("most").is_null() ? "+" : '-' + format_amount(resource, range.at("most"));
+    parts.push_back(std::move(text));
+  }
+  return listed(parts);
+}
+
+void print_details(const Json& answer) {
+  for (const std::string line : answer.at("message")) {
+    // A try: line stays whole, to be copied.
+    fmt::print("{}\n", starts_with(line, "try: ") ? "  " + line : wrapped(line, 2));
+  }
+  std::vector<std::string> place;
+  for (const char* key : {"account", "partition", "qos"}) {
+    if (!answer.at(key).is_null())
+      place.push_back(fmt::format("{} {}", same_word(key, "qos") ? "QOS" : key,
+                                  answer.at(key).get<std::string>()));
+  }
+  if (!place.empty()) fmt::print("{}\n", wrapped("judged in " + listed(place), 2));
+  if (!answer.at("counted").empty())
+    fmt::print("{}\n", wrapped("Slurm counts " + counted_text(answer.at("counted")), 2));
+  std::vector<std::string> rules;
+  for (const Json& rule : answer.at("rules"))
+    rules.push_back(rule.at("key").get<std::string>() + '=' + rule.at("value").get<std::string>());
+  if (!rules.empty()) fmt::print("{}\n", wrapped("site rules: " + listed(rules), 2));
+  if (answer.at("judged") == false)
+    fmt::print("  sgate leaves the limits of this request to Slurm\n");
+}
+
+void print(const Json& answer) {
+  constexpr std::array<std::pair<std::string_view, Colour>, 5> kHeadlines{{
+      {"no limit stands in the way", Colour::Green},
+      {"it would be accepted, and wait behind a full limit", Colour::Yellow},
+      {"it would be refused now, and accepted later", Colour::Yellow},
+      {"it cannot start as asked", Colour::Red},
+      {"it has been submitted already", Colour::Yellow},
+  }};
+  const auto& [headline, colour] = kHeadlines.at(static_cast<std::size_t>(rank(answer)));
+  fmt::print("{}: {}\n", paint(answer.at("verdict").get<std::string>(), colour), headline);
+  if (!answer.contains("components")) return print_details(answer);
+  for (std::size_t i = 0; i < answer["components"].size(); ++i) {
+    fmt::print("component {}:\n", i);
+    print_details(answer["components"][i]);
+  }
+}
+
+}  // namespace
+
+int check_job(const Words& arguments, bool json) {
+  Sbatch sbatch(arguments);
+  const Output output = sbatch.run({"--test-only", std::string(kProbeOption)});
+  std::vector<Json> answers = answers_in(output);
+  if (answers.empty()) explain_silence(output);
+  if (answers[0].at("may_have_components") == true) {
+    if (auto all = ask_as_a_whole(sbatch); !all.empty()) answers = std::move(all);
+  }
+  for (Json& answer : answers) answer.erase("may_have_components");
+  Json answer = combine(answers);
+  if (answer.at("judged") == false) ask_slurm(sbatch, answer);
+
+  if (json) {
+    fmt::print("{}\n", dump(answer));
+  } else {
+    print(answer);
+  }
+  if (answer.at("verdict") == name_of(Verdict::Retry)) return kExitRetry;
+  return answer.at("verdict") == name_of(Verdict::Never) ? kExitNever : 0;
+}
+
+}  // namespace sgate::cli

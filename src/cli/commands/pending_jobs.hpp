@@ -1,0 +1,31 @@
+// Pending jobs, grouped by what keeps them waiting.
+#pragma once
+
+#include <functional>
+
+#include "cli/rpc/remote_view.hpp"
+#include "core/model/finding.hpp"
+
+namespace sgate::cli {
+
+using QueuedJob = slurm_job_info_t;
+
+struct WaitGroup {
+  std::uint32_t uid = 0;
+  Verdict verdict = Verdict::Ok;
+  std::string reason;
+  std::optional<Finding> finding;  // for the first job; none where Slurm's reason is no limit
+  std::vector<std::string> notes;
+  std::vector<const QueuedJob*> jobs;
+  std::vector<const QueuedJob*> holders;  // the user's running jobs under the limit, by end time
+};
+
+// Worst first. Time and memory grow with the number of jobs, and no faster.
+std::vector<WaitGroup> group_waiting_jobs(const job_info_msg_t& queue,
+                                          const std::function<bool(const QueuedJob&)>& wanted,
+                                          Snapshot& snapshot);
+
+// As squeue shows it: 12, 12_3, 12_[4-9], 12+1.
+std::string job_label(const QueuedJob& job);
+
+}  // namespace sgate::cli

@@ -1,0 +1,281 @@
+// sgate submit
+#include <random>
+#include <utility>
+
+#include "cli/rpc/controller.hpp"
+#include "cli/output.hpp"
+#include "cli/sbatch/recovery.hpp"
+#include "cli/sbatch/errors.hpp"
+#include "core/output/report_json.hpp"
+#include "core/output/protocol.hpp"
+#include "core/gate/once_key.hpp"
+#include "core/util/strings.hpp"
+
+namespace sgate::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+constexpr auto kFirstPause = 500ms;
+constexpr auto kLongestPause = 30000ms;
+constexpr auto kPatienceWithOutage = 30s;  // when nothing has been sent
+constexpr auto kPatienceWithDoubt = 300s;  // when a job may exist
+constexpr auto kPatienceAfterSignal = 2s;
+
+std::optional<Count> number_after(std::string_view text, std::string_view lead) {
+  const std::size_t at = text.find(lead);
+  if (at == std::string_view::npos) return std::nullopt;
+  text.remove_prefix(at + lead.size());
+  return parse_count(text.substr(0, text.find_first_not_of("0123456789")));
+}
+
+std::optional<Count> announced_job(std::string_view out) {
+  const auto job = number_after(out, "Submitted batch job ");
+  return job ? job : number_after(out, "");
+}
+
+void write_to(std::FILE* stream, std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stream);
+  std::fflush(stream);
+}
+
+class Submitter {
+ public:
+  Submitter(const SubmitOptions& options, bool json)
+      : sbatch_(options.arguments), max_wait_(options.max_wait), json_(json) {}
+
+  int run() {
+    catch_signals();
+    for (;;) {
+      const Output output = attempt();
+      if (announced_ || (output.exit_code == 0 && caught_signal() == 0)) return finish(output);
+      if (caught_signal() != 0) withdraw(output);
+      if (const auto job = number_after(output.err, fmt::format("sgate: {}", kDuplicateLead)))
+        return adopt(static_cast<std::uint32_t>(*job), output);
+
+      const Fate fate = fate_of(output.err);
+      if (fate == Fate::BadUsage) return pass_on_failure(output);
+      if (fate == Fate::Refused) return give_up(output, Verdict::Never, kExitNever);
+      if (fate == Fate::Unknown && !doubt_since_) doubt_since_ = sent_at_;
+      if (fate == Fate::NoRoom) outage_since_.reset();
+      if (fate != Fate::NoRoom && !outage_since_) outage_since_ = sent_at_;
+      if (!wait_before_next(output, fate))
+        return give_up(output, Verdict::Retry,
+                       fate == Fate::NoRoom ? kExitRetry : kExitUnavailable);
+    }
+  }
+
+ private:
+  Output attempt() {
+    // While an earlier request may still arrive, its name must stay in use.
+    if (!doubt_since_)
+      name_ = fmt::format("{:08x}{:08x}{:08x}{:08x}", random_(), random_(), random_(), random_());
+    sent_at_ = Clock::now();
+    std::optional<Clock::time_point> signalled_at;
+    return sbatch_.run({}, fmt::format("{}={}", kAttemptVariable, name_), [&](Output& output) {
+      if (caught_signal() != 0 && !signalled_at) signalled_at = Clock::now();
+      if (signalled_at) return !announced_ && Clock::now() - *signalled_at < kPatienceAfterSignal;
+      if (announced_ || contains(output.out, "\n"))
+        relay(output);  // at once, as --wait may take days
+      return true;
+    });
+  }
+
+  void relay(Output& output) {
+    if (!announced_) {
+      clear_status();
+      job_ = announced_job(output.out);
+      output.err = without_retry_chatter(output.err);
+      if (doubt_since_ && job_) cancel_twins();
+    }
+    announced_ = true;
+    write_to(stderr, std::exchange(output.err, ""));
+    if (!json_) write_to(stdout, output.out);
+    output.out.clear();
+  }
+
+  int finish(Output output) {
+    relay(output);
+    if (caught_signal() != 0) die_of_caught_signal();
+    report(Verdict::Ok, "");
+    return output.exit_code;
+  }
+
+  // The gate holds a twin back for a minute. One that was stalled for longer is removed here.
+  void cancel_twins() const {
+    try {
+      for (const std::uint32_t twin : jobs_of_attempt(name_)) {
+        if (twin != *job_) cancel_job(twin);
+      }
+    } catch (const Failure&) {
+      return;  // the job is made, and its id matters more than this last look
+    }
+  }
+
+  int adopt(std::uint32_t job, const Output& output) {
+    clear_status();
+    const Manners manners = read_manners(sbatch_);
+    job_ = job;
+    // A repeat of our own lost attempt is no news, and some clients read stderr for the id.
+    if (!doubt_since_ && is_terminal(stderr))
+      write_to(stderr, fmt::format("sgate: {}{}\n", kDuplicateLead, job));
+    if (!json_) write_to(stdout, announcement(manners, job));
+    if (manners.waits && !manners.clusters.empty())
+      throw Failure(kExitUnavailable,
+                    fmt::format("job {} exists, but cannot be waited for with --clusters", job));
+    const int exit_code = manners.waits ? wait_for_job(job) : 0;
+    report(doubt_since_ ? Verdict::Ok : Verdict::Duplicate, doubt_since_ ? "" : output.err);
+    return exit_code;
+  }
+
+  // Leaves no job behind, as the caller has not been told of one.
+  [[noreturn]] void withdraw(const Output& last) {
+    clear_status();
+    const bool cut_off = last.exit_code > 128 || fate_of(last.err) == Fate::Unknown;
+    try {
+      if (const auto job = announced_job(last.out)) {
+        cancel_job(static_cast<std::uint32_t>(*job));
+      } else if (doubt_since_ || cut_off || last.exit_code == 0) {
+        for (const std::uint32_t made : jobs_of_attempt(name_)) cancel_job(made);
+      }
+    } catch (const Failure&) {
+      write_to(stderr, may_exist());
+    }
+    die_of_caught_signal();
+  }
+
+  // No word from the controller: sbatch's own complaint, or with --quiet --wait the job's exit
+  // code.
+  int pass_on_failure(const Output& output) {
+    clear_status();
+    write_to(stderr, output.err);
+    if (!contains(output.err, "error: ") && !contains(output.err, "--help"))
+      return output.exit_code;
+    if (json_) throw Failure(kExitUsage, "sbatch does not take these arguments");
+    return kExitUsage;
+  }
+
+  int give_up(const Output& output, Verdict verdict, int exit_code) {
+    clear_status();
+    write_to(stderr, output.err);
+    if (exit_code == kExitUnavailable && doubt_since_) write_to(stderr, may_exist());
+    if (exit_code == kExitUnavailable && json_)
+      throw Failure(exit_code, doubt_since_ ? "the job may exist" : last_words(output.err));
+    if (exit_code == kExitRetry)
+      write_to(stderr, fmt::format("sgate: gave up waiting for room after {} s\n",
+                                   seconds_since(started_)));
+    report(verdict, output.err);
+    return exit_code;
+  }
+
+  [[nodiscard]] std::string may_exist() const {
+    return fmt::format(
+        "sgate: the controller's answer was lost, so the job may exist; look before you submit "
+        "again:\n"
+        "sgate:   squeue --me --states=all --Format=JobID,SubmitTime,Name,admin_comment:100\n"
+        "sgate: with the sgate plugin loaded, its comment holds {}\n",
+        stamp_of_attempt(name_));
+  }
+
+  enum class Repeat { Safe, Unsafe, NotYetKnown };
+
+  // Sending again is safe only if the gate will know the job, should it exist.
+  Repeat may_repeat() {
+    if (!memory_) {
+      const Manners manners = read_manners(sbatch_);
+      if (manners.drops_environment || contains(manners.clusters, ",") || manners.clusters == "all")
+        return Repeat::Unsafe;
+      try {
+        Controller controller;
+        if (!controller.runs_sgate()) return Repeat::Unsafe;
+        const std::chrono::seconds age(controller.conf().min_job_age);
+        memory_ = age == 0s ? kPatienceWithDoubt : age;
+      } catch (const Failure&) {
+        return Repeat::NotYetKnown;
+      }
+    }
+    if (Clock::now() - *doubt_since_ < *memory_) return Repeat::Safe;
+    try {
+      // The job may have run and been forgotten, unless it is still there.
+      return jobs_of_attempt(name_).empty() ? Repeat::Unsafe : Repeat::Safe;
+    } catch (const Failure&) {
+      return Repeat::NotYetKnown;
+    }
+  }
+
+  // False when the wait is over.
+  bool wait_before_next(const Output& output, Fate fate) {
+    // The gate looks for an earlier job before all else, so another refusal shows there is none
+    // yet.
+    if (fate == Fate::NoRoom && doubt_since_) doubt_since_ = sent_at_;
+    for (;;) {
+      auto deadline = max_wait_ ? started_ + *max_wait_ : Clock::time_point::max();
+      if (outage_since_)
+        deadline = std::min(
+            deadline, *outage_since_ + (doubt_since_ ? kPatienceWithDoubt : kPatienceWithOutage));
+      if (Clock::now() >= deadline) return false;
+
+      auto pause = std::chrono::duration_cast<std::chrono::milliseconds>(
+          pause_ * std::uniform_real_distribution(0.5, 1.0)(random_));
+      if (const auto hint = number_after(output.err, kWaitHint))
+        pause = std::min<decltype(pause)>(
+            std::chrono::seconds(std::min<Count>(*hint, 3600)) + pause / 4, kLongestPause);
+      pause_ =
+          std::min<decltype(pause)>(pause_ * 3 / 2, fate == Fate::NoRoom ? kLongestPause : 3000ms);
+      show_status(output, fate);
+      pause_for(
+          std::min(pause, std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now())));
+      if (caught_signal() != 0) withdraw(output);
+
+      const Repeat repeat = doubt_since_ ? may_repeat() : Repeat::Safe;
+      if (repeat != Repeat::NotYetKnown) return repeat == Repeat::Safe;
+    }
+  }
+
+  static long seconds_since(Clock::time_point then) {
+    return std::chrono::duration_cast<std::chrono::seconds>(Clock::now() - then).count();
+  }
+
+  void show_status(const Output& output, Fate fate) {
+    if (!is_terminal(stderr)) return;
+    const std::string token = last_words(output.err.substr(0, output.err.find('\n')));
+    const std::string what =
+        fate == Fate::NoRoom ? fmt::format("room ({})", printable(token, 32)) : "the controller";
+    write_to(stderr, fmt::format("\r\x1b[Ksgate: waiting for {}, {} s so far", what,
+                                 seconds_since(started_)));
+    status_shown_ = true;
+  }
+
+  void clear_status() {
+    if (std::exchange(status_shown_, false)) write_to(stderr, "\r\x1b[K");
+  }
+
+  void report(Verdict verdict, std::string_view errors) const {
+    if (!json_) return;
+    const Json json{{"schema", kJsonSchema},
+                    {"verdict", name_of(verdict)},
+                    {"job_id", job_ ? Json(*job_) : Json()},
+                    {"waited", seconds_since(started_)},
+                    {"message", split(errors, "\n")}};
+    write_to(stdout, dump(json) + '\n');
+  }
+
+  Sbatch sbatch_;
+  std::optional<std::chrono::seconds> max_wait_;
+  bool json_;
+  std::random_device random_;
+  std::string name_;
+  std::chrono::milliseconds pause_ = kFirstPause;
+  Clock::time_point started_ = Clock::now(), sent_at_;
+  std::optional<Clock::time_point> doubt_since_, outage_since_;
+  std::optional<std::chrono::seconds> memory_;  // how long the controller keeps a finished job
+  std::optional<Count> job_;
+  bool announced_ = false, status_shown_ = false;
+};
+
+}  // namespace
+
+int submit_job(const SubmitOptions& options, bool json) { return Submitter(options, json).run(); }
+
+}  // namespace sgate::cli

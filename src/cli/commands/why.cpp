@@ -1,0 +1,155 @@
+// sgate why
+#include <fmt/chrono.h>
+
+#include <set>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "cli/commands/pending_jobs.hpp"
+#include "core/output/report_json.hpp"
+#include "core/limits/listing.hpp"
+#include "core/output/protocol.hpp"
+#include "core/util/strings.hpp"
+#include "core/output/finding_text.hpp"
+#include "system/name_service.hpp"
+
+namespace sgate::cli {
+namespace {
+
+constexpr std::size_t kJobsToName = 8;
+
+Words labels(const std::vector<const QueuedJob*>& jobs) {
+  Words result;
+  result.reserve(jobs.size());
+  for (const QueuedJob* job : jobs) result.push_back(job_label(*job));
+  return result;
+}
+
+// "12_3" and "12+1" select their whole job.
+std::set<Count> job_ids(const Words& words) {
+  std::set<Count> ids;
+  for (const std::string& word : words) {
+    const auto id = parse_count(std::string_view(word).substr(0, word.find_first_of("_+")));
+    if (!id) throw Failure(kExitUsage, fmt::format("'{}' is no job id", printable(word)));
+    ids.insert(*id);
+  }
+  return ids;
+}
+
+std::optional<std::time_t> first_end(const WaitGroup& group) {
+  if (group.holders.empty() || group.holders[0]->time_limit == INFINITE) return std::nullopt;
+  return group.holders[0]->end_time;
+}
+
+std::string login_of(std::uint32_t uid, Snapshot& snapshot) {
+  const std::string_view known = snapshot.site(uid).user_name();
+  return known.empty() ? slurm::name_of_user(uid).value_or(std::to_string(uid))
+                       : std::string(known);
+}
+
+void print(const WaitGroup& group, Snapshot& snapshot, bool name_user) {
+  const bool never = group.verdict == Verdict::Never;
+  const std::string heading =
+      fmt::format("{}{}{}: {} {}", name_user ? login_of(group.uid, snapshot) + ": " : "",
+                  never ? "can never start, " : "", group.reason,
+                  group.jobs.size() == 1 ? "job" : "jobs", listed(labels(group.jobs), kJobsToName));
+  fmt::print("{}\n", paint(wrapped(heading, 0), never ? Colour::Red : Colour::Bold));
+  if (!group.finding) return;
+
+  const auto say = [](const std::string& line) { fmt::print("{}\n", wrapped(line, 2)); };
+  const bool differ = group.jobs.size() > 1 && !never;
+  say((differ ? fmt::format("for {}, ", job_label(*group.jobs[0])) : "") +
+      sentence(*group.finding, snapshot.site(group.uid)));
+  for (const std::string& note : group.notes) say(note);
+  if (never || !has_usage(*group.finding)) return;
+  if (row_of(group.finding->limit).scope == Scope::Budget)
+    return say("it waits until the budget is refilled or its usage decays");
+  if (group.holders.empty()) return say("other users' jobs hold the limit");
+  say(fmt::format("held by running {} {}", group.holders.size() == 1 ? "job" : "jobs",
+                  listed(labels(group.holders), kJobsToName)));
+  if (const auto end = first_end(group)) {
+    say(fmt::format(
+        "{} is due to end first, at {:%FT%T} (in {})", job_label(*group.holders[0]),
+        fmt::localtime(*end),
+        format_minutes(divide_up(
+            static_cast<Count>(std::max<std::time_t>(*end - std::time(nullptr), 0)), 60))));
+  }
+}
+
+Json to_json(const WaitGroup& group, Snapshot& snapshot) {
+  const auto end = first_end(group);
+  return {{"user", login_of(group.uid, snapshot)},
+          {"verdict", name_of(group.verdict)},
+          {"reason", group.reason},
+          {"jobs", labels(group.jobs)},
+          {"finding", group.finding ? to_json(*group.finding, snapshot.site(group.uid)) : Json()},
+          {"holders", labels(group.holders)},
+          {"first_end", end ? Json(*end) : Json()}};
+}
+
+// The partitions that can be known without Slurm's list of them.
+Words partitions_in(const job_info_msg_t& queue) {
+  std::set<std::string_view> names;
+  for (const QueuedJob* job = queue.job_array; job != queue.job_array + queue.record_count; ++job) {
+    for (const std::string_view name : split(slurm::view(job->partition))) names.insert(name);
+  }
+  return {names.begin(), names.end()};
+}
+
+}  // namespace
+
+int explain_waits(const WhyOptions& options, bool json) {
+  const std::set<Count> ids = job_ids(options.jobs);
+  const User user = find_user(options.user);
+  // Jobs that are named may be anyone's.
+  const bool everyone = options.all_users || (!ids.empty() && options.user.empty());
+  Controller controller;
+  controller.load_accounting(everyone ? "" : user.name);
+  const auto queue = Controller::jobs(everyone ? std::nullopt : std::optional(user.uid));
+  Snapshot snapshot(
+      controller, controller.cluster(
+                      true, controller.partitions() == nullptr ? partitions_in(*queue) : Words()));
+
+  std::set<Count> missing = ids;
+  std::vector<WaitGroup> groups = group_waiting_jobs(
+      *queue,
+      [&](const QueuedJob& job) {
+        bool named = false;
+        for (const Count id : {job.job_id, job.array_job_id, job.het_job_id}) {
+          named |= id != 0 && ids.count(id) > 0;
+          missing.erase(id);
+        }
+        return ids.empty() || named;
+      },
+      snapshot);
+  if (options.never) {
+    groups.erase(
+        std::remove_if(groups.begin(), groups.end(),
+                       [](const WaitGroup& group) { return group.verdict != Verdict::Never; }),
+        groups.end());
+  }
+
+  Words notes;
+  for (const Count id : missing)
+    notes.push_back(fmt::format("Job {} is not pending, or not visible to you.", id));
+  if (snapshot.lacks_parents(user.uid))
+    notes.emplace_back("PrivateData hides the parent accounts, whose limits also apply.");
+  if (json) {
+    Json all{{"schema", kJsonSchema}, {"groups", Json::array()}, {"notes", notes}};
+    for (const WaitGroup& group : groups) all["groups"].push_back(to_json(group, snapshot));
+    fmt::print("{}\n", dump(all));
+  } else {
+    for (const WaitGroup& group : groups)
+      print(group, snapshot, options.all_users || group.uid != user.uid);
+    if (groups.empty() && missing.empty())
+      fmt::print("{}\n",
+                 options.never ? "No pending job is beyond ever starting." : "No pending jobs.");
+    for (const std::string& note : notes) fmt::print("{}\n", note);
+  }
+  return std::any_of(groups.begin(), groups.end(),
+                     [](const WaitGroup& group) { return group.verdict == Verdict::Never; })
+             ? kExitNever
+             : 0;
+}
+
+}  // namespace sgate::cli

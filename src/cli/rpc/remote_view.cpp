@@ -1,0 +1,112 @@
+#include "cli/rpc/remote_view.hpp"
+
+#include "core/util/strings.hpp"
+#include "slurm/hostlist.hpp"
+#include "system/name_service.hpp"
+
+namespace sgate::cli {
+namespace {
+
+using slurm::view;
+
+template <class Map, class Name>
+typename Map::mapped_type value_or_none(const Map& map, const Name& name) {
+  const auto found = map.find(name);
+  return found != map.end() ? found->second : typename Map::mapped_type();
+}
+
+}  // namespace
+
+class Snapshot::RemoteSite : public slurm::RecordSite {
+ public:
+  RemoteSite(Snapshot& snapshot, std::uint32_t uid)
+      : RecordSite(snapshot.cluster_, uid), snapshot_(snapshot) {}
+
+  bool is_federated() override { return false; }  // its jobs are on this cluster already
+  bool has_accounting() override { return snapshot_.controller_.accounting() != nullptr; }
+  // The controller has left out whatever is private.
+  bool is_operator() override { return true; }
+
+  bool in_allowed_group(const Partition& partition) override {
+    const auto [known, added] = allowed_.try_emplace(&partition, uid() == 0);
+    if (!added) return known->second;
+    const auto own = slurm::groups_of_user(uid());
+    for (const std::string& name : partition.allow_groups) {
+      if (const auto gid = slurm::id_of_group(name)) known->second |= has(own, *gid);
+    }
+    return known->second;
+  }
+
+  // Slurm has checked these of a job that is in its queue.
+  std::optional<std::string_view> reservation_partition(std::string_view /*name*/) override {
+    return "";
+  }
+  std::optional<Count> licences(std::string_view /*name*/) override { return kLargestCount; }
+
+  std::optional<std::vector<std::size_t>> nodes(std::string_view hostlist) override {
+    const auto& indices = snapshot_.node_indices_;
+    return slurm::node_indices(hostlist, cluster().group_of_node.size(),
+                               [&](char* name) -> std::optional<std::size_t> {
+                                 const auto found = indices.find(name);
+                                 if (found == indices.end()) return std::nullopt;
+                                 return found->second;
+                               });
+  }
+
+ protected:
+  const slurmdb_user_rec_t* find_user() override { return value_or_none(snapshot_.users_, uid()); }
+
+  const Record* find_record(std::string_view account, std::string_view partition) override {
+    const Record* const own =
+        value_or_none(snapshot_.by_name_, std::tuple(uid(), lower(account), lower(partition)));
+    return own != nullptr ? own
+                          : value_or_none(snapshot_.by_name_,
+                                          std::tuple(uid(), lower(account), std::string()));
+  }
+
+  std::vector<const Record*> user_records() override {
+    return value_or_none(snapshot_.by_uid_, uid());
+  }
+  const Record* parent_of(const Record& record) override {
+    return value_or_none(snapshot_.by_id_, record.parent_id);
+  }
+  const Record* root_record() override { return snapshot_.root_; }
+  slurm::SlurmList qos_records() override { return snapshot_.controller_.accounting()->qos_list; }
+  [[nodiscard]] std::uint32_t slurm_uid() const override { return 0; }
+
+ private:
+  Snapshot& snapshot_;
+  std::unordered_map<const Partition*, bool> allowed_;
+};
+
+Snapshot::Snapshot(Controller& controller, Cluster cluster)
+    : controller_(controller), cluster_(std::move(cluster)) {
+  for (std::size_t index = 0; index < cluster_.group_of_node.size(); ++index) {
+    if (const char* const name = controller.nodes()->node_array[index].name)
+      node_indices_[name] = index;
+  }
+  if (controller.accounting() == nullptr) return;
+  for (const Record* record : slurm::items_of<Record>(controller.accounting()->assoc_list)) {
+    by_id_[record->id] = record;
+    if (record->user == nullptr) {
+      if (view(record->acct) == "root") root_ = record;
+      continue;
+    }
+    by_uid_[record->uid].push_back(record);
+    by_name_[{record->uid, lower(view(record->acct)), lower(view(record->partition))}] = record;
+  }
+  for (const auto* user : slurm::items_of<slurmdb_user_rec_t>(controller.accounting()->user_list))
+    users_[user->uid] = user;
+}
+
+Site& Snapshot::site(std::uint32_t uid) {
+  auto& site = sites_[uid];
+  if (!site) site = std::make_unique<RemoteSite>(*this, uid);
+  return *site;
+}
+
+bool Snapshot::lacks_parents(std::uint32_t uid) const {
+  return root_ == nullptr && by_uid_.count(uid) > 0;
+}
+
+}  // namespace sgate::cli

@@ -1,0 +1,36 @@
+// A Site over what the controller sent.
+#pragma once
+
+#include <map>
+
+#include "cli/rpc/controller.hpp"
+#include "slurm/record_view.hpp"
+
+namespace sgate::cli {
+
+// The cluster as one client sees it, indexed once for any number of users.
+class Snapshot {
+ public:
+  Snapshot(Controller& controller, Cluster cluster);
+
+  [[nodiscard]] const Cluster& cluster() const { return cluster_; }
+  Site& site(std::uint32_t uid);
+  // Whether PrivateData has left out an account above one of the user's associations.
+  [[nodiscard]] bool lacks_parents(std::uint32_t uid) const;
+
+ private:
+  class RemoteSite;
+  using Record = slurmdb_assoc_rec_t;
+
+  Controller& controller_;
+  Cluster cluster_;
+  std::unordered_map<std::uint32_t, const Record*> by_id_;
+  std::unordered_map<std::uint32_t, std::vector<const Record*>> by_uid_;
+  std::map<std::tuple<std::uint32_t, std::string, std::string>, const Record*> by_name_;
+  std::unordered_map<std::uint32_t, const slurmdb_user_rec_t*> users_;
+  std::unordered_map<std::string_view, std::size_t> node_indices_;
+  const Record* root_ = nullptr;
+  std::unordered_map<std::uint32_t, std::unique_ptr<Site>> sites_;
+};
+
+}  // namespace sgate::cli

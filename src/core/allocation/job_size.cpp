@@ -1,0 +1,157 @@
+#include "core/allocation/job_size.hpp"
+
+#include "core/util/strings.hpp"
+
+namespace sgate {
+namespace {
+
+// MaxMemPerCPU is met by adding CPUs; MaxMemPerNode stops the job.
+void apply_max_memory(JobSize& size, const Request& request, const Partition& partition,
+                      const Cluster& cluster) {
+  const Memory most = *partition.max_memory;
+  const bool known = cluster.hardware_is_fixed(partition);
+  Count asked = size.memory.mib;
+  if (asked == 0 && known) asked = cluster.kinds[partition.first_kind].memory;
+
+  if (most.per == Memory::Per::Cpu) {
+    const Count cpus = divide_up(asked, most.mib);
+    if (size.memory.per == Memory::Per::Cpu && cpus > 1) {
+      size.cpus_per_task = multiply(size.cpus_per_task, cpus);
+      size.memory.mib = divide_up(asked, cpus);
+      if (size.tasks) {
+        size.cpus = multiply(*size.tasks, size.cpus_per_task);
+      } else {
+        size.cpus_per_node = size.cpus_per_task;
+      }
+      size.memory_added_cpus = true;
+    } else if (size.memory.per == Memory::Per::Node && cpus > size.cpus_per_node) {
+      size.cpus_per_node = cpus;
+      if (request.tasks_per_node) {
+        size.cpus_per_task = divide_up(cpus, *request.tasks_per_node);
+      } else if (size.tasks && cluster.dialect.memory_resets_task_size) {
+        size.cpus_per_task = divide_up(multiply(cpus, size.min_nodes), *size.tasks);
+        size.cpus = multiply(size.cpus_per_task, *size.tasks);
+        size.cpus_per_node = size.cpus / size.min_nodes;
+      }
+      size.memory_added_cpus = true;
+    }
+    return;
+  }
+
+  if (size.memory.per == Memory::Per::Cpu) {
+    Count tasks = request.tasks_per_node.value_or(1);
+    if (size.tasks && request.max_nodes)
+      tasks = std::max(tasks, divide_up(*size.tasks, *request.max_nodes));
+    Count cpus = std::max(multiply(tasks, size.cpus_per_task), size.cpus_per_node);
+    if (known && (request.exclusive || partition.unit == Unit::Node))
+      cpus = cluster.kinds[partition.first_kind].cpus;
+    asked = multiply(asked, cpus);
+  }
+  if (asked > most.mib)
+    size.over_max_memory = never(Cause::MaxMemPerNode, partition.name, "mem", most.mib, asked);
+}
+
+}  // namespace
+
+Count lowest_node_count(const Request& request, const Resolution& resolution,
+                        const Cluster& cluster) {
+  const Qos* const qos = resolution.qos.empty() ? nullptr : resolution.qos[0];
+  const bool lifted =
+      cluster.dialect.qos_keeps_min_nodes_off && qos != nullptr && qos->lifts_min_nodes;
+  Count floor = lifted ? 0 : kLargestCount;
+  for (const Partition* partition : resolution.partitions)
+    floor = std::min(floor, partition->min_nodes);
+  const Count asked =
+      std::max<Count>({request.min_nodes.value_or(1), resolution.required_nodes.size(), 1});
+  return request.max_nodes.value_or(floor) >= floor ? std::max(asked, floor) : asked;
+}
+
+JobSize size_job(const Request& request, const Resolution& resolution, const Partition& partition,
+                 const Cluster& cluster) {
+  JobSize size;
+  size.min_nodes = lowest_node_count(request, resolution, cluster);
+  if (request.max_nodes) size.max_nodes = Cap(*request.max_nodes);
+  size.tasks = request.tasks;
+  size.cpus_per_task = request.cpus_per_task.value_or(1);
+  size.cpus = std::max<Count>(request.min_cpus, resolution.required_nodes.size());
+  size.cpus_per_node = std::max(request.cpus_per_node.value_or(1), size.cpus_per_task);
+  if (request.tasks_per_node && !request.overcommit && size.tasks > Count{1}) {
+    size.cpus_per_node =
+        std::max(size.cpus_per_node, multiply(*request.tasks_per_node, size.cpus_per_task));
+  }
+  size.tasks_per_core =
+      request.tasks_per_core.value_or(cluster.one_task_per_core ? Cap(1) : Cap::unlimited());
+  size.whole_nodes = request.exclusive || partition.unit == Unit::Node;
+
+  size.memory = request.memory.value_or(partition.default_memory);
+  if (size.memory.mib == 0) size.memory.per = Memory::Per::Node;
+  if (partition.max_memory) apply_max_memory(size, request, partition, cluster);
+
+  for (const GresRequest& gres : request.gres) {
+    if (!gres.is_gpu()) continue;
+    size.cpus_per_gpu = request.cpus_per_gpu;
+    if (size.cpus_per_gpu == 0 && !request.cpus_per_task) {
+      size.cpus_per_gpu = partition.default_cpus_per_gpu;
+      size.cpus_per_task = std::max(size.cpus_per_task, multiply(gres.per_task, size.cpus_per_gpu));
+    }
+    if (!request.memory) {
+      size.memory_per_gpu =
+          request.memory_per_gpu > 0 ? request.memory_per_gpu : partition.default_memory_per_gpu;
+    }
+  }
+  return size;
+}
+
+Count gres_total(const GresRequest& gres, const Request& request, Count nodes) {
+  const Count sockets = multiply(nodes, request.sockets_per_node.value_or(1));
+  return std::max({gres.per_job, multiply(gres.per_node, nodes), multiply(gres.per_socket, sockets),
+                   multiply(gres.per_task, request.tasks.value_or(1))});
+}
+
+Count gpu_total(const Request& request, Count nodes) {
+  Count typed = 0;
+  Count untyped = 0;
+  for (const GresRequest& gres : request.gres) {
+    if (!gres.is_gpu()) continue;
+    Count& total = gres.type.empty() ? untyped : typed;
+    total = add(total, gres_total(gres, request, nodes));
+  }
+  return std::max(typed, untyped);
+}
+
+void count_extras(Amounts& amounts, const Request& request, Count nodes, const Cluster& cluster) {
+  for (const LicenceRequest& licence : request.licences) {
+    if (const auto id = cluster.resource("license", licence.name)) amounts[*id] = licence.count;
+  }
+  for (const GresRequest& gres : request.gres) {
+    const Count total = gres_total(gres, request, nodes);
+    if (const auto id = cluster.resource("gres", gres.name)) {
+      amounts[*id] = gres.is_gpu() ? gpu_total(request, nodes) : std::max(amounts[*id], total);
+    }
+    if (gres.type.empty()) continue;
+    if (const auto id = cluster.resource("gres", gres.name, gres.type)) amounts[*id] = total;
+  }
+}
+
+void count_billing(Amounts& amounts, const Partition& partition, const Cluster& cluster) {
+  if (partition.billing_weights.empty()) {
+    amounts[kBilling] = amounts[kCpu];
+    return;
+  }
+  double largest = 0;
+  double sum = 0;
+  for (ResourceId id = 0; id < std::min(amounts.size(), partition.billing_weights.size()); ++id) {
+    if (id == kBilling) continue;
+    const double charge = static_cast<double>(amounts[id]) * partition.billing_weights[id];
+    const bool of_a_node =
+        id == kCpu || id == kMemory || id == kNode || starts_with(cluster.resources[id], "gres/");
+    if (cluster.bills_largest_resource && of_a_node) {
+      largest = std::max(largest, charge);
+    } else {
+      sum += charge;
+    }
+  }
+  amounts[kBilling] = truncate(largest + sum);
+}
+
+}  // namespace sgate

@@ -1,0 +1,83 @@
+#include "core/limits/partition_limits.hpp"
+
+#include "core/util/strings.hpp"
+
+namespace sgate {
+
+bool admits_account(const Route& route, const Cluster& cluster) {
+  const bool inherits = cluster.dialect.accounts_inherit_access;
+  if (inherits && !cluster.enforces_associations) return true;
+  const auto names = [&](const std::vector<std::string>& accounts) {
+    for (const auto* owner = route.association; inherits && owner != nullptr;
+         owner = owner->parent) {
+      if (has(accounts, owner->account)) return true;
+    }
+    return route.association != nullptr && has(accounts, route.account);
+  };
+  const Partition& partition = *route.partition;
+  if (!partition.allow_accounts.empty()) {
+    // An ancestor that PrivateData hides may be the one allowed.
+    const bool blind =
+        inherits && route.association != nullptr && route.association->parent == nullptr;
+    return blind || names(partition.allow_accounts);
+  }
+  return !names(partition.deny_accounts);
+}
+
+bool admits_qos(const Partition& partition, const Qos* qos) {
+  if (qos == nullptr) return true;
+  const auto names = [&](const std::vector<std::string>& list) {
+    return std::any_of(list.begin(), list.end(),
+                       [&](const auto& name) { return same_word(name, qos->name); });
+  };
+  return partition.allow_qos.empty() ? !names(partition.deny_qos) : names(partition.allow_qos);
+}
+
+Findings check_partition(const Request& request, const Resolution& resolution, const Route& route,
+                         const Extent& extent, const Cluster& cluster) {
+  const Partition& partition = *route.partition;
+  const auto lifted = [&](bool Qos::*flag) {
+    return route.job_qos != nullptr && route.job_qos->*flag;
+  };
+  Findings findings;
+  const auto above = [&](Cause cause, std::string_view resource, Cap cap,
+                         std::optional<Count> asked) {
+    if (asked && !cap.allows(*asked))
+      findings.push_back(never(cause, partition.name, resource, cap.value(), *asked));
+  };
+
+  if (partition.needs_reservation && request.reservation.empty()) {
+    findings.push_back(never(Cause::PartitionNeedsReservation, partition.name));
+  }
+  if (cluster.hardware_is_fixed(partition)) {
+    const Count cpus =
+        std::min(partition.cpus, multiply(partition.max_cpus_per_node.value(), partition.nodes));
+    above(Cause::PartitionCpus, "cpu", Cap(cpus), extent.cpus);
+    above(Cause::PartitionSize, "node", Cap(partition.nodes), extent.min_nodes);
+    const auto& required = resolution.required_nodes;
+    if (!std::all_of(required.begin(), required.end(),
+                     [&](auto node) { return partition.members[node]; })) {
+      findings.push_back(
+          never_by_name(Cause::NodesOutsidePartition, partition.name, request.required_nodes));
+    }
+  }
+  if (extent.min_nodes && *extent.min_nodes < partition.min_nodes &&
+      !lifted(&Qos::lifts_min_nodes)) {
+    findings.push_back(never(Cause::PartitionMinNodes, partition.name, "node", partition.min_nodes,
+                             *extent.min_nodes));
+  }
+  // Slurm holds the top of a node range against MaxNodes, rather than trimming the range.
+  if (!lifted(&Qos::lifts_max_nodes))
+    above(Cause::PartitionMaxNodes, "node", partition.max_nodes, extent.max_nodes);
+  if (!lifted(&Qos::lifts_max_time))
+    above(Cause::PartitionMaxTime, kTime, partition.max_time, extent.minutes);
+  if (!admits_account(route, cluster)) {
+    findings.push_back(never_by_name(Cause::PartitionAccounts, partition.name, route.account));
+  }
+  if (!admits_qos(partition, route.job_qos)) {
+    findings.push_back(never_by_name(Cause::PartitionQos, partition.name, route.job_qos->name));
+  }
+  return findings;
+}
+
+}  // namespace sgate

@@ -1,0 +1,180 @@
+#include "core/limits/resolve.hpp"
+
+#include "core/util/strings.hpp"
+
+namespace sgate {
+namespace {
+
+constexpr std::size_t kLongestName = 1024;  // Slurm refuses longer ones
+
+class Resolver {
+ public:
+  Resolver(const Request& request, Site& site)
+      : request_(request), site_(site), cluster_(site.cluster()) {}
+
+  // In Slurm's order, so that the first fault is the one that it would report.
+  Resolution run() {
+    result_.unsure = request_.unreadable || site_.is_federated();
+    if (std::max({request_.account.size(), request_.partitions.size(), request_.qos.size(),
+                  request_.reservation.size(), request_.constraint.size()}) > kLongestName) {
+      result_.unsure = true;
+      return result_;
+    }
+    if (count_array() && find_nodes() && find_partitions() && find_association() && find_qos()) {
+      check_access();
+    }
+    return std::move(result_);
+  }
+
+ private:
+  bool fail(const Finding& finding) {
+    result_.fault = finding;
+    return false;
+  }
+
+  [[nodiscard]] std::string_view first_partition() const { return result_.partitions[0]->name; }
+
+  bool count_array() {
+    const auto size = read_array(request_.array, cluster_.max_array_size);
+    result_.jobs = size ? size->tasks : std::max<Count>(cluster_.max_array_size, 1);
+    if (!size) {
+      result_.unsure = true;
+    } else if (!request_.array.empty() && size->last_index >= cluster_.max_array_size) {
+      return fail(never(Cause::ArrayIndex, {}, kJobs, cluster_.max_array_size, size->last_index));
+    }
+    return true;
+  }
+
+  bool find_nodes() {
+    const auto read = [&](std::string_view hostlist, std::vector<std::size_t>& indices) {
+      if (hostlist.empty()) return;
+      auto found = site_.nodes(hostlist);
+      if (found) indices = std::move(*found);
+      result_.unsure |= !found;
+    };
+    read(request_.required_nodes, result_.required_nodes);
+    read(request_.excluded_nodes, result_.excluded_nodes);
+    auto& excluded = result_.excluded_nodes;
+    std::sort(excluded.begin(), excluded.end());
+    for (const std::size_t node : result_.required_nodes) {
+      result_.unsure |= std::binary_search(excluded.begin(), excluded.end(), node);
+    }
+    // From 23.02, a list longer than the job needs only names the nodes to choose from.
+    const Count listed = std::max<Count>(result_.required_nodes.size(), 1);
+    const Count fewest = request_.min_nodes.value_or(listed);
+    result_.unsure |= fewest < listed || fewest > request_.max_nodes.value_or(fewest);
+    return true;
+  }
+
+  // A partition that takes no jobs passes them to its Alternate.
+  const Partition* open_partition(const Partition* partition) const {
+    for (std::size_t hops = 0; partition != nullptr && hops <= cluster_.partitions.size(); ++hops) {
+      if (partition->takes_jobs) return partition;
+      partition = cluster_.partition(partition->alternate);
+    }
+    return nullptr;
+  }
+
+  bool find_partitions() {
+    std::string_view names = request_.partitions;
+    if (!request_.reservation.empty()) {
+      const auto reserved = site_.reservation_partition(request_.reservation);
+      if (names.empty()) names = reserved.value_or("");
+      result_.unsure |= !reserved;
+    }
+    const auto take = [&](const Partition* partition) {
+      partition = open_partition(partition);
+      if (partition != nullptr && !has(result_.partitions, partition))
+        result_.partitions.push_back(partition);
+    };
+    if (names.empty()) {
+      if (cluster_.default_partition() == nullptr)
+        return fail(never(Cause::NoDefaultPartition, {}));
+      take(cluster_.default_partition());
+    }
+    for (const std::string_view name : split(names)) {
+      const Partition* const partition = cluster_.partition(name);
+      if (partition == nullptr) return fail(never_by_name(Cause::UnknownPartition, {}, name));
+      take(partition);
+    }
+    result_.unsure |= result_.partitions.empty();
+    return !result_.partitions.empty();
+  }
+
+  bool find_association() {
+    result_.account = request_.account;
+    if (!site_.has_accounting()) return true;
+    if (result_.account.empty()) result_.account = site_.default_account();
+    const Association* association = site_.association(result_.account, first_partition());
+    if (association == nullptr && cluster_.enforces_associations) {
+      return fail(never_by_name(Cause::NoAssociation, first_partition(), result_.account));
+    }
+    if (association == nullptr)
+      association = site_.association(site_.default_account(), first_partition());
+    if (association == nullptr) return true;
+
+    result_.association = association;
+    result_.account = association->account;
+    for (std::size_t i = 1; i < result_.partitions.size(); ++i) {
+      if (site_.association(result_.account, result_.partitions[i]->name) != association) {
+        return fail(never(Cause::PartitionAssociations, first_partition(), {}, 1,
+                          result_.partitions.size()));
+      }
+    }
+    return true;
+  }
+
+  bool take_qos(std::string_view name) {
+    const Qos* const qos = site_.qos(name, result_.account);
+    if (cluster_.enforces_qos) {
+      if (qos == nullptr) return fail(never_by_name(Cause::UnknownQos, first_partition(), name));
+      if (result_.association != nullptr && !site_.permits(*result_.association, *qos)) {
+        return fail(never_by_name(Cause::ForbiddenQos, first_partition(), qos->name));
+      }
+    }
+    if (qos != nullptr && qos->needs_reservation && request_.reservation.empty()) {
+      return fail(never_by_name(Cause::QosNeedsReservation, first_partition(), qos->name));
+    }
+    if (qos != nullptr && !has(result_.qos, qos)) result_.qos.push_back(qos);
+    return true;
+  }
+
+  bool find_qos() {
+    if (site_.has_accounting()) {
+      if (cluster_.dialect.qos_lists && contains(request_.qos, ",")) {
+        for (const std::string_view name : split(request_.qos)) {
+          if (!take_qos(name)) return false;
+        }
+        std::stable_sort(result_.qos.begin(), result_.qos.end(),
+                         [](const Qos* a, const Qos* b) { return a->priority > b->priority; });
+      } else if (!take_qos(request_.qos.empty() ? site_.default_qos(result_.association)
+                                                : request_.qos)) {
+        return false;
+      }
+    }
+    if (result_.qos.empty()) result_.qos.push_back(nullptr);
+    return true;
+  }
+
+  void check_access() {
+    for (const Partition* partition : result_.partitions) {
+      result_.unsure |= partition->root_only ||
+                        (!partition->allow_groups.empty() && !site_.in_allowed_group(*partition));
+    }
+    for (const GresRequest& gres : request_.gres)
+      result_.unsure |= !has(cluster_.gres_names, gres.name);
+    for (const LicenceRequest& licence : request_.licences)
+      result_.unsure |= !site_.licences(licence.name);
+  }
+
+  const Request& request_;
+  Site& site_;
+  const Cluster& cluster_;
+  Resolution result_;
+};
+
+}  // namespace
+
+Resolution resolve(const Request& request, Site& site) { return Resolver(request, site).run(); }
+
+}  // namespace sgate

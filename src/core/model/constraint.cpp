@@ -1,0 +1,57 @@
+#include "core/model/constraint.hpp"
+
+#include "core/util/strings.hpp"
+
+namespace sgate {
+namespace {
+
+constexpr std::string_view kOperators = "&,|()[]";
+
+// Slurm reads from left to right: & binds no tighter than |.
+struct Level {
+  bool value = true;
+  bool next_is_or = false;
+
+  void take(bool operand) { value = next_is_or ? value || operand : value && operand; }
+};
+
+}  // namespace
+
+bool may_satisfy(std::string_view constraint, const std::vector<std::string>& features) {
+  if (contains(constraint, "*")) return true;
+  std::vector<Level> levels(1);
+  while (!constraint.empty()) {
+    const char symbol = constraint[0];
+    const std::string_view name = constraint.substr(0, constraint.find_first_of(kOperators));
+    if (!name.empty()) {
+      levels.back().take(has(features, name));
+    } else if (symbol == '(' || symbol == '[') {
+      levels.emplace_back();
+    } else if (symbol == ')' || symbol == ']') {
+      if (levels.size() == 1) return true;
+      const bool inner = levels.back().value;
+      levels.pop_back();
+      levels.back().take(inner);
+    } else {
+      levels.back().next_is_or = symbol == '|';
+    }
+    constraint.remove_prefix(std::max<std::size_t>(name.size(), 1));
+  }
+  return levels.size() > 1 || levels[0].value;
+}
+
+bool is_plain(std::string_view constraint) {
+  return constraint.find_first_of("*[") == std::string_view::npos;
+}
+
+bool names_known_features(std::string_view constraint,
+                          const std::vector<std::vector<std::string>>& feature_sets) {
+  const auto terms = split(constraint, kOperators);
+  return std::all_of(terms.begin(), terms.end(), [&](std::string_view term) {
+    const std::string_view name = term.substr(0, term.find('*'));
+    return name.empty() || std::any_of(feature_sets.begin(), feature_sets.end(),
+                                       [&](const auto& features) { return has(features, name); });
+  });
+}
+
+}  // namespace sgate

@@ -1,0 +1,119 @@
+#include "core/model/request.hpp"
+
+#include "core/util/strings.hpp"
+
+namespace sgate {
+namespace {
+
+// Slurm itself refuses strings longer than this in these fields.
+constexpr std::size_t kLongestList = 1024;
+
+struct IndexRange {
+  Count first = 0, last = 0, step = 1;
+
+  [[nodiscard]] Count size() const { return (last - first) / step + 1; }
+};
+
+std::optional<IndexRange> read_range(std::string_view text) {
+  text = text.substr(0, text.find('%'));
+  const auto numbers = split(text, "[]-:");
+  const std::size_t expected = 1 + (contains(text, "-") ? 1 : 0) + (contains(text, ":") ? 1 : 0);
+  if (numbers.size() != expected || text.find(':') < text.find('-')) return std::nullopt;
+  const auto first = parse_count(numbers[0]);
+  const auto last = expected > 1 ? parse_count(numbers[1]) : first;
+  const auto step = expected > 2 ? parse_count(numbers[2]) : 1;
+  if (!first || !last || !step || *last < *first || *step == 0) return std::nullopt;
+  return IndexRange{*first, std::min(*last, kLargestCount), *step};
+}
+
+}  // namespace
+
+bool Request::mentions(std::string_view option) const {
+  return contains(command_line, option) || contains(script, option);
+}
+
+void read_gres(Request& request, std::string_view text, Count GresRequest::*amount) {
+  if (text.size() > kLongestList) {
+    request.unreadable = true;
+    return;
+  }
+  for (const std::string_view item : split(text)) {
+    if (!starts_with(item, "gres:") && !starts_with(item, "gres/")) continue;
+    auto fields = split(item.substr(5), ":=");
+    const auto count = fields.size() > 1 ? parse_scaled(fields.back()) : std::nullopt;
+    if (count) fields.pop_back();
+    if (fields.empty() || fields.size() > 2) {
+      request.unreadable = true;
+      continue;
+    }
+    if (count == Count{0}) continue;
+    const std::string_view type = fields.size() == 2 ? fields[1] : "";
+    auto known = std::find_if(request.gres.begin(), request.gres.end(), [&](const auto& gres) {
+      return gres.name == fields[0] && gres.type == type;
+    });
+    if (known == request.gres.end()) {
+      const auto length = static_cast<std::size_t>(fields.back().end() - fields[0].begin());
+      known = request.gres.insert(known, {fields[0], type, {fields[0].data(), length}});
+    }
+    (*known).*amount = count.value_or(1);
+  }
+}
+
+Count read_per_gpu(std::string_view text) {
+  Request scratch;
+  read_gres(scratch, text, &GresRequest::per_job);
+  for (const GresRequest& gres : scratch.gres) {
+    if (gres.is_gpu()) return gres.per_job;
+  }
+  return 0;
+}
+
+void read_licences(Request& request, std::string_view text) {
+  // "a|b" leaves the choice to Slurm, so neither is certain to count.
+  if (text.size() > kLongestList || contains(text, "|")) return;
+  for (const std::string_view item : split(text, ",;")) {
+    const auto fields = split(item, ":=");
+    const auto count = fields.size() == 2 ? parse_count(fields[1]) : 1;
+    if (fields.empty() || fields.size() > 2 || !count) {
+      request.unreadable = true;
+      continue;
+    }
+    const auto known = std::find_if(request.licences.begin(), request.licences.end(),
+                                    [&](const auto& licence) { return licence.name == fields[0]; });
+    if (known == request.licences.end()) {
+      request.licences.push_back({fields[0], *count});
+    } else {
+      known->count = add(known->count, *count);
+    }
+  }
+}
+
+std::optional<ArraySize> read_array(std::string_view text, Count max_array_size) {
+  if (text.empty()) return ArraySize{};
+  constexpr std::size_t kLongestArray = 65536;
+  if (text.size() > kLongestArray) return std::nullopt;
+
+  std::vector<IndexRange> ranges;
+  ArraySize size{0, 0};
+  bool ascending = true;
+  for (const std::string_view piece : split(text)) {
+    const auto range = read_range(piece);
+    if (!range) return std::nullopt;
+    ascending = ascending && (ranges.empty() || range->first > size.last_index);
+    size = {add(size.tasks, range->size()), std::max(size.last_index, range->last)};
+    ranges.push_back(*range);
+  }
+  if (ranges.empty()) return std::nullopt;
+  if (ascending || size.last_index >= max_array_size) return size;
+
+  // Ranges may overlap, and Slurm counts an index once.
+  if (size.tasks > multiply(max_array_size, 4)) return std::nullopt;
+  std::vector<bool> taken(size.last_index + 1);
+  for (const IndexRange& range : ranges) {
+    for (Count i = 0; i < range.size(); ++i) taken[range.first + i * range.step] = true;
+  }
+  size.tasks = static_cast<Count>(std::count(taken.begin(), taken.end(), true));
+  return size;
+}
+
+}  // namespace sgate

@@ -1,0 +1,114 @@
+#include "core/output/report.hpp"
+
+#include <fmt/core.h>
+
+#include "core/output/explanations.hpp"
+#include "core/output/protocol.hpp"
+#include "core/util/strings.hpp"
+#include "core/output/finding_text.hpp"
+
+namespace sgate {
+namespace {
+
+constexpr std::size_t kMostFindings = 12;
+
+std::string_view lead(Verdict verdict) {
+  if (verdict == Verdict::Never) return kNeverLead;
+  return verdict == Verdict::Retry ? kRetryLead : "this job will wait: ";
+}
+
+// A QOS often sets the same figure per job and per user, which is worth saying once.
+bool repeats_earlier(const Finding& finding, const Findings& all) {
+  return finding.verdict == Verdict::Never && finding.qos != nullptr &&
+         std::any_of(all.data(), &finding, [&](const Finding& earlier) {
+           return earlier.qos == finding.qos && earlier.resource == finding.resource &&
+                  earlier.value == finding.value && earlier.requested == finding.requested;
+         });
+}
+
+std::string joined(const Options& options) {
+  std::string text;
+  for (const std::string& option : options) text += (text.empty() ? "" : " ") + option;
+  return text;
+}
+
+std::string owner_in_log(const Finding& finding) {
+  if (is_rule(finding.cause)) return fmt::format("rule:{}", finding.subject);
+  if (finding.qos != nullptr) return "qos:" + printable(finding.qos->name);
+  const Association* const owner = finding.association;
+  if (owner == nullptr)
+    return finding.partition.empty() ? "cluster" : "partition:" + printable(finding.partition);
+  std::string text = "association:" + printable(owner->account);
+  if (!owner->user.empty()) text += '/' + printable(owner->user);
+  if (!owner->partition.empty()) text += '/' + printable(owner->partition);
+  return text;
+}
+
+// Spaces and = would let a name pose as further fields.
+std::string field(std::string_view text) {
+  std::string result = printable(text);
+  std::replace_if(
+      result.begin(), result.end(), [](char c) { return c == ' ' || c == '='; }, '_');
+  return result;
+}
+
+}  // namespace
+
+std::vector<std::string> lines_of(const Report& report, Site& site) {
+  const Judgement& judgement = report.judgement;
+  std::vector<std::string> lines;
+  const bool several_partitions =
+      judgement.resolution.partitions.size() > 1 && !judgement.resolution.fault;
+  std::size_t left_out = 0;
+  for (const Finding& finding : judgement.findings) {
+    if (finding.verdict == Verdict::Waits && judgement.verdict != Verdict::Waits) continue;
+    if (repeats_earlier(finding, judgement.findings)) continue;
+    if (lines.size() == kMostFindings) {
+      ++left_out;
+      continue;
+    }
+    std::string line(lines.empty() ? lead(judgement.verdict) : "also: ");
+    const std::string text = sentence(finding, site);
+    if (several_partitions && !finding.partition.empty() && !contains(text, "partition ")) {
+      line += fmt::format("in partition {} ", printable(finding.partition));
+    }
+    lines.push_back(line + text);
+  }
+  if (left_out > 0) lines.push_back(fmt::format("and {} more", left_out));
+  for (auto& line : how_figures_arose(report.request, judgement, site))
+    lines.push_back(std::move(line));
+  if (!report.rewrite.empty()) lines.push_back("the site's rules add " + joined(report.rewrite));
+  if (judgement.verdict <= Verdict::Waits) return lines;
+
+  for (auto& line : choices_left(judgement, site)) lines.push_back(std::move(line));
+  for (const Options& fix : report.fixes)
+    lines.push_back((report.component ? "this component would pass with " : "try: ") + joined(fix));
+  if (!report.help.empty()) lines.push_back(fmt::format("help: {}", report.help));
+  return lines;
+}
+
+std::string message_of(const Report& report, Site& site, bool with_token) {
+  std::string message =
+      with_token && report.judgement.refusal ? report.judgement.refusal->token : "";
+  for (const std::string& line : lines_of(report, site))
+    message.append(message.empty() ? "" : "\n").append("sgate: ").append(line);
+  return message;
+}
+
+std::string log_line(const Report& report, std::string_view action) {
+  const Judgement& judgement = report.judgement;
+  const Finding& finding = judgement.findings.at(0);
+  std::string line = fmt::format("{} uid={}", action, report.request.uid);
+  if (!report.user.empty()) line += " user=" + field(report.user);
+  line += fmt::format(" verdict={} reason={} limit={} owner={}", name_of(judgement.verdict),
+                      finding.reason(), finding.limit_name(), owner_in_log(finding));
+  if (!finding.resource.empty()) {
+    line += fmt::format(" resource={} value={} used={} requested={}", field(finding.resource),
+                        finding.value, finding.used, finding.requested);
+  }
+  if (!finding.subject.empty() && !is_rule(finding.cause))
+    line += " name=" + field(finding.subject);
+  return line;
+}
+
+}  // namespace sgate

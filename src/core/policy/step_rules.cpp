@@ -1,0 +1,67 @@
+#include "core/policy/step_rules.hpp"
+
+#include "core/policy/parser.hpp"
+#include "core/util/strings.hpp"
+
+namespace sgate {
+namespace {
+
+// "16(x2)" is 16, twice.
+std::pair<Count, Count> read_item(std::string_view item) {
+  const auto numbers = split(item, "(x)");
+  if (numbers.empty()) return {0, 0};
+  return {parse_count(numbers[0]).value_or(0),
+          numbers.size() > 1 ? parse_count(numbers[1]).value_or(1) : 1};
+}
+
+}  // namespace
+
+NodeRules node_rules(const std::vector<std::string>& arguments, std::string_view from_controller,
+                     std::vector<std::string>& problems) {
+  Policy policy = parse_arguments(arguments, "plugstack.conf", problems);
+  if (!problems.empty()) policy = Policy();
+  Problems forged;
+  Policy sent = parse_arguments({std::string(from_controller)}, "", forged);
+  if (forged.empty()) policy.rules.push_back(std::move(sent.rules[0]));
+  RulesInForce rules;
+  for (const Rule& rule : policy.rules) rules.offer(rule);
+  if (rules.mode() == Mode::Log) return {Mode::Log, Overcommit::Yes, MpiMapping::Off, {}};
+  return {rules.mode(), rules.choice<Overcommit>(Key::Overcommit),
+          rules.choice<MpiMapping>(Key::MpiMapping), policy.step_rate};
+}
+
+Count total_of(std::string_view counts) {
+  Count total = 0;
+  for (const std::string_view item : split(counts)) {
+    const auto [count, times] = read_item(item);
+    total = add(total, multiply(count, times));
+  }
+  return total;
+}
+
+Count item_of(std::string_view counts, Count index) {
+  for (const std::string_view item : split(counts)) {
+    const auto [count, times] = read_item(item);
+    if (index < times) return count;
+    index -= times;
+  }
+  return 0;
+}
+
+Count size_of(std::string_view ranges) {
+  Count size = 0;
+  for (const std::string_view range : split(ranges)) {
+    const auto ends = split(range, "-");
+    if (!ends.empty())
+      size +=
+          subtract(parse_count(ends.back()).value_or(0), parse_count(ends.front()).value_or(0)) + 1;
+  }
+  return size;
+}
+
+// By socket, ranks fill whatever cores each socket has; that fails only where they outnumber cores.
+std::string_view mapping_for(Count ranks, Count cores) {
+  return cores > 0 && ranks > cores ? "hwthread" : "socket";
+}
+
+}  // namespace sgate

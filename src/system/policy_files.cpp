@@ -1,0 +1,152 @@
+#include "system/policy_files.hpp"
+
+#include <fmt/core.h>
+#include <glob.h>
+
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "core/util/strings.hpp"
+#include "system/name_service.hpp"
+
+namespace sgate::slurm {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kSavedFormat = 1;
+constexpr std::size_t kMostFiles = 1000;
+
+void read_stack(const std::string& path, std::vector<fs::path>& seen, LoadedPolicy& loaded) {
+  std::error_code error;
+  const fs::path identity = fs::weakly_canonical(path, error);
+  if (fs::status(path, error).type() == fs::file_type::not_found || has(seen, identity) ||
+      seen.size() >= kMostFiles)
+    return;
+  seen.push_back(identity);
+  const std::string name = printable(path, 256);
+  const std::string text = read_text_file(path, name, loaded.problems).value_or("");
+
+  std::istringstream lines{std::string(without_byte_order_mark(text))};
+  std::string line;
+  for (int number = 1; std::getline(lines, line); ++number) {
+    const auto words = split(std::string_view(line).substr(0, line.find('#')), kBlanks);
+    if (words.size() < 2) continue;
+    const std::string place = fmt::format("{}:{}", name, number);
+    if (same_word(words[0], "include")) {
+      for (const std::string& file : files_matching(fs::path(path).parent_path() / words[1]))
+        read_stack(file, seen, loaded);
+    } else if (fs::path(words[1]).filename() != "spank_sgate.so") {
+      continue;
+    } else if (!same_word(words[0], "optional") && !same_word(words[0], "required")) {
+      loaded.problems.push_back(
+          fmt::format("{}: '{}' should be optional or required", place, printable(words[0])));
+    } else if (!loaded.text.place.empty()) {
+      loaded.warnings.push_back(
+          fmt::format("{}: ignored, since {} already loads sgate", place, loaded.text.place));
+    } else {
+      loaded.text = {place,
+                     std::string(words[1]),
+                     same_word(words[0], "required"),
+                     {words.begin() + 2, words.end()},
+                     ""};
+      // A relative path is meant from this file, wherever slurmctld happens to run.
+      for (std::string& argument : loaded.text.arguments) {
+        constexpr std::string_view kRules = "rules=";
+        if (!starts_with(lower(argument), kRules) ||
+            argument.find_first_not_of('"', kRules.size()) == std::string::npos)
+          continue;
+        argument = std::string(kRules) +
+                   (fs::path(path).parent_path() /
+                    split(std::string_view(argument).substr(kRules.size()), "\"").at(0))
+                       .string();
+      }
+    }
+  }
+}
+
+void parse(LoadedPolicy& loaded, bool read_rules) {
+  Policy& policy = loaded.policy;
+  policy = parse_arguments(loaded.text.arguments, loaded.text.place, loaded.problems);
+  if (read_rules && !policy.rules_path.empty()) {
+    loaded.text.rules =
+        read_text_file(policy.rules_path, loaded.text.place, loaded.problems).value_or("");
+  }
+  parse_rules(policy, loaded.text.rules, loaded.problems);
+  for (std::string& warning : policy.resolve_names(system_directory()))
+    loaded.warnings.push_back(std::move(warning));
+}
+
+}  // namespace
+
+std::vector<std::string> files_matching(const std::string& pattern) {
+  glob_t found{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
+  if (glob(pattern.c_str(), 0, nullptr, &found) != 0) return {};
+  return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
+}
+
+std::optional<std::string> read_text_file(const std::string& path, const std::string& place,
+                                          Problems& problems) {
+  const auto fail = [&](const std::string& cause) {
+    problems.push_back(fmt::format("{}: cannot read {}: {}", place, printable(path, 256), cause));
+    return std::nullopt;
+  };
+  std::error_code error;
+  const bool regular = fs::is_regular_file(path, error);
+  if (!regular) return fail(error ? error.message() : "it is not a regular file");
+  if (fs::file_size(path, error) > kLargestPolicyFile)
+    return fail(fmt::format("it is over the limit of {} MiB", kLargestPolicyFile >> 20U));
+  std::ifstream file(path, std::ios::binary);
+  if (!file) return fail(std::generic_category().message(errno));
+  return std::string(std::istreambuf_iterator<char>(file), {});
+}
+
+LoadedPolicy load_policy(const std::string& plugstack_path) {
+  LoadedPolicy loaded;
+  std::vector<fs::path> seen;
+  read_stack(plugstack_path, seen, loaded);
+  parse(loaded, true);
+  return loaded;
+}
+
+LoadedPolicy load_rules(const std::string& path) {
+  LoadedPolicy loaded;
+  loaded.text.place = printable(path, 256);
+  loaded.policy.rules_path = path;
+  parse_rules(loaded.policy, read_text_file(path, loaded.text.place, loaded.problems).value_or(""),
+              loaded.problems);
+  loaded.warnings = loaded.policy.resolve_names(system_directory());
+  return loaded;
+}
+
+void save_policy(const PolicyText& text, const std::string& path) {
+  const nlohmann::json saved{{"format", kSavedFormat},
+                             {"place", text.place},
+                             {"arguments", text.arguments},
+                             {"rules", text.rules}};
+  const std::string draft = path + ".new";
+  std::ofstream file;
+  file.exceptions(std::ios::failbit | std::ios::badbit);
+  file.open(draft);
+  file << saved.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
+  file.close();
+  fs::rename(draft, path);
+}
+
+std::optional<LoadedPolicy> restore_policy(const std::string& path) {
+  const auto saved = nlohmann::json::parse(std::ifstream(path), nullptr, false);
+  if (!saved.is_object() || saved.value("format", 0) != kSavedFormat) return std::nullopt;
+  LoadedPolicy loaded;
+  saved.at("place").get_to(loaded.text.place);
+  saved.at("arguments").get_to(loaded.text.arguments);
+  saved.at("rules").get_to(loaded.text.rules);
+  parse(loaded, false);
+  if (!loaded.problems.empty()) return std::nullopt;
+  return loaded;
+}
+
+}  // namespace sgate::slurm

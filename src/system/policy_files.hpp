@@ -1,0 +1,38 @@
+// Finding a site's policy on disk.
+#pragma once
+
+#include "core/policy/parser.hpp"
+
+namespace sgate::slurm {
+
+// All that a policy is made from.
+struct PolicyText {
+  std::string place;        // of sgate's line, as file:line; empty without one
+  std::string plugin_path;  // as written there
+  bool required = false;
+  std::vector<std::string> arguments;
+  std::string rules;
+};
+
+struct LoadedPolicy {
+  PolicyText text;
+  Policy policy;
+  Problems problems, warnings;
+};
+
+// Follows `include` lines as Slurm does. A missing file is no problem: it holds no line.
+LoadedPolicy load_policy(const std::string& plugstack_path);
+// A rules file by itself.
+LoadedPolicy load_rules(const std::string& path);
+
+// The last good policy, kept for a restart that finds a faulty one.
+void save_policy(const PolicyText& text, const std::string& path);
+std::optional<LoadedPolicy> restore_policy(const std::string& path);
+
+std::vector<std::string> files_matching(const std::string& pattern);
+
+// Empty, with a problem added, unless it is a readable file within the size limit.
+std::optional<std::string> read_text_file(const std::string& path, const std::string& place,
+                                          Problems& problems);
+
+}  // namespace sgate::slurm
