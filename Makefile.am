@@ -1,62 +1,73 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -I$(srcdir)/src $(SLURM_CPPFLAGS) $(FMT_CFLAGS) $(XXHASH_CFLAGS) $(JSON_CFLAGS)
-AM_CXXFLAGS = -std=c++17 -pthread -fno-semantic-interposition -Wall -Wextra $(WERROR)
+AM_CXXFLAGS = -std=c++20 -pthread -fno-semantic-interposition -Wall -Wextra $(WERROR)
 
 noinst_LTLIBRARIES = libcore.la libslurm_records.la
 plugin_LTLIBRARIES = spank_sgate.la
 
 libcore_la_LIBADD = $(FMT_LIBS) $(XXHASH_LIBS)
 libcore_la_SOURCES = \
-  src/core/model/accounting.hpp \
-  src/core/advice/suggest.cpp src/core/advice/suggest.hpp \
-  src/core/limits/usable_routes.cpp src/core/limits/usable_routes.hpp \
-  src/core/model/cluster.cpp src/core/model/cluster.hpp \
-  src/core/model/constraint.cpp src/core/model/constraint.hpp \
-  src/core/util/count.hpp \
-  src/core/allocation/estimator.cpp src/core/allocation/estimator.hpp \
-  src/core/model/finding.cpp src/core/model/finding.hpp \
-  src/core/gate/gate.cpp src/core/gate/gate.hpp \
-  src/core/allocation/job_size.cpp src/core/allocation/job_size.hpp \
-  src/core/output/report_json.cpp src/core/output/report_json.hpp \
-  src/core/verdict/judge.cpp src/core/verdict/judge.hpp \
   src/core/advice/option_changes.cpp src/core/advice/option_changes.hpp \
-  src/core/rules/socket_layout.cpp src/core/rules/socket_layout.hpp \
-  src/core/gate/in_flight.cpp src/core/gate/in_flight.hpp \
-  src/core/model/limit_table.cpp src/core/model/limit_table.hpp \
+  src/core/advice/suggest.cpp src/core/advice/suggest.hpp \
+  src/core/allocation/estimator.cpp src/core/allocation/estimator.hpp \
+  src/core/allocation/job_size.cpp src/core/allocation/job_size.hpp \
   src/core/allocation/node_fit.cpp src/core/allocation/node_fit.hpp \
-  src/core/policy/step_rules.cpp src/core/policy/step_rules.hpp \
-  src/core/output/explanations.cpp src/core/output/explanations.hpp \
+  src/core/gate/evaluate.cpp src/core/gate/evaluate.hpp \
+  src/core/gate/gate.cpp src/core/gate/gate.hpp \
+  src/core/gate/in_flight.cpp src/core/gate/in_flight.hpp \
+  src/core/gate/once_key.cpp src/core/gate/once_key.hpp \
+  src/core/gate/submit_rate.cpp src/core/gate/submit_rate.hpp \
+  src/core/limits/het_usage.cpp src/core/limits/het_usage.hpp \
   src/core/limits/listing.cpp src/core/limits/listing.hpp \
   src/core/limits/partition_limits.cpp src/core/limits/partition_limits.hpp \
-  src/core/policy/policy.cpp src/core/policy/policy.hpp \
-  src/core/policy/parser.cpp src/core/policy/parser.hpp \
   src/core/limits/precedence.cpp src/core/limits/precedence.hpp \
-  src/core/output/protocol.hpp \
-  src/core/gate/submit_rate.cpp src/core/gate/submit_rate.hpp \
-  src/core/gate/repeats.cpp src/core/gate/repeats.hpp \
-  src/core/output/report.cpp src/core/output/report.hpp \
-  src/core/model/request.cpp src/core/model/request.hpp \
   src/core/limits/resolve.cpp src/core/limits/resolve.hpp \
+  src/core/limits/usable_routes.cpp src/core/limits/usable_routes.hpp \
+  src/core/model/accounting.hpp \
+  src/core/model/cluster.cpp src/core/model/cluster.hpp \
+  src/core/model/constraint.cpp src/core/model/constraint.hpp \
+  src/core/model/finding.cpp src/core/model/finding.hpp \
+  src/core/model/limit_table.cpp src/core/model/limit_table.hpp \
+  src/core/model/request.cpp src/core/model/request.hpp \
+  src/core/model/slurm_behaviour.hpp \
   src/core/model/tres.cpp src/core/model/tres.hpp \
-  src/core/verdict/schedule_check.cpp src/core/verdict/schedule_check.hpp \
-  src/core/verdict/fast_path.cpp src/core/verdict/fast_path.hpp \
-  src/core/rules/apply_rules.cpp src/core/rules/apply_rules.hpp \
   src/core/model/user_view.hpp \
+  src/core/model/visibility.cpp src/core/model/visibility.hpp \
+  src/core/output/explanations.cpp src/core/output/explanations.hpp \
+  src/core/output/finding_json.cpp src/core/output/finding_json.hpp \
+  src/core/output/finding_text.cpp src/core/output/finding_text.hpp \
+  src/core/output/probe_answer.cpp src/core/output/probe_answer.hpp \
+  src/core/output/protocol.hpp \
+  src/core/output/report.cpp src/core/output/report.hpp \
+  src/core/policy/parser.cpp src/core/policy/parser.hpp \
+  src/core/policy/policy.cpp src/core/policy/policy.hpp \
+  src/core/policy/rule_keys.cpp src/core/policy/rule_keys.hpp \
+  src/core/policy/step_rules.cpp src/core/policy/step_rules.hpp \
+  src/core/rules/apply_rules.cpp src/core/rules/apply_rules.hpp \
+  src/core/rules/rewrite.cpp src/core/rules/rewrite.hpp \
   src/core/rules/size_caps.cpp src/core/rules/size_caps.hpp \
-  src/core/gate/once_key.cpp src/core/gate/once_key.hpp \
-  src/core/verdict/submit_check.cpp src/core/verdict/submit_check.hpp \
+  src/core/rules/socket_layout.cpp src/core/rules/socket_layout.hpp \
+  src/core/rules/usage.cpp src/core/rules/usage.hpp \
+  src/core/util/count.hpp \
+  src/core/util/json.hpp \
   src/core/util/strings.cpp src/core/util/strings.hpp \
-  src/core/output/finding_text.cpp src/core/output/finding_text.hpp
+  src/core/util/table.hpp \
+  src/core/util/token_bucket.cpp src/core/util/token_bucket.hpp \
+  src/core/verdict/fast_path.cpp src/core/verdict/fast_path.hpp \
+  src/core/verdict/judge.cpp src/core/verdict/judge.hpp \
+  src/core/verdict/schedule_check.cpp src/core/verdict/schedule_check.hpp \
+  src/core/verdict/submit_check.cpp src/core/verdict/submit_check.hpp
 
 libslurm_records_la_SOURCES = \
   src/slurm/api.hpp \
-  src/slurm/limit_records.cpp src/slurm/limit_records.hpp \
+  src/slurm/behaviour.hpp \
   src/slurm/cluster_builder.cpp src/slurm/cluster_builder.hpp \
   src/slurm/hostlist.cpp src/slurm/hostlist.hpp \
   src/slurm/job.cpp src/slurm/job.hpp \
+  src/slurm/limit_records.cpp src/slurm/limit_records.hpp \
+  src/slurm/record_view.cpp src/slurm/record_view.hpp \
   src/system/name_service.cpp src/system/name_service.hpp \
-  src/system/policy_files.cpp src/system/policy_files.hpp \
-  src/slurm/record_view.cpp src/slurm/record_view.hpp
+  src/system/policy_files.cpp src/system/policy_files.hpp
 
 # The plugins take Slurm's symbols from the process that loads them. They stay mapped after
 # dlclose, since a thread or an exit handler of theirs may outlive it.
@@ -79,7 +90,6 @@ job_submit_sgate_la_LDFLAGS = $(plugin_ldflags) \
   -Wl,--version-script=$(srcdir)/src/job_submit/exports.map
 job_submit_sgate_la_SOURCES = \
   src/job_submit/cluster_cache.cpp src/job_submit/cluster_cache.hpp \
-  src/job_submit/slurmctld_api.hpp \
   src/job_submit/group_cache.cpp src/job_submit/group_cache.hpp \
   src/job_submit/hooks.cpp src/job_submit/hooks.hpp \
   src/job_submit/job_edit.cpp src/job_submit/job_edit.hpp \
@@ -88,15 +98,20 @@ job_submit_sgate_la_SOURCES = \
   src/job_submit/log.cpp src/job_submit/log.hpp \
   src/job_submit/plugin.cpp \
   src/job_submit/policy_loader.cpp src/job_submit/policy_loader.hpp \
-  src/job_submit/queue_index.cpp src/job_submit/queue_index.hpp
+  src/job_submit/queue_index.cpp src/job_submit/queue_index.hpp \
+  src/job_submit/slurmctld_api.hpp
 
 bin_PROGRAMS = sgate
 sgate_CPPFLAGS = $(AM_CPPFLAGS) $(CLI11_CFLAGS)
 sgate_LDADD = libslurm_records.la libcore.la $(SLURM_LIBS) -ldl
 sgate_SOURCES = \
-  src/cli/commands/check.cpp \
   src/cli/commands.hpp \
-  src/cli/rpc/controller.cpp src/cli/rpc/controller.hpp \
+  src/cli/commands/check.cpp \
+  src/cli/commands/limits.cpp \
+  src/cli/commands/limits_table.cpp src/cli/commands/limits_table.hpp \
+  src/cli/commands/pending_jobs.cpp src/cli/commands/pending_jobs.hpp \
+  src/cli/commands/submit.cpp \
+  src/cli/commands/why.cpp \
   src/cli/doctor/activity.cpp src/cli/doctor/activity.hpp \
   src/cli/doctor/binding.cpp \
   src/cli/doctor/checks.hpp \
@@ -111,18 +126,14 @@ sgate_SOURCES = \
   src/cli/doctor/partitions.cpp \
   src/cli/doctor/plugin_file.cpp src/cli/doctor/plugin_file.hpp \
   src/cli/doctor/policy.cpp \
-  src/cli/commands/limits.cpp \
-  src/cli/commands/limits_table.cpp src/cli/commands/limits_table.hpp \
   src/cli/main.cpp \
   src/cli/output.cpp src/cli/output.hpp \
-  src/cli/sbatch/probe.cpp src/cli/sbatch/probe.hpp \
-  src/cli/sbatch/process.cpp src/cli/sbatch/process.hpp \
-  src/cli/sbatch/recovery.cpp src/cli/sbatch/recovery.hpp \
+  src/cli/rpc/controller.cpp src/cli/rpc/controller.hpp \
   src/cli/rpc/remote_view.cpp src/cli/rpc/remote_view.hpp \
   src/cli/sbatch/errors.cpp src/cli/sbatch/errors.hpp \
-  src/cli/commands/submit.cpp \
-  src/cli/commands/pending_jobs.cpp src/cli/commands/pending_jobs.hpp \
-  src/cli/commands/why.cpp
+  src/cli/sbatch/probe.cpp src/cli/sbatch/probe.hpp \
+  src/cli/sbatch/process.cpp src/cli/sbatch/process.hpp \
+  src/cli/sbatch/recovery.cpp src/cli/sbatch/recovery.hpp
 
 if HAVE_CMOCKA
 check_PROGRAMS = unit_tests
@@ -133,11 +144,11 @@ unit_tests_CXXFLAGS = $(AM_CXXFLAGS) -Wno-missing-field-initializers
 unit_tests_LDADD = libcore.la $(CMOCKA_LIBS)
 unit_tests_SOURCES = \
   tests/unit/check.hpp \
+  tests/unit/fast_path_test.cpp \
   tests/unit/judge_test.cpp \
   tests/unit/main.cpp \
-  tests/unit/plain_site.hpp \
+  tests/unit/plain_view.hpp \
   tests/unit/policy_test.cpp \
-  tests/unit/shortcut_test.cpp \
   tests/unit/text_test.cpp
 
 test-programs: $(check_PROGRAMS)

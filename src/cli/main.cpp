@@ -21,7 +21,7 @@ constexpr const char* kFooter = R"(Examples:
 Exit codes: 0 fine, 1 never, 75 no room now, 64 wrong usage, 69 no controller.)";
 
 std::optional<std::chrono::seconds> parse_duration(std::string_view text) {
-  if (text.empty() || same_word(text, "unlimited")) return std::nullopt;
+  if (text.empty() || iequals(text, "unlimited")) return std::nullopt;
   constexpr std::array<Count, 4> kSeconds{1, 60, 3600, 86400};
   const std::size_t unit = std::string_view("smhd").find(lower(text).back());
   const auto count =
@@ -41,12 +41,12 @@ std::string max_wait_from_environment() {
 
 // What follows check or submit is sbatch's to read, but for a leading --max-wait or a lone --help.
 Words take_sbatch_arguments(Words& words) {
-  auto rest = std::find_if(words.begin(), words.end(),
-                           [](const std::string& word) { return !starts_with(word, "-"); });
+  auto rest =
+      std::ranges::find_if(words, [](const std::string& word) { return !word.starts_with("-"); });
   if (rest == words.end() || (*rest != "check" && *rest != "submit")) return {};
   const bool submits = *rest++ == "submit";
   if (words.end() - rest == 1 && (*rest == "--help" || *rest == "-h")) return {};
-  if (submits && rest != words.end() && starts_with(*rest, "--max-wait"))
+  if (submits && rest != words.end() && rest->starts_with("--max-wait"))
     rest += *rest == "--max-wait" && words.end() - rest > 1 ? 2 : 1;
   Words arguments(rest, words.end());
   words.erase(rest, words.end());

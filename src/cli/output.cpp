@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "core/output/report_json.hpp"
 #include "core/output/protocol.hpp"
+#include "core/util/json.hpp"
 #include "core/util/strings.hpp"
 #include "slurm/api.hpp"
 
@@ -13,8 +13,8 @@ namespace sgate::cli {
 bool is_terminal(std::FILE* stream) { return isatty(fileno(stream)) == 1; }
 
 std::string paint(std::string_view text, Colour colour) {
-  const bool plain = !is_terminal(stdout) || !slurm::view(std::getenv("NO_COLOR")).empty() ||
-                     slurm::view(std::getenv("TERM")) == "dumb";
+  const bool plain = !is_terminal(stdout) || !slurm::as_text(std::getenv("NO_COLOR")).empty() ||
+                     slurm::as_text(std::getenv("TERM")) == "dumb";
   return plain ? std::string(text)
                : fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(colour), text);
 }

@@ -36,10 +36,10 @@ std::uint64_t digest_nodes() {
 }
 
 Cluster read_cluster() {
-  std::vector<std::string> resources;
+  std::vector<std::string> tres_names;
   for (std::uint32_t id = 0; assoc_mgr_tres_name_array != nullptr && id < g_tres_count; ++id)
-    resources.emplace_back(slurm::view(assoc_mgr_tres_name_array[id]));
-  slurm::ClusterBuilder builder(slurm_conf, std::move(resources),
+    tres_names.emplace_back(slurm::as_text(assoc_mgr_tres_name_array[id]));
+  slurm::ClusterBuilder builder(slurm_conf, std::move(tres_names),
                                 static_cast<std::size_t>(node_record_count));
   for_each_node(
       [&](std::size_t index, const slurm::NodeFields& node) { builder.add_node(index, node); });
@@ -68,21 +68,23 @@ std::shared_ptr<const Cluster> ClusterCache::current() { return get(kSecondsBetw
 
 std::shared_ptr<const Cluster> ClusterCache::verified() { return get(0); }
 
-std::shared_ptr<const Cluster> ClusterCache::get(std::time_t patience) {
+std::shared_ptr<const Cluster> ClusterCache::get(std::time_t seconds_between_checks) {
   const std::lock_guard lock(mutex_);
   const std::time_t now = std::time(nullptr);
-  // Slurm's stamps count whole seconds, so one from the second of a look may be newer than it.
+  // Slurm's update times count whole seconds, so a change in the second of the last read may be
+  // newer than that read.
   bool stale = !cluster_ || std::max(slurm_conf.last_update, last_part_update) >= built_at_ ||
-               now < built_at_ || resource_count_ != g_tres_count ||
+               now < built_at_ || tres_count_ != g_tres_count ||
                cluster_->group_of_node.size() != static_cast<std::size_t>(node_record_count);
-  if (stale || (last_node_update >= nodes_checked_at_ && now - nodes_checked_at_ >= patience)) {
+  if (stale || (last_node_update >= nodes_checked_at_ &&
+                now - nodes_checked_at_ >= seconds_between_checks)) {
     const std::uint64_t digest = digest_nodes();
     if (stale || digest != node_digest_) {
       Cluster cluster = read_cluster();
-      cluster.edition = ++editions_;
+      cluster.generation = ++generations_;
       cluster_ = std::make_shared<const Cluster>(std::move(cluster));
       built_at_ = now;
-      resource_count_ = g_tres_count;
+      tres_count_ = g_tres_count;
     }
     node_digest_ = digest;
     nodes_checked_at_ = now;
@@ -117,7 +119,7 @@ std::vector<std::uint32_t> ClusterCache::association_ids(std::uint32_t uid) {
     for (const auto* record : slurm::items_of<slurmdb_assoc_rec_t>(assoc_mgr_assoc_list)) {
       if (record->user != nullptr) associations_.emplace_back(record->uid, record->id);
     }
-    std::sort(associations_.begin(), associations_.end());
+    std::ranges::sort(associations_);
     association_count_ = count;
     associations_listed_at_ = now;
   }

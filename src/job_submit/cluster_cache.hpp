@@ -26,14 +26,14 @@ class ClusterCache {
   void note_default_account(std::uint32_t uid, std::string_view account);
 
  private:
-  std::shared_ptr<const Cluster> get(std::time_t patience);
+  std::shared_ptr<const Cluster> get(std::time_t seconds_between_checks);
 
   std::mutex mutex_;
   std::shared_ptr<const Cluster> cluster_;
   std::time_t built_at_ = 0, nodes_checked_at_ = 0;
-  Count editions_ = 0;
+  Count generations_ = 0;
   std::uint64_t node_digest_ = 0;
-  std::size_t resource_count_ = 0;
+  std::size_t tres_count_ = 0;
 
   std::vector<std::pair<std::uint32_t, std::uint32_t>> associations_;  // uid, id
   std::time_t associations_listed_at_ = 0;

@@ -33,7 +33,7 @@ void GroupCache::learn() {
     const std::uint32_t uid = wanted_.back();
     wanted_.pop_back();
     lock.unlock();
-    std::vector<std::uint32_t> gids = slurm::groups_of_user(uid);
+    std::vector<std::uint32_t> gids = os::groups_of_user(uid);
     lock.lock();
     known_[uid] = std::move(gids);
   }

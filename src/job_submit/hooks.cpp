@@ -22,54 +22,54 @@ struct State {
   GroupCache groups;
   QueueIndex index;
   Gate gate;
-  std::atomic<Call> calls = 0;
-  std::atomic<Count> calls_with_claims = 0;
+  std::atomic<RpcId> rpcs = 0;
+  std::atomic<Count> rpcs_in_flight = 0;
 };
 
-// Never destroyed, since threads may still use it while the process exits.
+// The state is never destroyed, since threads may still use it while the process exits.
 State& state() {
   static auto* const instance = new State;
   return *instance;
 }
 
-// The call that this thread serves. It is over when the thread takes the next one, or exits.
-class CurrentCall {
+// The RPC that this thread serves. It is over when the thread takes the next one, or exits.
+class CurrentRpc {
  public:
-  CurrentCall() = default;
-  CurrentCall(const CurrentCall&) = delete;
-  CurrentCall& operator=(const CurrentCall&) = delete;
-  ~CurrentCall() { end(); }
+  CurrentRpc() = default;
+  CurrentRpc(const CurrentRpc&) = delete;
+  CurrentRpc& operator=(const CurrentRpc&) = delete;
+  ~CurrentRpc() { end(); }
 
-  // A thread's first use of this costs as much as a verdict, so ordinary jobs do without.
-  static CurrentCall& get() {
-    thread_local CurrentCall call;
-    return call;
+  // A thread's first use of a thread_local costs as much as a verdict, so ordinary jobs avoid it.
+  static CurrentRpc& get() {
+    thread_local CurrentRpc rpc;
+    return rpc;
   }
 
-  void begin(Call call) {
+  void begin(RpcId rpc) {
     end();
-    id = call;
-    components = {};
-    default_stamp.clear();
+    id = rpc;
+    het_job = {};
+    default_once_hash.clear();
   }
 
-  void note_claim(Call call) {
-    id = call;
-    if (!std::exchange(has_claims_, true)) ++state().calls_with_claims;
+  void note_in_flight(RpcId rpc) {
+    id = rpc;
+    if (!std::exchange(in_flight_, true)) ++state().rpcs_in_flight;
   }
 
-  Call id = 0;
-  Components components;  // they arrive in order, on one thread
-  std::string default_stamp;
+  RpcId id = 0;
+  HetJobState het_job;  // the components arrive in order, on one thread
+  std::string default_once_hash;
 
  private:
   void end() {
-    if (!std::exchange(has_claims_, false)) return;
-    state().gate.ledger.end(id);
-    --state().calls_with_claims;
+    if (!std::exchange(in_flight_, false)) return;
+    state().gate.in_flight.end(id);
+    --state().rpcs_in_flight;
   }
 
-  bool has_claims_ = false;
+  bool in_flight_ = false;
 };
 
 // Calls `decide` with the cluster as it is, and `write` with its answer.
@@ -80,22 +80,23 @@ Answer decide_for(std::uint32_t uid, const job_record_t* updated, const Policy& 
   const AccountingLock lock;
   auto cluster = cache.current();
   bool stale = false;
-  const auto attempt = [&](bool may_guess) {
-    LiveSite site(*cluster, cache, uid);
-    LiveQueue queue(state().index, site, updated);
-    if (may_guess) site.allow_guess();
-    Answer answer = decide(Scene{site, queue, policy});
-    stale = answer.refusal && site.guessed_wrong();
+  const auto attempt = [&](DefaultAccount default_account) {
+    LiveView view(*cluster, cache, uid, default_account);
+    LiveQueue queue(state().index, view, updated);
+    Answer answer = decide(GateContext{view, queue, policy});
+    stale = answer.refusal && view.used_stale_account();
     return answer;
   };
-  // What is cached may let a job in, which Slurm then judges anyway, but may never refuse one.
-  Answer answer = attempt(!policy.depends_on_account());
+  // Cached facts may let a job in, which Slurm then judges anyway. A refusal is checked against
+  // fresh ones.
+  Answer answer =
+      attempt(policy.depends_on_account() ? DefaultAccount::Fresh : DefaultAccount::Cached);
   if (answer.refusal && answer.verdict == Verdict::Never) {
     const auto verified = cache.verified();
     stale |= verified != cluster;
     cluster = verified;
   }
-  if (stale) answer = attempt(false);
+  if (stale) answer = attempt(DefaultAccount::Fresh);
   if (!answer.refusal) write(answer, *cluster);
   return answer;
 }
@@ -110,15 +111,15 @@ int deliver(const Answer& answer, char** message) {
 }
 
 bool is_operator(std::uint32_t uid, const Cluster& cluster) {
-  return LiveSite(cluster, state().cache, uid).is_operator();
+  return LiveView(cluster, state().cache, uid).is_operator();
 }
 
-// Operators may override. Slurm refuses strangers itself, and a verdict would tell them of the
-// owner's limits.
+// An operator's update may override limits. One from a user who may not change the job is refused
+// by Slurm itself, and a verdict would tell that user of the owner's limits.
 bool is_bound_by_limits(std::uint32_t caller, const job_record_t& job, const Cluster& cluster) {
-  LiveSite site(cluster, state().cache, caller);
-  return !site.is_operator() &&
-         (caller == job.user_id || site.coordinates(slurm::view(job.account)));
+  LiveView view(cluster, state().cache, caller);
+  return !view.is_operator() &&
+         (caller == job.user_id || view.coordinates(slurm::as_text(job.account)));
 }
 
 // The user whose rules a probe asks for.
@@ -137,22 +138,22 @@ Answer list_rules(const Request& request, std::uint32_t uid, const Policy& polic
       state().groups.groups_of(uid, uid == request.uid ? request.gid : NO_VAL, policy);
   return decide_for(
       uid, nullptr, policy,
-      [&](const Scene& scene) {
-        const bool may_see = uid == request.uid || is_operator(request.uid, scene.site.cluster());
-        return Answer{Verdict::Ok, ErrorCode::AccessDenied,
-                      may_see ? state().gate.list_rules(uid, gids, scene) : ""};
+      [&](const GateContext& context) {
+        const bool may_see = uid == request.uid || is_operator(request.uid, context.view.cluster());
+        return Answer{.refusal = ErrorCode::AccessDenied,
+                      .message = may_see ? state().gate.list_rules(uid, gids, context) : ""};
       },
       [](const Answer&, const Cluster&) {});
 }
 
-Footprint other_components(const job_record_t& job, Site& site) {
+NodesAndCores other_components(const job_record_t& job, UserView& view) {
   const job_record_t* const leader =
       job.het_job_id != 0 ? find_job_record(job.het_job_id) : nullptr;
-  Footprint sum;
+  NodesAndCores sum;
   for (const job_record_t* other :
        slurm::items_of<job_record_t>(leader != nullptr ? leader->het_job_list : nullptr)) {
     if (other == &job || other->details == nullptr) continue;
-    sum += footprint_of(*other, site);
+    sum += nodes_and_cores_of(*other, view);
   }
   return sum;
 }
@@ -160,10 +161,10 @@ Footprint other_components(const job_record_t& job, Site& site) {
 }  // namespace
 
 void start() {
-  state().loader.start([](Count milliseconds, bool reloaded) {
-    if (reloaded) state().groups.refresh();
+  state().loader.start([](Count milliseconds, Reading reading) {
+    if (reading == Reading::Reconfigured) state().groups.refresh();
     state().groups.learn();
-    state().gate.ledger.tick(milliseconds);
+    state().gate.in_flight.tick(milliseconds);
     if (const auto line = state().gate.rates.summary(std::chrono::steady_clock::now());
         !line.empty())
       log_info(line);
@@ -174,31 +175,33 @@ void stop() { state().loader.pause(); }
 
 int on_submit(job_desc_msg_t& job, char** message) {
   const bool is_component = job.het_job_offset != NO_VAL;
-  CurrentCall* const shared = is_component ? &CurrentCall::get() : nullptr;
+  CurrentRpc* const shared = is_component ? &CurrentRpc::get() : nullptr;
   const bool begins = !is_component || job.het_job_offset == 0;
-  const Call call = begins ? ++state().calls : shared->id;
-  if (begins && (is_component || state().calls_with_claims > 0)) CurrentCall::get().begin(call);
-  if (job.het_job_offset == 0) shared->default_stamp = default_stamp(job);
+  const RpcId rpc = begins ? ++state().rpcs : shared->id;
+  if (begins && (is_component || state().rpcs_in_flight > 0)) CurrentRpc::get().begin(rpc);
+  if (job.het_job_offset == 0) shared->default_once_hash = default_once_hash(job);
 
   const auto policy = state().loader.current();
-  const Submission submission{slurm::read_request(job),
-                              state().groups.groups_of(job.user_id, job.group_id, *policy),
-                              take_stamps(job, is_component ? shared->default_stamp : ""),
-                              call,
-                              is_component ? &shared->components : nullptr,
-                              is_only_call()};
+  const Submission submission{
+      .request = slurm::read_request(job),
+      .gids = state().groups.groups_of(job.user_id, job.group_id, *policy),
+      .once_hashes = take_once_hashes(job, is_component ? shared->default_once_hash : ""),
+      .rpc = rpc,
+      .het_job = is_component ? &shared->het_job : nullptr,
+      .is_only_rpc = is_only_rpc()};
   if (const auto uid = submission.probe ? rules_query(submission.request) : std::nullopt)
     return deliver(list_rules(submission.request, *uid, *policy), message);
 
   Answer answer = decide_for(
       job.user_id, nullptr, *policy,
-      [&](const Scene& scene) { return state().gate.admit(submission, scene); },
+      [&](const GateContext& context) { return state().gate.admit(submission, context); },
       [&](const Answer& taken, const Cluster& cluster) {
-        if (!taken.stamps.empty() || !taken.claim.empty()) CurrentCall::get().note_claim(call);
+        if (!taken.once_hashes.empty() || !taken.usage_tag.empty())
+          CurrentRpc::get().note_in_flight(rpc);
         write_marks_and_rules(job, taken, *policy);
-        if (taken.rewritten) write_rewrite(job, submission.request, *taken.rewritten, cluster);
+        write_rewrite(job, submission.request, taken.rewrite, cluster);
       });
-  if (is_component) shared->components = std::move(answer.components);
+  if (is_component) shared->het_job = std::move(answer.het_job);
   const int result = deliver(answer, message);
   if (!is_component || !submission.probe) return result;
 
@@ -209,33 +212,29 @@ int on_submit(job_desc_msg_t& job, char** message) {
 }
 
 int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, char** message) {
-  {
-    const auto lock = state().gate.ledger.lock();
-    state().index.footprints.erase(job.job_id);
-  }
+  state().index.forget_size(job.job_id);
   if (!IS_JOB_PENDING((&job)) || job.details == nullptr) return SLURM_SUCCESS;
   const auto policy = state().loader.current();
   Update change;
   const Answer answer = decide_for(
       job.user_id, &job, *policy,
-      [&](const Scene& scene) {
+      [&](const GateContext& context) {
         const job_desc_msg_t before = describe(job);
         const auto after = updated(before, update);
-        if (!after || !is_bound_by_limits(caller, job, scene.site.cluster())) return Answer();
-        change = {slurm::read_request(before),
-                  slurm::read_request(*after),
-                  state().groups.groups_of(job.user_id, job.group_id, *policy),
-                  job.job_id,
-                  pending_tasks(job),
-                  other_components(job, scene.site),
-                  has_exemption(job)};
-        return state().gate.admit(change, scene);
+        if (!after || !is_bound_by_limits(caller, job, context.view.cluster())) return Answer();
+        change = {.before = slurm::read_request(before),
+                  .after = slurm::read_request(*after),
+                  .gids = state().groups.groups_of(job.user_id, job.group_id, *policy),
+                  .job_id = job.job_id,
+                  .jobs = pending_tasks(job),
+                  .other_components = other_components(job, context.view),
+                  .exempt = has_exemption(job)};
+        return state().gate.admit(change, context);
       },
       [&](const Answer& taken, const Cluster& cluster) {
-        if (!taken.rewritten) return;
-        write_rewrite(update, change.after, *taken.rewritten, cluster);
-        // An update cannot carry this flag.
-        if (taken.rewritten->fewest_nodes && caller == job.user_id) job.bit_flags |= USE_MIN_NODES;
+        write_rewrite(update, change.after, taken.rewrite, cluster);
+        // An update cannot carry this flag, so it is set in the record itself.
+        if (taken.rewrite.use_min_nodes && caller == job.user_id) job.bit_flags |= USE_MIN_NODES;
       });
   // The figures are the owner's, of which a coordinator may not see all.
   return deliver(answer, caller == job.user_id ? message : nullptr);

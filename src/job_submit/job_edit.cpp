@@ -1,15 +1,14 @@
 #include "job_submit/job_edit.hpp"
 
-#include "core/policy/parser.hpp"
-#include "core/output/protocol.hpp"
 #include "core/gate/once_key.hpp"
+#include "core/output/protocol.hpp"
+#include "core/policy/parser.hpp"
 #include "core/util/strings.hpp"
-#include "job_submit/queue_index.hpp"
 
 namespace sgate::controller {
 namespace {
 
-using slurm::view;
+using slurm::as_text;
 
 constexpr std::string_view kOnceOption = "_SLURM_SPANK_OPTION_sgate_once";
 constexpr std::string_view kExportedOnceOption = "SLURM_SPANK__SLURM_SPANK_OPTION_sgate_once";
@@ -46,7 +45,7 @@ class Variables {
   }
 
  private:
-  // Without measuring the item, which may be long.
+  // This does not measure the item, which may be megabytes long.
   static bool begins(const char* item, std::string_view start) {
     return item != nullptr && std::mismatch(start.begin(), start.end(), item).first == start.end();
   }
@@ -60,29 +59,29 @@ void replace(char*& field, const std::string& text) {
   field = xstrdup(text.c_str());
 }
 
-void exclude_kinds(job_desc_msg_t& job, const Request& after, const Cluster& cluster) {
+void exclude_kinds(job_desc_msg_t& job, std::string_view excluded_before,
+                   const std::vector<std::size_t>& kinds, const Cluster& cluster) {
   bitstr_t* nodes = bit_alloc(node_record_count);
   for (std::size_t index = 0; index < cluster.group_of_node.size(); ++index) {
-    const bool excluded =
-        node_record_table_ptr[index] != nullptr &&
-        has(after.excluded_kinds, cluster.groups[cluster.group_of_node[index]].kind);
+    const bool excluded = node_record_table_ptr[index] != nullptr &&
+                          has(kinds, cluster.groups[cluster.group_of_node[index]].kind);
     if (excluded) bit_set(nodes, static_cast<bitoff_t>(index));
   }
   char* names = bitmap2node_name(nodes);
   FREE_NULL_BITMAP(nodes);
-  if (!after.excluded_nodes.empty())
-    xstrfmtcat(names, ",%.*s", static_cast<int>(after.excluded_nodes.size()),
-               after.excluded_nodes.data());
+  if (!excluded_before.empty())
+    xstrfmtcat(names, ",%.*s", static_cast<int>(excluded_before.size()), excluded_before.data());
   xfree(job.exc_nodes);
   job.exc_nodes = names;
 }
 
-// Over sockets. How tasks are spread over nodes stays.
-void write_distribution(job_desc_msg_t& job, bool fills_sockets) {
+// Sets how tasks are spread over sockets, and keeps how they are spread over nodes.
+void write_distribution(job_desc_msg_t& job, SocketDistribution distribution) {
   const std::uint32_t own = job.task_dist == NO_VAL ? 0 : job.task_dist;
   const std::uint32_t nodes =
       (own & SLURM_DIST_NODEMASK) == SLURM_DIST_CYCLIC ? SLURM_DIST_CYCLIC : SLURM_DIST_BLOCK;
-  const std::uint32_t sockets = fills_sockets ? SLURM_DIST_BLOCK_BLOCK : SLURM_DIST_BLOCK_CYCLIC;
+  const std::uint32_t sockets =
+      distribution == SocketDistribution::Block ? SLURM_DIST_BLOCK_BLOCK : SLURM_DIST_BLOCK_CYCLIC;
   job.task_dist = (own & SLURM_DIST_STATE_FLAGS) | nodes | (sockets & SLURM_DIST_SOCKMASK);
 }
 
@@ -100,82 +99,80 @@ void write_binding(job_desc_msg_t& job, CpuBind binding) {
 
 }  // namespace
 
-std::string default_stamp(const job_desc_msg_t& job) {
-  std::vector<std::string_view> parts{"script", view(job.script), view(job.work_dir)};
-  for (std::uint32_t i = 1; i < job.argc; ++i) parts.push_back(view(job.argv[i]));
-  return stamp_of(parts);
+std::string default_once_hash(const job_desc_msg_t& job) {
+  std::vector<std::string_view> parts{"script", as_text(job.script), as_text(job.work_dir)};
+  for (std::uint32_t i = 1; i < job.argc; ++i) parts.push_back(as_text(job.argv[i]));
+  return once_hash_of(parts);
 }
 
-std::vector<std::string> take_stamps(job_desc_msg_t& job,
-                                     const std::string& first_components_stamp) {
-  std::vector<std::string> stamps;
+std::vector<std::string> take_once_hashes(job_desc_msg_t& job,
+                                          const std::string& first_components_hash) {
+  std::vector<std::string> once_hashes;
   Variables environment(job.environment, job.env_size);
   Variables spank(job.spank_job_env, job.spank_job_env_size);
   if (const auto key = spank.take(kOnceOption)) {
     const bool is_default = key->empty() || *key == "(null)";
-    stamps.push_back(!is_default                      ? stamp_of({"key", *key})
-                     : first_components_stamp.empty() ? default_stamp(job)
-                                                      : first_components_stamp);
+    once_hashes.push_back(!is_default                     ? once_hash_of({"key", *key})
+                          : first_components_hash.empty() ? default_once_hash(job)
+                                                          : first_components_hash);
   }
-  if (!stamps.empty() || job.het_job_offset != NO_VAL) {
+  if (!once_hashes.empty() || job.het_job_offset != NO_VAL) {
     environment.take(kOnceOption);
     environment.take(kExportedOnceOption);
   }
   if (environment.has_one_like(kVariablePrefix)) {
     if (const auto attempt = environment.take(kAttemptVariable))
-      stamps.push_back(stamp_of_attempt(*attempt));
-    environment.take(kNodeRulesVariable);
+      once_hashes.push_back(once_hash_of_attempt(*attempt));
+    environment.take(kStepRulesVariable);
   }
-  spank.take(kClaimVariable.substr(0, kClaimVariable.size() - 1));
-  return stamps;
+  spank.take(kUsageTagVariable);
+  return once_hashes;
 }
 
-void write_rewrite(job_desc_msg_t& job, const Request& before, const Request& after,
+void write_rewrite(job_desc_msg_t& job, const Request& before, const Rewrite& rewrite,
                    const Cluster& cluster) {
-  const auto write = [&](auto& field, std::optional<Count> Request::*value) {
-    if (before.*value != after.*value)
-      field = static_cast<std::remove_reference_t<decltype(field)>>((after.*value).value_or(0));
+  const auto write = []<class Field>(Field& field, std::optional<Count> value) {
+    if (value) field = static_cast<Field>(*value);
   };
-  const std::string partitions(after.partitions);
-  write(job.min_nodes, &Request::min_nodes);
-  write(job.max_nodes, &Request::max_nodes);
-  write(job.ntasks_per_node, &Request::tasks_per_node);
-  write(job.pn_min_cpus, &Request::cpus_per_node);
-  write(job.sockets_per_node, &Request::sockets_per_node);
-  write(job.ntasks_per_socket, &Request::tasks_per_socket);
-  write(job.cores_per_socket, &Request::cores_per_socket);
-  if (before.min_cpus != after.min_cpus) job.min_cpus = static_cast<std::uint32_t>(after.min_cpus);
+  write(job.min_nodes, rewrite.min_nodes);
+  write(job.max_nodes, rewrite.max_nodes);
+  write(job.min_cpus, rewrite.min_cpus);
+  write(job.ntasks_per_node, rewrite.tasks_per_node);
+  write(job.pn_min_cpus, rewrite.mincpus);
+  write(job.sockets_per_node, rewrite.sockets_per_node);
+  write(job.ntasks_per_socket, rewrite.tasks_per_socket);
+  write(job.cores_per_socket, rewrite.cores_per_socket);
   // Slurm would otherwise work the task count out from the room that was added for padding.
-  if (before.tasks_per_node != after.tasks_per_node && job.num_tasks == NO_VAL &&
-      job.min_nodes != NO_VAL) {
+  if (rewrite.tasks_per_node && job.num_tasks == NO_VAL && job.min_nodes != NO_VAL)
     job.num_tasks = static_cast<std::uint32_t>(before.tasks.value_or(job.min_nodes));
-  }
-  if (after.fewest_nodes) job.bitflags |= USE_MIN_NODES;
-  if (before.fills_sockets != after.fills_sockets || before.cycles_sockets != after.cycles_sockets)
-    write_distribution(job, after.fills_sockets);
-  if (before.excluded_kinds != after.excluded_kinds) exclude_kinds(job, after, cluster);
-  if (before.partitions != partitions) replace(job.partition, partitions);
+  if (rewrite.use_min_nodes) job.bitflags |= USE_MIN_NODES;
+  if (rewrite.socket_distribution) write_distribution(job, *rewrite.socket_distribution);
+  if (!rewrite.excluded_kinds.empty())
+    exclude_kinds(job, before.excluded_nodes, rewrite.excluded_kinds, cluster);
+  if (rewrite.partitions) replace(job.partition, *rewrite.partitions);
 }
 
 void write_marks_and_rules(job_desc_msg_t& job, const Answer& answer, const Policy& policy) {
-  for (const std::string& stamp : answer.stamps)
-    xstrfmtcat(job.admin_comment, "%s%s", view(job.admin_comment).empty() ? "" : " ",
-               stamp.c_str());
-  if (!answer.claim.empty())
+  for (const std::string& once_hash : answer.once_hashes)
+    xstrfmtcat(job.admin_comment, "%s%s", as_text(job.admin_comment).empty() ? "" : " ",
+               once_hash.c_str());
+  if (!answer.usage_tag.empty())
     Variables(job.spank_job_env, job.spank_job_env_size)
-        .add(std::string(kClaimVariable) + answer.claim);
+        .add(fmt::format("{}={}", kUsageTagVariable, answer.usage_tag));
   const RulesInForce& rules = answer.rules;
   if (rules.mode() != Mode::Log) write_binding(job, rules.choice<CpuBind>(Key::CpuBind));
 
   // Nodes read the plugstack.conf line themselves, so they need only what the rules file changes.
   std::string words;
-  for (const Key key : {Key::Overcommit, Key::MpiMapping, Key::Mode}) {
-    if (rules.rule(key) == nullptr || rules.rule(key) == policy.rules.data()) continue;
-    words += fmt::format("{}{}={}", words.empty() ? "" : " ", name_of(key),
+  for (const KeyRow& row : key_table()) {
+    const Key key = row.id;
+    if (!row.read_on_nodes || rules.rule(key) == nullptr || rules.rule(key) == policy.rules.data())
+      continue;
+    words += fmt::format("{}{}={}", words.empty() ? "" : " ", row.name,
                          format_setting(key, rules.setting(key)));
   }
   if (!words.empty() && job.script != nullptr && job.env_size > 0)
-    Variables(job.environment, job.env_size).add(fmt::format("{}={}", kNodeRulesVariable, words));
+    Variables(job.environment, job.env_size).add(fmt::format("{}={}", kStepRulesVariable, words));
 }
 
 }  // namespace sgate::controller

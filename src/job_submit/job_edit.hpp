@@ -6,15 +6,15 @@
 
 namespace sgate::controller {
 
-// What --once without a key stands for.
-std::string default_stamp(const job_desc_msg_t& job);
+// The hash for --once without a key.
+std::string default_once_hash(const job_desc_msg_t& job);
 
-// The stamps that the job is to carry. The keys are taken out, so that a job that calls sbatch does
-// not pass them on, as are variables that only the gate may set.
-std::vector<std::string> take_stamps(job_desc_msg_t& job,
-                                     const std::string& first_components_stamp);
+// The --once hashes that the job is to carry. The keys are taken out, so that a job that calls
+// sbatch does not pass them on, as are variables that only the gate may set.
+std::vector<std::string> take_once_hashes(job_desc_msg_t& job,
+                                          const std::string& first_components_hash);
 
-void write_rewrite(job_desc_msg_t& job, const Request& before, const Request& after,
+void write_rewrite(job_desc_msg_t& job, const Request& before, const Rewrite& rewrite,
                    const Cluster& cluster);
 void write_marks_and_rules(job_desc_msg_t& job, const Answer& answer, const Policy& policy);
 

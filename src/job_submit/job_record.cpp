@@ -19,7 +19,7 @@ job_desc_msg_t describe(const job_record_t& job) {
   desc.task_dist = details.task_dist;
   if (details.whole_node == WHOLE_NODE_REQUIRED) desc.shared = JOB_SHARED_NONE;
 
-  // The orig_ fields are from before MaxMemPerCPU had its say.
+  // The orig_ fields hold the request from before Slurm adjusted it to MaxMemPerCPU.
   desc.min_cpus = details.orig_min_cpus;
   desc.cpus_per_task = details.orig_cpus_per_task;
   desc.pn_min_cpus = static_cast<std::uint16_t>(details.orig_pn_min_cpus);

@@ -8,8 +8,8 @@
 namespace sgate::controller {
 namespace {
 
+using slurm::as_text;
 using slurm::find_in;
-using slurm::view;
 
 // Advice is bounded, so a user with thousands of associations is shown the first of them.
 constexpr std::size_t kMostAssociations = 256;
@@ -22,40 +22,40 @@ const slurmdb_assoc_rec_t* look_up(slurmdb_assoc_rec_t& wanted) {
 
 }  // namespace
 
-std::string_view LiveSite::default_account() {
-  if (may_guess_ && !guess_) guess_ = cache_.recent_default_account(uid());
-  if (guess_) return *guess_;
-  const std::string_view account = RecordSite::default_account();
-  if (std::exchange(may_guess_, false)) cache_.note_default_account(uid(), account);
+std::string_view LiveView::default_account() {
+  if (uses_cache_ && !cached_account_) cached_account_ = cache_.recent_default_account(uid());
+  if (cached_account_) return *cached_account_;
+  const std::string_view account = RecordView::default_account();
+  if (std::exchange(uses_cache_, false)) cache_.note_default_account(uid(), account);
   return account;
 }
 
-bool LiveSite::guessed_wrong() {
-  if (!guess_ || *guess_ == RecordSite::default_account()) return false;
-  cache_.note_default_account(uid(), RecordSite::default_account());
+bool LiveView::used_stale_account() {
+  if (!cached_account_ || *cached_account_ == RecordView::default_account()) return false;
+  cache_.note_default_account(uid(), RecordView::default_account());
   return true;
 }
 
-bool LiveSite::is_federated() { return fed_mgr_fed_rec != nullptr; }
+bool LiveView::is_federated() { return fed_mgr_fed_rec != nullptr; }
 
-bool LiveSite::has_accounting() {
+bool LiveView::has_accounting() {
   return assoc_mgr_assoc_list != nullptr && assoc_mgr_qos_list != nullptr &&
          assoc_mgr_user_list != nullptr && assoc_mgr_root_assoc != nullptr;
 }
 
-bool LiveSite::in_allowed_group(const Partition& partition) {
+bool LiveView::in_allowed_group(const Partition& partition) {
   const auto* const record = find_in<part_record_t>(
-      part_list, [&](const auto& item) { return view(item.name) == partition.name; });
+      part_list, [&](const auto& item) { return as_text(item.name) == partition.name; });
   return uid() == 0 || uid() == slurm_uid() || (record != nullptr && lists_uid(*record, uid()));
 }
 
-std::optional<std::string_view> LiveSite::reservation_partition(std::string_view name) {
+std::optional<std::string_view> LiveView::reservation_partition(std::string_view name) {
   const slurmctld_resv_t* const reservation = find_resv_name(std::string(name).data());
   if (reservation == nullptr) return std::nullopt;
-  return reservation->part_ptr != nullptr ? view(reservation->part_ptr->name) : "";
+  return reservation->part_ptr != nullptr ? as_text(reservation->part_ptr->name) : "";
 }
 
-std::optional<std::vector<std::size_t>> LiveSite::nodes(std::string_view hostlist) {
+std::optional<std::vector<std::size_t>> LiveView::nodes(std::string_view hostlist) {
   return slurm::node_indices(hostlist, cluster().group_of_node.size(),
                              [](char* name) -> std::optional<std::size_t> {
                                const node_record_t* const node = find_node_record2(name);
@@ -64,21 +64,21 @@ std::optional<std::vector<std::size_t>> LiveSite::nodes(std::string_view hostlis
                              });
 }
 
-std::optional<Count> LiveSite::licences(std::string_view name) {
+std::optional<Count> LiveView::licenses(std::string_view name) {
   // A hierarchical resource has several entries of one name.
   Count total = 0;
-  for (const auto* licence : slurm::items_of<licenses_t>(cluster_licences()))
-    total = add(total, view(licence->name) == name ? licence->total : 0);
-  if (total == 0) return std::nullopt;  // allow_zero_lic lets it wait
+  for (const auto* license : slurm::items_of<licenses_t>(cluster_licenses()))
+    total = add(total, as_text(license->name) == name ? license->total : 0);
+  if (total == 0) return std::nullopt;  // with allow_zero_lic, such a job only waits
   return total;
 }
 
-const slurmdb_user_rec_t* LiveSite::find_user() {
+const slurmdb_user_rec_t* LiveView::find_user() {
   return find_in<slurmdb_user_rec_t>(assoc_mgr_user_list,
                                      [uid = uid()](const auto& user) { return user.uid == uid; });
 }
 
-const LiveSite::Record* LiveSite::find_record(std::string_view account,
+const LiveView::Record* LiveView::find_record(std::string_view account,
                                               std::string_view partition) {
   std::string account_name(account);
   std::string partition_name(partition);
@@ -89,7 +89,7 @@ const LiveSite::Record* LiveSite::find_record(std::string_view account,
   return look_up(wanted);
 }
 
-std::vector<const LiveSite::Record*> LiveSite::user_records() {
+std::vector<const LiveView::Record*> LiveView::user_records() {
   std::vector<const Record*> records;
   for (const std::uint32_t id : cache_.association_ids(uid())) {
     Record wanted{};
@@ -101,14 +101,14 @@ std::vector<const LiveSite::Record*> LiveSite::user_records() {
   return records;
 }
 
-const LiveSite::Record* LiveSite::parent_of(const Record& record) {
+const LiveView::Record* LiveView::parent_of(const Record& record) {
   return record.usage->parent_assoc_ptr;
 }
 
-const LiveSite::Record* LiveSite::root_record() { return assoc_mgr_root_assoc; }
+const LiveView::Record* LiveView::root_record() { return assoc_mgr_root_assoc; }
 
-slurm::SlurmList LiveSite::qos_records() { return assoc_mgr_qos_list; }
+slurm::SlurmList LiveView::qos_records() { return assoc_mgr_qos_list; }
 
-std::uint32_t LiveSite::slurm_uid() const { return slurm_conf.slurm_user_id; }
+std::uint32_t LiveView::slurm_uid() const { return slurm_conf.slurm_user_id; }
 
 }  // namespace sgate::controller

@@ -1,4 +1,4 @@
-// A Site over the controller's own memory. It lives inside one hook, under an AccountingLock.
+// A UserView over the controller's own memory. It lives inside one hook, under an AccountingLock.
 #pragma once
 
 #include "job_submit/cluster_cache.hpp"
@@ -6,15 +6,19 @@
 
 namespace sgate::controller {
 
-class LiveSite : public slurm::RecordSite {
- public:
-  LiveSite(const Cluster& cluster, ClusterCache& cache, std::uint32_t uid)
-      : RecordSite(cluster, uid), cache_(cache) {}
+// Whether the user's default account may come from the cache, where it can be some seconds old.
+enum class DefaultAccount { Fresh, Cached };
 
-  // Lets default_account() answer from the cache. The caller must check a refusal with
-  // guessed_wrong().
-  void allow_guess() { may_guess_ = true; }
-  bool guessed_wrong();
+class LiveView : public slurm::RecordView {
+ public:
+  LiveView(const Cluster& cluster, ClusterCache& cache, std::uint32_t uid,
+           DefaultAccount default_account = DefaultAccount::Fresh)
+      : RecordView(cluster, uid),
+        cache_(cache),
+        uses_cache_(default_account == DefaultAccount::Cached) {}
+
+  // Whether default_account() gave a cached answer that is no longer true.
+  bool used_stale_account();
 
   std::string_view default_account() override;
   bool is_federated() override;
@@ -22,7 +26,7 @@ class LiveSite : public slurm::RecordSite {
   bool in_allowed_group(const Partition& partition) override;
   std::optional<std::string_view> reservation_partition(std::string_view name) override;
   std::optional<std::vector<std::size_t>> nodes(std::string_view hostlist) override;
-  std::optional<Count> licences(std::string_view name) override;
+  std::optional<Count> licenses(std::string_view name) override;
 
  protected:
   const slurmdb_user_rec_t* find_user() override;
@@ -35,8 +39,8 @@ class LiveSite : public slurm::RecordSite {
 
  private:
   ClusterCache& cache_;
-  bool may_guess_ = false;
-  std::optional<std::string> guess_;
+  bool uses_cache_;
+  std::optional<std::string> cached_account_;
 };
 
 }  // namespace sgate::controller

@@ -1,4 +1,4 @@
-// slurmctld's log, and the fence that keeps exceptions out of its C code.
+// slurmctld's log, and the guard that keeps exceptions out of its C code.
 #pragma once
 
 #include <atomic>

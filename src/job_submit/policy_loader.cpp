@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "core/util/strings.hpp"
-#include "job_submit/slurmctld_api.hpp"
 #include "job_submit/log.hpp"
+#include "job_submit/slurmctld_api.hpp"
 #include "system/policy_files.hpp"
 
 namespace sgate::controller {
@@ -19,19 +19,19 @@ constexpr auto kTick = std::chrono::milliseconds(200);
 
 std::time_t configured_at() { return __atomic_load_n(&slurm_conf.last_update, __ATOMIC_RELAXED); }
 
-std::string describe(const slurm::LoadedPolicy& loaded) {
-  if (loaded.text.place.empty())
+std::string describe(const os::LoadedPolicy& loaded) {
+  if (loaded.text.source.empty())
     return "the defaults, as plugstack.conf has no line for spank_sgate.so";
   const Setting mode = loaded.policy.in_force({}).setting(Key::Mode);
-  return fmt::format("{}, mode={}, {} rules", loaded.text.place, format_setting(Key::Mode, mode),
+  return fmt::format("{}, mode={}, {} rules", loaded.text.source, format_setting(Key::Mode, mode),
                      loaded.policy.rules.size() - 1);
 }
 
 }  // namespace
 
 PolicyLoader::Paths PolicyLoader::read_paths() {
-  Paths paths{std::string(slurm::view(slurm_conf.plugstack)),
-              fmt::format("{}/sgate_policy.json", slurm::view(slurm_conf.state_save_location))};
+  Paths paths{std::string(slurm::as_text(slurm_conf.plugstack)),
+              fmt::format("{}/sgate_policy.json", slurm::as_text(slurm_conf.state_save_location))};
   if (paths.plugstack.empty()) {
     char* beside_slurm_conf = get_extra_conf_path(std::string("plugstack.conf").data());
     paths.plugstack = beside_slurm_conf;
@@ -40,7 +40,7 @@ PolicyLoader::Paths PolicyLoader::read_paths() {
   return paths;
 }
 
-void PolicyLoader::start(Chores chores) {
+void PolicyLoader::start(OnTick on_tick) {
   {
     const std::lock_guard lock(mutex_);
     paths_ = read_paths();
@@ -53,11 +53,11 @@ void PolicyLoader::start(Chores chores) {
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     guarded("starting the policy loader", [&] {
-      std::thread([this, chores, seen = configured_at()] { watch(seen, chores); }).detach();
+      std::thread([this, on_tick, seen = configured_at()] { watch(seen, on_tick); }).detach();
     });
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
-  load(true);
+  load(Reading::Reconfigured);
 }
 
 std::shared_ptr<const Policy> PolicyLoader::current() {
@@ -71,51 +71,53 @@ std::shared_ptr<const Policy> PolicyLoader::current() {
   return policy_;
 }
 
-void PolicyLoader::watch(std::time_t seen, Chores chores) {
+void PolicyLoader::watch(std::time_t seen, OnTick on_tick) {
   pthread_setname_np(pthread_self(), "sgate");
   bool settled = false;
   for (;; std::this_thread::sleep_for(kTick)) {
     if (!active_) continue;
     const std::time_t stamp = configured_at();
     const bool changed = paths_moved_.exchange(false) || stamp != seen;
-    // Two reconfigures within a second leave the same stamp, so look again when it is over.
+    // Two reconfigures within a second leave the same last_update, so the files are read once more
+    // when that second is over.
     const bool second_is_over = std::time(nullptr) > stamp;
+    const Reading reading = changed ? Reading::Reconfigured : Reading::Recheck;
     if (changed || (!settled && second_is_over))
-      guarded("reading the policy", [&] { load(changed); });
-    guarded("keeping its books", [&] { chores(kTick.count(), changed); });
+      guarded("reading the policy", [&] { load(reading); });
+    guarded("doing its periodic work", [&] { on_tick(kTick.count(), reading); });
     seen = stamp;
     settled = second_is_over;
   }
 }
 
-void PolicyLoader::load(bool announce) {
+void PolicyLoader::load(Reading reading) {
   const std::lock_guard loading(loading_);
   const Paths paths = [&] {
     const std::lock_guard lock(mutex_);
     return paths_;
   }();
-  slurm::LoadedPolicy loaded = slurm::load_policy(paths.plugstack);
-  std::string reading =
-      fmt::format("{} {} {} {}", loaded.text.place, fmt::join(loaded.text.arguments, " "),
+  os::LoadedPolicy loaded = os::load_policy(paths.plugstack);
+  const std::string text =
+      fmt::format("{} {} {} {}", loaded.text.source, fmt::join(loaded.text.arguments, " "),
                   loaded.text.rules, fmt::join(loaded.problems, " "));
-  if (std::exchange(last_reading_, reading) == reading && !announce) return;
+  if (std::exchange(last_text_, text) == text && reading == Reading::Recheck) return;
 
   for (const std::string& problem : loaded.problems) log_error(problem);
   for (const std::string& warning : first_lines(loaded.warnings)) log_info("warning: " + warning);
 
   std::string_view origin;
   if (loaded.problems.empty()) {
-    guarded("saving the policy", [&] { slurm::save_policy(loaded.text, paths.saved); });
+    guarded("saving the policy", [&] { os::save_policy(loaded.text, paths.saved); });
   } else {
-    auto saved = editions_ > 0 ? std::nullopt : slurm::restore_policy(paths.saved);
+    auto saved = has_good_policy_ ? std::nullopt : os::restore_policy(paths.saved);
     if (!saved)
       return log_info(fmt::format("policy in force: {}, as the new one is faulty",
-                                  editions_ > 0 ? "the last good one" : "the defaults"));
+                                  has_good_policy_ ? "the last good one" : "the defaults"));
     loaded = std::move(*saved);
     origin = "the last good one, as the new one is faulty: ";
   }
   const std::string description = describe(loaded);
-  loaded.policy.edition = ++editions_;
+  has_good_policy_ = true;
   auto policy = std::make_shared<const Policy>(std::move(loaded.policy));
   {
     const std::lock_guard lock(mutex_);

@@ -10,14 +10,17 @@
 
 namespace sgate::controller {
 
-// Its thread takes no Slurm lock and is never joined: slurmctld does not call fini() at shutdown,
-// and may call it under write locks.
+// Why the policy is read. A recheck logs nothing unless the files have changed.
+enum class Reading { Reconfigured, Recheck };
+
+// The loader's thread takes no Slurm lock and is never joined: slurmctld does not call fini() at
+// shutdown, and may call it under write locks.
 class PolicyLoader {
  public:
   // From init(): reads the policy at once, then watches for `scontrol reconfigure`.
-  // The thread also calls `chores` several times a second, with the time since the last call.
-  using Chores = void (*)(Count milliseconds, bool reloaded);
-  void start(Chores chores);
+  // The thread also calls `on_tick` several times a second, with the time since the last call.
+  using OnTick = void (*)(Count milliseconds, Reading reading);
+  void start(OnTick on_tick);
   void pause() { active_ = false; }
 
   // For hooks, which hold the lock that makes it safe to see where plugstack.conf is now.
@@ -29,8 +32,8 @@ class PolicyLoader {
   };
 
   static Paths read_paths();
-  void watch(std::time_t seen, Chores chores);
-  void load(bool announce);
+  void watch(std::time_t seen, OnTick on_tick);
+  void load(Reading reading);
 
   std::mutex mutex_;  // guards the next three
   std::shared_ptr<const Policy> policy_ = std::make_shared<Policy>();
@@ -38,8 +41,8 @@ class PolicyLoader {
   std::time_t paths_read_at_ = 0;
 
   std::mutex loading_;  // guards the next two
-  Count editions_ = 0;  // good policies so far
-  std::string last_reading_;
+  bool has_good_policy_ = false;
+  std::string last_text_;
 
   std::atomic<bool> started_ = false, active_ = false, paths_moved_ = false;
 };

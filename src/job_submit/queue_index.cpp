@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "core/gate/once_key.hpp"
+#include "core/output/protocol.hpp"
+#include "core/rules/size_caps.hpp"
 #include "core/util/strings.hpp"
 #include "job_submit/job_record.hpp"
 #include "slurm/job.hpp"
@@ -12,9 +14,10 @@
 namespace sgate::controller {
 namespace {
 
-using slurm::view;
+using slurm::as_text;
 
-// Will-run uses up ids and leaves no job. A longer gap is caught by the ledger, which then rescans.
+// Will-run uses up ids and leaves no job. A longer gap is noticed by InFlightJobs, which then
+// rescans.
 constexpr std::uint32_t kLongestGap = 32;
 
 std::uint64_t digest(std::uint32_t uid, std::string_view mark) {
@@ -22,11 +25,12 @@ std::uint64_t digest(std::uint32_t uid, std::string_view mark) {
 }
 
 std::vector<std::string_view> marks_of(const job_record_t& job) {
-  std::vector<std::string_view> marks = stamps_in(view(job.admin_comment));
+  std::vector<std::string_view> marks = once_hashes_in(as_text(job.admin_comment));
   for (std::uint32_t i = 0; i < job.spank_job_env_size; ++i) {
-    const std::string_view variable = view(job.spank_job_env[i]);
-    if (starts_with(variable, kClaimVariable))
-      marks.push_back(variable.substr(kClaimVariable.size()));
+    const std::string_view variable = as_text(job.spank_job_env[i]);
+    if (variable.starts_with(kUsageTagVariable) &&
+        variable.substr(kUsageTagVariable.size()).starts_with('='))
+      marks.push_back(variable.substr(kUsageTagVariable.size() + 1));
   }
   return marks;
 }
@@ -39,7 +43,7 @@ bool was_refused(const job_record_t* job) {
 
 }  // namespace
 
-Footprint footprint_of(const job_record_t& job, Site& site) {
+NodesAndCores nodes_and_cores_of(const job_record_t& job, UserView& view) {
   if (!IS_JOB_PENDING((&job))) {
     const job_resources_t* const given = job.job_resrcs;
     const bool has_cores = given != nullptr && given->core_bitmap != nullptr;
@@ -47,9 +51,9 @@ Footprint footprint_of(const job_record_t& job, Site& site) {
             has_cores ? static_cast<Count>(bit_set_count(given->core_bitmap)) : job.total_cpus};
   }
   const Request request = slurm::read_request(describe(job));
-  const Resolution resolution = resolve(request, site);
+  const Resolution resolution = resolve(request, view);
   if (resolution.partitions.empty()) return {job.details->min_nodes, job.details->min_cpus};
-  return largest_footprint(request, resolution, site.cluster());
+  return largest_allocation(request, resolution, view.cluster());
 }
 
 std::size_t LiveQueue::size() const { return static_cast<std::size_t>(list_count(job_list)); }
@@ -99,16 +103,17 @@ std::optional<std::uint32_t> LiveQueue::job_marked(std::uint32_t uid, const std:
                                   : job->job_id;
 }
 
-Footprint LiveQueue::known_footprint(const job_record_t& job) {
-  if (!IS_JOB_PENDING((&job))) return footprint_of(job, site_);
-  if (std::exchange(index_.footprints_edition, site_.cluster().edition) != site_.cluster().edition)
-    index_.footprints.clear();
-  const auto found = index_.footprints.find(job.job_id);
-  if (found != index_.footprints.end()) return found->second;
-  return index_.footprints.emplace(job.job_id, footprint_of(job, site_)).first->second;
+NodesAndCores LiveQueue::known_size(const job_record_t& job) {
+  if (!IS_JOB_PENDING((&job))) return nodes_and_cores_of(job, view_);
+  if (std::exchange(index_.sizes_generation, view_.cluster().generation) !=
+      view_.cluster().generation)
+    index_.sizes.clear();
+  const auto found = index_.sizes.find(job.job_id);
+  if (found != index_.sizes.end()) return found->second;
+  return index_.sizes.emplace(job.job_id, nodes_and_cores_of(job, view_)).first->second;
 }
 
-std::vector<Holding> LiveQueue::holdings(std::uint32_t uid) {
+std::vector<QueuedUsage> LiveQueue::usage(std::uint32_t uid) {
   // Tasks that leave an array become jobs of their own, which catch_up() is not sure to find.
   const auto has_split = [](const QueueIndex::Entry& entry) {
     if (entry.pending_tasks <= 1) return false;
@@ -119,7 +124,7 @@ std::vector<Holding> LiveQueue::holdings(std::uint32_t uid) {
       std::any_of(index_.by_user[uid].begin(), index_.by_user[uid].end(), has_split))
     rescan();
 
-  std::vector<Holding> all;
+  std::vector<QueuedUsage> all;
   for (const QueueIndex::Entry& entry : index_.by_user[uid]) {
     const job_record_t* const job = find_job_record(entry.id);
     if (job == nullptr || job == updated_ || job->user_id != uid || job->details == nullptr ||
@@ -127,15 +132,15 @@ std::vector<Holding> LiveQueue::holdings(std::uint32_t uid) {
       continue;
     const bool placed = !IS_JOB_PENDING(job) && job->part_ptr != nullptr;
     const std::tuple place(
-        view(job->account), view(placed ? job->part_ptr->name : job->partition),
-        view(placed && job->qos_ptr != nullptr ? job->qos_ptr->name : requested_qos(*job)));
-    // Jobs come in runs of like ones, which make one holding.
+        as_text(job->account), as_text(placed ? job->part_ptr->name : job->partition),
+        as_text(placed && job->qos_ptr != nullptr ? job->qos_ptr->name : requested_qos(*job)));
+    // Jobs come in runs of like ones, which share one entry.
     if (all.empty() ||
         std::tie(all.back().account, all.back().partitions, all.back().qos) != place) {
       const auto& [account, partitions, qos] = place;
       all.push_back({std::string(account), std::string(partitions), std::string(qos), {}});
     }
-    all.back().footprint += known_footprint(*job).times(pending_tasks(*job));
+    all.back().size += known_size(*job).times(pending_tasks(*job));
   }
   return all;
 }

@@ -48,7 +48,7 @@ inline bool lists_uid(const part_record_t& partition, std::uint32_t uid) {
 #endif
 }
 
-inline slurm::SlurmList cluster_licences() {
+inline slurm::SlurmList cluster_licenses() {
 #if SGATE_SLURM_AT_LEAST(23, 2)
   return cluster_license_list;
 #else
@@ -64,10 +64,10 @@ inline char* requested_qos(const job_record_t& job) {
 }
 
 // Where RPCs run on pooled threads, no thread's exit shows that one is over, but this can.
-inline bool is_only_call() {
+inline bool is_only_rpc() {
 #if SGATE_SLURM_AT_LEAST(24, 11)
   return __atomic_load_n(&slurmctld_config.server_thread_count, __ATOMIC_RELAXED) == 1 &&
-         slurm::view(slurm_conf.slurmctld_params).find("enable_rpc_queue") ==
+         slurm::as_text(slurm_conf.slurmctld_params).find("enable_rpc_queue") ==
              std::string_view::npos;
 #else
   return false;

@@ -1,4 +1,4 @@
-// Slurm's public headers, and the differences between their releases.
+// Slurm's public headers, with the names and signatures that differ between releases evened out.
 #pragma once
 
 #include <fmt/core.h>
@@ -18,7 +18,7 @@ extern "C" int slurm_list_for_each(decltype(slurmdb_assoc_rec_t::qos_list) list,
 #define SGATE_SLURM_AT_LEAST(major, minor) \
   (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
 
-// Nor this.
+// libslurm exports the text of a pending reason too, under a name that depends on the release.
 #if SGATE_SLURM_AT_LEAST(24, 5)
 #define SGATE_REASON_STRING slurm_job_state_reason_string
 #else
@@ -26,7 +26,7 @@ extern "C" int slurm_list_for_each(decltype(slurmdb_assoc_rec_t::qos_list) list,
 #endif
 extern "C" const char* SGATE_REASON_STRING(job_state_reason reason);
 
-// Newer releases under the older names, which the rest of the source uses.
+// Slurm 25.11 renamed the CR_ flags. The rest of the source uses the older names.
 #ifndef CR_SOCKET
 #define CR_SOCKET SELECT_SOCKET
 #define CR_CORE SELECT_CORE
@@ -50,25 +50,13 @@ namespace sgate::slurm {
 
 using SlurmList = decltype(slurmdb_assoc_rec_t::qos_list);
 
-constexpr Dialect kDialect{
-    SGATE_SLURM_AT_LEAST(24, 11),  // qos_lists
-    SGATE_SLURM_AT_LEAST(23, 2),   // accounts_inherit_access
-    SGATE_SLURM_AT_LEAST(23, 2),   // components_share_nodes
-    SGATE_SLURM_AT_LEAST(23, 2),   // exact_task_counts
-    SGATE_SLURM_AT_LEAST(23, 11),  // gpus_raise_estimate
-    SGATE_SLURM_AT_LEAST(24, 11),  // memory_resets_task_size
-    SGATE_SLURM_AT_LEAST(24, 11),  // tries_nodes_despite_bounds
-    SGATE_SLURM_AT_LEAST(25, 5),   // gpu_default_in_estimate
-    SGATE_SLURM_AT_LEAST(26, 5),   // qos_keeps_min_nodes_off
-};
-
 // The bits of slurm_conf_t::accounting_storage_enforce, which no public header names.
 constexpr unsigned kEnforceAssociations = 0x01, kEnforceLimits = 0x02, kEnforceQos = 0x08,
                    kEnforceSafe = 0x10;
 
 constexpr bool kHasRunMinutesPerUser = SGATE_SLURM_AT_LEAST(24, 5);
 
-inline Count run_minutes(const slurmdb_used_limits_t& used, ResourceId resource) {
+inline Count run_minutes(const slurmdb_used_limits_t& used, TresIndex resource) {
 #if SGATE_SLURM_AT_LEAST(24, 5)
   return used.tres_run_secs != nullptr ? used.tres_run_secs[resource] / 60 : 0;
 #else
@@ -82,7 +70,7 @@ inline std::string release(std::uint32_t number) {
                      SLURM_VERSION_MICRO(number));
 }
 
-inline std::string_view view(const char* text) {
+inline std::string_view as_text(const char* text) {
   return text != nullptr ? text : std::string_view();
 }
 
@@ -90,7 +78,8 @@ inline Memory read_memory(std::uint64_t value) {
   return {(value & MEM_PER_CPU) != 0 ? Memory::Per::Cpu : Memory::Per::Node, value & ~MEM_PER_CPU};
 }
 
-// `test` runs under the list's lock, so it must not throw or use the list.
+// The first item that passes `test`, or null. `test` runs under the list's lock, so it must not
+// throw or use the list.
 template <class Item, class Test>
 Item* find_in(SlurmList list, Test test) {
   struct Search {

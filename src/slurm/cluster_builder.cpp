@@ -5,11 +5,14 @@
 
 #include "core/model/request.hpp"
 #include "core/util/strings.hpp"
+#include "slurm/behaviour.hpp"
 
 namespace sgate::slurm {
 namespace {
 
-Cap cap_of(std::uint32_t value) { return value >= NO_VAL ? Cap::unlimited() : Cap(value); }
+MaybeUnlimited maybe_unlimited(std::uint32_t value) {
+  return value >= NO_VAL ? MaybeUnlimited::unlimited() : MaybeUnlimited(value);
+}
 
 std::vector<std::string> strings_of(std::string_view list) {
   const auto pieces = split(list);
@@ -17,7 +20,7 @@ std::vector<std::string> strings_of(std::string_view list) {
 }
 
 std::vector<std::string> access_list(const char* list) {
-  return same_word(view(list), "ALL") ? std::vector<std::string>() : strings_of(view(list));
+  return iequals(as_text(list), "ALL") ? std::vector<std::string>() : strings_of(as_text(list));
 }
 
 // "gpu:a100:4(S:0,1),bandwidth:no_consume:4G"
@@ -66,15 +69,16 @@ NodeKind read_kind(const NodeFields& node) {
 }
 
 // "CPU=1.0,Mem=0.25G,GRES/gpu=2"
-std::vector<double> read_weights(std::string_view text, const std::vector<std::string>& resources) {
-  std::vector<double> weights(text.empty() ? 0 : resources.size());
+std::vector<double> read_weights(std::string_view text,
+                                 const std::vector<std::string>& tres_names) {
+  std::vector<double> weights(text.empty() ? 0 : tres_names.size());
   for (const std::string_view item : split(text)) {
     const auto sides = split(item, "=");
-    for (ResourceId id = 0; sides.size() == 2 && id < resources.size(); ++id) {
-      if (!same_word(resources[id], sides[0])) continue;
+    for (TresIndex id = 0; sides.size() == 2 && id < tres_names.size(); ++id) {
+      if (!iequals(tres_names[id], sides[0])) continue;
       const std::string number = lower(sides[1]);
       const std::size_t power = std::string_view("kmgtp").find(number.back());
-      const double base = id == kMemory || starts_with(resources[id], "bb/") ? 2 : 0;
+      const double base = id == kMemory || tres_names[id].starts_with("bb/") ? 2 : 0;
       const double divisor =
           power == std::string_view::npos
               ? 1
@@ -101,7 +105,8 @@ void read_allocation_settings(Partition& partition, const partition_info_t& info
   partition.unit = (select & CR_SOCKET) != 0 ? Unit::Socket
                    : (select & CR_CORE) != 0 ? Unit::Core
                                              : Unit::Cpu;
-  if (info.max_share == 0 || view(conf.select_type) == "select/linear") partition.unit = Unit::Node;
+  if (info.max_share == 0 || as_text(conf.select_type) == "select/linear")
+    partition.unit = Unit::Node;
   partition.oversubscribes = (info.max_share & ~SHARED_FORCE) > 1;
   partition.counts_memory = (select & CR_MEMORY) != 0;
 
@@ -118,33 +123,33 @@ void read_allocation_settings(Partition& partition, const partition_info_t& info
 
 }  // namespace
 
-ClusterBuilder::ClusterBuilder(const slurm_conf_t& conf, std::vector<std::string> resources,
+ClusterBuilder::ClusterBuilder(const slurm_conf_t& conf, std::vector<std::string> tres_names,
                                std::size_t node_slots)
     : conf_(conf) {
   const auto enforces = [&](unsigned flag) {
     return (conf.accounting_storage_enforce & flag) != 0;
   };
   const auto hides = [&](unsigned flag) { return (conf.private_data & flag) != 0; };
-  cluster_.dialect = kDialect;
+  cluster_.behaviour = kBehaviour;
   cluster_.enforces_associations = enforces(kEnforceAssociations);
   cluster_.enforces_limits = enforces(kEnforceLimits);
   cluster_.enforces_qos = enforces(kEnforceQos);
-  cluster_.safe_budgets = enforces(kEnforceSafe);
+  cluster_.enforces_safe = enforces(kEnforceSafe);
   if (conf.enforce_part_limits == PARTITION_ENFORCE_ALL)
     cluster_.partition_enforcement = PartitionEnforcement::All;
   if (conf.enforce_part_limits == PARTITION_ENFORCE_ANY)
     cluster_.partition_enforcement = PartitionEnforcement::Any;
   cluster_.one_task_per_core = (conf.select_type_param & CR_ONE_TASK_PER_CORE) != 0;
-  cluster_.fills_sockets = (conf.select_type_param & CR_CORE_DEFAULT_DIST_BLOCK) != 0;
-  cluster_.bills_largest_resource = (conf.priority_flags & PRIORITY_FLAGS_MAX_TRES) != 0;
+  cluster_.default_dist_block = (conf.select_type_param & CR_CORE_DEFAULT_DIST_BLOCK) != 0;
+  cluster_.bills_max_tres = (conf.priority_flags & PRIORITY_FLAGS_MAX_TRES) != 0;
   cluster_.preempts = conf.preempt_mode != 0;
   cluster_.private_data = {hides(PRIVATE_DATA_USAGE), hides(PRIVATE_DATA_PARTITIONS),
                            hides(PRIVATE_DATA_NODES), hides(PRIVATE_DATA_JOBS)};
   cluster_.max_array_size = conf.max_array_sz;
-  cluster_.gres_names = strings_of(view(conf.gres_plugins));
-  cluster_.resources = std::move(resources);
-  if (cluster_.resources.size() <= kBilling)
-    cluster_.resources = {"cpu", "mem", "energy", "node", "billing"};
+  cluster_.gres_names = strings_of(as_text(conf.gres_plugins));
+  cluster_.tres_names = std::move(tres_names);
+  if (cluster_.tres_names.size() <= kBilling)
+    cluster_.tres_names = {"cpu", "mem", "energy", "node", "billing"};
   cluster_.group_of_node.resize(node_slots);
 }
 
@@ -168,28 +173,28 @@ void ClusterBuilder::add_partition(const partition_info_t& info,
                                    const std::vector<std::size_t>& nodes) {
   Partition partition;
   const auto flagged = [&](unsigned flag) { return (info.flags & flag) != 0; };
-  partition.name = view(info.name);
-  partition.qos = view(info.qos_char);
-  partition.alternate = view(info.alternate);
+  partition.name = as_text(info.name);
+  partition.qos = as_text(info.qos_char);
+  partition.alternate = as_text(info.alternate);
   partition.allow_accounts = access_list(info.allow_accounts);
-  partition.deny_accounts = strings_of(view(info.deny_accounts));
+  partition.deny_accounts = strings_of(as_text(info.deny_accounts));
   partition.allow_qos = access_list(info.allow_qos);
-  partition.deny_qos = strings_of(view(info.deny_qos));
+  partition.deny_qos = strings_of(as_text(info.deny_qos));
   partition.is_default = flagged(PART_FLAG_DEFAULT);
   partition.hidden = flagged(PART_FLAG_HIDDEN);
   partition.root_only = flagged(PART_FLAG_ROOT_ONLY);
-  partition.needs_reservation = flagged(PART_FLAG_REQ_RESV);
-  partition.takes_jobs = (info.state_up & PARTITION_SUBMIT) != 0;
-  partition.schedules = (info.state_up & PARTITION_SCHED) != 0;
+  partition.req_resv = flagged(PART_FLAG_REQ_RESV);
+  partition.state_submit = (info.state_up & PARTITION_SUBMIT) != 0;
+  partition.state_sched = (info.state_up & PARTITION_SCHED) != 0;
   partition.allow_groups = access_list(info.allow_groups);
-  partition.limits_hosts = !access_list(info.allow_alloc_nodes).empty();
-  partition.max_time = cap_of(info.max_time);
-  partition.max_nodes = cap_of(info.max_nodes);
-  partition.max_cpus_per_node = cap_of(info.max_cpus_per_node);
+  partition.has_alloc_nodes = !access_list(info.allow_alloc_nodes).empty();
+  partition.max_time = maybe_unlimited(info.max_time);
+  partition.max_nodes = maybe_unlimited(info.max_nodes);
+  partition.max_cpus_per_node = maybe_unlimited(info.max_cpus_per_node);
   partition.min_nodes = info.min_nodes;
-  if (info.default_time != NO_VAL) partition.default_time = cap_of(info.default_time);
+  if (info.default_time != NO_VAL) partition.default_time = maybe_unlimited(info.default_time);
   read_allocation_settings(partition, info, conf_);
-  partition.billing_weights = read_weights(view(info.billing_weights_str), cluster_.resources);
+  partition.billing_weights = read_weights(as_text(info.billing_weights_str), cluster_.tres_names);
 
   partition.members.resize(cluster_.group_of_node.size());
   std::map<std::size_t, Count> by_group;

@@ -25,8 +25,8 @@ NodeFields node_fields(const Node& node, Count sockets) {
           node.cpus_efctv,
           subtract(node.real_memory, node.mem_spec_limit),
           node.tmp_disk,
-          view(node.gres),
-          view(node.features),
+          as_text(node.gres),
+          as_text(node.features),
           (node.node_state & NODE_STATE_DYNAMIC_NORM) != 0};
 }
 
@@ -61,7 +61,7 @@ partition_info_t partition_fields(const Record& record) {
 
 class ClusterBuilder {
  public:
-  ClusterBuilder(const slurm_conf_t& conf, std::vector<std::string> resources,
+  ClusterBuilder(const slurm_conf_t& conf, std::vector<std::string> tres_names,
                  std::size_t node_slots);
 
   // All nodes come before the first partition. Their strings must outlive the builder.

@@ -14,7 +14,7 @@ std::optional<std::vector<std::size_t>> node_indices(std::string_view hostlist,
   // Slurm would copy text that it cannot parse into its log.
   constexpr std::size_t kLongestList = 65536;
   const auto pieces = split(hostlist, ",[]");
-  if (hostlist.size() > kLongestList || !std::all_of(pieces.begin(), pieces.end(), is_safe_word))
+  if (hostlist.size() > kLongestList || !std::ranges::all_of(pieces, is_safe_word))
     return std::nullopt;
 
   const auto destroy = [](auto* list) { slurm_hostlist_destroy(list); };
@@ -31,7 +31,7 @@ std::optional<std::vector<std::size_t>> node_indices(std::string_view hostlist,
     if (!index || *index >= node_slots) return std::nullopt;
     indices.push_back(*index);
   }
-  std::sort(indices.begin(), indices.end());
+  std::ranges::sort(indices);
   indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
   return indices;
 }

@@ -8,7 +8,7 @@
 namespace sgate::slurm {
 namespace {
 
-// Zero means "not set" to Slurm as much as its two sentinels do.
+// Slurm takes 0, NO_VAL and INFINITE alike as "not set" in these fields.
 std::optional<Count> given(std::uint16_t value) {
   if (value == 0 || value >= NO_VAL16) return std::nullopt;
   return value;
@@ -19,7 +19,7 @@ std::optional<Count> given(std::uint32_t value) {
   return value;
 }
 
-// Enough to hold the options; the rest may be megabytes.
+// The start of a script or command line, which holds the options. The rest may be megabytes.
 std::string_view head(const char* text) {
   constexpr std::size_t kHead = 16384;
   return text != nullptr ? std::string_view(text, strnlen(text, kHead)) : std::string_view();
@@ -31,13 +31,13 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
   if (job.min_nodes < NO_VAL) request.min_nodes = job.min_nodes;
   request.max_nodes = given(job.max_nodes);
   if (job.max_nodes == INFINITE) request.max_nodes = INFINITE;  // here Slurm takes it as a number
-  request.cpus_per_node = given(job.pn_min_cpus);
+  request.mincpus = given(job.pn_min_cpus);
   request.tasks_per_node = given(job.ntasks_per_node);
   request.tasks_per_socket = given(job.ntasks_per_socket);
   request.tasks_per_gpu = given(job.ntasks_per_tres);
   if (job.ntasks_per_core == INFINITE16 || job.ntasks_per_core == 0)
-    request.tasks_per_core = Cap::unlimited();
-  if (given(job.ntasks_per_core)) request.tasks_per_core = Cap(job.ntasks_per_core);
+    request.tasks_per_core = MaybeUnlimited::unlimited();
+  if (given(job.ntasks_per_core)) request.tasks_per_core = MaybeUnlimited(job.ntasks_per_core);
   request.sockets_per_node = given(job.sockets_per_node);
   request.cores_per_socket = given(job.cores_per_socket);
   request.threads_per_core = given(job.threads_per_core);
@@ -52,18 +52,18 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
   }
 
   request.exclusive = job.shared == JOB_SHARED_NONE || (job.reboot != NO_VAL16 && job.reboot != 0);
-  request.fewest_nodes = (job.bitflags & USE_MIN_NODES) != 0;
-  request.spread = (job.bitflags & SPREAD_JOB) != 0;
-  request.sets_cores_aside = job.core_spec != NO_VAL16;
+  request.use_min_nodes = (job.bitflags & USE_MIN_NODES) != 0;
+  request.spread_job = (job.bitflags & SPREAD_JOB) != 0;
+  request.core_spec = job.core_spec != NO_VAL16;
   const std::uint32_t distribution = job.task_dist == NO_VAL ? 0 : job.task_dist;
   const std::uint32_t base = distribution & SLURM_DIST_STATE_BASE;
-  request.places_tasks = base == SLURM_DIST_PLANE || base == SLURM_DIST_ARBITRARY;
+  request.plane_or_arbitrary = base == SLURM_DIST_PLANE || base == SLURM_DIST_ARBITRARY;
   const auto over_sockets = [&](std::uint32_t like) {
     return (distribution & SLURM_DIST_SOCKMASK) == (like & SLURM_DIST_SOCKMASK);
   };
-  request.fills_sockets = over_sockets(SLURM_DIST_BLOCK_BLOCK);
-  request.cycles_sockets =
-      over_sockets(SLURM_DIST_BLOCK_CYCLIC) || over_sockets(SLURM_DIST_BLOCK_CFULL);
+  if (over_sockets(SLURM_DIST_BLOCK_BLOCK)) request.socket_distribution = SocketDistribution::Block;
+  if (over_sockets(SLURM_DIST_BLOCK_CYCLIC) || over_sockets(SLURM_DIST_BLOCK_CFULL))
+    request.socket_distribution = SocketDistribution::Cyclic;
 }
 
 }  // namespace
@@ -72,14 +72,14 @@ Request read_request(const job_desc_msg_t& job) {
   Request request;
   request.uid = job.user_id;
   request.gid = job.group_id;
-  request.account = view(job.account);
-  request.partitions = view(job.partition);
-  request.qos = view(job.qos);
-  request.reservation = view(job.reservation);
-  request.constraint = view(job.features);
-  request.required_nodes = view(job.req_nodes);
-  request.excluded_nodes = view(job.exc_nodes);
-  request.array = view(job.array_inx);
+  request.account = as_text(job.account);
+  request.partitions = as_text(job.partition);
+  request.qos = as_text(job.qos);
+  request.reservation = as_text(job.reservation);
+  request.constraint = as_text(job.features);
+  request.required_nodes = as_text(job.req_nodes);
+  request.excluded_nodes = as_text(job.exc_nodes);
+  request.array = as_text(job.array_inx);
   request.command_line = head(job.submit_line);
   request.script = head(job.script);
   read_layout(request, job);
@@ -93,26 +93,28 @@ Request read_request(const job_desc_msg_t& job) {
     if (text != nullptr) read_gres(request, text, amount);
   }
   if (request.tasks_per_gpu && request.tasks && request.gres.empty()) {
-    request.gres.push_back({"gpu", "", "gpu", *request.tasks / *request.tasks_per_gpu});
+    request.gres.push_back(
+        {.name = "gpu", .spelling = "gpu", .per_job = *request.tasks / *request.tasks_per_gpu});
   }
   if (job.cpus_per_tres != nullptr) request.cpus_per_gpu = read_per_gpu(job.cpus_per_tres);
   if (job.mem_per_tres != nullptr) request.memory_per_gpu = read_per_gpu(job.mem_per_tres);
-  if (job.licenses != nullptr) read_licences(request, job.licenses);
+  if (job.licenses != nullptr) read_licenses(request, job.licenses);
 
   if (job.time_limit != NO_VAL)
-    request.time = job.time_limit == INFINITE ? Cap::unlimited() : Cap(job.time_limit);
+    request.time =
+        job.time_limit == INFINITE ? MaybeUnlimited::unlimited() : MaybeUnlimited(job.time_limit);
   request.time_min = given(job.time_min);
   request.has_deadline = job.deadline != 0;
   // The scheduler drops --constraint in favour of --prefer where it can.
-  if (!view(job.prefer).empty()) request.constraint = {};
+  if (!as_text(job.prefer).empty()) request.constraint = {};
   return request;
 }
 
 Request read_request(const slurm_job_info_t& job) {
   // num_cpus and num_nodes of a pending job are the scheduler's last guess.
   const auto asked = [&](std::string_view resource) -> std::uint32_t {
-    for (const std::string_view item : split(view(job.tres_req_str))) {
-      if (starts_with(item, resource))
+    for (const std::string_view item : split(as_text(job.tres_req_str))) {
+      if (item.starts_with(resource))
         return static_cast<std::uint32_t>(parse_scaled(item.substr(resource.size())).value_or(1));
     }
     return 1;
@@ -171,7 +173,7 @@ int error_number(ErrorCode code) {
       return ESLURM_INVALID_TASK_MEMORY;
     case ErrorCode::InvalidArray:
       return ESLURM_INVALID_ARRAY;
-    case ErrorCode::InvalidLicences:
+    case ErrorCode::InvalidLicenses:
       return ESLURM_INVALID_LICENSES;
     case ErrorCode::PartitionConfiguration:
       return ESLURM_REQUESTED_PART_CONFIG_UNAVAILABLE;

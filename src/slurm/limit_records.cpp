@@ -3,9 +3,7 @@
 namespace sgate::slurm {
 namespace {
 
-Count at(const std::uint64_t* amounts, ResourceId id) {
-  return amounts != nullptr ? amounts[id] : 0;
-}
+Count at(const std::uint64_t* counts, TresIndex id) { return counts != nullptr ? counts[id] : 0; }
 
 // One TRES limit as sacctmgr gave it, and as the array that Slurm made of that.
 struct TresLimit {
@@ -15,63 +13,66 @@ struct TresLimit {
 
 class Collector {
  public:
-  explicit Collector(std::size_t resources) : resources_(resources) {}
+  explicit Collector(std::size_t tres_count) : tres_count_(tres_count) {}
 
-  std::vector<Bound> bounds;
+  std::vector<LimitValue> limits;
 
   // Usage comes from a function, since finding it can take a search.
   template <class Used>
-  void scalar(Limit limit, std::uint32_t value, Used used) {
+  void scalar(LimitId limit, std::uint32_t value, Used used) {
     if (value < NO_VAL) add({limit, 0, value, used()});
   }
 
   template <class Fill>
-  void by_resource(Limit limit, TresLimit set, Fill fill) {
+  void by_tres(LimitId limit, TresLimit set, Fill fill) {
     // Most are unset, and the text tells so without a cache miss on the array.
     if (set.text == nullptr || set.values == nullptr) return;
-    for (ResourceId id = 0; id < resources_; ++id) {
+    for (TresIndex id = 0; id < tres_count_; ++id) {
       if (set.values[id] >= NO_VAL64) continue;
       add({limit, id, set.values[id]});
-      fill(bounds.back());
+      fill(limits.back());
     }
   }
 
-  void per_job(Limit limit, TresLimit set) {
-    by_resource(limit, set, [](Bound&) {});
+  void per_job(LimitId limit, TresLimit set) {
+    by_tres(limit, set, [](LimitValue&) {});
   }
 
   // Associations and QOS name their group limits and usage alike.
   template <class Record>
   void group(const Record& record) {
     const auto& usage = *record.usage;
-    by_resource(Limit::GrpTres, {record.grp_tres, record.grp_tres_ctld},
-                [&](Bound& bound) { in_use(bound, usage.grp_used_tres); });
-    by_resource(
-        Limit::GrpTresMins, {record.grp_tres_mins, record.grp_tres_mins_ctld}, [&](Bound& bound) {
-          if (usage.usage_tres_raw != nullptr)
-            bound.used = truncate(static_cast<double>(usage.usage_tres_raw[bound.resource] / 60));
-          bound.pledged = at(usage.grp_used_tres_run_secs, bound.resource) / 60;
-        });
-    by_resource(
-        Limit::GrpTresRunMins, {record.grp_tres_run_mins, record.grp_tres_run_mins_ctld},
-        [&](Bound& bound) { bound.used = at(usage.grp_used_tres_run_secs, bound.resource) / 60; });
-    scalar(Limit::GrpWall, record.grp_wall, [&] { return truncate(usage.grp_used_wall / 60); });
-    scalar(Limit::MaxWall, record.max_wall_pj, [] { return Count{0}; });
-    per_job(Limit::MaxTresPerNode, {record.max_tres_pn, record.max_tres_pn_ctld});
+    by_tres(LimitId::GrpTres, {record.grp_tres, record.grp_tres_ctld},
+            [&](LimitValue& set_limit) { in_use(set_limit, usage.grp_used_tres); });
+    by_tres(LimitId::GrpTresMins, {record.grp_tres_mins, record.grp_tres_mins_ctld},
+            [&](LimitValue& set_limit) {
+              if (usage.usage_tres_raw != nullptr)
+                set_limit.used =
+                    truncate(static_cast<double>(usage.usage_tres_raw[set_limit.resource] / 60));
+              set_limit.running_minutes_left =
+                  at(usage.grp_used_tres_run_secs, set_limit.resource) / 60;
+            });
+    by_tres(LimitId::GrpTresRunMins, {record.grp_tres_run_mins, record.grp_tres_run_mins_ctld},
+            [&](LimitValue& set_limit) {
+              set_limit.used = at(usage.grp_used_tres_run_secs, set_limit.resource) / 60;
+            });
+    scalar(LimitId::GrpWall, record.grp_wall, [&] { return truncate(usage.grp_used_wall / 60); });
+    scalar(LimitId::MaxWall, record.max_wall_pj, [] { return Count{0}; });
+    per_job(LimitId::MaxTresPerNode, {record.max_tres_pn, record.max_tres_pn_ctld});
   }
 
-  static void in_use(Bound& bound, const std::uint64_t* used) {
-    bound.used = at(used, bound.resource);
-    bound.used_cpus = at(used, kCpu);
+  static void in_use(LimitValue& set_limit, const std::uint64_t* used) {
+    set_limit.used = at(used, set_limit.resource);
+    set_limit.used_cpus = at(used, kCpu);
   }
 
  private:
-  void add(const Bound& bound) {
-    if (bounds.empty()) bounds.reserve(8);
-    bounds.push_back(bound);
+  void add(const LimitValue& set_limit) {
+    if (limits.empty()) limits.reserve(8);
+    limits.push_back(set_limit);
   }
 
-  std::size_t resources_;
+  std::size_t tres_count_;
 };
 
 // Slurm's own look-up would append an entry on a miss.
@@ -88,55 +89,60 @@ auto lazy_usage(SlurmList list, Test test) {
 
 }  // namespace
 
-std::vector<Bound> bounds_of(const slurmdb_assoc_rec_t& record, std::size_t resources) {
+std::vector<LimitValue> limits_set_in(const slurmdb_assoc_rec_t& record, std::size_t tres_count) {
   if (record.usage == nullptr) return {};
-  Collector set(resources);
+  Collector set(tres_count);
   const auto queued = [&] { return record.usage->used_submit_jobs; };
   const auto running = [&] { return record.usage->used_jobs; };
   set.group(record);
-  set.scalar(Limit::GrpSubmitJobs, record.grp_submit_jobs, queued);
-  set.scalar(Limit::MaxSubmitJobs, record.max_submit_jobs, queued);
-  set.scalar(Limit::GrpJobs, record.grp_jobs, running);
-  set.scalar(Limit::MaxJobs, record.max_jobs, running);
-  set.per_job(Limit::MaxTresPerJob, {record.max_tres_pj, record.max_tres_ctld});
-  set.per_job(Limit::MaxTresMinsPerJob, {record.max_tres_mins_pj, record.max_tres_mins_ctld});
-  return std::move(set.bounds);
+  set.scalar(LimitId::GrpSubmitJobs, record.grp_submit_jobs, queued);
+  set.scalar(LimitId::MaxSubmitJobs, record.max_submit_jobs, queued);
+  set.scalar(LimitId::GrpJobs, record.grp_jobs, running);
+  set.scalar(LimitId::MaxJobs, record.max_jobs, running);
+  set.per_job(LimitId::MaxTresPerJob, {record.max_tres_pj, record.max_tres_ctld});
+  set.per_job(LimitId::MaxTresMinsPerJob, {record.max_tres_mins_pj, record.max_tres_mins_ctld});
+  return std::move(set.limits);
 }
 
-std::vector<Bound> bounds_of(const slurmdb_qos_rec_t& record, std::size_t resources,
-                             std::uint32_t uid, std::string_view account) {
+std::vector<LimitValue> limits_set_in(const slurmdb_qos_rec_t& record, std::size_t tres_count,
+                                      std::uint32_t uid, std::string_view account) {
   if (record.usage == nullptr) return {};
-  Collector set(resources);
+  Collector set(tres_count);
   auto by_user = lazy_usage(record.usage->user_limit_list,
                             [uid](const auto& used) { return used.uid == uid; });
-  auto by_account = lazy_usage(record.usage->acct_limit_list,
-                               [account](const auto& used) { return view(used.acct) == account; });
+  auto by_account = lazy_usage(record.usage->acct_limit_list, [account](const auto& used) {
+    return as_text(used.acct) == account;
+  });
   set.group(record);
-  set.scalar(Limit::GrpSubmitJobs, record.grp_submit_jobs,
+  set.scalar(LimitId::GrpSubmitJobs, record.grp_submit_jobs,
              [&] { return record.usage->grp_used_submit_jobs; });
-  set.scalar(Limit::GrpJobs, record.grp_jobs, [&] { return record.usage->grp_used_jobs; });
-  set.scalar(Limit::MaxSubmitJobsPerUser, record.max_submit_jobs_pu,
+  set.scalar(LimitId::GrpJobs, record.grp_jobs, [&] { return record.usage->grp_used_jobs; });
+  set.scalar(LimitId::MaxSubmitJobsPerUser, record.max_submit_jobs_pu,
              [&] { return by_user().submit_jobs; });
-  set.scalar(Limit::MaxSubmitJobsPerAccount, record.max_submit_jobs_pa,
+  set.scalar(LimitId::MaxSubmitJobsPerAccount, record.max_submit_jobs_pa,
              [&] { return by_account().submit_jobs; });
-  set.scalar(Limit::MaxJobsPerUser, record.max_jobs_pu, [&] { return by_user().jobs; });
-  set.scalar(Limit::MaxJobsPerAccount, record.max_jobs_pa, [&] { return by_account().jobs; });
-  set.by_resource(Limit::MaxTresPerUser, {record.max_tres_pu, record.max_tres_pu_ctld},
-                  [&](Bound& bound) { Collector::in_use(bound, by_user().tres); });
-  set.by_resource(Limit::MaxTresPerAccount, {record.max_tres_pa, record.max_tres_pa_ctld},
-                  [&](Bound& bound) { Collector::in_use(bound, by_account().tres); });
+  set.scalar(LimitId::MaxJobsPerUser, record.max_jobs_pu, [&] { return by_user().jobs; });
+  set.scalar(LimitId::MaxJobsPerAccount, record.max_jobs_pa, [&] { return by_account().jobs; });
+  set.by_tres(LimitId::MaxTresPerUser, {record.max_tres_pu, record.max_tres_pu_ctld},
+              [&](LimitValue& set_limit) { Collector::in_use(set_limit, by_user().tres); });
+  set.by_tres(LimitId::MaxTresPerAccount, {record.max_tres_pa, record.max_tres_pa_ctld},
+              [&](LimitValue& set_limit) { Collector::in_use(set_limit, by_account().tres); });
   if (kHasRunMinutesPerUser) {
-    set.by_resource(Limit::MaxTresRunMinsPerUser,
-                    {record.max_tres_run_mins_pu, record.max_tres_run_mins_pu_ctld},
-                    [&](Bound& bound) { bound.used = run_minutes(by_user(), bound.resource); });
-    set.by_resource(Limit::MaxTresRunMinsPerAccount,
-                    {record.max_tres_run_mins_pa, record.max_tres_run_mins_pa_ctld},
-                    [&](Bound& bound) { bound.used = run_minutes(by_account(), bound.resource); });
+    set.by_tres(LimitId::MaxTresRunMinsPerUser,
+                {record.max_tres_run_mins_pu, record.max_tres_run_mins_pu_ctld},
+                [&](LimitValue& set_limit) {
+                  set_limit.used = run_minutes(by_user(), set_limit.resource);
+                });
+    set.by_tres(LimitId::MaxTresRunMinsPerAccount,
+                {record.max_tres_run_mins_pa, record.max_tres_run_mins_pa_ctld},
+                [&](LimitValue& set_limit) {
+                  set_limit.used = run_minutes(by_account(), set_limit.resource);
+                });
   }
-  set.per_job(Limit::MaxTresPerJob, {record.max_tres_pj, record.max_tres_pj_ctld});
-  set.per_job(Limit::MaxTresMinsPerJob, {record.max_tres_mins_pj, record.max_tres_mins_pj_ctld});
-  set.per_job(Limit::MinTresPerJob, {record.min_tres_pj, record.min_tres_pj_ctld});
-  return std::move(set.bounds);
+  set.per_job(LimitId::MaxTresPerJob, {record.max_tres_pj, record.max_tres_pj_ctld});
+  set.per_job(LimitId::MaxTresMinsPerJob, {record.max_tres_mins_pj, record.max_tres_mins_pj_ctld});
+  set.per_job(LimitId::MinTresPerJob, {record.min_tres_pj, record.min_tres_pj_ctld});
+  return std::move(set.limits);
 }
 
 }  // namespace sgate::slurm

@@ -6,8 +6,8 @@
 
 namespace sgate::slurm {
 
-std::vector<Bound> bounds_of(const slurmdb_assoc_rec_t& record, std::size_t resources);
-std::vector<Bound> bounds_of(const slurmdb_qos_rec_t& record, std::size_t resources,
-                             std::uint32_t uid, std::string_view account);
+std::vector<LimitValue> limits_set_in(const slurmdb_assoc_rec_t& record, std::size_t tres_count);
+std::vector<LimitValue> limits_set_in(const slurmdb_qos_rec_t& record, std::size_t tres_count,
+                                      std::uint32_t uid, std::string_view account);
 
 }  // namespace sgate::slurm

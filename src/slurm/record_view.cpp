@@ -26,23 +26,23 @@ std::optional<double> factor_of(double value) {
 
 }  // namespace
 
-const slurmdb_user_rec_t* RecordSite::user() {
+const slurmdb_user_rec_t* RecordView::user() {
   if (!user_) user_ = find_user();
   return *user_;
 }
 
-std::string_view RecordSite::user_name() {
+std::string_view RecordView::user_name() {
   for (const KnownAssociation& known : associations_) {
     if (!known.user.empty()) return known.user;
   }
-  return user() != nullptr ? view(user()->name) : "";
+  return user() != nullptr ? as_text(user()->name) : "";
 }
 
-std::string_view RecordSite::default_account() {
-  return user() != nullptr ? view(user()->default_acct) : "";
+std::string_view RecordView::default_account() {
+  return user() != nullptr ? as_text(user()->default_acct) : "";
 }
 
-const Association* RecordSite::convert(const Record* record) {
+const Association* RecordView::convert(const Record* record) {
   if (record == nullptr) return nullptr;
   for (const KnownAssociation& known : associations_) {
     if (known.record == record) return &known;
@@ -50,24 +50,24 @@ const Association* RecordSite::convert(const Record* record) {
   KnownAssociation& known = associations_.emplace_front();
   known.record = record;
   known.id = record->id;
-  known.account = view(record->acct);
-  known.user = view(record->user);
-  known.partition = view(record->partition);
-  known.bounds = bounds_of(*record, cluster_.resources.size());
+  known.account = as_text(record->acct);
+  known.user = as_text(record->user);
+  known.partition = as_text(record->partition);
+  known.limits = limits_set_in(*record, cluster_.tres_names.size());
   known.parent = convert(parent_of(*record));
   return &known;
 }
 
-const Association* RecordSite::association(std::string_view account, std::string_view partition) {
+const Association* RecordView::association(std::string_view account, std::string_view partition) {
   if (account.empty()) return nullptr;
   return convert(find_record(account, partition));
 }
 
-std::vector<const Association*> RecordSite::associations() {
+std::vector<const Association*> RecordView::associations() {
   if (!all_associations_) {
     std::vector<const Association*> all;
     for (const Record* record : user_records()) all.push_back(convert(record));
-    std::sort(all.begin(), all.end(), [](const Association* a, const Association* b) {
+    std::ranges::sort(all, [](const Association* a, const Association* b) {
       return a->account < b->account || (a->account == b->account && a->partition < b->partition);
     });
     all_associations_ = std::move(all);
@@ -75,23 +75,22 @@ std::vector<const Association*> RecordSite::associations() {
   return *all_associations_;
 }
 
-const Qos* RecordSite::qos(std::string_view name, std::string_view account) {
+const Qos* RecordView::qos(std::string_view name, std::string_view account) {
   for (const KnownQos& known : qos_) {
-    if (same_word(known.name, name) && (!known.by_account || known.account == account))
-      return &known;
+    if (iequals(known.name, name) && (!known.by_account || known.account == account)) return &known;
   }
   const auto* const record = find_in<slurmdb_qos_rec_t>(
-      qos_records(), [&](const auto& item) { return same_word(view(item.name), name); });
+      qos_records(), [&](const auto& item) { return iequals(as_text(item.name), name); });
   if (record == nullptr) return nullptr;
 
   const auto flagged = [&](std::uint64_t flag) { return (record->flags & flag) != 0; };
   KnownQos& known = qos_.emplace_front();
   known.id = record->id;
   known.name = record->name;
-  known.bounds = bounds_of(*record, cluster_.resources.size(), uid_, account);
+  known.limits = limits_set_in(*record, cluster_.tres_names.size(), uid_, account);
   known.account = account;
-  known.by_account = std::any_of(known.bounds.begin(), known.bounds.end(), [](const Bound& bound) {
-    return row_of(bound.limit).scope == Scope::Account;
+  known.by_account = std::ranges::any_of(known.limits, [](const LimitValue& set_limit) {
+    return row_of(set_limit.limit).scope == Scope::Account;
   });
   known.priority = record->priority;
   known.limit_factor = factor_of(record->limit_factor);
@@ -99,24 +98,24 @@ const Qos* RecordSite::qos(std::string_view name, std::string_view account) {
   known.usage_factor_safe = flagged(QOS_FLAG_USAGE_FACTOR_SAFE);
   known.deny_on_limit = flagged(QOS_FLAG_DENY_LIMIT);
   known.over_partition_qos = flagged(QOS_FLAG_OVER_PART_QOS);
-  known.lifts_max_time = flagged(QOS_FLAG_PART_TIME_LIMIT);
-  known.lifts_max_nodes = flagged(QOS_FLAG_PART_MAX_NODE);
-  known.lifts_min_nodes = flagged(QOS_FLAG_PART_MIN_NODE);
-  known.needs_reservation = flagged(QOS_FLAG_REQ_RESV);
+  known.partition_time_limit = flagged(QOS_FLAG_PART_TIME_LIMIT);
+  known.partition_max_nodes = flagged(QOS_FLAG_PART_MAX_NODE);
+  known.partition_min_nodes = flagged(QOS_FLAG_PART_MIN_NODE);
+  known.requires_reservation = flagged(QOS_FLAG_REQ_RESV);
   known.no_reserve = flagged(QOS_FLAG_NO_RESERVE);
   return &known;
 }
 
-std::string_view RecordSite::qos_name(std::uint32_t id) {
+std::string_view RecordView::qos_name(std::uint32_t id) {
   for (const KnownQos& known : qos_) {
     if (known.id == id) return known.name;
   }
   const auto* const record =
       find_in<slurmdb_qos_rec_t>(qos_records(), [&](const auto& item) { return item.id == id; });
-  return record != nullptr ? view(record->name) : "";
+  return record != nullptr ? as_text(record->name) : "";
 }
 
-std::string_view RecordSite::default_qos(const Association* association) {
+std::string_view RecordView::default_qos(const Association* association) {
   const Record* const record =
       association != nullptr ? static_cast<const KnownAssociation*>(association)->record : nullptr;
   if (bitstr_t* const valid = record != nullptr ? record->usage->valid_qos : nullptr) {
@@ -128,12 +127,12 @@ std::string_view RecordSite::default_qos(const Association* association) {
   return root != nullptr && root->def_qos_id != 0 ? qos_name(root->def_qos_id) : "normal";
 }
 
-bool RecordSite::permits(const Association& association, const Qos& qos) {
+bool RecordView::permits(const Association& association, const Qos& qos) {
   return has_bit(static_cast<const KnownAssociation&>(association).record->usage->valid_qos,
                  qos.id);
 }
 
-std::vector<std::string_view> RecordSite::permitted_qos(const Association& association) {
+std::vector<std::string_view> RecordView::permitted_qos(const Association& association) {
   bitstr_t* const valid =
       static_cast<const KnownAssociation&>(association).record->usage->valid_qos;
   std::vector<std::string_view> names;
@@ -143,18 +142,27 @@ std::vector<std::string_view> RecordSite::permitted_qos(const Association& assoc
   return names;
 }
 
-bool RecordSite::is_operator() {
+bool RecordView::is_operator() {
   return uid_ == 0 || uid_ == slurm_uid() ||
          (user() != nullptr && user()->admin_level >= SLURMDB_ADMIN_OPERATOR);
 }
 
-bool RecordSite::hides(const Association& association) {
-  return cluster_.private_data.usage && association.user.empty() && !is_operator() &&
-         !coordinates(association.account);
+const Visibility& RecordView::visibility() {
+  if (visibility_) return *visibility_;
+  const PrivateData& hidden = cluster_.private_data;
+  Visibility visibility{
+      .nodes = !hidden.nodes, .partitions = !hidden.partitions, .usage = !hidden.usage};
+  // Finding the user's record takes a walk over all users, which most sites can do without.
+  if ((hidden.nodes || hidden.partitions || hidden.usage) && is_operator()) visibility = {};
+  if (!visibility.usage && user() != nullptr) {
+    for (const auto* coordinated : items_of<slurmdb_coord_rec_t>(user()->coord_accts))
+      visibility.coordinated_accounts.push_back(as_text(coordinated->name));
+  }
+  return visibility_.emplace(std::move(visibility));
 }
 
-bool RecordSite::coordinates(std::string_view account) {
-  const auto is_it = [&](const auto& own) { return same_word(view(own.name), account); };
+bool RecordView::coordinates(std::string_view account) {
+  const auto is_it = [&](const auto& own) { return iequals(as_text(own.name), account); };
   return user() != nullptr && find_in<slurmdb_coord_rec_t>(user()->coord_accts, is_it) != nullptr;
 }
 

@@ -1,5 +1,5 @@
-// The accounting half of a Site, over Slurm's association and QOS records. The controller has them
-// in memory, and the command gets copies by RPC.
+// The accounting half of a UserView, over Slurm's association and QOS records. The controller has
+// them in memory, and the command gets copies by RPC.
 #pragma once
 
 #include <forward_list>
@@ -9,9 +9,9 @@
 
 namespace sgate::slurm {
 
-class RecordSite : public Site {
+class RecordView : public UserView {
  public:
-  RecordSite(const Cluster& cluster, std::uint32_t uid) : cluster_(cluster), uid_(uid) {}
+  RecordView(const Cluster& cluster, std::uint32_t uid) : cluster_(cluster), uid_(uid) {}
 
   [[nodiscard]] const Cluster& cluster() const override { return cluster_; }
   [[nodiscard]] std::uint32_t uid() const { return uid_; }
@@ -24,8 +24,10 @@ class RecordSite : public Site {
   std::string_view default_qos(const Association* association) override;
   bool permits(const Association& association, const Qos& qos) override;
   std::vector<std::string_view> permitted_qos(const Association& association) override;
-  bool is_operator() override;
-  bool hides(const Association& association) override;
+  const Visibility& visibility() override;
+
+  // Operators and admins, whom Slurm lets see and change every job.
+  bool is_operator();
   bool coordinates(std::string_view account);
 
  protected:
@@ -45,7 +47,8 @@ class RecordSite : public Site {
   };
   struct KnownQos : Qos {
     std::string_view account;
-    bool by_account = false;  // its usage depends on the account
+    bool by_account =
+        false;  // the QOS has a limit per account, so its usage is for `account` alone
   };
 
   const slurmdb_user_rec_t* user();
@@ -55,7 +58,8 @@ class RecordSite : public Site {
   const Cluster& cluster_;
   std::uint32_t uid_;
   std::optional<const slurmdb_user_rec_t*> user_;
-  // Few but for advice, which looks at a bounded number.
+  std::optional<Visibility> visibility_;
+  // The records that were looked up so far. An ordinary submission needs only a few.
   std::forward_list<KnownAssociation> associations_;
   std::forward_list<KnownQos> qos_;
   std::optional<std::vector<const Association*>> all_associations_;

@@ -8,8 +8,8 @@
 #include <array>
 #include <thread>
 
-#include "core/gate/submit_rate.hpp"
 #include "core/util/strings.hpp"
+#include "core/util/token_bucket.hpp"
 #include "spank/spank.hpp"
 
 namespace sgate::spank {
@@ -17,31 +17,29 @@ namespace {
 
 struct Slot {
   Count job = 0;
-  Bucket bucket;
+  TokenBucket bucket;
 };
 
 // One file for each user, so that none is left behind for each job.
 using Slots = std::array<Slot, 256>;
 
-Span reserve_turn(int file, Count job, const Setting& rate) {
+Duration reserve_turn(int file, Count job, Rate rate) {
   struct stat status {};
   if (fstat(file, &status) != 0 || status.st_uid != getuid() || !S_ISREG(status.st_mode) ||
       flock(file, LOCK_EX) != 0)
     return {};
   Slots slots{};
   if (pread(file, slots.data(), sizeof slots, 0) < 0) return {};
-  auto* slot =
-      std::find_if(slots.begin(), slots.end(), [&](const Slot& one) { return one.job == job; });
+  auto* slot = std::ranges::find_if(slots, [&](const Slot& one) { return one.job == job; });
   if (slot == slots.end()) {
-    slot = std::min_element(slots.begin(), slots.end(), [](const Slot& a, const Slot& b) {
-      return a.bucket.full_at < b.bucket.full_at;
-    });
+    slot = std::ranges::min_element(
+        slots, [](const Slot& a, const Slot& b) { return a.bucket.full_at < b.bucket.full_at; });
     *slot = {job, {}};
   }
   const Instant now = std::chrono::steady_clock::now();
-  const Span wait = slot->bucket.wait(rate, now);
+  const Duration wait = slot->bucket.wait(rate, now);
   slot->bucket.take(rate, now);
-  return pwrite(file, slots.data(), sizeof slots, 0) < 0 ? Span() : wait;
+  return pwrite(file, slots.data(), sizeof slots, 0) < 0 ? Duration() : wait;
 }
 
 }  // namespace
@@ -53,7 +51,7 @@ void pace_step(const Setting& rate) {
   const int file = open(fmt::format("/dev/shm/sgate-steps.{}", getuid()).c_str(),
                         O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
   if (file < 0) return;
-  const Span wait = reserve_turn(file, *job, rate);
+  const Duration wait = reserve_turn(file, *job, rate.rate());
   close(file);
   std::this_thread::sleep_for(wait);
 }

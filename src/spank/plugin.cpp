@@ -30,14 +30,14 @@ int guarded(Work work) noexcept {
 
 bool runs_in(std::string_view program) { return program == program_invocation_short_name; }
 
-NodeRules rules_for(spank_t spank, int count, char** arguments) {
-  const char* const name = kNodeRulesVariable.data();
+StepRules rules_for(spank_t spank, int count, char** arguments) {
+  const char* const name = kStepRulesVariable.data();
   const char* const local = spank_context() == S_CTX_LOCAL ? std::getenv(name) : nullptr;
   const std::string sent = spank_remote(spank) == 1 ? spank::job_variable(spank, name).value_or("")
                            : local != nullptr       ? local
                                                     : "";
   std::vector<std::string> problems;
-  const NodeRules rules = node_rules({arguments, arguments + count}, sent, problems);
+  const StepRules rules = step_rules({arguments, arguments + count}, sent, problems);
   // Clients parse what sbatch prints, so only the daemon speaks of a faulty line.
   if (spank_context() == S_CTX_SLURMD) {
     for (const std::string& problem : problems) slurm_error("sgate: %s", problem.c_str());
@@ -78,7 +78,7 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
 
 int slurm_spank_task_init(spank_t spank, int count, char** arguments) {
   return guarded([&] {
-    const NodeRules rules = rules_for(spank, count, arguments);
+    const StepRules rules = rules_for(spank, count, arguments);
     spank::stop_if_overcommitted(spank, rules);
     spank::set_mapping(spank, rules);
   });

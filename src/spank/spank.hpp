@@ -16,9 +16,9 @@ namespace sgate::spank {
 void pace_step(const Setting& rate);
 
 // In salloc, whose shell may run mpirun; in a task, just before it starts.
-void set_mapping_here(const NodeRules& rules);
-void set_mapping(spank_t spank, const NodeRules& rules);
-void stop_if_overcommitted(spank_t spank, const NodeRules& rules);
+void set_mapping_here(const StepRules& rules);
+void set_mapping(spank_t spank, const StepRules& rules);
+void stop_if_overcommitted(spank_t spank, const StepRules& rules);
 
 // Of the job, in a remote context; empty if unset.
 std::optional<std::string> job_variable(spank_t spank, const char* name);

@@ -52,7 +52,7 @@ std::optional<std::string> job_variable(spank_t spank, const char* name) {
   return value;
 }
 
-void set_mapping_here(const NodeRules& rules) {
+void set_mapping_here(const StepRules& rules) {
   const char* const home = std::getenv("HOME");
   if (rules.mapping == MpiMapping::Off || std::getenv(kMapping) != nullptr ||
       (home != nullptr && chosen_in_file(home)))
@@ -61,7 +61,7 @@ void set_mapping_here(const NodeRules& rules) {
     setenv(name, std::string(mapping_for(0, 0)).c_str(), 1);
 }
 
-void set_mapping(spank_t spank, const NodeRules& rules) {
+void set_mapping(spank_t spank, const StepRules& rules) {
   const auto current = job_variable(spank, kMapping);
   if (current != job_variable(spank, kOwnMapping)) return;
   if (rules.mapping == MpiMapping::Off ||
@@ -78,7 +78,7 @@ void set_mapping(spank_t spank, const NodeRules& rules) {
   for (const char* name : {kMapping, kOwnMapping}) spank_setenv(spank, name, mapping.c_str(), 1);
 }
 
-void stop_if_overcommitted(spank_t spank, const NodeRules& rules) {
+void stop_if_overcommitted(spank_t spank, const StepRules& rules) {
   if (rules.overcommit == Overcommit::Yes || item(spank, S_JOB_STEPID) >= kFirstSpecialStep) return;
   Count tasks = item(spank, S_JOB_TOTAL_TASK_COUNT);
   Count cpus = total_of(job_variable(spank, "SLURM_JOB_CPUS_PER_NODE").value_or(""));

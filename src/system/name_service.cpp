@@ -7,7 +7,7 @@
 
 #include "core/util/strings.hpp"
 
-namespace sgate::slurm {
+namespace sgate::os {
 namespace {
 
 // An entry with the buffer that its strings live in.
@@ -79,4 +79,4 @@ std::vector<std::uint32_t> groups_of_user(std::uint32_t uid) {
   return gids;
 }
 
-}  // namespace sgate::slurm
+}  // namespace sgate::os

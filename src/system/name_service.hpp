@@ -3,7 +3,7 @@
 
 #include "core/policy/policy.hpp"
 
-namespace sgate::slurm {
+namespace sgate::os {
 
 Directory system_directory();
 
@@ -12,4 +12,4 @@ std::optional<std::uint32_t> id_of_group(const std::string& name);
 // The primary group first; empty for an unknown user.
 std::vector<std::uint32_t> groups_of_user(std::uint32_t uid);
 
-}  // namespace sgate::slurm
+}  // namespace sgate::os

@@ -12,7 +12,7 @@
 #include "core/util/strings.hpp"
 #include "system/name_service.hpp"
 
-namespace sgate::slurm {
+namespace sgate::os {
 namespace {
 
 namespace fs = std::filesystem;
@@ -35,28 +35,27 @@ void read_stack(const std::string& path, std::vector<fs::path>& seen, LoadedPoli
   for (int number = 1; std::getline(lines, line); ++number) {
     const auto words = split(std::string_view(line).substr(0, line.find('#')), kBlanks);
     if (words.size() < 2) continue;
-    const std::string place = fmt::format("{}:{}", name, number);
-    if (same_word(words[0], "include")) {
+    const std::string source = fmt::format("{}:{}", name, number);
+    if (iequals(words[0], "include")) {
       for (const std::string& file : files_matching(fs::path(path).parent_path() / words[1]))
         read_stack(file, seen, loaded);
     } else if (fs::path(words[1]).filename() != "spank_sgate.so") {
       continue;
-    } else if (!same_word(words[0], "optional") && !same_word(words[0], "required")) {
+    } else if (!iequals(words[0], "optional") && !iequals(words[0], "required")) {
       loaded.problems.push_back(
-          fmt::format("{}: '{}' should be optional or required", place, printable(words[0])));
-    } else if (!loaded.text.place.empty()) {
+          fmt::format("{}: '{}' should be optional or required", source, printable(words[0])));
+    } else if (!loaded.text.source.empty()) {
       loaded.warnings.push_back(
-          fmt::format("{}: ignored, since {} already loads sgate", place, loaded.text.place));
+          fmt::format("{}: ignored, since {} already loads sgate", source, loaded.text.source));
     } else {
-      loaded.text = {place,
-                     std::string(words[1]),
-                     same_word(words[0], "required"),
-                     {words.begin() + 2, words.end()},
-                     ""};
-      // A relative path is meant from this file, wherever slurmctld happens to run.
+      loaded.text = {.source = source,
+                     .plugin_path = std::string(words[1]),
+                     .required = iequals(words[0], "required"),
+                     .arguments = {words.begin() + 2, words.end()}};
+      // A relative path starts at this file's directory, not at slurmctld's working directory.
       for (std::string& argument : loaded.text.arguments) {
         constexpr std::string_view kRules = "rules=";
-        if (!starts_with(lower(argument), kRules) ||
+        if (!lower(argument).starts_with(kRules) ||
             argument.find_first_not_of('"', kRules.size()) == std::string::npos)
           continue;
         argument = std::string(kRules) +
@@ -68,16 +67,16 @@ void read_stack(const std::string& path, std::vector<fs::path>& seen, LoadedPoli
   }
 }
 
-void parse(LoadedPolicy& loaded, bool read_rules) {
-  Policy& policy = loaded.policy;
-  policy = parse_arguments(loaded.text.arguments, loaded.text.place, loaded.problems);
-  if (read_rules && !policy.rules_path.empty()) {
+enum class RulesFrom { File, SavedText };
+
+void parse(LoadedPolicy& loaded, RulesFrom rules_from) {
+  ParsedPolicy parsed = parse_arguments(loaded.text.arguments, loaded.text.source, loaded.problems);
+  if (rules_from == RulesFrom::File && !parsed.rules_path.empty()) {
     loaded.text.rules =
-        read_text_file(policy.rules_path, loaded.text.place, loaded.problems).value_or("");
+        read_text_file(parsed.rules_path, loaded.text.source, loaded.problems).value_or("");
   }
-  parse_rules(policy, loaded.text.rules, loaded.problems);
-  for (std::string& warning : policy.resolve_names(system_directory()))
-    loaded.warnings.push_back(std::move(warning));
+  parse_rules(parsed, loaded.text.rules, loaded.problems);
+  loaded.policy = Policy(std::move(parsed), system_directory(), loaded.warnings);
 }
 
 }  // namespace
@@ -89,10 +88,10 @@ std::vector<std::string> files_matching(const std::string& pattern) {
   return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
 }
 
-std::optional<std::string> read_text_file(const std::string& path, const std::string& place,
+std::optional<std::string> read_text_file(const std::string& path, const std::string& source,
                                           Problems& problems) {
   const auto fail = [&](const std::string& cause) {
-    problems.push_back(fmt::format("{}: cannot read {}: {}", place, printable(path, 256), cause));
+    problems.push_back(fmt::format("{}: cannot read {}: {}", source, printable(path, 256), cause));
     return std::nullopt;
   };
   std::error_code error;
@@ -109,23 +108,24 @@ LoadedPolicy load_policy(const std::string& plugstack_path) {
   LoadedPolicy loaded;
   std::vector<fs::path> seen;
   read_stack(plugstack_path, seen, loaded);
-  parse(loaded, true);
+  parse(loaded, RulesFrom::File);
   return loaded;
 }
 
 LoadedPolicy load_rules(const std::string& path) {
   LoadedPolicy loaded;
-  loaded.text.place = printable(path, 256);
-  loaded.policy.rules_path = path;
-  parse_rules(loaded.policy, read_text_file(path, loaded.text.place, loaded.problems).value_or(""),
+  loaded.text.source = printable(path, 256);
+  ParsedPolicy parsed;
+  parsed.rules_path = path;
+  parse_rules(parsed, read_text_file(path, loaded.text.source, loaded.problems).value_or(""),
               loaded.problems);
-  loaded.warnings = loaded.policy.resolve_names(system_directory());
+  loaded.policy = Policy(std::move(parsed), system_directory(), loaded.warnings);
   return loaded;
 }
 
 void save_policy(const PolicyText& text, const std::string& path) {
   const nlohmann::json saved{{"format", kSavedFormat},
-                             {"place", text.place},
+                             {"place", text.source},
                              {"arguments", text.arguments},
                              {"rules", text.rules}};
   const std::string draft = path + ".new";
@@ -141,12 +141,12 @@ std::optional<LoadedPolicy> restore_policy(const std::string& path) {
   const auto saved = nlohmann::json::parse(std::ifstream(path), nullptr, false);
   if (!saved.is_object() || saved.value("format", 0) != kSavedFormat) return std::nullopt;
   LoadedPolicy loaded;
-  saved.at("place").get_to(loaded.text.place);
+  saved.at("place").get_to(loaded.text.source);
   saved.at("arguments").get_to(loaded.text.arguments);
   saved.at("rules").get_to(loaded.text.rules);
-  parse(loaded, false);
+  parse(loaded, RulesFrom::SavedText);
   if (!loaded.problems.empty()) return std::nullopt;
   return loaded;
 }
 
-}  // namespace sgate::slurm
+}  // namespace sgate::os

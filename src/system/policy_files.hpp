@@ -3,15 +3,15 @@
 
 #include "core/policy/parser.hpp"
 
-namespace sgate::slurm {
+namespace sgate::os {
 
 // All that a policy is made from.
 struct PolicyText {
-  std::string place;        // of sgate's line, as file:line; empty without one
+  std::string source;       // of sgate's line, as file:line; empty without one
   std::string plugin_path;  // as written there
   bool required = false;
   std::vector<std::string> arguments;
-  std::string rules;
+  std::string rules{};
 };
 
 struct LoadedPolicy {
@@ -31,8 +31,8 @@ std::optional<LoadedPolicy> restore_policy(const std::string& path);
 
 std::vector<std::string> files_matching(const std::string& pattern);
 
-// Empty, with a problem added, unless it is a readable file within the size limit.
-std::optional<std::string> read_text_file(const std::string& path, const std::string& place,
+// The result is empty, and a problem is added, unless `path` is a readable file of at most 4 MiB.
+std::optional<std::string> read_text_file(const std::string& path, const std::string& source,
                                           Problems& problems);
 
-}  // namespace sgate::slurm
+}  // namespace sgate::os

@@ -25,13 +25,61 @@ def test_spank_exports():
         "slurm_spank_init", "slurm_spank_init_post_opt", "slurm_spank_task_init"}
 
 
-@pytest.mark.parametrize("folder, allowed", [
-    ("core", "core/"), ("slurm", "core/|slurm/"), ("spank", "core/|spank/|slurm/spank.h"),
-    ("cli", "core/|slurm/|cli/")])
-def test_layers_include_only_what_they_may(folder, allowed):
-    for path in (TOP / "src" / folder).rglob("*.[ch]pp"):
-        for header in re.findall(r'#include [<"]((?:src|slurm|core|cli|spank|job_submit)/.*)[>"]', path.read_text()):
-            assert re.match(allowed, header), f"{path.name} includes {header}"
+# What each folder under src may include directly. It may also include whatever those may.
+BUILDS_ON = {
+    "core/util": [],
+    "core/model": ["core/util"],
+    "core/policy": ["core/util"],
+    "core/limits": ["core/model"],
+    "core/allocation": ["core/limits"],
+    "core/verdict": ["core/allocation"],
+    "core/advice": ["core/verdict"],
+    "core/rules": ["core/verdict", "core/policy"],
+    "core/output": ["core/rules"],
+    "core/gate": ["core/output", "core/advice"],
+    "system": ["core/policy"],
+    "slurm": ["core/model"],
+    "spank": ["core/policy"],
+    "job_submit": ["core/gate", "slurm", "system"],
+    "cli": ["core/output", "slurm", "system"],
+    "cli/rpc": ["cli"],
+    "cli/sbatch": ["cli/rpc"],
+    "cli/commands": ["cli/sbatch"],
+    "cli/doctor": ["cli/rpc"],
+}
+# Single headers beyond those. None of them holds state of the gate's.
+ALSO = {
+    "spank": {"core/output/protocol.hpp"},
+    "cli": {"cli/sbatch/process.hpp"},
+    "cli/sbatch": {"core/gate/once_key.hpp"},
+    "cli/commands": {"core/gate/evaluate.hpp"},
+    "cli/doctor": {"core/gate/evaluate.hpp"},
+}
+SOURCES = sorted((TOP / "src").rglob("*.[ch]pp"))
+
+
+def folder_of(path):
+    return str(path.parent.relative_to(TOP / "src"))
+
+
+def reachable(folder):
+    return {folder}.union(*map(reachable, BUILDS_ON[folder]))
+
+
+def test_every_folder_has_its_layer():
+    assert set(map(folder_of, SOURCES)) == set(BUILDS_ON)
+
+
+@pytest.mark.parametrize("folder", BUILDS_ON)
+def test_a_layer_includes_only_those_below_it(folder):
+    for path in (path for path in SOURCES if folder_of(path) == folder):
+        text = path.read_text()
+        for header in re.findall(r'#include "(.*)"', text):
+            assert os.path.dirname(header) in reachable(folder) or header in ALSO.get(folder, ()), (path.name, header)
+        if folder.startswith(("core", "system")):
+            assert "#include <slurm/" not in text, path.name
+        if folder != "job_submit":
+            assert "#include <src/" not in text, path.name
 
 
 def configure(folder, *options):

@@ -10,7 +10,7 @@ from .services import TOP, new_directory
 @functools.cache
 def compiled(name: str, *options: str) -> Path:
     path = new_directory("tool") / name
-    subprocess.run(["g++", "-std=c++17", "-O1", "-Wall", "-Wextra", "-Werror",
+    subprocess.run(["g++", "-std=c++20", "-O1", "-Wall", "-Wextra", "-Werror",
                     TOP / "tests/tools" / f"{name}.cpp", "-o", path, *options], check=True)
     return path
 

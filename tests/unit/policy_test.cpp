@@ -7,14 +7,17 @@ using namespace sgate;
 namespace {
 
 Policy read(std::string_view rules, Problems& problems) {
-  Policy policy = parse_arguments({"rules=r.conf", "MaxNodes=16"}, "plugstack.conf:1", problems);
+  ParsedPolicy policy =
+      parse_arguments({"rules=r.conf", "MaxNodes=16"}, "plugstack.conf:1", problems);
   parse_rules(policy, rules, problems);
-  policy.resolve_names(
+  Problems warnings;
+  return Policy(
+      std::move(policy),
       {[](const std::string& name) { return name == "ada" ? std::optional(7U) : std::nullopt; },
        [](const std::string&) {
          return Directory::Group{50, {8}};
-       }});
-  return policy;
+       }},
+      warnings);
 }
 
 std::string complaint(std::string_view rules) {
@@ -36,7 +39,7 @@ TEST(last_matching_line_wins_for_each_key) {
   assert_int_equal(policy.in_force({7, {}, "", "a", ""}).cap(Key::MaxNodes).value(), 2);
   assert_int_equal(policy.in_force({7, {50}, "", "c", ""}).cap(Key::MaxNodes).value(), 2);
   const RulesInForce both = policy.in_force({7, {50}, "", "b", ""});
-  assert_text(both.rule(Key::MaxNodes)->place, "r.conf:2");
+  assert_text(both.rule(Key::MaxNodes)->source, "r.conf:2");
   assert_int_equal(both.cap(Key::MaxCores).value(), 8);
   assert_false(policy.in_force({7, {}, "", "a", "big"}).cap(Key::MaxNodes).limited());
   assert_false(policy.in_force({9, {}, "", "a", ""}).cap(Key::MaxCores).limited());
@@ -50,7 +53,7 @@ TEST(rules_read_the_same_however_they_are_typed) {
     Problems problems;
     const Policy policy = read(text, problems);
     assert_true(problems.empty());
-    assert_text(policy.in_force({7, {}, "", "", ""}).rule(Key::Layout)->place, "r.conf:2");
+    assert_text(policy.in_force({7, {}, "", "", ""}).rule(Key::Layout)->source, "r.conf:2");
     assert_true(policy.in_force({7, {}, "", "", ""}).choice<Layout>(Key::Layout) == Layout::Socket);
     assert_null(policy.in_force({9, {}, "", "", ""}).rule(Key::Layout));
   }

@@ -2,9 +2,10 @@
 #include <fmt/core.h>
 
 #include "cli/output.hpp"
+#include "cli/sbatch/errors.hpp"
 #include "cli/sbatch/probe.hpp"
 #include "cli/sbatch/recovery.hpp"
-#include "cli/sbatch/errors.hpp"
+#include "core/model/finding.hpp"
 #include "core/output/protocol.hpp"
 #include "core/util/strings.hpp"
 #include "slurm/api.hpp"
@@ -38,8 +39,8 @@ std::vector<Json> ask_as_a_whole(Sbatch& sbatch) {
 
 Json combine(const std::vector<Json>& answers) {
   if (answers.size() == 1) return answers[0];
-  Json whole = *std::max_element(answers.begin(), answers.end(),
-                                 [](const Json& a, const Json& b) { return rank(a) < rank(b); });
+  Json whole = *std::ranges::max_element(
+      answers, [](const Json& a, const Json& b) { return rank(a) < rank(b); });
   whole["components"] = answers;
   return whole;
 }
@@ -49,11 +50,12 @@ Json combine(const std::vector<Json>& answers) {
 void ask_slurm(Sbatch& sbatch, Json& answer) {
   const Output output = sbatch.run({"--test-only"});
   const std::string cause = last_words(output.err);
-  const Fate fate = fate_of(output.err);
+  const SubmitResult result = submit_result_of(output.err);
   if (output.exit_code == 0 || cause == slurm_strerror(ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE))
     return;
-  if (fate != Fate::Refused && fate != Fate::NoRoom) throw Failure(kExitUnavailable, cause);
-  answer["verdict"] = name_of(fate == Fate::NoRoom ? Verdict::Retry : Verdict::Never);
+  if (result != SubmitResult::Refused && result != SubmitResult::NoRoom)
+    throw Failure(kExitUnavailable, cause);
+  answer["verdict"] = name_of(result == SubmitResult::NoRoom ? Verdict::Retry : Verdict::Never);
   answer["judged"] = true;
   answer["findings"] = Json::array({{{"reason", cause},
                                      {"limit", "Slurm"},
@@ -82,12 +84,12 @@ std::string counted_text(const Json& counted) {
 void print_details(const Json& answer) {
   for (const std::string line : answer.at("message")) {
     // A try: line stays whole, to be copied.
-    fmt::print("{}\n", starts_with(line, "try: ") ? "  " + line : wrapped(line, 2));
+    fmt::print("{}\n", line.starts_with("try: ") ? "  " + line : wrapped(line, 2));
   }
   std::vector<std::string> place;
   for (const char* key : {"account", "partition", "qos"}) {
     if (!answer.at(key).is_null())
-      place.push_back(fmt::format("{} {}", same_word(key, "qos") ? "QOS" : key,
+      place.push_back(fmt::format("{} {}", iequals(key, "qos") ? "QOS" : key,
                                   answer.at(key).get<std::string>()));
   }
   if (!place.empty()) fmt::print("{}\n", wrapped("judged in " + listed(place), 2));

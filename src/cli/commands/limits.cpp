@@ -4,21 +4,21 @@
 
 #include "cli/commands.hpp"
 #include "cli/commands/limits_table.hpp"
-#include "cli/sbatch/probe.hpp"
 #include "cli/rpc/remote_view.hpp"
-#include "core/limits/usable_routes.hpp"
-#include "core/output/report_json.hpp"
+#include "cli/sbatch/probe.hpp"
 #include "core/limits/listing.hpp"
-#include "core/output/protocol.hpp"
-#include "core/util/strings.hpp"
+#include "core/limits/usable_routes.hpp"
 #include "core/output/finding_text.hpp"
+#include "core/output/protocol.hpp"
+#include "core/util/json.hpp"
+#include "core/util/strings.hpp"
 
 namespace sgate::cli {
 namespace {
 
 bool wanted(const Words& filter, std::string_view name) {
-  return filter.empty() || std::any_of(filter.begin(), filter.end(),
-                                       [&](const auto& word) { return same_word(word, name); });
+  return filter.empty() ||
+         std::ranges::any_of(filter, [&](const auto& word) { return iequals(word, name); });
 }
 
 // The partitions that can be known without Slurm's list of them.
@@ -34,7 +34,7 @@ Words known_partitions(const Controller& controller, const LimitsOptions& option
 }
 
 // From the gate, since the rules file may not be on this host, or not be the one in force.
-void add_site_rules(std::vector<Place>& places, std::uint32_t uid) {
+void add_site_rules(std::vector<RouteLimits>& entries, std::uint32_t uid) {
   const auto answers =
       answers_in(Sbatch({"--wrap=true"})
                      .run({"--test-only", fmt::format("{}{}{}", kProbeOption, kRulesQuery, uid)}));
@@ -42,21 +42,21 @@ void add_site_rules(std::vector<Place>& places, std::uint32_t uid) {
   std::map<Words, const Json*> rules;
   for (const Json& entry : answers[0]["places"])
     rules[{entry.at("account"), entry.at("partition"), entry.at("qos")}] = &entry.at("rules");
-  for (Place& place : places) {
-    const auto found = rules.find({std::string(place.route.account), place.route.partition->name,
-                                   std::string(qos_name(place.route))});
+  for (RouteLimits& entry : entries) {
+    const auto found = rules.find({std::string(entry.route.account), entry.route.partition->name,
+                                   std::string(qos_name(entry.route))});
     if (found == rules.end()) continue;
     for (const Json& rule : *found->second) {
-      place.rules.push_back(
+      entry.rules.push_back(
           {rule.at("key"), rule.at("value"), rule.at("place"),
            rule.at("used").is_null() ? std::nullopt : std::optional<Count>(rule.at("used"))});
     }
   }
 }
 
-Json to_json(const Place& place, Site& site) {
+Json to_json(const RouteLimits& entry, UserView& view) {
   Json rules = Json::array();
-  for (const SiteRule& rule : place.rules) {
+  for (const SiteRule& rule : entry.rules) {
     rules.push_back({{"key", rule.key},
                      {"value", rule.value},
                      {"place", rule.place},
@@ -66,18 +66,18 @@ Json to_json(const Place& place, Site& site) {
     return name.empty() ? Json() : Json(name);
   };
   Json limits = Json::array();
-  for (const Finding& limit : place.limits) {
+  for (const Finding& limit : entry.limits) {
     const bool shared = has_usage(limit);
     limits.push_back({{"limit", limit.limit_name()},
-                      {"owner", owner_of(limit, site)},
+                      {"owner", owner_of(limit, view)},
                       {"resource", limit.resource},
                       {"value", limit.value},
                       {"used", shared ? Json(limit.used) : Json()},
                       {"room", shared ? Json(subtract(limit.value, limit.used)) : Json()}});
   }
-  return {{"account", name_or_null(place.route.account)},
-          {"partition", place.route.partition->name},
-          {"qos", name_or_null(qos_name(place.route))},
+  return {{"account", name_or_null(entry.route.account)},
+          {"partition", entry.route.partition->name},
+          {"qos", name_or_null(qos_name(entry.route))},
           {"limits", std::move(limits)},
           {"rules", std::move(rules)}};
 }
@@ -89,27 +89,27 @@ int show_limits(const LimitsOptions& options, bool json) {
   Controller controller;
   controller.load_accounting(user.name);
   Snapshot snapshot(controller, controller.cluster(false, known_partitions(controller, options)));
-  Site& site = snapshot.site(user.uid);
+  UserView& view = snapshot.view(user.uid);
 
-  std::vector<Place> places;
-  for (const Route& route : open_routes(site, true, SIZE_MAX, options.partitions)) {
+  std::vector<RouteLimits> entries;
+  for (const Route& route : usable_routes(view, {.partitions = options.partitions})) {
     if (wanted(options.accounts, route.account) && wanted(options.qos, qos_name(route)))
-      places.push_back({route, limits_of(route, site.cluster())});
+      entries.push_back({route, limits_of(route, view.cluster())});
   }
 
-  if (controller.runs_sgate()) add_site_rules(places, user.uid);
+  if (controller.runs_sgate()) add_site_rules(entries, user.uid);
 
   Words notes;
   if (snapshot.lacks_parents(user.uid))
     notes.emplace_back("PrivateData hides the parent accounts, whose limits also apply.");
   if (controller.partitions() == nullptr)
     notes.emplace_back("PrivateData hides the partitions, whose limits and QOS also apply.");
-  if (!site.cluster().enforces_limits)
+  if (!view.cluster().enforces_limits)
     notes.emplace_back("This cluster enforces no association or QOS limits.");
-  if (places.empty()) {
+  if (entries.empty()) {
     const bool filtered =
         !options.accounts.empty() || !options.partitions.empty() || !options.qos.empty();
-    const bool may_be_private = user.uid != getuid() && site.cluster().private_data.usage;
+    const bool may_be_private = user.uid != getuid() && view.cluster().private_data.usage;
     throw Failure(filtered ? kExitUsage : kExitNever,
                   fmt::format("{} can submit to no account, partition and QOS{}{}", user.name,
                               filtered ? " that the filters match" : "",
@@ -119,10 +119,10 @@ int show_limits(const LimitsOptions& options, bool json) {
   if (json) {
     Json all{
         {"schema", kJsonSchema}, {"user", user.name}, {"places", Json::array()}, {"notes", notes}};
-    for (const Place& place : places) all["places"].push_back(to_json(place, site));
+    for (const RouteLimits& entry : entries) all["places"].push_back(to_json(entry, view));
     fmt::print("{}\n", dump(all));
   } else {
-    print_limits_table(places);
+    print_limits_table(entries);
     for (const std::string& note : notes) fmt::print("{}\n", note);
   }
   return 0;

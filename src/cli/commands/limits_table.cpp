@@ -24,10 +24,7 @@ std::string whose(const Finding& limit) {
                                          : "yours";
 }
 
-bool in_minutes(const Finding& limit) {
-  return limit.cause == Cause::AccountingLimit &&
-         row_of(limit.limit).measure == Measure::ResourceMinutes;
-}
+bool in_minutes(const Finding& limit) { return limit.measures(Measure::TresMinutes); }
 
 std::string figure(const Finding& limit, Count amount) {
   return in_minutes(limit) ? std::to_string(amount) : format_amount(limit.resource, amount);
@@ -76,15 +73,15 @@ std::string per_job_line(const Findings& limits) {
   return text.empty() ? "" : wrapped("per job: " + text, 2) + '\n';
 }
 
-std::string rows_of(const Place& place) {
+std::string rows_of(const RouteLimits& entry) {
   std::string rows;
-  for (const Finding& limit : place.limits) {
+  for (const Finding& limit : entry.limits) {
     if (has_usage(limit))
       rows += usage_row(label(limit), limit.used, limit.value, whose(limit),
                         [&](Count amount) { return figure(limit, amount); });
   }
   std::string settings;
-  for (const SiteRule& rule : place.rules) {
+  for (const SiteRule& rule : entry.rules) {
     if (rule.used) {
       rows += usage_row(rule.key, *rule.used, parse_count(rule.value).value_or(0), "site rule",
                         [](Count amount) { return std::to_string(amount); });
@@ -92,7 +89,7 @@ std::string rows_of(const Place& place) {
       settings += fmt::format(" {}={}", rule.key, rule.value);
     }
   }
-  rows += per_job_line(place.limits);
+  rows += per_job_line(entry.limits);
   if (!settings.empty()) rows += wrapped("site rules:" + settings, 2) + '\n';
   return rows.empty() ? "  no limits\n" : rows;
 }
@@ -128,17 +125,17 @@ std::string_view qos_name(const Route& route) {
   return route.job_qos != nullptr ? route.job_qos->name : "";
 }
 
-void print_limits_table(const std::vector<Place>& places) {
+void print_limits_table(const std::vector<RouteLimits>& entries) {
   std::unordered_map<std::string, std::vector<const Route*>> by_rows;
   std::vector<const std::string*> order;
   bool any_usage = false;
-  for (const Place& place : places) {
-    const auto [group, added] = by_rows.try_emplace(rows_of(place));
+  for (const RouteLimits& entry : entries) {
+    const auto [group, added] = by_rows.try_emplace(rows_of(entry));
     if (added) order.push_back(&group->first);
-    group->second.push_back(&place.route);
-    any_usage |= std::any_of(place.limits.begin(), place.limits.end(), has_usage) ||
-                 std::any_of(place.rules.begin(), place.rules.end(),
-                             [](const SiteRule& rule) { return rule.used.has_value(); });
+    group->second.push_back(&entry.route);
+    any_usage |= std::ranges::any_of(entry.limits, has_usage) ||
+                 std::ranges::any_of(entry.rules,
+                                     [](const SiteRule& rule) { return rule.used.has_value(); });
   }
   if (any_usage)
     fmt::print("{}{}WHOSE\n", fmt::format(kColumns, "", "USED", "LIMIT", "ROOM"),

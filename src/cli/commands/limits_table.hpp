@@ -10,7 +10,7 @@ struct SiteRule {
   std::optional<Count> used;  // of a cap that sums over jobs
 };
 
-struct Place {
+struct RouteLimits {
   Route route;
   Findings limits;
   std::vector<SiteRule> rules{};
@@ -19,6 +19,6 @@ struct Place {
 std::string_view qos_name(const Route& route);
 
 // Places whose rows read the same are printed once.
-void print_limits_table(const std::vector<Place>& places);
+void print_limits_table(const std::vector<RouteLimits>& entries);
 
 }  // namespace sgate::cli

@@ -1,15 +1,15 @@
 #include "cli/commands/pending_jobs.hpp"
 
-#include "core/verdict/judge.hpp"
-#include "core/output/explanations.hpp"
+#include "core/gate/evaluate.hpp"
 #include "core/limits/listing.hpp"
+#include "core/output/explanations.hpp"
 #include "core/util/strings.hpp"
 #include "slurm/job.hpp"
 
 namespace sgate::cli {
 namespace {
 
-using slurm::view;
+using slurm::as_text;
 
 bool is_in_state(const QueuedJob& job, std::uint32_t state) {
   return (job.job_state & JOB_STATE_BASE) == state;
@@ -30,7 +30,7 @@ std::optional<Finding> main_cause(const QueuedJob& job, const Judgement& judgeme
                                   const Cluster& cluster) {
   const std::string reason = slurm_reason(job);
   const auto named = [&](const Findings& findings) -> std::optional<Finding> {
-    const auto found = std::find_if(findings.begin(), findings.end(), [&](const Finding& finding) {
+    const auto found = std::ranges::find_if(findings, [&](const Finding& finding) {
       return finding.reason() == reason &&
              (judgement.verdict == Verdict::Ok || finding.verdict == judgement.verdict);
     });
@@ -39,19 +39,19 @@ std::optional<Finding> main_cause(const QueuedJob& job, const Judgement& judgeme
   };
   if (judgement.verdict != Verdict::Never && is_set_aside(job)) return std::nullopt;
   if (!judgement.findings.empty()) return named(judgement.findings).value_or(judgement.findings[0]);
-  if (!judgement.prospect || judgement.prospect->most.empty() ||
+  if (!judgement.route_result || judgement.route_result->most.empty() ||
       job.state_reason == WAIT_PRIORITY || job.state_reason == WAIT_RESOURCES)
     return std::nullopt;
 
   // The job's smallest allocation would pass, but Slurm has tried a larger one.
-  auto limit = named(limits_of(judgement.prospect->route, cluster));
+  auto limit = named(limits_of(judgement.route_result->route, cluster));
   if (!limit || limit->cause != Cause::AccountingLimit ||
-      row_of(limit->limit).measure != Measure::Resource)
+      row_of(limit->limit).measure != Measure::Tres)
     return std::nullopt;
-  const auto id = std::find(cluster.resources.begin(), cluster.resources.end(), limit->resource) -
-                  cluster.resources.begin();
+  const auto id = std::find(cluster.tres_names.begin(), cluster.tres_names.end(), limit->resource) -
+                  cluster.tres_names.begin();
   limit->verdict = Verdict::Waits;
-  limit->requested = judgement.prospect->most.at(static_cast<std::size_t>(id));
+  limit->requested = judgement.route_result->most.at(static_cast<std::size_t>(id));
   return limit;
 }
 
@@ -62,16 +62,15 @@ class Grouper {
   void add_running(const QueuedJob& job) { running_[job.user_id].push_back(&job); }
 
   void add_pending(const QueuedJob& job, bool wanted) {
-    Site& site = snapshot_.site(job.user_id);
+    UserView& view = snapshot_.view(job.user_id);
     const Request request = slurm::read_request(job);
-    Charges* const earlier = job.het_job_id != 0 ? &components_[job.het_job_id] : nullptr;
-    Judgement judgement =
-        judge(request, resolve(request, site), site, {Depth::Usage, true, earlier});
+    HetUsage* const earlier = job.het_job_id != 0 ? &components_[job.het_job_id] : nullptr;
+    Judgement judgement = evaluate_without_rules(
+        request, resolve_queued(request, view), view,
+        {.question = Question::CanStartNow, .queued = true, .earlier = earlier});
     if (earlier != nullptr)
-      earlier->insert(earlier->end(), judgement.charges.begin(), judgement.charges.end());
+      earlier->insert(earlier->end(), judgement.het_usage.begin(), judgement.het_usage.end());
     if (!wanted) return;
-    // An operator may have given the job a QOS that its owner could not ask for.
-    if (judgement.resolution.fault) judgement = Judgement();
 
     const std::optional<Finding> cause = main_cause(job, judgement, snapshot_.cluster());
     const std::string reason = cause ? cause->reason() : slurm_reason(job);
@@ -94,7 +93,7 @@ class Grouper {
     if (added) {
       groups_.push_back({job.user_id, verdict, reason, cause, {}, {}, {}});
       if (cause && verdict == Verdict::Never)
-        groups_.back().notes = how_figures_arose(request, judgement, site);
+        groups_.back().notes = explain_figures(request, judgement, view);
       if (cause && verdict == Verdict::Waits)
         groups_.back().holders = holders(*cause, judgement.resolution.account, job.user_id);
     }
@@ -102,7 +101,7 @@ class Grouper {
   }
 
   std::vector<WaitGroup> finish() {
-    std::stable_sort(groups_.begin(), groups_.end(), [](const WaitGroup& a, const WaitGroup& b) {
+    std::ranges::stable_sort(groups_, [](const WaitGroup& a, const WaitGroup& b) {
       return std::tie(a.uid, b.verdict) < std::tie(b.uid, a.verdict);
     });
     return std::move(groups_);
@@ -114,27 +113,27 @@ class Grouper {
 
   std::vector<const QueuedJob*> holders(const Finding& limit, std::string_view account,
                                         std::uint32_t uid) {
-    Site& site = snapshot_.site(uid);
+    UserView& view = snapshot_.view(uid);
     std::vector<const QueuedJob*> found;
     for (const QueuedJob* job : running_[uid]) {
-      const Partition* const partition = snapshot_.cluster().partition(view(job->partition));
+      const Partition* const partition = snapshot_.cluster().partition(as_text(job->partition));
       if (partition == nullptr || !has_usage(limit)) continue;
-      const std::string_view own = view(job->account);
-      const Route route = route_through(site, *partition, site.association(own, partition->name),
-                                        site.qos(view(job->qos), own), own);
-      const bool uses_it = limit.resource == kJobs || limit.resource == kTime ||
-                           contains(view(job->tres_alloc_str), std::string(limit.resource) + '=');
+      const std::string_view own = as_text(job->account);
+      const Route route = route_through(view, *partition, view.association(own, partition->name),
+                                        view.qos(as_text(job->qos), own), own);
+      const bool uses_it =
+          limit.resource == kJobs || limit.resource == kTime ||
+          contains(as_text(job->tres_alloc_str), std::string(limit.resource) + '=');
       if (uses_it && counts_against(limit, account, route)) found.push_back(job);
     }
-    std::stable_sort(found.begin(), found.end(), [](const QueuedJob* a, const QueuedJob* b) {
-      return a->end_time < b->end_time;
-    });
+    std::ranges::stable_sort(
+        found, [](const QueuedJob* a, const QueuedJob* b) { return a->end_time < b->end_time; });
     return found;
   }
 
   Snapshot& snapshot_;
   std::unordered_map<std::uint32_t, std::vector<const QueuedJob*>> running_;
-  std::unordered_map<std::uint32_t, Charges> components_;
+  std::unordered_map<std::uint32_t, HetUsage> components_;
   std::map<Key, std::size_t> positions_;
   std::vector<WaitGroup> groups_;
 };
@@ -152,8 +151,8 @@ std::vector<WaitGroup> group_waiting_jobs(const job_info_msg_t& queue,
     if (is_in_state(*job, JOB_PENDING) && (job->het_job_id != 0 || wanted(*job)))
       pending.push_back(job);
   }
-  std::sort(pending.begin(), pending.end(),
-            [](const QueuedJob* a, const QueuedJob* b) { return a->job_id < b->job_id; });
+  std::ranges::sort(pending,
+                    [](const QueuedJob* a, const QueuedJob* b) { return a->job_id < b->job_id; });
   for (const QueuedJob* job : pending) grouper.add_pending(*job, wanted(*job));
   return grouper.finish();
 }

@@ -2,13 +2,14 @@
 #include <random>
 #include <utility>
 
-#include "cli/rpc/controller.hpp"
 #include "cli/output.hpp"
-#include "cli/sbatch/recovery.hpp"
+#include "cli/rpc/controller.hpp"
 #include "cli/sbatch/errors.hpp"
-#include "core/output/report_json.hpp"
-#include "core/output/protocol.hpp"
+#include "cli/sbatch/recovery.hpp"
 #include "core/gate/once_key.hpp"
+#include "core/model/finding.hpp"
+#include "core/output/protocol.hpp"
+#include "core/util/json.hpp"
 #include "core/util/strings.hpp"
 
 namespace sgate::cli {
@@ -19,9 +20,9 @@ using namespace std::chrono_literals;
 
 constexpr auto kFirstPause = 500ms;
 constexpr auto kLongestPause = 30000ms;
-constexpr auto kPatienceWithOutage = 30s;  // when nothing has been sent
-constexpr auto kPatienceWithDoubt = 300s;  // when a job may exist
-constexpr auto kPatienceAfterSignal = 2s;
+constexpr auto kUnreachableTimeout = 30s;   // when nothing has been sent
+constexpr auto kUnconfirmedTimeout = 300s;  // when a job may exist
+constexpr auto kTimeoutAfterSignal = 2s;
 
 std::optional<Count> number_after(std::string_view text, std::string_view lead) {
   const std::size_t at = text.find(lead);
@@ -54,28 +55,28 @@ class Submitter {
       if (const auto job = number_after(output.err, fmt::format("sgate: {}", kDuplicateLead)))
         return adopt(static_cast<std::uint32_t>(*job), output);
 
-      const Fate fate = fate_of(output.err);
-      if (fate == Fate::BadUsage) return pass_on_failure(output);
-      if (fate == Fate::Refused) return give_up(output, Verdict::Never, kExitNever);
-      if (fate == Fate::Unknown && !doubt_since_) doubt_since_ = sent_at_;
-      if (fate == Fate::NoRoom) outage_since_.reset();
-      if (fate != Fate::NoRoom && !outage_since_) outage_since_ = sent_at_;
-      if (!wait_before_next(output, fate))
+      const SubmitResult result = submit_result_of(output.err);
+      if (result == SubmitResult::BadUsage) return pass_on_failure(output);
+      if (result == SubmitResult::Refused) return give_up(output, Verdict::Never, kExitNever);
+      if (result == SubmitResult::Unknown && !unconfirmed_since_) unconfirmed_since_ = sent_at_;
+      if (result == SubmitResult::NoRoom) outage_since_.reset();
+      if (result != SubmitResult::NoRoom && !outage_since_) outage_since_ = sent_at_;
+      if (!wait_before_next(output, result))
         return give_up(output, Verdict::Retry,
-                       fate == Fate::NoRoom ? kExitRetry : kExitUnavailable);
+                       result == SubmitResult::NoRoom ? kExitRetry : kExitUnavailable);
     }
   }
 
  private:
   Output attempt() {
     // While an earlier request may still arrive, its name must stay in use.
-    if (!doubt_since_)
+    if (!unconfirmed_since_)
       name_ = fmt::format("{:08x}{:08x}{:08x}{:08x}", random_(), random_(), random_(), random_());
     sent_at_ = Clock::now();
     std::optional<Clock::time_point> signalled_at;
     return sbatch_.run({}, fmt::format("{}={}", kAttemptVariable, name_), [&](Output& output) {
       if (caught_signal() != 0 && !signalled_at) signalled_at = Clock::now();
-      if (signalled_at) return !announced_ && Clock::now() - *signalled_at < kPatienceAfterSignal;
+      if (signalled_at) return !announced_ && Clock::now() - *signalled_at < kTimeoutAfterSignal;
       if (announced_ || contains(output.out, "\n"))
         relay(output);  // at once, as --wait may take days
       return true;
@@ -87,7 +88,7 @@ class Submitter {
       clear_status();
       job_ = announced_job(output.out);
       output.err = without_retry_chatter(output.err);
-      if (doubt_since_ && job_) cancel_twins();
+      if (unconfirmed_since_ && job_) cancel_duplicates();
     }
     announced_ = true;
     write_to(stderr, std::exchange(output.err, ""));
@@ -103,10 +104,10 @@ class Submitter {
   }
 
   // The gate holds a twin back for a minute. One that was stalled for longer is removed here.
-  void cancel_twins() const {
+  void cancel_duplicates() const {
     try {
-      for (const std::uint32_t twin : jobs_of_attempt(name_)) {
-        if (twin != *job_) cancel_job(twin);
+      for (const std::uint32_t duplicate : jobs_of_attempt(name_)) {
+        if (duplicate != *job_) cancel_job(duplicate);
       }
     } catch (const Failure&) {
       return;  // the job is made, and its id matters more than this last look
@@ -115,28 +116,30 @@ class Submitter {
 
   int adopt(std::uint32_t job, const Output& output) {
     clear_status();
-    const Manners manners = read_manners(sbatch_);
+    const SbatchFlags flags = read_sbatch_flags(sbatch_);
     job_ = job;
     // A repeat of our own lost attempt is no news, and some clients read stderr for the id.
-    if (!doubt_since_ && is_terminal(stderr))
+    if (!unconfirmed_since_ && is_terminal(stderr))
       write_to(stderr, fmt::format("sgate: {}{}\n", kDuplicateLead, job));
-    if (!json_) write_to(stdout, announcement(manners, job));
-    if (manners.waits && !manners.clusters.empty())
+    if (!json_) write_to(stdout, announcement(flags, job));
+    if (flags.waits && !flags.clusters.empty())
       throw Failure(kExitUnavailable,
                     fmt::format("job {} exists, but cannot be waited for with --clusters", job));
-    const int exit_code = manners.waits ? wait_for_job(job) : 0;
-    report(doubt_since_ ? Verdict::Ok : Verdict::Duplicate, doubt_since_ ? "" : output.err);
+    const int exit_code = flags.waits ? wait_for_job(job) : 0;
+    report(unconfirmed_since_ ? Verdict::Ok : Verdict::Duplicate,
+           unconfirmed_since_ ? "" : output.err);
     return exit_code;
   }
 
   // Leaves no job behind, as the caller has not been told of one.
   [[noreturn]] void withdraw(const Output& last) {
     clear_status();
-    const bool cut_off = last.exit_code > 128 || fate_of(last.err) == Fate::Unknown;
+    const bool cut_off =
+        last.exit_code > 128 || submit_result_of(last.err) == SubmitResult::Unknown;
     try {
       if (const auto job = announced_job(last.out)) {
         cancel_job(static_cast<std::uint32_t>(*job));
-      } else if (doubt_since_ || cut_off || last.exit_code == 0) {
+      } else if (unconfirmed_since_ || cut_off || last.exit_code == 0) {
         for (const std::uint32_t made : jobs_of_attempt(name_)) cancel_job(made);
       }
     } catch (const Failure&) {
@@ -159,9 +162,9 @@ class Submitter {
   int give_up(const Output& output, Verdict verdict, int exit_code) {
     clear_status();
     write_to(stderr, output.err);
-    if (exit_code == kExitUnavailable && doubt_since_) write_to(stderr, may_exist());
+    if (exit_code == kExitUnavailable && unconfirmed_since_) write_to(stderr, may_exist());
     if (exit_code == kExitUnavailable && json_)
-      throw Failure(exit_code, doubt_since_ ? "the job may exist" : last_words(output.err));
+      throw Failure(exit_code, unconfirmed_since_ ? "the job may exist" : last_words(output.err));
     if (exit_code == kExitRetry)
       write_to(stderr, fmt::format("sgate: gave up waiting for room after {} s\n",
                                    seconds_since(started_)));
@@ -175,27 +178,27 @@ class Submitter {
         "again:\n"
         "sgate:   squeue --me --states=all --Format=JobID,SubmitTime,Name,admin_comment:100\n"
         "sgate: with the sgate plugin loaded, its comment holds {}\n",
-        stamp_of_attempt(name_));
+        once_hash_of_attempt(name_));
   }
 
   enum class Repeat { Safe, Unsafe, NotYetKnown };
 
   // Sending again is safe only if the gate will know the job, should it exist.
   Repeat may_repeat() {
-    if (!memory_) {
-      const Manners manners = read_manners(sbatch_);
-      if (manners.drops_environment || contains(manners.clusters, ",") || manners.clusters == "all")
+    if (!min_job_age_) {
+      const SbatchFlags flags = read_sbatch_flags(sbatch_);
+      if (flags.drops_environment || contains(flags.clusters, ",") || flags.clusters == "all")
         return Repeat::Unsafe;
       try {
         Controller controller;
         if (!controller.runs_sgate()) return Repeat::Unsafe;
         const std::chrono::seconds age(controller.conf().min_job_age);
-        memory_ = age == 0s ? kPatienceWithDoubt : age;
+        min_job_age_ = age == 0s ? kUnconfirmedTimeout : age;
       } catch (const Failure&) {
         return Repeat::NotYetKnown;
       }
     }
-    if (Clock::now() - *doubt_since_ < *memory_) return Repeat::Safe;
+    if (Clock::now() - *unconfirmed_since_ < *min_job_age_) return Repeat::Safe;
     try {
       // The job may have run and been forgotten, unless it is still there.
       return jobs_of_attempt(name_).empty() ? Repeat::Unsafe : Repeat::Safe;
@@ -205,15 +208,15 @@ class Submitter {
   }
 
   // False when the wait is over.
-  bool wait_before_next(const Output& output, Fate fate) {
+  bool wait_before_next(const Output& output, SubmitResult result) {
     // The gate looks for an earlier job before all else, so another refusal shows there is none
     // yet.
-    if (fate == Fate::NoRoom && doubt_since_) doubt_since_ = sent_at_;
+    if (result == SubmitResult::NoRoom && unconfirmed_since_) unconfirmed_since_ = sent_at_;
     for (;;) {
       auto deadline = max_wait_ ? started_ + *max_wait_ : Clock::time_point::max();
       if (outage_since_)
-        deadline = std::min(
-            deadline, *outage_since_ + (doubt_since_ ? kPatienceWithDoubt : kPatienceWithOutage));
+        deadline = std::min(deadline, *outage_since_ + (unconfirmed_since_ ? kUnconfirmedTimeout
+                                                                           : kUnreachableTimeout));
       if (Clock::now() >= deadline) return false;
 
       auto pause = std::chrono::duration_cast<std::chrono::milliseconds>(
@@ -221,14 +224,14 @@ class Submitter {
       if (const auto hint = number_after(output.err, kWaitHint))
         pause = std::min<decltype(pause)>(
             std::chrono::seconds(std::min<Count>(*hint, 3600)) + pause / 4, kLongestPause);
-      pause_ =
-          std::min<decltype(pause)>(pause_ * 3 / 2, fate == Fate::NoRoom ? kLongestPause : 3000ms);
-      show_status(output, fate);
+      pause_ = std::min<decltype(pause)>(pause_ * 3 / 2,
+                                         result == SubmitResult::NoRoom ? kLongestPause : 3000ms);
+      show_status(output, result);
       pause_for(
           std::min(pause, std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now())));
       if (caught_signal() != 0) withdraw(output);
 
-      const Repeat repeat = doubt_since_ ? may_repeat() : Repeat::Safe;
+      const Repeat repeat = unconfirmed_since_ ? may_repeat() : Repeat::Safe;
       if (repeat != Repeat::NotYetKnown) return repeat == Repeat::Safe;
     }
   }
@@ -237,11 +240,12 @@ class Submitter {
     return std::chrono::duration_cast<std::chrono::seconds>(Clock::now() - then).count();
   }
 
-  void show_status(const Output& output, Fate fate) {
+  void show_status(const Output& output, SubmitResult result) {
     if (!is_terminal(stderr)) return;
-    const std::string token = last_words(output.err.substr(0, output.err.find('\n')));
-    const std::string what =
-        fate == Fate::NoRoom ? fmt::format("room ({})", printable(token, 32)) : "the controller";
+    const std::string reason = last_words(output.err.substr(0, output.err.find('\n')));
+    const std::string what = result == SubmitResult::NoRoom
+                                 ? fmt::format("room ({})", printable(reason, 32))
+                                 : "the controller";
     write_to(stderr, fmt::format("\r\x1b[Ksgate: waiting for {}, {} s so far", what,
                                  seconds_since(started_)));
     status_shown_ = true;
@@ -268,8 +272,8 @@ class Submitter {
   std::string name_;
   std::chrono::milliseconds pause_ = kFirstPause;
   Clock::time_point started_ = Clock::now(), sent_at_;
-  std::optional<Clock::time_point> doubt_since_, outage_since_;
-  std::optional<std::chrono::seconds> memory_;  // how long the controller keeps a finished job
+  std::optional<Clock::time_point> unconfirmed_since_, outage_since_;
+  std::optional<std::chrono::seconds> min_job_age_;  // how long the controller keeps a finished job
   std::optional<Count> job_;
   bool announced_ = false, status_shown_ = false;
 };

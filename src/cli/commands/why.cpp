@@ -4,13 +4,13 @@
 #include <set>
 
 #include "cli/commands.hpp"
-#include "cli/output.hpp"
 #include "cli/commands/pending_jobs.hpp"
-#include "core/output/report_json.hpp"
+#include "cli/output.hpp"
 #include "core/limits/listing.hpp"
+#include "core/output/finding_json.hpp"
+#include "core/output/finding_text.hpp"
 #include "core/output/protocol.hpp"
 #include "core/util/strings.hpp"
-#include "core/output/finding_text.hpp"
 #include "system/name_service.hpp"
 
 namespace sgate::cli {
@@ -42,9 +42,8 @@ std::optional<std::time_t> first_end(const WaitGroup& group) {
 }
 
 std::string login_of(std::uint32_t uid, Snapshot& snapshot) {
-  const std::string_view known = snapshot.site(uid).user_name();
-  return known.empty() ? slurm::name_of_user(uid).value_or(std::to_string(uid))
-                       : std::string(known);
+  const std::string_view known = snapshot.view(uid).user_name();
+  return known.empty() ? os::name_of_user(uid).value_or(std::to_string(uid)) : std::string(known);
 }
 
 void print(const WaitGroup& group, Snapshot& snapshot, bool name_user) {
@@ -59,10 +58,10 @@ void print(const WaitGroup& group, Snapshot& snapshot, bool name_user) {
   const auto say = [](const std::string& line) { fmt::print("{}\n", wrapped(line, 2)); };
   const bool differ = group.jobs.size() > 1 && !never;
   say((differ ? fmt::format("for {}, ", job_label(*group.jobs[0])) : "") +
-      sentence(*group.finding, snapshot.site(group.uid)));
+      sentence(*group.finding, snapshot.view(group.uid)));
   for (const std::string& note : group.notes) say(note);
   if (never || !has_usage(*group.finding)) return;
-  if (row_of(group.finding->limit).scope == Scope::Budget)
+  if (row_of(group.finding->limit).scope == Scope::Cumulative)
     return say("it waits until the budget is refilled or its usage decays");
   if (group.holders.empty()) return say("other users' jobs hold the limit");
   say(fmt::format("held by running {} {}", group.holders.size() == 1 ? "job" : "jobs",
@@ -82,7 +81,7 @@ Json to_json(const WaitGroup& group, Snapshot& snapshot) {
           {"verdict", name_of(group.verdict)},
           {"reason", group.reason},
           {"jobs", labels(group.jobs)},
-          {"finding", group.finding ? to_json(*group.finding, snapshot.site(group.uid)) : Json()},
+          {"finding", group.finding ? to_json(*group.finding, snapshot.view(group.uid)) : Json()},
           {"holders", labels(group.holders)},
           {"first_end", end ? Json(*end) : Json()}};
 }
@@ -91,7 +90,7 @@ Json to_json(const WaitGroup& group, Snapshot& snapshot) {
 Words partitions_in(const job_info_msg_t& queue) {
   std::set<std::string_view> names;
   for (const QueuedJob* job = queue.job_array; job != queue.job_array + queue.record_count; ++job) {
-    for (const std::string_view name : split(slurm::view(job->partition))) names.insert(name);
+    for (const std::string_view name : split(slurm::as_text(job->partition))) names.insert(name);
   }
   return {names.begin(), names.end()};
 }
@@ -146,8 +145,8 @@ int explain_waits(const WhyOptions& options, bool json) {
                  options.never ? "No pending job is beyond ever starting." : "No pending jobs.");
     for (const std::string& note : notes) fmt::print("{}\n", note);
   }
-  return std::any_of(groups.begin(), groups.end(),
-                     [](const WaitGroup& group) { return group.verdict == Verdict::Never; })
+  return std::ranges::any_of(groups,
+                             [](const WaitGroup& group) { return group.verdict == Verdict::Never; })
              ? kExitNever
              : 0;
 }

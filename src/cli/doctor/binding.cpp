@@ -7,7 +7,7 @@
 namespace sgate::cli::doctor {
 namespace {
 
-using slurm::view;
+using slurm::as_text;
 
 constexpr std::array<Key, 3> kBindingKeys{Key::Layout, Key::CpuBind, Key::MpiMapping};
 constexpr std::size_t kRulesToName = 5;
@@ -26,27 +26,27 @@ struct Binding {
 using Bindings = std::vector<Binding>;
 
 // Jobs that the rule selects, such that each name on its line appears in one.
-std::vector<Subject> subjects_of(const Rule& rule, std::string_view partition) {
-  std::vector<Subject> subjects(std::max(
+std::vector<RuleTarget> targets_of(const Rule& rule, std::string_view partition) {
+  std::vector<RuleTarget> targets(std::max(
       {rule.uids.size(), rule.gids.size(), rule.accounts.size(), rule.qos.size(), std::size_t{1}}));
-  for (std::size_t i = 0; i < subjects.size(); ++i) {
-    Subject& subject = subjects[i];
-    subject.uid = rule.uids.empty() ? NO_VAL : rule.uids[i % rule.uids.size()];
-    if (!rule.gids.empty()) subject.gids = {rule.gids[i % rule.gids.size()]};
-    if (!rule.accounts.empty()) subject.account = rule.accounts[i % rule.accounts.size()];
-    if (!rule.qos.empty()) subject.qos = rule.qos[i % rule.qos.size()];
-    subject.partition = partition;
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    RuleTarget& target = targets[i];
+    target.uid = rule.uids.empty() ? NO_VAL : rule.uids[i % rule.uids.size()];
+    if (!rule.gids.empty()) target.gids = {rule.gids[i % rule.gids.size()]};
+    if (!rule.accounts.empty()) target.account = rule.accounts[i % rule.accounts.size()];
+    if (!rule.qos.empty()) target.qos = rule.qos[i % rule.qos.size()];
+    target.partition = partition;
   }
-  return subjects;
+  return targets;
 }
 
 // A rule counts only where no later line switches it off.
 void add_bindings(const Policy& policy, const Rule& rule, std::string_view partition,
                   Bindings& bindings) {
-  for (const Subject& subject : subjects_of(rule, partition)) {
-    const RulesInForce rules = policy.in_force(subject);
+  for (const RuleTarget& target : targets_of(rule, partition)) {
+    const RulesInForce rules = policy.in_force(target);
     for (const Key key : kBindingKeys) {
-      if (rules.mode() == Mode::Log || rules.setting(key).word == 0) continue;
+      if (rules.mode() == Mode::Log || rules.setting(key).choice == 0) continue;
       const Binding binding{rules.rule(key), key};
       if (!has(bindings, binding)) bindings.push_back(binding);
     }
@@ -73,7 +73,7 @@ std::string describe(const Bindings& bindings) {
   for (const auto& [rule, key] : bindings) {
     const Setting& setting = *rule->settings.at(static_cast<std::size_t>(key));
     all.push_back(
-        fmt::format("{}={} ({})", name_of(key), format_setting(key, setting), rule->place));
+        fmt::format("{}={} ({})", row_of(key).name, format_setting(key, setting), rule->source));
   }
   return "the policy sets " + listed(all, kRulesToName);
 }
@@ -84,7 +84,7 @@ bool constrains_cores(const Host& host, const slurm_conf_t* running) {
   if (running != nullptr) {
     for (const auto* pair :
          slurm::items_of<KeyPair>(static_cast<slurm::SlurmList>(running->cgroup_conf))) {
-      if (view(pair->name) == "ConstrainCores") value = view(pair->value);
+      if (as_text(pair->name) == "ConstrainCores") value = as_text(pair->value);
     }
   }
   return has(Words{"yes", "true", "up", "1"}, lower(value));
@@ -92,7 +92,7 @@ bool constrains_cores(const Host& host, const slurm_conf_t* running) {
 
 void check_task_plugins(const Host& host, const slurm_conf_t* running, const Bindings& bindings,
                         Diagnosis& diagnosis) {
-  std::string plugins(running != nullptr ? view(running->task_plugin)
+  std::string plugins(running != nullptr ? as_text(running->task_plugin)
                                          : host.slurm_conf.value("TaskPlugin"));
   if (contains(plugins, "none")) plugins.clear();
   const std::string state =
@@ -138,8 +138,8 @@ void check_sharing(const Host& host, const Partition& partition, const Policy& p
   const std::string name = printable(partition.name);
   std::string exemption = "Partition=" + name;
   for (const Key key : kBindingKeys) {
-    if (std::any_of(bindings.begin(), bindings.end(), [&](auto& one) { return one.key == key; }))
-      exemption += fmt::format(" {}={}", name_of(key), format_setting(key, {}));
+    if (std::ranges::any_of(bindings, [&](auto& one) { return one.key == key; }))
+      exemption += fmt::format(" {}={}", row_of(key).name, format_setting(key, {}));
   }
   Fix exempt = add_rule(policy, exemption);
   exempt.advice = "or " + exempt.advice;

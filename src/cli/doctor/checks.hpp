@@ -9,11 +9,10 @@ namespace sgate::cli::doctor {
 
 // These work without a controller; `running` and `cluster` are null then.
 void check_gate_plugin(const Host& host, const slurm_conf_t* running, Diagnosis& diagnosis);
-void check_spank_plugin(const Host& host, const slurm_conf_t* running,
-                        const slurm::PolicyText& line, Diagnosis& diagnosis);
+void check_spank_plugin(const Host& host, const slurm_conf_t* running, const os::PolicyText& line,
+                        Diagnosis& diagnosis);
 // Returns the policy that it checked: the live one, with any candidate in place of its file.
-slurm::LoadedPolicy check_policy(const Host& host, const DoctorOptions& options,
-                                 Diagnosis& diagnosis);
+os::LoadedPolicy check_policy(const Host& host, const DoctorOptions& options, Diagnosis& diagnosis);
 void check_binding(const Host& host, const slurm_conf_t* running, const Cluster* cluster,
                    const Policy& policy, Diagnosis& diagnosis);
 
@@ -24,13 +23,13 @@ void check_enforcement(const Host& host, Controller& controller, Snapshot& snaps
                        Diagnosis& diagnosis);
 void check_defaults(const Host& host, Controller& controller, Snapshot& snapshot,
                     Diagnosis& diagnosis);
-void check_floods(Controller& controller, const slurm::LoadedPolicy& policy, Diagnosis& diagnosis);
+void check_floods(Controller& controller, const os::LoadedPolicy& policy, Diagnosis& diagnosis);
 
 // The users who have an association; root only if there is no other.
 std::vector<std::uint32_t> known_users(const Controller& controller);
 
 // sgate's plugstack.conf line, from its parts.
-std::string plugstack_line(const slurm::PolicyText& line);
+std::string plugstack_line(const os::PolicyText& line);
 // Adds a line at the end of the rules file, where it wins.
 Fix add_rule(const Policy& policy, const std::string& rule);
 

@@ -31,7 +31,7 @@ Assignments assignments_in(std::string_view text) {
     const auto before = split(text.substr(0, equals), kBlanks);
     skip(equals + 1);
     skip(text.find_first_not_of(kBlanks));
-    const std::size_t quote = starts_with(text, "\"") ? text.find('"', 1) : 0;
+    const std::size_t quote = text.starts_with("\"") ? text.find('"', 1) : 0;
     const std::string_view value = text.substr(0, text.find_first_of(kBlanks, quote));
     if (!before.empty()) found.emplace_back(before.back(), value);
     skip(value.size());
@@ -42,7 +42,7 @@ Assignments assignments_in(std::string_view text) {
 std::string rewritten(Assignments line, const Assignments& changes) {
   for (const Assignment& change : changes) {
     const auto old = std::find_if(line.rbegin(), line.rend(), [&](const Assignment& assignment) {
-      return same_word(assignment.first, change.first);
+      return iequals(assignment.first, change.first);
     });
     (old != line.rend() ? *old : line.emplace_back()) = change;
   }
@@ -59,14 +59,14 @@ ConfFile::ConfFile(const std::string& path, std::string name)
     : path_(path), name_(std::move(name)) {
   readable_ = read(path, 0);
   // Without a file of its own, a configless client holds the controller's copy in memory.
-  if (readable_ && !starts_with(path, "/proc/")) name_ = shown(path);
+  if (readable_ && !path.starts_with("/proc/")) name_ = shown(path);
 }
 
 bool ConfFile::read(const std::string& path, int depth) {
   std::error_code error;
   if (depth > kDeepestInclude || !fs::is_regular_file(path, error)) return false;
   std::ifstream file(path);
-  const std::string name = starts_with(path, "/proc/") ? name_ : shown(path);
+  const std::string name = path.starts_with("/proc/") ? name_ : shown(path);
   std::string joined;
   int first = 0;
   std::string raw;
@@ -82,17 +82,17 @@ bool ConfFile::read(const std::string& path, int depth) {
   return file.is_open();
 }
 
-void ConfFile::take(const std::string& text, const std::string& place, int depth) {
+void ConfFile::take(const std::string& text, const std::string& source, int depth) {
   const auto words = split(text, kBlanks);
-  if (words.size() != 2 || !same_word(words[0], "include")) {
+  if (words.size() != 2 || !iequals(words[0], "include")) {
     if (Assignments found = assignments_in(text); !found.empty())
-      lines_.push_back({place, std::move(found)});
+      lines_.push_back({source, std::move(found)});
     return;
   }
   std::string pattern(words[1]);
   if (const std::size_t at = pattern.find("%c"); at != std::string::npos)
     pattern.replace(at, 2, lower(value("ClusterName")));
-  for (const std::string& file : slurm::files_matching(fs::path(path_).parent_path() / pattern))
+  for (const std::string& file : os::files_matching(fs::path(path_).parent_path() / pattern))
     read(file, depth + 1);
 }
 
@@ -100,7 +100,7 @@ Words ConfFile::values(std::string_view key) const {
   Words found;
   for (const Line& line : lines_) {
     for (const auto& [name, value] : line.assignments) {
-      if (same_word(name, key)) found.emplace_back(unquoted(value));
+      if (iequals(name, key)) found.emplace_back(unquoted(value));
     }
   }
   return found;
@@ -114,7 +114,7 @@ std::string ConfFile::value(std::string_view key) const {
 const ConfFile::Line* ConfFile::last_with(std::string_view key) const {
   for (auto line = lines_.rbegin(); line != lines_.rend(); ++line) {
     for (const Assignment& assignment : line->assignments) {
-      if (same_word(assignment.first, key)) return &*line;
+      if (iequals(assignment.first, key)) return &*line;
     }
   }
   return nullptr;
@@ -122,7 +122,7 @@ const ConfFile::Line* ConfFile::last_with(std::string_view key) const {
 
 Fix ConfFile::set(const Assignment& change, std::string_view then) const {
   if (const Line* const line = last_with(change.first))
-    return {fmt::format("replace {} with this, then {}:", line->place, then),
+    return {fmt::format("replace {} with this, then {}:", line->source, then),
             {rewritten(line->assignments, {change})}};
   return {fmt::format("add this to {}, then {}:", name_, then), {rewritten({}, {change})}};
 }
@@ -130,8 +130,8 @@ Fix ConfFile::set(const Assignment& change, std::string_view then) const {
 Fix ConfFile::set_in_partition(const std::string& partition, const Assignments& changes) const {
   for (const Line& line : lines_) {
     const auto& [key, value] = line.assignments.front();
-    if (same_word(key, "PartitionName") && unquoted(value) == partition)
-      return {fmt::format("replace {} with this, then run scontrol reconfigure:", line.place),
+    if (iequals(key, "PartitionName") && unquoted(value) == partition)
+      return {fmt::format("replace {} with this, then run scontrol reconfigure:", line.source),
               {rewritten(line.assignments, changes)}};
   }
   return {fmt::format("{} has no line for the partition, so run:", name_),

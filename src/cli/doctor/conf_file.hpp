@@ -30,12 +30,12 @@ class ConfFile {
 
  private:
   struct Line {
-    std::string place;
+    std::string source;
     Assignments assignments;
   };
 
   bool read(const std::string& path, int depth);
-  void take(const std::string& text, const std::string& place, int depth);
+  void take(const std::string& text, const std::string& source, int depth);
   [[nodiscard]] const Line* last_with(std::string_view key) const;
 
   std::string path_, name_ = "slurm.conf";

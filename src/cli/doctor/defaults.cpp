@@ -5,9 +5,10 @@
 #include <tuple>
 
 #include "cli/doctor/checks.hpp"
+#include "core/gate/evaluate.hpp"
 #include "core/limits/usable_routes.hpp"
-#include "core/util/strings.hpp"
 #include "core/output/finding_text.hpp"
+#include "core/util/strings.hpp"
 
 namespace sgate::cli::doctor {
 namespace {
@@ -16,13 +17,13 @@ constexpr std::size_t kCasesToName = 3;
 constexpr Count kYearMinutes = Count{365} * 24 * 60;
 
 struct PlainJob {
-  Site* site;
+  UserView* view;
   std::uint32_t uid;
   std::string_view account;
 };
 
 // The users who are stuck in a partition, with one example for each limit and value.
-struct Casualties {
+struct AffectedUsers {
   std::set<std::uint32_t> users;
   std::set<std::tuple<std::string_view, std::string_view, Count>> limits;
   std::vector<std::pair<PlainJob, Finding>> examples;
@@ -34,11 +35,12 @@ Findings obstacles(const PlainJob& job, const Partition& partition) {
   request.uid = job.uid;
   request.account = job.account;
   request.partitions = partition.name;
-  Resolution resolution = resolve(request, *job.site);
-  if (resolution.fault || resolution.unsure) return {};
+  Resolution resolution = resolve(request, *job.view);
+  if (resolution.invalid_name || resolution.left_to_slurm) return {};
   resolution.partitions = {&partition};  // perhaps a copy with other defaults
   Findings found;
-  for (const Finding& finding : judge(request, std::move(resolution), *job.site, {}).findings) {
+  for (const Finding& finding :
+       evaluate_without_rules(request, std::move(resolution), *job.view, {}).findings) {
     const bool is_limit = finding.cause == Cause::AccountingLimit;
     if (finding.verdict != Verdict::Never) continue;
     if (is_limit && finding.value == 0) return {};
@@ -52,15 +54,15 @@ Findings obstacles(const PlainJob& job, const Partition& partition) {
 
 // Defaults under which every example can start; empty if there are none.
 Assignments working_defaults(const Partition& partition, const Cluster& cluster,
-                             const Casualties& casualties) {
+                             const AffectedUsers& affected) {
   Partition trial = partition;
   const auto works = [&] {
-    return std::all_of(
-        casualties.examples.begin(), casualties.examples.end(),
-        [&](const auto& example) { return obstacles(example.first, trial).empty(); });
+    return std::ranges::all_of(affected.examples, [&](const auto& example) {
+      return obstacles(example.first, trial).empty();
+    });
   };
   Assignments changes;
-  trial.default_time = Cap(1);
+  trial.default_time = MaybeUnlimited(1);
   if (!works()) {
     const auto works_with = [&](Count mib) {
       trial.default_memory = {Memory::Per::Cpu, mib};
@@ -69,7 +71,7 @@ Assignments working_defaults(const Partition& partition, const Cluster& cluster,
     if (!works_with(1)) return {};
     // More than a CPU's share of its node would leave other CPUs idle.
     Count share = kLargestCount;
-    for (const Share& kind : partition.kinds)
+    for (const NodeCount& kind : partition.kinds)
       share = std::min(share, cluster.kinds[kind.index].memory / cluster.kinds[kind.index].cpus);
     trial.default_memory.mib = largest_passing(1, std::min<Count>(share, UINT32_MAX), works_with);
     changes = {{"DefMemPerNode", ""}, {"DefMemPerCPU", std::to_string(trial.default_memory.mib)}};
@@ -78,7 +80,7 @@ Assignments working_defaults(const Partition& partition, const Cluster& cluster,
   if (!works()) {
     const Count minutes =
         largest_passing(1, partition.max_time.clip(kYearMinutes), [&](Count time) {
-          trial.default_time = Cap(time);
+          trial.default_time = MaybeUnlimited(time);
           return works();
         });
     changes.emplace_back("DefaultTime", fmt::format("{}-{:02}:{:02}:00", minutes / 1440,
@@ -88,20 +90,20 @@ Assignments working_defaults(const Partition& partition, const Cluster& cluster,
 }
 
 void report(const Host& host, const Partition& partition, const Cluster& cluster,
-            const Casualties& casualties, Diagnosis& diagnosis) {
+            const AffectedUsers& affected, Diagnosis& diagnosis) {
   const std::string name = printable(partition.name);
   Words evidence;
-  for (const auto& [job, finding] : casualties.examples) {
+  for (const auto& [job, finding] : affected.examples) {
     if (evidence.size() == kCasesToName) break;
     const std::string who =
         job.account.empty() ? "any user"
-                            : fmt::format("user {} in account {}", printable(job.site->user_name()),
+                            : fmt::format("user {} in account {}", printable(job.view->user_name()),
                                           printable(job.account));
-    evidence.push_back(fmt::format("for {}, {}", who, shown(sentence(finding, *job.site))));
+    evidence.push_back(fmt::format("for {}, {}", who, shown(sentence(finding, *job.view))));
   }
-  if (casualties.users.size() > 1)
-    evidence.push_back(fmt::format("{} users are affected", casualties.users.size()));
-  const Assignments changes = working_defaults(partition, cluster, casualties);
+  if (affected.users.size() > 1)
+    evidence.push_back(fmt::format("{} users are affected", affected.users.size()));
+  const Assignments changes = working_defaults(partition, cluster, affected);
   diagnosis.findings.push_back(
       {"defaults-never-start",
        Severity::Error,
@@ -123,21 +125,22 @@ void check_defaults(const Host& host, Controller& controller, Snapshot& snapshot
   // Without associations all users are alike, and root passes every AllowGroups.
   if (users.empty()) users.push_back(0);
 
-  std::map<const Partition*, Casualties> stuck;
+  std::map<const Partition*, AffectedUsers> stuck;
   for (const std::uint32_t uid : users) {
-    Site& site = snapshot.site(uid);
-    for (const Route& route : open_routes(site, false, SIZE_MAX, names)) {
-      const PlainJob job{&site, uid, route.account};
+    UserView& view = snapshot.view(uid);
+    for (const Route& route :
+         usable_routes(view, {.default_qos_only = true, .partitions = names})) {
+      const PlainJob job{&view, uid, route.account};
       for (const Finding& finding : obstacles(job, *route.partition)) {
-        Casualties& casualties = stuck[route.partition];
-        casualties.users.insert(uid);
-        if (casualties.limits.emplace(finding.limit_name(), finding.resource, finding.value).second)
-          casualties.examples.emplace_back(job, finding);
+        AffectedUsers& affected = stuck[route.partition];
+        affected.users.insert(uid);
+        if (affected.limits.emplace(finding.limit_name(), finding.resource, finding.value).second)
+          affected.examples.emplace_back(job, finding);
       }
     }
   }
-  for (const auto& [partition, casualties] : stuck)
-    report(host, *partition, cluster, casualties, diagnosis);
+  for (const auto& [partition, affected] : stuck)
+    report(host, *partition, cluster, affected, diagnosis);
 }
 
 }  // namespace sgate::cli::doctor

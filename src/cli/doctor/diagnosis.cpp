@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "cli/output.hpp"
-#include "core/output/report_json.hpp"
 #include "core/output/protocol.hpp"
+#include "core/util/json.hpp"
 #include "core/util/strings.hpp"
 
 namespace sgate::cli::doctor {

@@ -59,8 +59,9 @@ class Examination {
     if (!silence_.empty())
       diagnosis_.notes.push_back(
           fmt::format("Not checked: all that needs the controller ({}).", silence_));
-    std::stable_sort(diagnosis_.findings.begin(), diagnosis_.findings.end(),
-                     [](const Symptom& a, const Symptom& b) { return a.severity < b.severity; });
+    std::ranges::stable_sort(diagnosis_.findings, [](const Symptom& a, const Symptom& b) {
+      return a.severity < b.severity;
+    });
     return std::move(diagnosis_);
   }
 
@@ -88,7 +89,7 @@ class Examination {
   const DoctorOptions& options_;
   const Host host_ = inspect_host();
   Diagnosis diagnosis_;
-  const slurm::LoadedPolicy policy_;
+  const os::LoadedPolicy policy_;
   std::optional<Controller> controller_;
   const slurm_conf_t* running_ = nullptr;
   std::optional<Snapshot> snapshot_;

@@ -10,15 +10,15 @@
 namespace sgate::cli::doctor {
 namespace {
 
+using slurm::as_text;
 using slurm::items_of;
-using slurm::view;
 
 constexpr std::size_t kOwnersToName = 5;
 
-std::string names_of(const std::vector<Bound>& bounds) {
+std::string names_of(const std::vector<LimitValue>& limits) {
   Words names;
-  for (const Bound& bound : bounds) {
-    const std::string name(row_of(bound.limit).name);
+  for (const LimitValue& set_limit : limits) {
+    const std::string name(row_of(set_limit.limit).name);
     if (!has(names, name)) names.push_back(name);
   }
   return listed(names);
@@ -26,16 +26,16 @@ std::string names_of(const std::vector<Bound>& bounds) {
 
 Words owners_of_limits(const assoc_mgr_info_msg_t& accounting) {
   Words owners;
-  const auto take = [&](const char* kind, const char* name, const std::vector<Bound>& bounds) {
-    if (!bounds.empty())
-      owners.push_back(fmt::format("{} {} ({})", kind, printable(view(name)), names_of(bounds)));
+  const auto take = [&](const char* kind, const char* name, const std::vector<LimitValue>& limits) {
+    if (!limits.empty())
+      owners.push_back(fmt::format("{} {} ({})", kind, printable(as_text(name)), names_of(limits)));
   };
   for (const auto* qos : items_of<slurmdb_qos_rec_t>(accounting.qos_list))
-    take("QOS", qos->name, slurm::bounds_of(*qos, accounting.tres_cnt, NO_VAL, ""));
+    take("QOS", qos->name, slurm::limits_set_in(*qos, accounting.tres_cnt, NO_VAL, ""));
   for (const auto* record : items_of<slurmdb_assoc_rec_t>(accounting.assoc_list)) {
     const bool is_user = record->user != nullptr;
     take(is_user ? "user" : "account", is_user ? record->user : record->acct,
-         slurm::bounds_of(*record, accounting.tres_cnt));
+         slurm::limits_set_in(*record, accounting.tres_cnt));
   }
   return owners;
 }
@@ -44,16 +44,16 @@ Words owners_of_limits(const assoc_mgr_info_msg_t& accounting) {
 std::optional<std::string> find_escape(Controller& controller, Snapshot& snapshot) {
   const auto all_qos = items_of<slurmdb_qos_rec_t>(controller.accounting()->qos_list);
   for (const std::uint32_t uid : known_users(controller)) {
-    Site& site = snapshot.site(uid);
-    for (const Association* association : site.associations()) {
-      const Qos* const own = site.qos(site.default_qos(association), association->account);
-      if (own == nullptr || own->bounds.empty()) continue;
+    UserView& view = snapshot.view(uid);
+    for (const Association* association : view.associations()) {
+      const Qos* const own = view.qos(view.default_qos(association), association->account);
+      if (own == nullptr || own->limits.empty()) continue;
       for (const auto* record : all_qos) {
-        const Qos* const other = site.qos(view(record->name), association->account);
-        if (other == nullptr || other == own || site.permits(*association, *other)) continue;
+        const Qos* const other = view.qos(as_text(record->name), association->account);
+        if (other == nullptr || other == own || view.permits(*association, *other)) continue;
         return fmt::format("user {} has QOS {} ({}), but can submit with --qos={}",
                            printable(association->user), printable(own->name),
-                           names_of(own->bounds), printable(other->name));
+                           names_of(own->limits), printable(other->name));
       }
     }
   }
@@ -82,7 +82,7 @@ void check_enforcement(const Host& host, Controller& controller, Snapshot& snaps
 
   constexpr const char* kKey = "AccountingStorageEnforce";
   std::string flags = host.slurm_conf.value(kKey);
-  if (flags == "0" || same_word(flags, "none")) flags.clear();
+  if (flags == "0" || iequals(flags, "none")) flags.clear();
   const auto need = [&](const char* flag) {
     if (!has(split(lower(flags)), flag)) flags = appended(flags, flag);
   };

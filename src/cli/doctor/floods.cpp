@@ -9,7 +9,7 @@
 namespace sgate::cli::doctor {
 namespace {
 
-using slurm::view;
+using slurm::as_text;
 
 constexpr Count kShortJobFlood = 100, kFailedJobFlood = 50, kStepFlood = 100;
 // Slow enough to stay under each of those within the window.
@@ -17,8 +17,8 @@ constexpr const char* kCalmJobRate = "4/60";
 constexpr const char* kCalmStepRate = "9/60";
 
 std::pair<std::uint32_t, Count> busiest(const Tally& tally) {
-  return *std::max_element(tally.by_job.begin(), tally.by_job.end(),
-                           [](const auto& a, const auto& b) { return a.second < b.second; });
+  return *std::ranges::max_element(
+      tally.by_job, [](const auto& a, const auto& b) { return a.second < b.second; });
 }
 
 Symptom job_flood(const std::string& user, const Tally& tally, bool failing, const Policy& policy) {
@@ -44,40 +44,41 @@ Symptom job_flood(const std::string& user, const Tally& tally, bool failing, con
   return flood;
 }
 
-Symptom step_flood(const std::string& user, const Activity& activity, slurm::PolicyText line) {
+Symptom step_flood(const std::string& user, const Activity& activity, os::PolicyText line) {
   const bool recorded = activity.short_steps.count >= kStepFlood;
   const Tally& tally = recorded ? activity.short_steps : activity.rapid_steps;
   const auto [job, steps] = busiest(tally);
   Words& arguments = line.arguments;
   arguments.erase(std::remove_if(arguments.begin(), arguments.end(),
-                                 [](auto& word) { return starts_with(lower(word), "steprate="); }),
+                                 [](auto& word) { return lower(word).starts_with("steprate="); }),
                   arguments.end());
   arguments.push_back(fmt::format("steprate={}", kCalmStepRate));
-  return {"step-flood",
-          Severity::Warning,
-          fmt::format("user {} floods the controller with job steps", user),
-          {recorded ? fmt::format("{} steps of under {} s ended in the last {} minutes, and {} of "
-                                  "them failed",
-                                  tally.count, kShortStepSeconds, kWindowSeconds / 60,
-                                  activity.failed_steps)
-                    : fmt::format("running jobs went through {} steps within {} minutes",
-                                  tally.count, kWindowSeconds / 60),
-           fmt::format("{} of the steps belong to job {}", steps, job)},
-          {{fmt::format("ask {} to run small commands without srun, or many in one step", user)},
-           {line.place.empty()
-                ? "to pace srun in everyone's jobs, add this to plugstack.conf:"
-                : fmt::format("to pace srun in everyone's jobs, replace {} with this:", line.place),
-            {plugstack_line(line)}}}};
+  return {
+      "step-flood",
+      Severity::Warning,
+      fmt::format("user {} floods the controller with job steps", user),
+      {recorded
+           ? fmt::format("{} steps of under {} s ended in the last {} minutes, and {} of "
+                         "them failed",
+                         tally.count, kShortStepSeconds, kWindowSeconds / 60, activity.failed_steps)
+           : fmt::format("running jobs went through {} steps within {} minutes", tally.count,
+                         kWindowSeconds / 60),
+       fmt::format("{} of the steps belong to job {}", steps, job)},
+      {{fmt::format("ask {} to run small commands without srun, or many in one step", user)},
+       {line.source.empty()
+            ? "to pace srun in everyone's jobs, add this to plugstack.conf:"
+            : fmt::format("to pace srun in everyone's jobs, replace {} with this:", line.source),
+        {plugstack_line(line)}}}};
 }
 
 void count_steps(const slurm_conf_t& conf, const job_info_msg_t& jobs, ActivityByUser& users,
                  Words& notes) {
   // Listing them would take a request to each job's first node.
-  if (contains(lower(view(conf.slurmctld_params)), "enable_stepmgr"))
+  if (contains(lower(as_text(conf.slurmctld_params)), "enable_stepmgr"))
     return notes.push_back("Not checked: steps, which the nodes manage (enable_stepmgr).");
   if (!count_running_steps(jobs, users))
     notes.emplace_back("Not checked: running steps, which the controller did not list.");
-  if (!contains(view(conf.accounting_storage_type), "slurmdbd")) {
+  if (!contains(as_text(conf.accounting_storage_type), "slurmdbd")) {
     notes.emplace_back("Without slurmdbd, a flood of steps shows only while one of them runs.");
   } else if (!count_recorded_steps(conf, users)) {
     notes.emplace_back("Not checked: steps that have ended, as slurmdbd did not list them.");
@@ -86,7 +87,7 @@ void count_steps(const slurm_conf_t& conf, const job_info_msg_t& jobs, ActivityB
 
 }  // namespace
 
-void check_floods(Controller& controller, const slurm::LoadedPolicy& policy, Diagnosis& diagnosis) {
+void check_floods(Controller& controller, const os::LoadedPolicy& policy, Diagnosis& diagnosis) {
   constexpr std::uint32_t kUsualJobAge = 300;
   const slurm_conf_t& conf = controller.conf();
   if (conf.min_job_age > 0 && conf.min_job_age < kUsualJobAge)
@@ -100,7 +101,7 @@ void check_floods(Controller& controller, const slurm::LoadedPolicy& policy, Dia
 
   for (const auto& [uid, activity] : users) {
     const auto name = [id = uid] {
-      return printable(slurm::name_of_user(id).value_or(std::to_string(id)));
+      return printable(os::name_of_user(id).value_or(std::to_string(id)));
     };
     if (activity.short_jobs.count >= kShortJobFlood)
       diagnosis.findings.push_back(job_flood(name(), activity.short_jobs, false, policy.policy));

@@ -20,7 +20,7 @@ void slurm_xfree(void** memory);
 namespace sgate::cli::doctor {
 namespace {
 
-using slurm::view;
+using slurm::as_text;
 
 // slurm_init() exits the process over a faulty configuration, so a child tries it first.
 std::string try_libslurm() {
@@ -50,7 +50,7 @@ std::string beside_slurm_conf(std::string name, const std::string& conf_path, bo
   if (!ask_libslurm)
     return conf_path.empty() ? "" : std::filesystem::path(conf_path).replace_filename(name);
   void* found = slurm_get_extra_conf_path(name.data());
-  std::string path(view(static_cast<const char*>(found)));
+  std::string path(as_text(static_cast<const char*>(found)));
   slurm_xfree(&found);
   return path;
 }
@@ -76,7 +76,7 @@ bool is_controller(const ConfFile& conf) {
 
 Host inspect_host() {
   Host host;
-  std::string path(view(std::getenv("SLURM_CONF")));
+  std::string path(as_text(std::getenv("SLURM_CONF")));
   // libslurm would wait a minute for a file that is not there.
   host.libslurm_fault = !path.empty() && access(path.c_str(), R_OK) != 0
                             ? fmt::format("cannot read {}", shown(path))
@@ -88,7 +88,7 @@ Host inspect_host() {
     // libslurm's own reading holds the defaults that Slurm was built with.
     if (const auto* parsed = static_cast<slurm_conf_t*>(dlsym(RTLD_DEFAULT, "slurm_conf"))) {
       if (parsed->slurm_conf != nullptr) path = parsed->slurm_conf;
-      plugin_dirs = view(parsed->plugindir);
+      plugin_dirs = as_text(parsed->plugindir);
     }
   }
   host.slurm_conf = ConfFile(path, "slurm.conf");

@@ -8,8 +8,8 @@
 namespace sgate::cli::doctor {
 namespace {
 
+using slurm::as_text;
 using slurm::release;
-using slurm::view;
 using State = PluginFile::State;
 
 constexpr const char* kGateFile = "job_submit_sgate.so";
@@ -44,7 +44,7 @@ Releases releases_of(const Host& host, const slurm_conf_t* running) {
       if (!releases.installed && file.state == State::Read) releases.installed = file;
     }
   }
-  const auto parts = split(running != nullptr ? view(running->version) : "", ".-");
+  const auto parts = split(running != nullptr ? as_text(running->version) : "", ".-");
   const auto part = [&](std::size_t i) { return parse_count(parts[i]).value_or(0); };
   if (parts.size() >= 3)
     releases.running = static_cast<std::uint32_t>(SLURM_VERSION_NUM(part(0), part(1), part(2)));
@@ -128,7 +128,7 @@ void check_files(const Expectation& expected, const Host& host, const Releases& 
   if (found_plugin) {
     for (std::string& line : releases.evidence()) evidence.push_back(std::move(line));
   } else if (evidence.empty()) {
-    evidence.push_back(starts_with(expected.name, "/")
+    evidence.push_back(expected.name.starts_with("/")
                            ? fmt::format("there is no {}", shown(expected.name))
                            : fmt::format("there is no {} in PluginDir: {}", shown(expected.name),
                                          shown(listed(host.plugin_dirs))));
@@ -162,7 +162,7 @@ Fix start_without_sgate(const Host& host, const std::string& written) {
 void check_gate_plugin(const Host& host, const slurm_conf_t* running, Diagnosis& diagnosis) {
   if (running == nullptr && !host.slurm_conf.readable()) return;
   std::string written = host.slurm_conf.value("JobSubmitPlugins");
-  const std::string in_force(running != nullptr ? view(running->job_submit_plugins) : written);
+  const std::string in_force(running != nullptr ? as_text(running->job_submit_plugins) : written);
   if (!host.slurm_conf.readable()) written = in_force;
   check_list(in_force, written, host, running != nullptr, diagnosis);
 
@@ -195,20 +195,20 @@ void check_gate_plugin(const Host& host, const slurm_conf_t* running, Diagnosis&
   }
 }
 
-void check_spank_plugin(const Host& host, const slurm_conf_t* running,
-                        const slurm::PolicyText& line, Diagnosis& diagnosis) {
-  if (line.place.empty()) return;
+void check_spank_plugin(const Host& host, const slurm_conf_t* running, const os::PolicyText& line,
+                        Diagnosis& diagnosis) {
+  if (line.source.empty()) return;
   if (line.required) {
-    slurm::PolicyText optional = line;
+    os::PolicyText optional = line;
     optional.required = false;
     diagnosis.findings.push_back(
         {"spank-required",
          Severity::Warning,
          "after a Slurm upgrade, sbatch, salloc and srun will fail until sgate is rebuilt",
-         {fmt::format("{} loads spank_sgate.so as required", line.place)},
-         {{fmt::format("replace {} with this:", line.place), {plugstack_line(optional)}}}});
+         {fmt::format("{} loads spank_sgate.so as required", line.source)},
+         {{fmt::format("replace {} with this:", line.source), {plugstack_line(optional)}}}});
   }
-  if (host.plugin_dirs.empty() && !starts_with(line.plugin_path, "/"))
+  if (host.plugin_dirs.empty() && !line.plugin_path.starts_with("/"))
     return diagnosis.notes.push_back("Not checked: spank_sgate.so, as PluginDir is unknown.");
 
   Expectation expected{"spank",
@@ -220,10 +220,10 @@ void check_spank_plugin(const Host& host, const slurm_conf_t* running,
   const Releases releases = releases_of(host, running);
   for (const PluginFile& file : find_plugins(host.plugin_dirs, "spank_sgate.so")) {
     if (!releases.next() || ((file.version ^ *releases.next()) & kMajorAndMinor) != 0) continue;
-    slurm::PolicyText moved = line;
+    os::PolicyText moved = line;
     moved.plugin_path = file.path;
     expected.other_fixes = {
-        {fmt::format("or use the copy in PluginDir: replace {} with this:", line.place),
+        {fmt::format("or use the copy in PluginDir: replace {} with this:", line.source),
          {plugstack_line(moved)}}};
     break;
   }

@@ -9,7 +9,7 @@
 namespace sgate::cli::doctor {
 namespace {
 
-using slurm::view;
+using slurm::as_text;
 using Partitions = std::vector<const Partition*>;
 
 // Short, long and debug partitions over the same nodes are usual, and cheap.
@@ -57,7 +57,7 @@ std::string hostlist_of(const std::vector<bool>& members, const node_info_msg_t&
   for (std::size_t node = 0; node < members.size(); ++node) {
     if (!members[node]) continue;
     slurm_hostlist_push_host(list, nodes.node_array[node].name);
-    longest += view(nodes.node_array[node].name).size() + 3;
+    longest += as_text(nodes.node_array[node].name).size() + 3;
   }
   std::string text(longest, '\0');
   slurm_hostlist_ranged_string(list, text.size(), text.data());
@@ -69,7 +69,7 @@ std::string hostlist_of(const std::vector<bool>& members, const node_info_msg_t&
 void check_completing(const Host& host, const slurm_conf_t& conf, const Partitions& apart,
                       const Partitions& spanning, Diagnosis& diagnosis) {
   constexpr const char* kOption = "reduce_completing_frag";
-  if (conf.complete_wait == 0 || contains(lower(view(conf.sched_params)), kOption)) return;
+  if (conf.complete_wait == 0 || contains(lower(as_text(conf.sched_params)), kOption)) return;
   Words evidence{
       fmt::format("CompleteWait={}, and SchedulerParameters lacks {}", conf.complete_wait, kOption),
       fmt::format("partitions {} share no node, yet wait for each other", names_of(apart))};
@@ -82,7 +82,7 @@ void check_completing(const Host& host, const slurm_conf_t& conf, const Partitio
        fmt::format("any completing job halts the main scheduler in all partitions, for up to {} s",
                    conf.complete_wait),
        evidence,
-       {host.slurm_conf.set({"SchedulerParameters", appended(view(conf.sched_params), kOption)},
+       {host.slurm_conf.set({"SchedulerParameters", appended(as_text(conf.sched_params), kOption)},
                             "run scontrol reconfigure")}});
 }
 
@@ -118,7 +118,7 @@ void report_crowd(const Host& host, const Cluster& cluster, const node_info_msg_
       if (partition->members[node] && cluster.group_of_node[node] == group) alike[node] = true;
     }
   }
-  const Partition& kept = **std::max_element(crowd.begin(), crowd.end(), [](auto* a, auto* b) {
+  const Partition& kept = **std::ranges::max_element(crowd, [](auto* a, auto* b) {
     return std::pair(a->is_default, a->nodes) < std::pair(b->is_default, b->nodes);
   });
   std::vector<bool> merged = kept.members;
@@ -145,7 +145,7 @@ void check_crowds(const Host& host, const Cluster& cluster, const node_info_msg_
                   const Partitions& partitions, Diagnosis& diagnosis) {
   std::map<std::size_t, Partitions> by_group;
   for (const Partition* partition : partitions) {
-    for (const Share& share : partition->groups) by_group[share.index].push_back(partition);
+    for (const NodeCount& entry : partition->groups) by_group[entry.index].push_back(partition);
   }
   std::set<Partitions> reported;
   for (const auto& [group, crowd] : by_group) {
@@ -162,7 +162,7 @@ void check_partitions(const Host& host, Controller& controller, const Cluster& c
   Partitions unknown;
   for (std::size_t i = 0; i < cluster.partitions.size(); ++i) {
     const Partition& partition = cluster.partitions[i];
-    if (partition.schedules && controller.partitions()->partition_array[i].total_nodes > 0)
+    if (partition.state_sched && controller.partitions()->partition_array[i].total_nodes > 0)
       (partition.nodes > 0 ? scheduled : unknown).push_back(&partition);
   }
   if (!unknown.empty())
@@ -174,8 +174,8 @@ void check_partitions(const Host& host, Controller& controller, const Cluster& c
   if (const Partitions apart = disjoint_pair(scheduled); !apart.empty()) {
     Partitions spanning;
     for (const Partition* wide : scheduled) {
-      if (unknown.empty() && std::all_of(scheduled.begin(), scheduled.end(),
-                                         [&](auto* other) { return covers(*wide, *other); }))
+      if (unknown.empty() &&
+          std::ranges::all_of(scheduled, [&](auto* other) { return covers(*wide, *other); }))
         spanning.push_back(wide);
     }
     Partitions narrow = scheduled;

@@ -43,9 +43,8 @@ std::vector<Section> sections_of(std::istream& file) {
 
 std::optional<std::uint32_t> version_in(std::istream& file) {
   const std::vector<Section> sections = sections_of(file);
-  const auto table = std::find_if(sections.begin(), sections.end(), [](const Section& section) {
-    return section.sh_type == SHT_DYNSYM;
-  });
+  const auto table = std::ranges::find_if(
+      sections, [](const Section& section) { return section.sh_type == SHT_DYNSYM; });
   if (table == sections.end() || table->sh_link >= sections.size()) return std::nullopt;
   for (std::uint64_t i = 0; i < table->sh_size / sizeof(Symbol); ++i) {
     const auto symbol = read_at<Symbol>(file, table->sh_offset + i * sizeof(Symbol));
@@ -75,7 +74,7 @@ PluginFile read_plugin(const std::string& path) {
 
 std::vector<PluginFile> find_plugins(const Words& folders, const std::string& name) {
   std::vector<PluginFile> found;
-  for (const std::string& folder : starts_with(name, "/") ? Words{"/"} : folders) {
+  for (const std::string& folder : name.starts_with("/") ? Words{"/"} : folders) {
     PluginFile file = read_plugin(std::filesystem::path(folder) / name);
     if (file.state != PluginFile::State::Absent) found.push_back(std::move(file));
   }

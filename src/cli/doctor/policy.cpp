@@ -10,41 +10,36 @@
 namespace sgate::cli::doctor {
 namespace {
 
-using slurm::LoadedPolicy;
-
-template <class Test>
-void drop(Words& lines, Test test) {
-  lines.erase(std::remove_if(lines.begin(), lines.end(), test), lines.end());
-}
+using os::LoadedPolicy;
 
 // Unlike the live plugstack.conf, a candidate that is not there is a mistake.
 void require_readable(const std::string& candidate, const char* option) {
   Problems problems;
-  if (!candidate.empty() && !slurm::read_text_file(candidate, option, problems))
+  if (!candidate.empty() && !os::read_text_file(candidate, option, problems))
     throw Failure(kExitUsage, problems.at(0));
 }
 
 void swap_rules(LoadedPolicy& loaded, const std::string& path) {
   const std::string old = printable(loaded.policy.rules_path, 256);
   const auto about_old_file = [&](const std::string& line) {
-    return !old.empty() && (starts_with(line, old + ":") || contains(line, "cannot read " + old));
+    return !old.empty() && (line.starts_with(old + ":") || contains(line, "cannot read " + old));
   };
-  drop(loaded.problems, about_old_file);
-  drop(loaded.warnings, about_old_file);
+  std::erase_if(loaded.problems, about_old_file);
+  std::erase_if(loaded.warnings, about_old_file);
 
-  const LoadedPolicy candidate = slurm::load_rules(path);
+  const LoadedPolicy candidate = os::load_rules(path);
   const auto append = [](auto& to, const auto& from) {
     to.insert(to.end(), from.begin(), from.end());
   };
   append(loaded.problems, candidate.problems);
   append(loaded.warnings, candidate.warnings);
-  Policy merged;
+  ParsedPolicy merged;
   merged.rules_path = path;
   merged.step_rate = loaded.policy.step_rate;
   merged.rules = {loaded.policy.rules.at(0)};
   append(merged.rules, candidate.policy.rules);
-  merged.resolve_names(slurm::system_directory());
-  loaded.policy = std::move(merged);
+  Words known_warnings;
+  loaded.policy = Policy(std::move(merged), os::system_directory(), known_warnings);
 }
 
 // slurmctld may well read a file that this user, or this host, cannot.
@@ -53,7 +48,7 @@ void excuse_unreadable(Problems& problems, const Host& host, bool candidate, Dia
     return contains(problem, ": cannot read ") &&
            contains(problem, ": " + std::generic_category().message(cause));
   };
-  drop(problems, [&](const std::string& problem) {
+  std::erase_if(problems, [&](const std::string& problem) {
     const bool elsewhere = !host.is_controller && !candidate && failed_with(problem, ENOENT);
     if (!elsewhere && !failed_with(problem, EACCES)) return false;
     diagnosis.notes.push_back(fmt::format("Not checked: {}. Run sgate doctor {}.", problem,
@@ -64,12 +59,12 @@ void excuse_unreadable(Problems& problems, const Host& host, bool candidate, Dia
 
 // Each complaint reads "file:line: cause".
 Fix correct(const Words& complaints) {
-  Words places;
+  Words sources;
   for (const std::string& complaint : complaints) {
-    const std::string place = complaint.substr(0, complaint.find(": "));
-    if (!has(places, place)) places.push_back(place);
+    const std::string source = complaint.substr(0, complaint.find(": "));
+    if (!has(sources, source)) sources.push_back(source);
   }
-  return {fmt::format("correct {}, then run scontrol reconfigure", listed(places))};
+  return {fmt::format("correct {}, then run scontrol reconfigure", listed(sources))};
 }
 
 void warn(const char* id, const char* summary, const Words& warnings, Diagnosis& diagnosis) {
@@ -84,15 +79,15 @@ LoadedPolicy check_policy(const Host& host, const DoctorOptions& options, Diagno
   require_readable(options.plugstack, "--plugstack");
   require_readable(options.rules, "--rules");
   const std::string& plugstack = options.plugstack.empty() ? host.plugstack : options.plugstack;
-  LoadedPolicy loaded = slurm::load_policy(plugstack);
-  if (loaded.text.place.empty() && loaded.problems.empty() && !plugstack.empty()) {
+  LoadedPolicy loaded = os::load_policy(plugstack);
+  if (loaded.text.source.empty() && loaded.problems.empty() && !plugstack.empty()) {
     diagnosis.notes.push_back(fmt::format(
         "{} has no line for spank_sgate.so: the gate uses its defaults, and sbatch has no --once.",
         shown(plugstack)));
-  } else if (!options.rules.empty() && !loaded.text.place.empty() &&
+  } else if (!options.rules.empty() && !loaded.text.source.empty() &&
              loaded.policy.rules_path.empty()) {
     diagnosis.notes.push_back(
-        fmt::format("{} needs rules=PATH before a rules file takes effect.", loaded.text.place));
+        fmt::format("{} needs rules=PATH before a rules file takes effect.", loaded.text.source));
   }
   if (!options.rules.empty()) swap_rules(loaded, options.rules);
 
@@ -121,10 +116,9 @@ void check_rule_partitions(const Cluster& cluster, const Policy& policy, Diagnos
   Words warnings;
   for (const Rule& rule : policy.rules) {
     for (const std::string& name : rule.partitions) {
-      if (std::none_of(names.begin(), names.end(),
-                       [&](auto real) { return same_word(real, name); }))
+      if (std::ranges::none_of(names, [&](auto real) { return iequals(real, name); }))
         warnings.push_back(fmt::format("{}: there is no partition '{}'; did you mean {}?",
-                                       rule.place, printable(name),
+                                       rule.source, printable(name),
                                        printable(nearest(name, names))));
     }
   }
@@ -132,7 +126,7 @@ void check_rule_partitions(const Cluster& cluster, const Policy& policy, Diagnos
        diagnosis);
 }
 
-std::string plugstack_line(const slurm::PolicyText& line) {
+std::string plugstack_line(const os::PolicyText& line) {
   Words words{line.required ? "required" : "optional",
               line.plugin_path.empty() ? "spank_sgate.so" : line.plugin_path};
   words.insert(words.end(), line.arguments.begin(), line.arguments.end());

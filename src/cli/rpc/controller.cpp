@@ -12,7 +12,7 @@
 namespace sgate::cli {
 namespace {
 
-using slurm::view;
+using slurm::as_text;
 
 [[noreturn]] void unreachable() {
   throw Failure(kExitUnavailable,
@@ -44,10 +44,10 @@ const slurm_conf_t& Controller::conf() {
   return *conf_;
 }
 
-bool Controller::runs_sgate() { return lists_sgate(view(conf().job_submit_plugins)); }
+bool Controller::runs_sgate() { return lists_sgate(as_text(conf().job_submit_plugins)); }
 
 void Controller::load_accounting(const std::string& user) {
-  if (!contains(view(conf().accounting_storage_type), "slurmdbd")) return;
+  if (!contains(as_text(conf().accounting_storage_type), "slurmdbd")) return;
   std::string name = user;
   assoc_mgr_info_request_msg_t request{};
   request.flags = ASSOC_MGR_INFO_FLAG_ASSOC | ASSOC_MGR_INFO_FLAG_USERS | ASSOC_MGR_INFO_FLAG_QOS;
@@ -86,12 +86,12 @@ Reply<job_info_msg_t> Controller::jobs(std::optional<std::uint32_t> uid) {
 }
 
 Cluster Controller::cluster(bool with_nodes, const std::vector<std::string>& fallback_partitions) {
-  std::vector<std::string> resources;
+  std::vector<std::string> tres_names;
   if (accounting_)
-    resources.assign(accounting_->tres_names, accounting_->tres_names + accounting_->tres_cnt);
+    tres_names.assign(accounting_->tres_names, accounting_->tres_names + accounting_->tres_cnt);
   const node_info_msg_t* const all = with_nodes ? nodes() : nullptr;
   const std::size_t slots = all != nullptr ? all->record_count : 0;
-  slurm::ClusterBuilder builder(conf(), std::move(resources), slots);
+  slurm::ClusterBuilder builder(conf(), std::move(tres_names), slots);
   for (std::size_t index = 0; index < slots; ++index) {
     const node_info_t& node = all->node_array[index];
     if (node.name != nullptr) builder.add_node(index, slurm::node_fields(node, node.sockets));
@@ -127,12 +127,12 @@ bool is_sgate(std::string_view plugin) { return plugin == "sgate" || plugin == "
 
 bool lists_sgate(std::string_view list) {
   const auto plugins = split(list);
-  return std::any_of(plugins.begin(), plugins.end(), is_sgate);
+  return std::ranges::any_of(plugins, is_sgate);
 }
 
 User find_user(const std::string& name) {
-  const auto uid = name.empty() ? getuid() : slurm::system_directory().user(name);
-  const auto known = uid ? slurm::name_of_user(*uid) : std::nullopt;
+  const auto uid = name.empty() ? getuid() : os::system_directory().user(name);
+  const auto known = uid ? os::name_of_user(*uid) : std::nullopt;
   if (!uid || !known)
     throw Failure(kExitUsage,
                   fmt::format("there is no user '{}'",

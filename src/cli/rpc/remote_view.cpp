@@ -7,7 +7,7 @@
 namespace sgate::cli {
 namespace {
 
-using slurm::view;
+using slurm::as_text;
 
 template <class Map, class Name>
 typename Map::mapped_type value_or_none(const Map& map, const Name& name) {
@@ -17,31 +17,31 @@ typename Map::mapped_type value_or_none(const Map& map, const Name& name) {
 
 }  // namespace
 
-class Snapshot::RemoteSite : public slurm::RecordSite {
+class Snapshot::RemoteView : public slurm::RecordView {
  public:
-  RemoteSite(Snapshot& snapshot, std::uint32_t uid)
-      : RecordSite(snapshot.cluster_, uid), snapshot_(snapshot) {}
+  RemoteView(Snapshot& snapshot, std::uint32_t uid)
+      : RecordView(snapshot.cluster_, uid), snapshot_(snapshot) {}
 
-  bool is_federated() override { return false; }  // its jobs are on this cluster already
+  bool is_federated() override { return false; }  // queued jobs have chosen their cluster
   bool has_accounting() override { return snapshot_.controller_.accounting() != nullptr; }
-  // The controller has left out whatever is private.
-  bool is_operator() override { return true; }
+  // The controller has already left out of its replies whatever this user may not see.
+  const Visibility& visibility() override { return everything_; }
 
   bool in_allowed_group(const Partition& partition) override {
     const auto [known, added] = allowed_.try_emplace(&partition, uid() == 0);
     if (!added) return known->second;
-    const auto own = slurm::groups_of_user(uid());
+    const auto own = os::groups_of_user(uid());
     for (const std::string& name : partition.allow_groups) {
-      if (const auto gid = slurm::id_of_group(name)) known->second |= has(own, *gid);
+      if (const auto gid = os::id_of_group(name)) known->second |= has(own, *gid);
     }
     return known->second;
   }
 
-  // Slurm has checked these of a job that is in its queue.
+  // Slurm checked the reservation and the licenses of a queued job when it accepted the job.
   std::optional<std::string_view> reservation_partition(std::string_view /*name*/) override {
     return "";
   }
-  std::optional<Count> licences(std::string_view /*name*/) override { return kLargestCount; }
+  std::optional<Count> licenses(std::string_view /*name*/) override { return kLargestCount; }
 
   std::optional<std::vector<std::size_t>> nodes(std::string_view hostlist) override {
     const auto& indices = snapshot_.node_indices_;
@@ -76,6 +76,7 @@ class Snapshot::RemoteSite : public slurm::RecordSite {
 
  private:
   Snapshot& snapshot_;
+  Visibility everything_;
   std::unordered_map<const Partition*, bool> allowed_;
 };
 
@@ -89,20 +90,21 @@ Snapshot::Snapshot(Controller& controller, Cluster cluster)
   for (const Record* record : slurm::items_of<Record>(controller.accounting()->assoc_list)) {
     by_id_[record->id] = record;
     if (record->user == nullptr) {
-      if (view(record->acct) == "root") root_ = record;
+      if (as_text(record->acct) == "root") root_ = record;
       continue;
     }
     by_uid_[record->uid].push_back(record);
-    by_name_[{record->uid, lower(view(record->acct)), lower(view(record->partition))}] = record;
+    by_name_[{record->uid, lower(as_text(record->acct)), lower(as_text(record->partition))}] =
+        record;
   }
   for (const auto* user : slurm::items_of<slurmdb_user_rec_t>(controller.accounting()->user_list))
     users_[user->uid] = user;
 }
 
-Site& Snapshot::site(std::uint32_t uid) {
-  auto& site = sites_[uid];
-  if (!site) site = std::make_unique<RemoteSite>(*this, uid);
-  return *site;
+UserView& Snapshot::view(std::uint32_t uid) {
+  auto& view = views_[uid];
+  if (!view) view = std::make_unique<RemoteView>(*this, uid);
+  return *view;
 }
 
 bool Snapshot::lacks_parents(std::uint32_t uid) const {

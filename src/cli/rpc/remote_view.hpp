@@ -1,4 +1,4 @@
-// A Site over what the controller sent.
+// A UserView over what the controller sent.
 #pragma once
 
 #include <map>
@@ -14,12 +14,12 @@ class Snapshot {
   Snapshot(Controller& controller, Cluster cluster);
 
   [[nodiscard]] const Cluster& cluster() const { return cluster_; }
-  Site& site(std::uint32_t uid);
+  UserView& view(std::uint32_t uid);
   // Whether PrivateData has left out an account above one of the user's associations.
   [[nodiscard]] bool lacks_parents(std::uint32_t uid) const;
 
  private:
-  class RemoteSite;
+  class RemoteView;
   using Record = slurmdb_assoc_rec_t;
 
   Controller& controller_;
@@ -30,7 +30,7 @@ class Snapshot {
   std::unordered_map<std::uint32_t, const slurmdb_user_rec_t*> users_;
   std::unordered_map<std::string_view, std::size_t> node_indices_;
   const Record* root_ = nullptr;
-  std::unordered_map<std::uint32_t, std::unique_ptr<Site>> sites_;
+  std::unordered_map<std::uint32_t, std::unique_ptr<UserView>> views_;
 };
 
 }  // namespace sgate::cli

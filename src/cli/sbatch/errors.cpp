@@ -14,9 +14,9 @@ constexpr int kCodesInFamily = 20;
 // Without the gate, or in mode=log, Slurm's token is all there is.
 bool names_a_submit_cap(std::string_view errors) {
   const auto named = [&](const Check& check) {
-    return check.order > 0 && contains(errors, check.tokens.cpu);
+    return check.order > 0 && contains(errors, check.reasons.cpu);
   };
-  return std::any_of(limit_table().begin(), limit_table().end(), [&](const LimitRow& row) {
+  return std::ranges::any_of(limit_table(), [&](const LimitRow& row) {
     return row.measure == Measure::QueuedJobs && (named(row.association) || named(row.qos));
   });
 }
@@ -40,23 +40,22 @@ std::string last_words(std::string_view errors) {
   std::string_view line = lines.back();
   for (const std::string_view prefix :
        {"sbatch: ", "error: ", "Batch job submission failed: ", "allocation failure: "}) {
-    if (starts_with(line, prefix)) line.remove_prefix(prefix.size());
+    if (line.starts_with(prefix)) line.remove_prefix(prefix.size());
   }
   return std::string(line);
 }
 
-Fate fate_of(std::string_view errors) {
+SubmitResult submit_result_of(std::string_view errors) {
   if (!contains(errors, "Batch job submission failed: ") &&
       !contains(errors, "allocation failure: "))
-    return Fate::BadUsage;
+    return SubmitResult::BadUsage;
   const std::string cause = last_words(errors);
   const auto is_one_of = [&](std::initializer_list<int> codes) {
-    return std::any_of(codes.begin(), codes.end(),
-                       [&](int code) { return cause == slurm_strerror(code); });
+    return std::ranges::any_of(codes, [&](int code) { return cause == slurm_strerror(code); });
   };
   if (is_one_of({SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR, SLURM_COMMUNICATIONS_CONNECTION_ERROR,
                  ESLURM_IN_STANDBY_MODE, ECONNREFUSED}))
-    return Fate::Unreachable;
+    return SubmitResult::Unreachable;
   // Whatever the system or Slurm's transport reports may have happened after the job was made.
   const auto is_among = [&](int first, int count) {
     for (int code = first; code < first + count; ++code) {
@@ -68,20 +67,20 @@ Fate fate_of(std::string_view errors) {
       (is_among(EPERM, EHWPOISON) || is_among(SLURM_UNEXPECTED_MSG_ERROR, kCodesInFamily) ||
        is_among(SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR, kCodesInFamily) ||
        is_among(kFirstSocketError, kCodesInFamily))) {
-    return Fate::Unknown;
+    return SubmitResult::Unknown;
   }
   // Only at the start of a line, where no name that the user chose can stand.
   const auto leads = [&](std::string_view lead) {
     const auto lines = split(errors, "\n");
-    return std::any_of(lines.begin(), lines.end(), [&](std::string_view line) {
+    return std::ranges::any_of(lines, [&](std::string_view line) {
       const std::size_t start = line.find("sgate: ");
-      return start != std::string_view::npos && starts_with(line.substr(start + 7), lead);
+      return start != std::string_view::npos && line.substr(start + 7).starts_with(lead);
     });
   };
-  if (leads(kNeverLead)) return Fate::Refused;
+  if (leads(kNeverLead)) return SubmitResult::Refused;
   const bool capped =
       is_one_of({ESLURM_ACCOUNTING_POLICY}) && (leads(kRetryLead) || names_a_submit_cap(errors));
-  return capped || is_one_of({EAGAIN}) ? Fate::NoRoom : Fate::Refused;
+  return capped || is_one_of({EAGAIN}) ? SubmitResult::NoRoom : SubmitResult::Refused;
 }
 
 }  // namespace sgate::cli

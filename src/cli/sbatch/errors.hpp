@@ -6,7 +6,7 @@
 
 namespace sgate::cli {
 
-enum class Fate {
+enum class SubmitResult {
   BadUsage,     // sbatch gave up before asking the controller
   Unreachable,  // the request was not sent
   Unknown,      // it was sent, and the answer was lost
@@ -15,7 +15,7 @@ enum class Fate {
 };
 
 // For a call that made no job that we know of.
-Fate fate_of(std::string_view errors);
+SubmitResult submit_result_of(std::string_view errors);
 
 // Without the lines that sbatch printed about its own retries, which are past.
 std::string without_retry_chatter(std::string_view errors);

@@ -19,10 +19,10 @@ std::vector<Json> answers_in(const Output& output) {
 }
 
 void explain_silence(const Output& output) {
-  const Fate fate = fate_of(output.err);
-  if (fate == Fate::Unreachable || fate == Fate::Unknown)
+  const SubmitResult result = submit_result_of(output.err);
+  if (result == SubmitResult::Unreachable || result == SubmitResult::Unknown)
     throw Failure(kExitUnavailable, "cannot ask the Slurm controller: " + last_words(output.err));
-  if (output.exit_code != 0 && fate == Fate::BadUsage) {
+  if (output.exit_code != 0 && result == SubmitResult::BadUsage) {
     fmt::print(stderr, "{}", output.err);
     throw Failure(kExitUsage, "sbatch does not take these arguments");
   }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/sbatch/process.hpp"
-#include "core/output/report_json.hpp"
+#include "core/util/json.hpp"
 
 namespace sgate::cli {
 

@@ -60,9 +60,8 @@ int copy_to_memory(int source) {
 void keep_substituted_files(const Words& arguments) {
   constexpr std::string_view kFolder = "/dev/fd/";
   for (const std::string& argument : arguments) {
-    const auto number = starts_with(argument, kFolder)
-                            ? parse_count(argument.substr(kFolder.size()))
-                            : std::nullopt;
+    const auto number =
+        argument.starts_with(kFolder) ? parse_count(argument.substr(kFolder.size())) : std::nullopt;
     std::error_code ignored;
     if (number <= Count{STDERR_FILENO} || !fs::is_fifo(argument, ignored)) continue;
     const int descriptor = static_cast<int>(*number);

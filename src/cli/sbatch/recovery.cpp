@@ -7,40 +7,40 @@
 #include <set>
 
 #include "cli/rpc/controller.hpp"
-#include "core/output/protocol.hpp"
 #include "core/gate/once_key.hpp"
+#include "core/output/protocol.hpp"
 #include "core/util/strings.hpp"
 
 namespace sgate::cli {
 
-Manners read_manners(Sbatch& sbatch) {
+SbatchFlags read_sbatch_flags(Sbatch& sbatch) {
   // The list comes before sbatch turns to the controller, which may still be stalled.
   const Output output =
       sbatch.run({"--test-only", std::string(kProbeOption), "--verbose"}, {},
                  [](Output& so_far) { return !contains(so_far.err, "end of defined options"); });
-  Manners manners;
+  SbatchFlags flags;
   for (const std::string_view line : split(output.err, "\n")) {
     const auto words = split(line, " :");
     if (words.size() < 3) continue;
-    manners.parsable |= words[1] == "parsable";
-    manners.waits |= words[1] == "wait";
-    manners.drops_environment |= words[1] == "export-file";
-    if (words[1] == "clusters") manners.clusters = words[2];
+    flags.parsable |= words[1] == "parsable";
+    flags.waits |= words[1] == "wait";
+    flags.drops_environment |= words[1] == "export-file";
+    if (words[1] == "clusters") flags.clusters = words[2];
   }
   // sbatch refuses --verbose beside --quiet, and then lists nothing.
-  manners.quiet = contains(output.err, "--quiet");
-  if (manners.quiet)
-    manners.waits = has(sbatch.arguments(), "--wait") || has(sbatch.arguments(), "-W") ||
-                    std::getenv("SBATCH_WAIT") != nullptr;
-  return manners;
+  flags.quiet = contains(output.err, "--quiet");
+  if (flags.quiet)
+    flags.waits = has(sbatch.arguments(), "--wait") || has(sbatch.arguments(), "-W") ||
+                  std::getenv("SBATCH_WAIT") != nullptr;
+  return flags;
 }
 
-std::string announcement(const Manners& manners, std::uint32_t job) {
-  if (manners.quiet) return "";
-  const bool elsewhere = !manners.clusters.empty();
-  if (manners.parsable) return fmt::format("{}{}{}\n", job, elsewhere ? ";" : "", manners.clusters);
+std::string announcement(const SbatchFlags& flags, std::uint32_t job) {
+  if (flags.quiet) return "";
+  const bool elsewhere = !flags.clusters.empty();
+  if (flags.parsable) return fmt::format("{}{}{}\n", job, elsewhere ? ";" : "", flags.clusters);
   return fmt::format("Submitted batch job {}{}{}\n", job, elsewhere ? " on cluster " : "",
-                     manners.clusters);
+                     flags.clusters);
 }
 
 int wait_for_job(std::uint32_t job) {
@@ -72,10 +72,10 @@ int wait_for_job(std::uint32_t job) {
 std::vector<std::uint32_t> jobs_of_attempt(const std::string& attempt) {
   const Controller controller;
   const auto jobs = Controller::jobs(getuid());
-  const std::string stamp = stamp_of_attempt(attempt);
+  const std::string once_hash = once_hash_of_attempt(attempt);
   std::set<std::uint32_t> ids;
   for (const auto* job = jobs->job_array; job != jobs->job_array + jobs->record_count; ++job) {
-    if (contains(slurm::view(job->admin_comment), stamp))
+    if (contains(slurm::as_text(job->admin_comment), once_hash))
       ids.insert(job->array_job_id != 0 ? job->array_job_id : job->job_id);
   }
   return {ids.begin(), ids.end()};

@@ -6,17 +6,17 @@
 namespace sgate::cli {
 
 // The options that decide what sbatch does after a submission.
-struct Manners {
+struct SbatchFlags {
   bool parsable = false, quiet = false, waits = false;
   std::string clusters;
   bool drops_environment = false;  // so that the gate cannot have seen the attempt's name
 };
 
 // Asks sbatch itself, so that #SBATCH lines, variables and abbreviations count.
-Manners read_manners(Sbatch& sbatch);
+SbatchFlags read_sbatch_flags(Sbatch& sbatch);
 
 // The line that sbatch would have printed for the job.
-std::string announcement(const Manners& manners, std::uint32_t job);
+std::string announcement(const SbatchFlags& flags, std::uint32_t job);
 
 // As --wait does: returns the job's exit code.
 int wait_for_job(std::uint32_t job);

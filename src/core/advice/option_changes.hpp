@@ -1,35 +1,37 @@
-// Options that advice can add to a command line, with what sbatch would then send.
+// The options that advice can add to a command line, with the request that sbatch would then send.
+//
+// Mirrors how sbatch derives one field from another: slurm_opt_create_job_desc() of
+// common/slurm_opt.c, and _opt_verify() of sbatch/opt.c.
 #pragma once
 
 #include <functional>
-#include <string>
 #include <vector>
 
 #include "core/verdict/judge.hpp"
 
 namespace sgate {
 
-using Options = std::vector<std::string>;
-
-struct Variant {
+// A changed request, and the options that make the change.
+struct Candidate {
   Request request;
   Options options{};
 };
 
-// One figure of the request that the user can set.
-struct Knob {
+// One figure of the request that the user can lower, such as --ntasks.
+struct AdjustableOption {
   Count current = 0, lowest = 1;
-  std::function<void(Variant&, Count)> turn;
+  std::function<void(Candidate&, Count)> apply;
 };
 
-std::optional<Knob> time_knob(const Request& request, const Judgement& judgement);
-std::optional<Knob> node_knob(const Request& request);  // keeps the tasks
-std::vector<Knob> size_knobs(const Request& request, const Judgement& judgement,
-                             const Cluster& cluster);
+std::optional<AdjustableOption> time_option(const Request& request, const Judgement& judgement);
+// Changes the node count, and keeps the task count unless --ntasks-per-node ties the two.
+std::optional<AdjustableOption> nodes_option(const Request& request);
+std::vector<AdjustableOption> size_options(const Request& request, const Judgement& judgement,
+                                           const Cluster& cluster);
 
-// The same work asked for in another way.
-std::vector<Variant> respellings(const Request& request, const Judgement& judgement);
-// The request raised to a minimum that it misses.
-std::vector<Variant> enlargements(const Request& request, const Judgement& judgement);
+// The same work asked for in another way, such as two tasks on each core.
+std::vector<Candidate> equivalent_requests(const Request& request, const Judgement& judgement);
+// The request raised to a minimum that it misses, such as the partition's MinNodes.
+std::vector<Candidate> raised_to_minimum(const Request& request, const Judgement& judgement);
 
 }  // namespace sgate

@@ -14,187 +14,186 @@ constexpr std::size_t kMovesToTry = 24;
 constexpr int kMostTrials = 200;
 
 bool is_about_time(const Finding& finding) {
-  return finding.resource == kTime || (finding.cause == Cause::AccountingLimit &&
-                                       row_of(finding.limit).measure == Measure::ResourceMinutes);
+  return finding.resource == kTime || (finding.measures(Measure::TresMinutes));
 }
 
-bool refuses(const Finding& finding) { return finding.verdict > Verdict::Waits; }
-
-class Adviser {
+class FixSearch {
  public:
-  Adviser(const Request& request, const Judgement& judgement, Site& site, const Trial& trial)
-      : request_(request), judgement_(judgement), site_(site), trial_(trial) {}
+  FixSearch(const Request& request, const Judgement& judgement, UserView& view, const Trial& trial)
+      : request_(request), judgement_(judgement), view_(view), trial_(trial) {}
 
   std::vector<Options> run() {
     // Searching for the largest size that passes would give away a limit that PrivateData hides.
     const Findings& findings = judgement_.findings;
-    const bool may_resize =
-        std::none_of(findings.begin(), findings.end(),
-                     [&](const Finding& finding) { return is_private(finding, site_); });
+    const bool may_resize = std::ranges::none_of(
+        findings, [&](const Finding& finding) { return !view_.visibility().shows(finding); });
 
     std::vector<Options> fixes;
     if (may_resize && judgement_.verdict == Verdict::Never)
-      take_first(fixes, respellings(request_, judgement_));
+      take_first(fixes, equivalent_requests(request_, judgement_));
     const std::optional<Options> resized = may_resize ? resize() : std::nullopt;
     const std::size_t places = kMostFixes - (resized ? 1 : 0);
 
-    std::vector<Variant> too_long;
-    for (Variant& variant : moves()) {
+    std::vector<Candidate> too_long;
+    for (Candidate& candidate : other_routes()) {
       if (fixes.size() == places || trials_ >= kMostTrials) break;
-      const Judgement judgement = attempt(variant);
+      const Judgement judgement = attempt(candidate);
       if (passes(judgement)) {
-        fixes.push_back(std::move(variant.options));
+        fixes.push_back(std::move(candidate.options));
       } else if (only_time_fails(judgement)) {
-        too_long.push_back(std::move(variant));
+        too_long.push_back(std::move(candidate));
       }
     }
     if (resized) fixes.push_back(*resized);
     for (std::size_t i = 0; i < too_long.size() && fixes.size() < kMostFixes && may_resize; ++i) {
-      if (auto variant = shorten(too_long[i], judgement_); variant && passes(attempt(*variant)))
-        fixes.push_back(variant->options);
+      if (auto candidate = shorten(too_long[i], judgement_);
+          candidate && passes(attempt(*candidate)))
+        fixes.push_back(candidate->options);
     }
     return fixes;
   }
 
  private:
-  Judgement attempt(const Variant& variant) {
+  Judgement attempt(const Candidate& candidate) {
     ++trials_;
-    return trial_(variant.request);
+    return trial_(candidate.request);
   }
 
-  // A spent budget lets the job in but not start, so it is no fix.
+  // A job under a spent GrpTRESMins or GrpWall is accepted but does not start, so that is not a
+  // fix.
   static bool passes(const Judgement& judgement) {
-    return judgement.verdict <= Verdict::Waits && !judgement.left_to_slurm && judgement.prospect &&
-           judgement.prospect->dependable &&
-           std::none_of(judgement.findings.begin(), judgement.findings.end(),
-                        [](const Finding& finding) {
-                          return finding.cause == Cause::AccountingLimit &&
-                                 row_of(finding.limit).scope == Scope::Budget;
-                        });
+    return !is_refusal(judgement.verdict) && !judgement.left_to_slurm && judgement.route_result &&
+           judgement.route_result->dependable &&
+           std::ranges::none_of(judgement.findings, [](const Finding& finding) {
+             return finding.has_scope(Scope::Cumulative);
+           });
   }
 
   bool only_time_fails(const Judgement& judgement) {
     const Findings& findings = judgement.findings;
     return judgement.verdict == Verdict::Never &&
-           std::all_of(findings.begin(), findings.end(), [&](const Finding& finding) {
-             return !refuses(finding) || (is_about_time(finding) && !is_private(finding, site_));
+           std::ranges::all_of(findings, [&](const Finding& finding) {
+             return !is_refusal(finding.verdict) ||
+                    (is_about_time(finding) && view_.visibility().shows(finding));
            });
   }
 
-  void take_first(std::vector<Options>& fixes, const std::vector<Variant>& variants) {
-    const auto found = std::find_if(variants.begin(), variants.end(), [&](const Variant& variant) {
-      return passes(attempt(variant));
-    });
-    if (found != variants.end()) fixes.push_back(found->options);
+  void take_first(std::vector<Options>& fixes, const std::vector<Candidate>& candidates) {
+    const auto found = std::ranges::find_if(
+        candidates, [&](const Candidate& candidate) { return passes(attempt(candidate)); });
+    if (found != candidates.end()) fixes.push_back(found->options);
   }
 
-  // The largest setting below the current one at which no finding is `in_the_way`; 0 if there is
-  // none.
+  // The largest value of the option below the current one at which no finding is `in_the_way`, or
+  // 0 if there is none.
   template <class InTheWay>
-  Count largest(const Variant& base, const Knob& knob, InTheWay in_the_way) {
+  Count largest(const Candidate& base, const AdjustableOption& adjustable, InTheWay in_the_way) {
     const auto fits = [&](Count value) {
       if (trials_ >= kMostTrials) return false;
-      Variant variant = base;
-      knob.turn(variant, value);
-      const Findings findings = attempt(variant).findings;
-      return std::none_of(findings.begin(), findings.end(), [&](const Finding& finding) {
-        return refuses(finding) && in_the_way(finding);
+      Candidate candidate = base;
+      adjustable.apply(candidate, value);
+      const Findings findings = attempt(candidate).findings;
+      return std::ranges::none_of(findings, [&](const Finding& finding) {
+        return is_refusal(finding.verdict) && in_the_way(finding);
       });
     };
-    if (knob.lowest >= knob.current || !fits(knob.lowest)) return 0;
-    return largest_passing(knob.lowest, knob.current - 1, fits);
+    if (adjustable.lowest >= adjustable.current || !fits(adjustable.lowest)) return 0;
+    return largest_passing(adjustable.lowest, adjustable.current - 1, fits);
   }
 
   template <class InTheWay>
-  std::optional<Variant> shorten(Variant variant, const Judgement& judgement, InTheWay in_the_way) {
-    const auto knob = time_knob(variant.request, judgement);
-    const Count minutes = knob ? largest(variant, *knob, in_the_way) : 0;
+  std::optional<Candidate> shorten(Candidate candidate, const Judgement& judgement,
+                                   InTheWay in_the_way) {
+    const auto adjustable = time_option(candidate.request, judgement);
+    const Count minutes = adjustable ? largest(candidate, *adjustable, in_the_way) : 0;
     if (minutes == 0) return std::nullopt;
-    knob->turn(variant, minutes);
-    return variant;
+    adjustable->apply(candidate, minutes);
+    return candidate;
   }
 
-  std::optional<Variant> shorten(const Variant& variant, const Judgement& judgement) {
-    return shorten(variant, judgement, is_about_time);
+  std::optional<Candidate> shorten(const Candidate& candidate, const Judgement& judgement) {
+    return shorten(candidate, judgement, is_about_time);
   }
 
   // The smaller or larger request that keeps most of the original.
   std::optional<Options> resize() {
     std::vector<Options> larger;
-    take_first(larger, enlargements(request_, judgement_));
+    take_first(larger, raised_to_minimum(request_, judgement_));
     if (!larger.empty()) return larger[0];
 
-    Variant base{request_};
+    Candidate base{request_};
     if (only_time_fails(judgement_)) {
-      if (auto variant = shorten(base, judgement_); variant && passes(attempt(*variant)))
-        return variant->options;
+      if (auto candidate = shorten(base, judgement_); candidate && passes(attempt(*candidate)))
+        return candidate->options;
     }
     const auto wall_time = [](const Finding& finding) { return finding.resource == kTime; };
     const Findings& findings = judgement_.findings;
-    if (std::any_of(findings.begin(), findings.end(), [&](const Finding& finding) {
-          return refuses(finding) && wall_time(finding);
+    if (std::ranges::any_of(findings, [&](const Finding& finding) {
+          return is_refusal(finding.verdict) && wall_time(finding);
         })) {
       base = shorten(base, judgement_, wall_time).value_or(base);
     }
 
     std::optional<Options> best;
     double best_share = 0;
-    for (const Knob& knob : size_knobs(request_, judgement_, site_.cluster())) {
-      const Count value = largest(base, knob, [](const Finding& finding) {
+    for (const AdjustableOption& adjustable : size_options(request_, judgement_, view_.cluster())) {
+      const Count value = largest(base, adjustable, [](const Finding& finding) {
         return finding.resource.empty() || finding.requested >= finding.value ||
                finding.verdict == Verdict::Retry;
       });
       const double share =
-          static_cast<double>(value) / static_cast<double>(std::max<Count>(knob.current, 1));
+          static_cast<double>(value) / static_cast<double>(std::max<Count>(adjustable.current, 1));
       if (share <= best_share) continue;
-      Variant variant = base;
-      knob.turn(variant, value);
-      if (!passes(attempt(variant))) continue;
-      best = std::move(variant.options);
+      Candidate candidate = base;
+      adjustable.apply(candidate, value);
+      if (!passes(attempt(candidate))) continue;
+      best = std::move(candidate.options);
       best_share = share;
     }
     return best;
   }
 
-  [[nodiscard]] Variant move_to(const Route& route) const {
+  [[nodiscard]] Candidate move_to(const Route& route) const {
     const Resolution& now = judgement_.resolution;
-    Variant variant{request_};
+    Candidate candidate{request_};
     const auto set = [&](std::string_view option, std::string_view Request::*field,
                          std::string_view name) {
-      variant.request.*field = name;
-      variant.options.push_back(fmt::format("--{}={}", option, name));
+      candidate.request.*field = name;
+      candidate.options.push_back(fmt::format("--{}={}", option, name));
     };
     const std::string_view account = !now.account.empty()        ? now.account
                                      : !request_.account.empty() ? request_.account
-                                                                 : site_.default_account();
-    if (route.association != nullptr && !same_word(route.account, account))
+                                                                 : view_.default_account();
+    if (route.association != nullptr && !iequals(route.account, account))
       set("account", &Request::account, route.account);
     if (!stays_in_partition(route)) set("partition", &Request::partitions, route.partition->name);
     if (route.job_qos != nullptr &&
-        !same_word(route.job_qos->name,
-                   request_.qos.empty() ? site_.default_qos(route.association) : request_.qos)) {
+        !iequals(route.job_qos->name,
+                 request_.qos.empty() ? view_.default_qos(route.association) : request_.qos)) {
       set("qos", &Request::qos, route.job_qos->name);
     }
-    return variant;
+    return candidate;
   }
 
   [[nodiscard]] bool stays_in_partition(const Route& route) const {
     const Resolution& now = judgement_.resolution;
-    const bool named_unknown = now.fault && now.fault->cause == Cause::UnknownPartition;
+    const bool named_unknown =
+        now.invalid_name && now.invalid_name->cause == Cause::UnknownPartition;
     return !named_unknown && now.partitions.size() == 1 && now.partitions[0] == route.partition;
   }
 
-  // Lower is closer to where the user wanted to be.
-  [[nodiscard]] int remoteness(const Route& route, std::string_view meant) const {
+  // Ranks partitions: one that the user named or meant, then one with the same hardware, then
+  // others.
+  [[nodiscard]] int distance(const Route& route, std::string_view meant) const {
     const auto& partitions = judgement_.resolution.partitions;
     if (has(partitions, route.partition) || route.partition->name == meant) return 0;
     return !partitions.empty() && partitions[0]->first_kind == route.partition->first_kind ? 1 : 2;
   }
 
-  std::vector<Variant> moves() {
-    const Cluster& cluster = site_.cluster();
-    const bool hides_partitions = cluster.private_data.partitions && !site_.is_operator();
-    std::vector<Route> routes = open_routes(site_, true, kMostRoutes);
+  std::vector<Candidate> other_routes() {
+    const Cluster& cluster = view_.cluster();
+    const bool hides_partitions = !view_.visibility().partitions;
+    std::vector<Route> routes = usable_routes(view_, {.most = kMostRoutes});
     const auto unsuitable = [&](const Route& route) {
       const Partition& partition = *route.partition;
       const bool names_are_safe = is_safe_word(partition.name) && is_safe_word(route.account) &&
@@ -203,44 +202,44 @@ class Adviser {
       return !names_are_safe || !request_.reservation.empty() ||
              !queue_room(route, cluster).allows(1) ||
              (!has(judgement_.resolution.partitions, &partition) &&
-              (hides_partitions || partition.limits_hosts || !partition.schedules));
+              (hides_partitions || partition.has_alloc_nodes || !partition.state_sched));
     };
-    routes.erase(std::remove_if(routes.begin(), routes.end(), unsuitable), routes.end());
+    std::erase_if(routes, unsuitable);
 
     std::string_view meant;
-    if (const auto& fault = judgement_.resolution.fault;
-        fault && fault->cause == Cause::UnknownPartition && !routes.empty()) {
+    if (const auto& invalid = judgement_.resolution.invalid_name;
+        invalid && invalid->cause == Cause::UnknownPartition && !routes.empty()) {
       std::vector<std::string_view> names;
       for (const Route& route : routes) names.push_back(route.partition->name);
-      meant = nearest(fault->subject, names);
+      meant = nearest(invalid->name, names);
     }
     std::vector<std::tuple<int, std::size_t>> order;
-    std::vector<Variant> variants;
+    std::vector<Candidate> candidates;
     for (const Route& route : routes) {
-      variants.push_back(move_to(route));
-      const auto changes = static_cast<int>(variants.back().options.size());
+      candidates.push_back(move_to(route));
+      const auto changes = static_cast<int>(candidates.back().options.size());
       if (changes > 0)
-        order.emplace_back(changes * 2 + remoteness(route, meant), variants.size() - 1);
+        order.emplace_back(changes * 2 + distance(route, meant), candidates.size() - 1);
     }
-    std::sort(order.begin(), order.end());
+    std::ranges::sort(order);
     order.resize(std::min(order.size(), kMovesToTry));
-    std::vector<Variant> nearest_first;
-    for (const auto& [rank, index] : order) nearest_first.push_back(std::move(variants[index]));
+    std::vector<Candidate> nearest_first;
+    for (const auto& [rank, index] : order) nearest_first.push_back(std::move(candidates[index]));
     return nearest_first;
   }
 
   const Request& request_;
   const Judgement& judgement_;
-  Site& site_;
+  UserView& view_;
   const Trial& trial_;
   int trials_ = 0;
 };
 
 }  // namespace
 
-std::vector<Options> advise(const Request& request, const Judgement& judgement, Site& site,
-                            const Trial& trial) {
-  return Adviser(request, judgement, site, trial).run();
+std::vector<Options> suggest_fixes(const Request& request, const Judgement& judgement,
+                                   UserView& view, const Trial& trial) {
+  return FixSearch(request, judgement, view, trial).run();
 }
 
 }  // namespace sgate

@@ -1,4 +1,22 @@
-// What Slurm will count for a job, as a range over the sets of nodes that could serve it.
+// Lower and upper bounds on the TRES that Slurm will count for a job once it has picked nodes.
+//
+// Mirrors what these allow, though not how they choose: _eval_nodes() of
+// plugins/select/cons_tres/job_test.c (from 24.05, eval_nodes() of plugins/topology/common/
+// eval_nodes.c), and get_node_cnts() and select_nodes() of slurmctld/node_scheduler.c.
+//
+// The idea. Which nodes Slurm picks depends on what is busy when the job starts, so no one
+// allocation can be predicted. But every allocation is some number of nodes, drawn from some of the
+// node kinds that fit the job. The estimator therefore lists NodeSets: each kind by itself, and the
+// mixtures of kinds. For a NodeSet and a node count it gives AllocationBounds: the least and the
+// most of each TRES that any such allocation is counted as.
+//
+// Why the bounds are sound. Every allocation belongs to a NodeSet: up to four kinds, each subset is
+// one, and above that a single NodeSet stands for all mixtures. `least` lets the job do better than
+// Slurm can: its CPUs go to the kinds on which they count least, even in fractions of a core, and
+// each TRES is minimised by itself. So if `least` breaks a limit in every NodeSet, every real
+// allocation breaks it. `most` assumes the opposite: the largest nodes, and a partly used core or
+// socket on each. A refusal rests on `least` alone, and fixes and caps rest on `most`. A bound that
+// is too loose thus costs a refusal or a fix, but never a job that could have run.
 #pragma once
 
 #include "core/allocation/node_fit.hpp"
@@ -6,62 +24,73 @@
 namespace sgate {
 
 // Node kinds that may be used together, each at least `required` times.
-struct Pool {
+struct NodeSet {
   std::vector<NodeFit> fits;
-  Count fewest = 0, most = 0;  // node counts that could hold the job
-  Count widest_when_idle = 0;  // the most that Slurm takes on an idle cluster; 0 if none of them
+  Count min_nodes = 0, max_nodes = 0;  // the node counts that could hold the job
+  // The most nodes that Slurm takes on an idle cluster, or 0 if it would not use this set there.
+  Count max_nodes_when_idle = 0;
 };
 
-// Bounds on every allocation of `nodes` nodes from one pool.
-struct Shape {
+// Bounds on every allocation of `nodes` nodes from one NodeSet.
+struct AllocationBounds {
   Count nodes = 0;
-  Amounts least, most;
+  TresCounts least, most;
   Count least_cores = 0, most_cores = 0;
-  NodeFit fit;  // the pool's first
-  bool mixed = false;
+  NodeFit fit;         // the set's first kind
+  bool mixed = false;  // the set has several kinds
 };
 
-// Every allocation that Slurm could ever make belongs to one of the pools.
-class Demand {
- public:
-  Demand(const Job& job, const Resolution& resolution);
+// Whether a bound assumes that Slurm picks the largest nodes of a set, or the smallest.
+enum class Pick { Largest, Smallest };
 
-  [[nodiscard]] const Job& job() const { return job_; }
+class AllocationEstimator {
+ public:
+  AllocationEstimator(const PartitionRequest& job, const Resolution& resolution);
+
+  [[nodiscard]] const PartitionRequest& job() const { return job_; }
   [[nodiscard]] const NodeChoice& choice() const { return choice_; }
 
-  // Pools of one kind come first. A pool that cannot hold the job is empty.
-  [[nodiscard]] std::size_t pool_count() const;
-  [[nodiscard]] std::optional<Pool> pool(std::size_t index) const;
+  // Sets of one kind come first. The result is empty for a set that cannot hold the job.
+  [[nodiscard]] std::size_t node_set_count() const;
+  [[nodiscard]] std::optional<NodeSet> node_set(std::size_t index) const;
   // On mixed hardware more nodes can cost less, so `least` holds for all counts up to `reach`.
-  [[nodiscard]] Shape shape(const Pool& pool, Count nodes, Cap reach = {}) const;
+  [[nodiscard]] AllocationBounds allocation(const NodeSet& node_set, Count nodes,
+                                            MaybeUnlimited reach = {}) const;
 
-  // Why no pool holds the job.
+  // Why no set holds the job.
   [[nodiscard]] Finding obstacle() const;
   // Whether the job has options whose effect is not modelled, so that `most` is whole nodes.
   [[nodiscard]] bool approximate() const;
-  // Whether Slurm is known to find the nodes that exist for such a job.
+  // Whether Slurm is known to start such a job when nodes that fit it are idle.
   [[nodiscard]] bool dependable() const;
 
-  [[nodiscard]] std::vector<Pool> pools() const;
+  [[nodiscard]] std::vector<NodeSet> node_sets() const;
   [[nodiscard]] Count lowest_nodes() const;
   [[nodiscard]] Count highest_nodes() const;
   [[nodiscard]] Count cpus_asked(Count nodes) const;
-  // Set where Slurm grants these alone, though it looks for nodes with all that was asked for.
+  // Under SlurmBehaviour::cpus_follow_tasks: the CPUs that the job keeps of those that it waited
+  // for.
   [[nodiscard]] std::optional<Count> cpus_for_tasks(Count nodes) const;
-  // Empty unless every node is sure to get the same.
+  // The result is empty unless all nodes of the job are sure to get the same number of CPUs.
   [[nodiscard]] std::optional<Count> cpus_on_each_node() const;
 
  private:
   [[nodiscard]] std::optional<Finding> shortfall(const std::vector<NodeFit>& fits, Count nodes,
-                                                 bool largest) const;
+                                                 Pick pick) const;
   [[nodiscard]] Count nodes_to_hold(const std::vector<NodeFit>& fits, Count low, Count high,
-                                    bool largest) const;
-  [[nodiscard]] Count cpus_granted(const Pool& pool, Count nodes) const;
-  void count_memory(Shape& shape, const Pool& pool, Count reach) const;
-  void count_gres(Shape& shape, const Pool& pool) const;
+                                    Pick pick) const;
+  [[nodiscard]] Count cpus_granted(const NodeSet& node_set, Count nodes) const;
+  void count_memory(AllocationBounds& allocation, const NodeSet& node_set, Count reach) const;
+  void count_gres(AllocationBounds& allocation, const NodeSet& node_set) const;
 
-  Job job_;
+  PartitionRequest job_;
   NodeChoice choice_;
 };
+
+// An estimator for each of the job's partitions, as site rules need them. They point into
+// `request`.
+std::vector<AllocationEstimator> estimators_for(const Request& request,
+                                                const Resolution& resolution,
+                                                const Cluster& cluster);
 
 }  // namespace sgate

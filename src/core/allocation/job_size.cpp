@@ -5,7 +5,8 @@
 namespace sgate {
 namespace {
 
-// MaxMemPerCPU is met by adding CPUs; MaxMemPerNode stops the job.
+// Slurm meets MaxMemPerCPU by giving the job more CPUs, whereas a job over MaxMemPerNode never
+// starts.
 void apply_max_memory(JobSize& size, const Request& request, const Partition& partition,
                       const Cluster& cluster) {
   const Memory most = *partition.max_memory;
@@ -21,17 +22,17 @@ void apply_max_memory(JobSize& size, const Request& request, const Partition& pa
       if (size.tasks) {
         size.cpus = multiply(*size.tasks, size.cpus_per_task);
       } else {
-        size.cpus_per_node = size.cpus_per_task;
+        size.mincpus = size.cpus_per_task;
       }
       size.memory_added_cpus = true;
-    } else if (size.memory.per == Memory::Per::Node && cpus > size.cpus_per_node) {
-      size.cpus_per_node = cpus;
+    } else if (size.memory.per == Memory::Per::Node && cpus > size.mincpus) {
+      size.mincpus = cpus;
       if (request.tasks_per_node) {
         size.cpus_per_task = divide_up(cpus, *request.tasks_per_node);
-      } else if (size.tasks && cluster.dialect.memory_resets_task_size) {
+      } else if (size.tasks && cluster.behaviour.memory_resets_task_size) {
         size.cpus_per_task = divide_up(multiply(cpus, size.min_nodes), *size.tasks);
         size.cpus = multiply(size.cpus_per_task, *size.tasks);
-        size.cpus_per_node = size.cpus / size.min_nodes;
+        size.mincpus = size.cpus / size.min_nodes;
       }
       size.memory_added_cpus = true;
     }
@@ -42,7 +43,7 @@ void apply_max_memory(JobSize& size, const Request& request, const Partition& pa
     Count tasks = request.tasks_per_node.value_or(1);
     if (size.tasks && request.max_nodes)
       tasks = std::max(tasks, divide_up(*size.tasks, *request.max_nodes));
-    Count cpus = std::max(multiply(tasks, size.cpus_per_task), size.cpus_per_node);
+    Count cpus = std::max(multiply(tasks, size.cpus_per_task), size.mincpus);
     if (known && (request.exclusive || partition.unit == Unit::Node))
       cpus = cluster.kinds[partition.first_kind].cpus;
     asked = multiply(asked, cpus);
@@ -57,7 +58,7 @@ Count lowest_node_count(const Request& request, const Resolution& resolution,
                         const Cluster& cluster) {
   const Qos* const qos = resolution.qos.empty() ? nullptr : resolution.qos[0];
   const bool lifted =
-      cluster.dialect.qos_keeps_min_nodes_off && qos != nullptr && qos->lifts_min_nodes;
+      cluster.behaviour.qos_keeps_min_nodes_off && qos != nullptr && qos->partition_min_nodes;
   Count floor = lifted ? 0 : kLargestCount;
   for (const Partition* partition : resolution.partitions)
     floor = std::min(floor, partition->min_nodes);
@@ -70,17 +71,16 @@ JobSize size_job(const Request& request, const Resolution& resolution, const Par
                  const Cluster& cluster) {
   JobSize size;
   size.min_nodes = lowest_node_count(request, resolution, cluster);
-  if (request.max_nodes) size.max_nodes = Cap(*request.max_nodes);
+  if (request.max_nodes) size.max_nodes = MaybeUnlimited(*request.max_nodes);
   size.tasks = request.tasks;
   size.cpus_per_task = request.cpus_per_task.value_or(1);
-  size.cpus = std::max<Count>(request.min_cpus, resolution.required_nodes.size());
-  size.cpus_per_node = std::max(request.cpus_per_node.value_or(1), size.cpus_per_task);
+  size.cpus = requested_cpus(request, resolution);
+  size.mincpus = std::max(request.mincpus.value_or(1), size.cpus_per_task);
   if (request.tasks_per_node && !request.overcommit && size.tasks > Count{1}) {
-    size.cpus_per_node =
-        std::max(size.cpus_per_node, multiply(*request.tasks_per_node, size.cpus_per_task));
+    size.mincpus = std::max(size.mincpus, multiply(*request.tasks_per_node, size.cpus_per_task));
   }
-  size.tasks_per_core =
-      request.tasks_per_core.value_or(cluster.one_task_per_core ? Cap(1) : Cap::unlimited());
+  size.tasks_per_core = request.tasks_per_core.value_or(
+      cluster.one_task_per_core ? MaybeUnlimited(1) : MaybeUnlimited::unlimited());
   size.whole_nodes = request.exclusive || partition.unit == Unit::Node;
 
   size.memory = request.memory.value_or(partition.default_memory);
@@ -119,39 +119,40 @@ Count gpu_total(const Request& request, Count nodes) {
   return std::max(typed, untyped);
 }
 
-void count_extras(Amounts& amounts, const Request& request, Count nodes, const Cluster& cluster) {
-  for (const LicenceRequest& licence : request.licences) {
-    if (const auto id = cluster.resource("license", licence.name)) amounts[*id] = licence.count;
+void count_licenses_and_gres(TresCounts& counts, const Request& request, Count nodes,
+                             const Cluster& cluster) {
+  for (const LicenseRequest& license : request.licenses) {
+    if (const auto id = cluster.find_tres("license", license.name)) counts[*id] = license.count;
   }
   for (const GresRequest& gres : request.gres) {
     const Count total = gres_total(gres, request, nodes);
-    if (const auto id = cluster.resource("gres", gres.name)) {
-      amounts[*id] = gres.is_gpu() ? gpu_total(request, nodes) : std::max(amounts[*id], total);
+    if (const auto id = cluster.find_tres("gres", gres.name)) {
+      counts[*id] = gres.is_gpu() ? gpu_total(request, nodes) : std::max(counts[*id], total);
     }
     if (gres.type.empty()) continue;
-    if (const auto id = cluster.resource("gres", gres.name, gres.type)) amounts[*id] = total;
+    if (const auto id = cluster.find_tres("gres", gres.name, gres.type)) counts[*id] = total;
   }
 }
 
-void count_billing(Amounts& amounts, const Partition& partition, const Cluster& cluster) {
+void count_billing(TresCounts& counts, const Partition& partition, const Cluster& cluster) {
   if (partition.billing_weights.empty()) {
-    amounts[kBilling] = amounts[kCpu];
+    counts[kBilling] = counts[kCpu];
     return;
   }
   double largest = 0;
   double sum = 0;
-  for (ResourceId id = 0; id < std::min(amounts.size(), partition.billing_weights.size()); ++id) {
+  for (TresIndex id = 0; id < std::min(counts.size(), partition.billing_weights.size()); ++id) {
     if (id == kBilling) continue;
-    const double charge = static_cast<double>(amounts[id]) * partition.billing_weights[id];
+    const double charge = static_cast<double>(counts[id]) * partition.billing_weights[id];
     const bool of_a_node =
-        id == kCpu || id == kMemory || id == kNode || starts_with(cluster.resources[id], "gres/");
-    if (cluster.bills_largest_resource && of_a_node) {
+        id == kCpu || id == kMemory || id == kNode || cluster.tres_names[id].starts_with("gres/");
+    if (cluster.bills_max_tres && of_a_node) {
       largest = std::max(largest, charge);
     } else {
       sum += charge;
     }
   }
-  amounts[kBilling] = truncate(largest + sum);
+  counts[kBilling] = truncate(largest + sum);
 }
 
 }  // namespace sgate

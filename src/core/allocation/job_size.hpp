@@ -1,4 +1,7 @@
 // A request with one partition's defaults filled in, as Slurm's scheduler sees it.
+//
+// Mirrors slurmctld/job_mgr.c: _copy_job_desc_to_job_record(), _valid_pn_min_mem() and
+// calc_job_billable_tres(); and assoc_mgr_tres_weighted() of common/assoc_mgr.c.
 #pragma once
 
 #include "core/limits/resolve.hpp"
@@ -7,16 +10,16 @@ namespace sgate {
 
 struct JobSize {
   Count min_nodes = 1;
-  Cap max_nodes;
+  MaybeUnlimited max_nodes;
   std::optional<Count> tasks;
   Count cpus_per_task = 1;
-  Count cpus = 1;           // in all
-  Count cpus_per_node = 1;  // what a node must have free
-  Cap tasks_per_core;
+  Count cpus = 1;     // of the whole job
+  Count mincpus = 1;  // the CPUs that each of its nodes must have free
+  MaybeUnlimited tasks_per_core;
   bool whole_nodes = false;
 
   Memory memory;
-  Count memory_per_gpu = 0;  // takes the place of `memory`
+  Count memory_per_gpu = 0;  // if set, Slurm ignores `memory`
   Count cpus_per_gpu = 0;
 
   bool memory_added_cpus = false;  // through MaxMemPerCPU
@@ -34,8 +37,10 @@ JobSize size_job(const Request& request, const Resolution& resolution, const Par
 Count gres_total(const GresRequest& gres, const Request& request, Count nodes);
 Count gpu_total(const Request& request, Count nodes);
 
-// The first fills in licences and GRES, and the second billing from all of `amounts`.
-void count_extras(Amounts& amounts, const Request& request, Count nodes, const Cluster& cluster);
-void count_billing(Amounts& amounts, const Partition& partition, const Cluster& cluster);
+// Fills in the licenses and GRES that the job asks for.
+void count_licenses_and_gres(TresCounts& counts, const Request& request, Count nodes,
+                             const Cluster& cluster);
+// Fills in billing, from all the other TRES in `counts`.
+void count_billing(TresCounts& counts, const Partition& partition, const Cluster& cluster);
 
 }  // namespace sgate

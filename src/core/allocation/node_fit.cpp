@@ -7,19 +7,20 @@ namespace sgate {
 namespace {
 
 constexpr Count kPlenty = Count{1} << 40U;
-const NodeKind kAnyNode{1, kPlenty, 1, kPlenty, kPlenty, 0, 0, {}};
+// Stands in for nodes that sgate cannot know, such as dynamic ones.
+const NodeKind kAnyNode{.cores_per_socket = kPlenty, .cores = kPlenty, .cpus = kPlenty};
 
-bool tasks_own_cores(const Job& job, const NodeFit& fit) {
+bool tasks_own_cores(const PartitionRequest& job, const NodeFit& fit) {
   return wastes_threads(job, fit) && !job.request.tasks_per_socket && job.size.cpus_per_gpu == 0;
 }
 
-Count usable_threads(const Job& job, const NodeKind& kind) {
+Count usable_threads(const PartitionRequest& job, const NodeKind& kind) {
   if (job.cluster.one_task_per_core && job.size.cpus_per_gpu > 0) return kind.threads;
   return std::min({kind.threads, multiply(job.size.tasks_per_core.value(), job.size.cpus_per_task),
                    job.request.threads_per_core.value_or(kind.threads)});
 }
 
-Count cpus_on_cores(const Job& job, const NodeFit& fit, Count cores) {
+Count cpus_on_cores(const PartitionRequest& job, const NodeFit& fit, Count cores) {
   if (!tasks_own_cores(job, fit)) return multiply(cores, fit.threads);
   const Count cores_per_task = divide_up(job.size.cpus_per_task, fit.threads);
   return multiply(cores / cores_per_task, job.size.cpus_per_task) +
@@ -29,11 +30,11 @@ Count cpus_on_cores(const Job& job, const NodeFit& fit, Count cores) {
 struct Shortfall {
   std::string_view resource;
   Count has = 0, needs = 0;
-  std::string_view slurm_says{};
+  std::string_view slurm_line{};
 };
 
-// Slurm's first look at a node, the only one that it puts into words.
-std::optional<Shortfall> screen(const Job& job, const NodeKind& kind) {
+// The tests of _build_node_list(), which are the only ones for which Slurm prints a cause.
+std::optional<Shortfall> check_node_config(const PartitionRequest& job, const NodeKind& kind) {
   const Request& request = job.request;
   constexpr std::string_view kLayout =
       "Socket, core and/or thread specification can not be satisfied";
@@ -41,8 +42,8 @@ std::optional<Shortfall> screen(const Job& job, const NodeKind& kind) {
       job.size.tasks_per_core.limited()
           ? multiply(kind.cores, multiply(job.size.tasks_per_core.value(), job.size.cpus_per_task))
           : 0;
-  if (job.size.cpus_per_node > std::max(kind.cpus, by_tasks)) {
-    return {{"cpu", kind.cpus, job.size.cpus_per_node, "CPU count per node can not be satisfied"}};
+  if (job.size.mincpus > std::max(kind.cpus, by_tasks)) {
+    return {{"cpu", kind.cpus, job.size.mincpus, "CPU count per node can not be satisfied"}};
   }
   if (job.size.memory.mib > kind.memory) {
     return {{"mem", kind.memory, job.size.memory.mib, "Memory specification can not be satisfied"}};
@@ -62,9 +63,9 @@ std::optional<Shortfall> screen(const Job& job, const NodeKind& kind) {
   return std::nullopt;
 }
 
-std::optional<Shortfall> fit_cpus(const Job& job, NodeFit& fit) {
+std::optional<Shortfall> fit_cpus(const PartitionRequest& job, NodeFit& fit) {
   const NodeKind& kind = *fit.kind;
-  const Cap partition_cap = job.partition.max_cpus_per_node;
+  const MaybeUnlimited partition_cap = job.partition.max_cpus_per_node;
   if (job.size.whole_nodes && !partition_cap.allows(kind.cpus))
     return {{"cpu", partition_cap.value(), kind.cpus}};
   fit.capacity = cpus_on_cores(job, fit, kind.cores);
@@ -79,35 +80,36 @@ std::optional<Shortfall> fit_cpus(const Job& job, NodeFit& fit) {
   fit.capacity = partition_cap.clip(fit.capacity);
 
   // A node must have room for a full socket's tasks, however few the job has.
-  const Count socket_tasks = job.cluster.dialect.exact_task_counts || job.request.overcommit
+  const Count socket_tasks = job.cluster.behaviour.partial_socket_suffices || job.request.overcommit
                                  ? 1
                                  : job.request.tasks_per_socket.value_or(1);
   const Count needs =
       multiply(job.request.tasks_per_node.value_or(socket_tasks), job.size.cpus_per_task);
   if (needs > fit.capacity) return {{"cpu", fit.capacity, needs}};
-  if (job.cluster.dialect.exact_task_counts && tasks_own_cores(job, fit) &&
+  if (job.cluster.behaviour.mincpus_counts_usable_threads && tasks_own_cores(job, fit) &&
       job.request.gres.empty() && !job.size.whole_nodes && !job.size.memory_added_cpus &&
-      job.size.cpus_per_node > fit.capacity)
-    return {{"cpu", fit.capacity, job.size.cpus_per_node}};
-  if (job.size.cpus_per_node > kind.cores * fit.threads)
-    return {{"cpu", kind.cores * fit.threads, job.size.cpus_per_node}};
+      job.size.mincpus > fit.capacity)
+    return {{"cpu", fit.capacity, job.size.mincpus}};
+  if (job.size.mincpus > kind.cores * fit.threads)
+    return {{"cpu", kind.cores * fit.threads, job.size.mincpus}};
   return std::nullopt;
 }
 
-std::optional<Shortfall> fit_memory(const Job& job, NodeFit& fit) {
+std::optional<Shortfall> fit_memory(const PartitionRequest& job, NodeFit& fit) {
   const JobSize& size = job.size;
   if (!job.partition.counts_memory || size.memory.per != Memory::Per::Cpu ||
       size.memory_per_gpu > 0)
     return std::nullopt;
   const Count memory = fit.kind->memory;
-  const Count needs = multiply(cpus_given_memory(job, fit, job.share_per_node()), size.memory.mib);
+  const Count needs =
+      multiply(cpus_given_memory(job, fit, job.min_cpus_per_node()), size.memory.mib);
   if (needs > memory) return {{"mem", memory, needs}};
   if (size.whole_nodes) return std::nullopt;
 
   Count cpus = memory / size.memory.mib;
   if (job.partition.unit != Unit::Cpu) {
     // Slurm leaves room for every thread of a task's core, even for those that get no memory.
-    const bool core_each = size.tasks_per_core == Cap(1) && size.cpus_per_task == 1;
+    const bool core_each = size.tasks_per_core == MaybeUnlimited(1) && size.cpus_per_task == 1;
     const Count threads = fit.kind->threads;
     Count cores =
         cpus /
@@ -118,12 +120,13 @@ std::optional<Shortfall> fit_memory(const Job& job, NodeFit& fit) {
   }
   fit.capacity = std::min(fit.capacity, cpus);
   fit.capacity -= fit.capacity % size.cpus_per_task;
-  if (fit.capacity >= job.share_per_node()) return std::nullopt;
+  if (fit.capacity >= job.min_cpus_per_node()) return std::nullopt;
   return {{"mem", memory,
-           multiply(multiply(job.share_per_node(), fit.kind->threads), size.memory.mib)}};
+           multiply(multiply(job.min_cpus_per_node(), fit.kind->threads), size.memory.mib)}};
 }
 
-std::optional<Shortfall> fit_gres(const Job& job, NodeFit& fit, const GresRequest& gres) {
+std::optional<Shortfall> fit_gres(const PartitionRequest& job, NodeFit& fit,
+                                  const GresRequest& gres) {
   const Request& request = job.request;
   const Count needs = std::max({Count{1}, gres.per_node,
                                 multiply(gres.per_socket, request.sockets_per_node.value_or(1)),
@@ -134,7 +137,8 @@ std::optional<Shortfall> fit_gres(const Job& job, NodeFit& fit, const GresReques
     const Count cpus = multiply(needs, job.size.cpus_per_gpu);
     if (cpus > fit.capacity) return {{"cpu", fit.capacity, cpus}};
     // With --gpus and --cpus-per-gpu, a node adds no CPUs but those of its GPUs.
-    if (request.cpus_per_gpu > 0 && gres.per_job > 0 && !job.cluster.dialect.exact_task_counts) {
+    if (request.cpus_per_gpu > 0 && gres.per_job > 0 &&
+        !job.cluster.behaviour.cpus_beyond_those_of_gpus) {
       fit.capacity = std::min(fit.capacity, multiply(has, request.cpus_per_gpu));
     }
     const Count memory = multiply(job.size.whole_nodes ? has : needs, job.size.memory_per_gpu);
@@ -144,8 +148,8 @@ std::optional<Shortfall> fit_gres(const Job& job, NodeFit& fit, const GresReques
   return std::nullopt;
 }
 
-std::optional<Shortfall> fit_node(const Job& job, NodeFit& fit) {
-  if (auto shortfall = screen(job, *fit.kind)) return shortfall;
+std::optional<Shortfall> fit_node(const PartitionRequest& job, NodeFit& fit) {
+  if (auto shortfall = check_node_config(job, *fit.kind)) return shortfall;
   fit.threads = usable_threads(job, *fit.kind);
   if (auto shortfall = fit_cpus(job, fit)) return shortfall;
   if (auto shortfall = fit_memory(job, fit)) return shortfall;
@@ -156,20 +160,20 @@ std::optional<Shortfall> fit_node(const Job& job, NodeFit& fit) {
 }
 
 // The partition's nodes that the constraint and the node lists leave, by kind.
-std::vector<Share> candidates(const Job& job, const Resolution& resolution) {
+std::vector<NodeCount> eligible_kinds(const PartitionRequest& job, const Resolution& resolution) {
   const Cluster& cluster = job.cluster;
-  std::vector<Share> groups = job.partition.groups;
+  std::vector<NodeCount> groups = job.partition.groups;
   for (const std::size_t node : resolution.excluded_nodes) {
-    for (Share& group : groups) {
+    for (NodeCount& group : groups) {
       if (job.partition.members[node] && group.index == cluster.group_of_node[node]) --group.nodes;
     }
   }
-  std::vector<Share> kinds;
-  for (const Share& share : groups) {
-    const NodeGroup& group = cluster.groups[share.index];
-    if (share.nodes > 0 && !has(job.request.excluded_kinds, group.kind) &&
+  std::vector<NodeCount> kinds;
+  for (const NodeCount& entry : groups) {
+    const NodeGroup& group = cluster.groups[entry.index];
+    if (entry.nodes > 0 && !has(job.request.excluded_kinds, group.kind) &&
         may_satisfy(job.request.constraint, cluster.feature_sets[group.features])) {
-      add_share(kinds, group.kind, share.nodes);
+      add_nodes(kinds, group.kind, entry.nodes);
     }
   }
   return kinds;
@@ -177,18 +181,18 @@ std::vector<Share> candidates(const Job& job, const Resolution& resolution) {
 
 }  // namespace
 
-Count Job::share_per_node() const {
+Count PartitionRequest::min_cpus_per_node() const {
   const bool filled =
-      !request.overcommit && (!cluster.dialect.exact_task_counts ||
+      !request.overcommit && (!cluster.behaviour.cpus_follow_tasks ||
                               size.tasks.value_or(0) % request.tasks_per_node.value_or(1) == 0);
   return multiply(filled ? request.tasks_per_node.value_or(1) : 1, size.cpus_per_task);
 }
 
-bool wastes_threads(const Job& job, const NodeFit& fit) {
-  return job.size.tasks_per_core == Cap(1) && job.size.cpus_per_task % fit.threads != 0;
+bool wastes_threads(const PartitionRequest& job, const NodeFit& fit) {
+  return job.size.tasks_per_core == MaybeUnlimited(1) && job.size.cpus_per_task % fit.threads != 0;
 }
 
-Count cores_taken(const Job& job, const NodeFit& fit, Count cpus) {
+Count cores_taken(const PartitionRequest& job, const NodeFit& fit, Count cpus) {
   if (job.size.whole_nodes) return multiply(divide_up(cpus, fit.capacity), fit.kind->cores);
   const Count per_task = job.size.cpus_per_task;
   Count cores = divide_up(cpus, fit.threads);
@@ -201,12 +205,12 @@ Count cores_taken(const Job& job, const NodeFit& fit, Count cpus) {
   return multiply(divide_up(cores, socket), socket);
 }
 
-Count cpus_counted(const Job& job, const NodeFit& fit, Count cpus) {
+Count cpus_counted(const PartitionRequest& job, const NodeFit& fit, Count cpus) {
   if (job.partition.unit == Unit::Cpu && !job.size.whole_nodes) return cpus;
   return multiply(cores_taken(job, fit, cpus), fit.kind->threads);
 }
 
-Count cpus_given_memory(const Job& job, const NodeFit& fit, Count cpus) {
+Count cpus_given_memory(const PartitionRequest& job, const NodeFit& fit, Count cpus) {
   if (job.partition.unit == Unit::Cpu && !job.size.whole_nodes) return cpus;
   const Count threads = fit.kind->threads;
   return multiply(cores_taken(job, fit, cpus),
@@ -218,13 +222,13 @@ Count gres_on_node(const NodeKind& kind, std::string_view name, std::string_view
   Count count = 0;
   for (const Gres& gres : kind.gres) {
     // A node may learn its types only when its slurmd registers.
-    if (gres.name == name && (type.empty() || gres.type.empty() || same_word(gres.type, type)))
+    if (gres.name == name && (type.empty() || gres.type.empty() || iequals(gres.type, type)))
       count = add(count, gres.count);
   }
   return count;
 }
 
-Count gres_capacity(const Job& job, const NodeFit& fit, const GresRequest& gres) {
+Count gres_capacity(const PartitionRequest& job, const NodeFit& fit, const GresRequest& gres) {
   Count count = gres_on_node(*fit.kind, gres.name, gres.type);
   if (gres.per_node > 0) return std::min(count, gres.per_node);
   if (gres.is_gpu() && job.size.cpus_per_gpu > 0)
@@ -236,51 +240,51 @@ Count gres_capacity(const Job& job, const NodeFit& fit, const GresRequest& gres)
   return count;
 }
 
-NodeChoice choose_nodes(const Job& job, const Resolution& resolution) {
+NodeChoice choose_nodes(const PartitionRequest& job, const Resolution& resolution) {
   const Cluster& cluster = job.cluster;
   NodeChoice choice;
-  const bool foreseeable =
-      cluster.hardware_is_fixed(job.partition) && !job.request.sets_cores_aside;
-  if (job.trusts_hardware ? job.partition.nodes == 0 : !foreseeable) {
-    choice.fits.push_back({&kAnyNode, kPlenty, 0, 1, kPlenty});
+  const bool foreseeable = cluster.hardware_is_fixed(job.partition) && !job.request.core_spec;
+  if (job.current_nodes_only ? job.partition.nodes == 0 : !foreseeable) {
+    choice.fits.push_back({.kind = &kAnyNode, .available = kPlenty, .capacity = kPlenty});
     choice.hardware_known = false;
     return choice;
   }
 
-  std::vector<Share> required;
+  std::vector<NodeCount> required;
   bool required_match = true;
   for (const std::size_t node : resolution.required_nodes) {
     const NodeGroup& group = cluster.groups[cluster.group_of_node[node]];
-    add_share(required, group.kind, 1);
+    add_nodes(required, group.kind, 1);
     required_match &= !has(job.request.excluded_kinds, group.kind) &&
                       may_satisfy(job.request.constraint, cluster.feature_sets[group.features]);
   }
   const bool filtered = !job.request.constraint.empty() || !resolution.excluded_nodes.empty() ||
                         !job.request.excluded_kinds.empty();
-  const std::vector<Share> left = filtered ? candidates(job, resolution) : std::vector<Share>();
+  const std::vector<NodeCount> left =
+      filtered ? eligible_kinds(job, resolution) : std::vector<NodeCount>();
 
   std::optional<Shortfall> closest;
-  bool all_screened = true;
+  bool all_fail_config = true;
   bool required_fit = true;
-  for (const Share& share : filtered ? left : job.partition.kinds) {
-    NodeFit fit{&cluster.kinds[share.index], share.nodes};
-    for (const Share& wanted : required) {
-      if (wanted.index == share.index) fit.required = std::min(wanted.nodes, share.nodes);
+  for (const NodeCount& entry : filtered ? left : job.partition.kinds) {
+    NodeFit fit{&cluster.kinds[entry.index], entry.nodes};
+    for (const NodeCount& wanted : required) {
+      if (wanted.index == entry.index) fit.required = std::min(wanted.nodes, entry.nodes);
     }
     const auto shortfall = fit_node(job, fit);
-    all_screened &= shortfall && !shortfall->slurm_says.empty();
+    all_fail_config &= shortfall && !shortfall->slurm_line.empty();
     if (!shortfall) {
       choice.fits.push_back(fit);
       continue;
     }
-    choice.slurm_says = shortfall->slurm_says;
+    choice.slurm_line = shortfall->slurm_line;
     const bool closer =
         !closest || static_cast<double>(shortfall->has) * static_cast<double>(closest->needs) >
                         static_cast<double>(closest->has) * static_cast<double>(shortfall->needs);
     if (fit.required > 0 || (required_fit && closer)) closest = shortfall;
     required_fit &= fit.required == 0;
   }
-  if (!all_screened) choice.slurm_says = {};
+  if (!all_fail_config) choice.slurm_line = {};
 
   if (closest && (choice.fits.empty() || !required_fit)) {
     choice.obstacle = never(Cause::NodeTooSmall, job.partition.name, closest->resource,

@@ -2,109 +2,106 @@
 
 #include <fmt/core.h>
 
-#include "core/advice/suggest.hpp"
+#include "core/gate/evaluate.hpp"
+#include "core/output/probe_answer.hpp"
 #include "core/output/protocol.hpp"
-#include "core/verdict/fast_path.hpp"
 #include "core/util/strings.hpp"
+#include "core/verdict/fast_path.hpp"
 
 namespace sgate {
 namespace {
 
-bool is_refused(const Judgement& judgement) { return judgement.verdict > Verdict::Waits; }
-
-// Takes the ledger's lock when a decision first needs it, and keeps it until the claim is made.
-class Books {
+// One user's jobs, queued and in flight. The lock on the in-flight records is taken when a decision
+// first needs them, which most never do, and is kept until the decision is over.
+class UserJobs {
  public:
-  Books(Ledger& ledger, Queue& queue, std::uint32_t uid, std::optional<Call> only_call)
-      : ledger_(ledger), queue_(queue), uid_(uid), only_call_(only_call) {}
+  // With `only_rpc`, every other RPC is known to be over.
+  UserJobs(InFlightJobs& in_flight, Queue& queue, std::uint32_t uid,
+           std::optional<RpcId> only_rpc = std::nullopt)
+      : in_flight_(in_flight), queue_(queue), uid_(uid), only_rpc_(only_rpc) {}
 
-  Ledger& ledger() {
-    if (lock_) return ledger_;
-    lock_ = ledger_.lock();
-    if (only_call_) ledger_.end_all_but(*only_call_);
-    return ledger_;
+  InFlightJobs::Locked& locked() {
+    if (locked_) return *locked_;
+    locked_.emplace(in_flight_.lock(queue_));
+    if (only_rpc_) locked_->end_all_but(*only_rpc_);
+    return *locked_;
   }
 
-  Applicant applicant(const std::vector<std::uint32_t>& gids) {
-    return {uid_,
-            gids,
-            [this]() -> const std::vector<Holding>& {
-              if (!holdings_) holdings_ = ledger().holdings(uid_, queue_);
-              return *holdings_;
-            },
-            {}};
+  RuleUser rule_user(const std::vector<std::uint32_t>& gids) {
+    return {.uid = uid_, .gids = gids, .queued = [this]() -> const std::vector<QueuedUsage>& {
+              if (!usage_) usage_ = locked().usage(uid_);
+              return *usage_;
+            }};
   }
 
  private:
-  Ledger& ledger_;
+  InFlightJobs& in_flight_;
   Queue& queue_;
   std::uint32_t uid_;
-  std::optional<Call> only_call_;
-  std::unique_lock<std::mutex> lock_;
-  std::optional<std::vector<Holding>> holdings_;
+  std::optional<RpcId> only_rpc_;
+  std::optional<InFlightJobs::Locked> locked_;
+  std::optional<std::vector<QueuedUsage>> usage_;
 };
 
-Shaped assess(const Request& request, Resolution resolution, const Scene& scene,
-              const Applicant& applicant, const Occasion& occasion) {
-  const RulesInForce rules = rules_for(scene.policy, applicant, resolution);
-  return shape_and_judge(request, std::move(resolution), rules, scene.site, scene.policy, applicant,
-                         occasion);
-}
-
-Holding holding_of(const Shaped& shaped) {
-  const Resolution& resolution = shaped.judgement.resolution;
-  Holding holding{std::string(resolution.account), "", "", shaped.footprint.times(resolution.jobs)};
+QueuedUsage usage_of(const RuleOutcome& outcome) {
+  const Resolution& resolution = outcome.judgement.resolution;
+  QueuedUsage usage{std::string(resolution.account), "", "", outcome.size.times(resolution.jobs)};
   for (const Partition* partition : resolution.partitions)
-    holding.partitions += partition->name + ',';
+    usage.partitions += partition->name + ',';
   for (const Qos* qos : resolution.qos)
-    holding.qos += qos != nullptr ? std::string(qos->name) + ',' : "";
-  return holding;
+    usage.qos += qos != nullptr ? std::string(qos->name) + ',' : "";
+  return usage;
 }
 
-Answer answer_to(Report& report, Mode mode, std::string_view subject, const Scene& scene) {
-  Answer answer{report.judgement.verdict};
-  report.help = scene.policy.help;
-  report.user = scene.site.user_name();
-  if (mode == Mode::Enforce) answer.refusal = report.judgement.refusal->code;
-  if (mode != Mode::Log) answer.message = message_of(report, scene.site, mode == Mode::Enforce);
-  // A flood must not become a flood of log lines; SubmitRates sums these up.
-  if (report.judgement.findings.at(0).cause != Cause::SubmitRate) {
+// What a refusal comes to in that mode. `subject` follows the first word of the log line.
+Answer refusal_in(Mode mode, Report report, std::string_view subject, const GateContext& context) {
+  const Judgement& judgement = report.judgement;
+  Answer answer{.verdict = judgement.verdict};
+  report.help = context.policy.help;
+  report.user = context.view.user_name();
+  if (mode == Mode::Enforce) {
+    answer.refusal = judgement.refusal->code;
+    if (!judgement.refusal->slurm_line.empty())
+      answer.message = judgement.refusal->slurm_line + '\n';
+  }
+  if (mode != Mode::Log) answer.message += message_of(report, context.view);
+  // A flood of submissions must not become a flood of log lines, so SubmitRates sums these up.
+  if (judgement.findings.at(0).cause != Cause::SubmitRate) {
     answer.log = log_line(
         report, fmt::format("{}{}", mode == Mode::Enforce ? "refused" : "would refuse", subject));
   }
   return answer;
 }
 
+// The decision on one submission.
 class Admission {
  public:
-  Admission(Gate& gate, const Submission& submission, const Scene& scene)
+  Admission(Gate& gate, const Submission& submission, const GateContext& context)
       : gate_(gate),
         submission_(submission),
         request_(submission.request),
-        scene_(scene),
+        context_(context),
         probe_(submission.probe),
-        earlier_(submission.components != nullptr ? *submission.components : Components()),
-        books_(gate.ledger, scene.queue, request_.uid,
-               submission.alone ? std::optional(submission.call) : std::nullopt),
-        applicant_(books_.applicant(submission.gids)) {
-    applicant_.earlier_components = earlier_.footprint;
-    applicant_.is_component = submission.components != nullptr;
+        earlier_(submission.het_job != nullptr ? *submission.het_job : HetJobState()),
+        jobs_(gate.in_flight, context.queue, request_.uid,
+              submission.is_only_rpc ? std::optional(submission.rpc) : std::nullopt),
+        user_(jobs_.rule_user(submission.gids)) {
+    user_.earlier_components = earlier_.size;
+    user_.is_component = submission.het_job != nullptr;
   }
 
   Answer run() {
-    if (auto answer = check_stamps()) return std::move(*answer);
-    Resolution resolution = resolve(request_, scene_.site);
-    const RulesInForce rules = rules_for(scene_.policy, applicant_, resolution);
+    if (auto answer = check_once_hashes()) return std::move(*answer);
+    Resolution resolution = resolve(request_, context_.view);
+    const RulesInForce rules = rules_for(context_.policy, user_, resolution);
     const std::optional<Finding> too_fast = check_rate(rules);
-    const bool is_ordinary = !too_fast && !probe_ && !applicant_.is_component;
-    if (is_ordinary && !rules.shape_jobs() && plainly_fits(request_, resolution, scene_.site)) {
+    if (!too_fast && !probe_ && !user_.is_component && !rules.limit_size_or_layout() &&
+        fast_path_accepts(request_, resolution, context_.view)) {
       Answer answer;
       mark(answer, rules);
       return answer;
     }
-    Answer answer = is_ordinary && !rules.sum_jobs() && !resolution.fault
-                        ? recall_or_decide(std::move(resolution), rules)
-                        : decide(std::move(resolution), rules, too_fast);
+    Answer answer = decide(std::move(resolution), rules, too_fast);
     if (answer.refusal && earlier_.rate_charged)
       gate_.rates.give_back(request_.uid, *earlier_.rate_charged);
     return answer;
@@ -113,130 +110,123 @@ class Admission {
  private:
   Answer decide(Resolution resolution, const RulesInForce& rules,
                 const std::optional<Finding>& too_fast) {
-    const bool stops_early = too_fast && rules.mode() == Mode::Enforce && !probe_;
-    Shaped shaped =
-        stops_early
-            ? Shaped{request_, {}, rules}
-            : shape_and_judge(request_, std::move(resolution), rules, scene_.site, scene_.policy,
-                              applicant_, occasion(probe_ ? Depth::Usage : Depth::Admission));
-    if (too_fast) add_rule_findings(shaped.judgement, {*too_fast});
+    const RuleContext context{context_.view,
+                              context_.policy,
+                              user_,
+                              {.question = probe_ ? Question::CanStartNow : Question::CanEverStart,
+                               .earlier = user_.is_component ? &earlier_.het_usage : nullptr}};
+    const Advice advice = too_fast ? Advice::None : probe_ ? Advice::Always : Advice::WhenShown;
+    // A submission over SubmitRate gets no verdict, so that a flood stays cheap.
+    Evaluation evaluation = too_fast && rules.mode() == Mode::Enforce && !probe_
+                                ? Evaluation{{request_, {}, rules}}
+                                : evaluate(request_, std::move(resolution), context, advice);
+    if (too_fast) add_rule_findings(evaluation.judgement, {*too_fast});
 
-    Answer answer = probe_ || is_refused(shaped.judgement) ? explain(shaped, !too_fast) : Answer();
-    if (!answer.refusal) let_in(answer, shaped);
-    if (applicant_.is_component) pass_on(answer, shaped);
+    Answer answer =
+        probe_ || is_refusal(evaluation.judgement.verdict) ? explain(evaluation) : Answer();
+    if (!answer.refusal) let_in(answer, evaluation);
+    if (user_.is_component) pass_on(answer, evaluation);
     return answer;
   }
 
-  // Without rates and sums, `retry` can only come from one of Slurm's submit caps.
-  Answer recall_or_decide(Resolution resolution, const RulesInForce& rules) {
-    const Instant now = std::chrono::steady_clock::now();
-    std::string key =
-        circumstances(request_, resolution, rules, scene_.policy.edition, scene_.site);
-    if (auto words = gate_.repeats.recall(key, now)) {
-      return {Verdict::Retry, ErrorCode::AccountingPolicy, std::move(words->message),
-              std::move(words->log)};
-    }
-    Answer answer = decide(std::move(resolution), rules, std::nullopt);
-    if (answer.verdict == Verdict::Retry && answer.refusal == ErrorCode::AccountingPolicy)
-      gate_.repeats.keep(std::move(key), {answer.message, answer.log}, now);
-    return answer;
-  }
-
-  [[nodiscard]] Occasion occasion(Depth depth) const {
-    return {depth, false, applicant_.is_component ? &earlier_.charges : nullptr};
-  }
-
-  // The user asked for this, so it holds in every mode.
-  std::optional<Answer> check_stamps() {
-    for (const std::string& stamp : submission_.stamps) {
-      if (has(earlier_.stamps, stamp)) continue;
-      const Ledger::Earlier twin = books_.ledger().find(request_.uid, stamp, scene_.queue);
-      if (twin.job && probe_)
-        return Answer{Verdict::Duplicate, ErrorCode::DuplicateJob, duplicate_answer(*twin.job)};
-      if (twin.job) {
-        return Answer{
-            Verdict::Duplicate, ErrorCode::DuplicateJob,
-            fmt::format("sgate: {}{}", kDuplicateLead, *twin.job),
-            fmt::format("refused uid={} verdict=duplicate job={}", request_.uid, *twin.job)};
+  // The user asked for --once, so it holds in every mode.
+  std::optional<Answer> check_once_hashes() {
+    for (const std::string& once_hash : submission_.once_hashes) {
+      if (has(earlier_.once_hashes, once_hash)) continue;
+      const InFlightJobs::Earlier duplicate = jobs_.locked().find(request_.uid, once_hash);
+      if (duplicate.job && probe_)
+        return Answer{.verdict = Verdict::Duplicate,
+                      .refusal = ErrorCode::DuplicateJob,
+                      .message = duplicate_answer(*duplicate.job)};
+      if (duplicate.job) {
+        return Answer{.verdict = Verdict::Duplicate,
+                      .refusal = ErrorCode::DuplicateJob,
+                      .message = fmt::format("sgate: {}{}", kDuplicateLead, *duplicate.job),
+                      .log = fmt::format("refused uid={} verdict=duplicate job={}", request_.uid,
+                                         *duplicate.job)};
       }
-      if (twin.in_flight && !probe_)
-        return Answer{Verdict::Retry, ErrorCode::TryAgain, fmt::format("sgate: {}", kInFlightLead)};
-      new_stamps_.push_back(stamp);
+      if (duplicate.in_flight && !probe_)
+        return Answer{.verdict = Verdict::Retry,
+                      .refusal = ErrorCode::TryAgain,
+                      .message = fmt::format("sgate: {}", kInFlightLead)};
+      new_once_hashes_.push_back(once_hash);
     }
     return std::nullopt;
   }
 
+  // A heterogeneous job takes one token, with its first component.
   std::optional<Finding> check_rate(const RulesInForce& rules) {
-    const Setting rate = rules.setting(Key::SubmitRate);
-    if (!rate.cap.limited() || earlier_.count > 0) return std::nullopt;
-    const Count wait =
-        gate_.rates.take(request_.uid, rate, std::chrono::steady_clock::now(), !probe_);
+    if (!rules.cap(Key::SubmitRate).limited() || earlier_.components > 0) return std::nullopt;
+    const Rate rate = rules.setting(Key::SubmitRate).rate();
+    const Instant now = std::chrono::steady_clock::now();
+    const Count wait = probe_ ? gate_.rates.wait(request_.uid, rate, now)
+                              : gate_.rates.take(request_.uid, rate, now);
     if (wait == 0 && !probe_) earlier_.rate_charged = rate;
     if (wait == 0) return std::nullopt;
-    Finding finding{Verdict::Retry,  Cause::SubmitRate, kJobs, rate.cap.value(), 1,
-                    rate.cap.value()};
-    finding.subject = rules.rule(Key::SubmitRate)->place;
-    finding.seconds = rate.seconds;
-    finding.wait = wait;
-    return finding;
+    return Finding{.verdict = Verdict::Retry,
+                   .cause = Cause::SubmitRate,
+                   .resource = kJobs,
+                   .value = rate.events,
+                   .requested = 1,
+                   .used = rate.events,
+                   .rule_key = row_of(Key::SubmitRate).name,
+                   .rule_source = rules.rule(Key::SubmitRate)->source,
+                   .seconds = rate.seconds,
+                   .wait = wait};
   }
 
-  Answer explain(const Shaped& shaped, bool with_advice) {
-    const Mode mode = shaped.rules.mode();
-    Report report{request_, shaped.judgement, {}, applicant_.is_component};
-    report.rewrite = differences(request_, shaped.request);
-    if (is_refused(shaped.judgement) && with_advice && (probe_ || mode != Mode::Log)) {
-      report.fixes = advise(request_, shaped.judgement, scene_.site, [&](const Request& changed) {
-        return assess(changed, resolve(changed, scene_.site), scene_, applicant_,
-                      occasion(Depth::Certainty))
-            .judgement;
-      });
-    }
-    if (!probe_) return answer_to(report, mode, "", scene_);
-    report.help = scene_.policy.help;
-    return {shaped.judgement.verdict, ErrorCode::AccountingPolicy,
-            probe_answer(report, shaped.rules, scene_.site)};
+  Answer explain(const Evaluation& evaluation) {
+    const Report report{.request = request_,
+                        .judgement = evaluation.judgement,
+                        .fixes = evaluation.fixes,
+                        .rewrite = evaluation.rewrite.as_options(request_),
+                        .component = user_.is_component,
+                        .help = context_.policy.help};
+    if (!probe_) return refusal_in(evaluation.rules.mode(), report, "", context_);
+    return {.verdict = evaluation.judgement.verdict,
+            .refusal = ErrorCode::AccountingPolicy,
+            .message = probe_answer(report, evaluation.rules, context_.view)};
   }
 
+  // Gives the answer what every accepted job carries, and records its --once hashes as in flight.
   void mark(Answer& answer, const RulesInForce& rules) {
     answer.rules = rules;
-    if (new_stamps_.empty()) return;
-    answer.stamps = new_stamps_;
-    // Only its command line tells of a will-run. A forged one spoils no one else's key.
+    if (new_once_hashes_.empty()) return;
+    answer.once_hashes = new_once_hashes_;
+    // `sbatch --test-only` makes no job, and only its command line tells it from a submission.
     const std::string_view line = request_.command_line;
-    if (!starts_with(line.substr(std::min(line.find(' '), line.size())), " --test-only ")) {
-      for (const std::string& stamp : new_stamps_)
-        books_.ledger().claim(submission_.call, request_.uid, stamp, scene_.queue);
-    }
+    if (line.substr(std::min(line.find(' '), line.size())).starts_with(" --test-only ")) return;
+    for (const std::string& once_hash : new_once_hashes_)
+      jobs_.locked().add_once_hash(submission_.rpc, request_.uid, once_hash);
   }
 
-  void let_in(Answer& answer, const Shaped& shaped) {
-    mark(answer, shaped.rules);
-    if (shaped.is_summed)
-      answer.claim =
-          books_.ledger().claim(submission_.call, request_.uid, holding_of(shaped), scene_.queue);
-    if (shaped.rules.mode() == Mode::Enforce && !differences(request_, shaped.request).empty())
-      answer.rewritten = shaped.request;
+  void let_in(Answer& answer, const Evaluation& evaluation) {
+    mark(answer, evaluation.rules);
+    if (evaluation.is_summed)
+      answer.usage_tag =
+          jobs_.locked().add_usage(submission_.rpc, request_.uid, usage_of(evaluation));
+    if (evaluation.rules.mode() == Mode::Enforce) answer.rewrite = evaluation.rewrite;
   }
 
-  void pass_on(Answer& answer, const Shaped& shaped) {
-    Components& next = answer.components = earlier_;
-    ++next.count;
-    next.charges.insert(next.charges.end(), shaped.judgement.charges.begin(),
-                        shaped.judgement.charges.end());
-    next.footprint += shaped.footprint;
-    next.stamps.insert(next.stamps.end(), new_stamps_.begin(), new_stamps_.end());
+  void pass_on(Answer& answer, const Evaluation& evaluation) {
+    HetJobState& next = answer.het_job = earlier_;
+    const HetUsage& own = evaluation.judgement.het_usage;
+    ++next.components;
+    next.het_usage.insert(next.het_usage.end(), own.begin(), own.end());
+    next.size += evaluation.size;
+    next.once_hashes.insert(next.once_hashes.end(), new_once_hashes_.begin(),
+                            new_once_hashes_.end());
   }
 
   Gate& gate_;
   const Submission& submission_;
   const Request& request_;
-  const Scene& scene_;
+  const GateContext& context_;
   bool probe_;
-  Components earlier_;
-  Books books_;
-  Applicant applicant_;
-  std::vector<std::string> new_stamps_;
+  HetJobState earlier_;
+  UserJobs jobs_;
+  RuleUser user_;
+  std::vector<std::string> new_once_hashes_;
 };
 
 }  // namespace
@@ -246,51 +236,44 @@ bool is_probe(const Request& request) {
   return contains(request.command_line.substr(0, kLeadingOptions), kProbeOption);
 }
 
-Answer Gate::admit(const Submission& submission, const Scene& scene) {
-  return Admission(*this, submission, scene).run();
+Answer Gate::admit(const Submission& submission, const GateContext& context) {
+  return Admission(*this, submission, context).run();
 }
 
-Answer Gate::admit(const Update& update, const Scene& scene) {
-  Books books(ledger, scene.queue, update.after.uid, std::nullopt);
-  Applicant applicant = books.applicant(update.gids);
-  applicant.may_rewrite_layout = false;
-  applicant.earlier_components = update.other_components;
+Answer Gate::admit(const Update& update, const GateContext& context) {
+  UserJobs jobs(in_flight, context.queue, update.after.uid);
+  RuleUser user = jobs.rule_user(update.gids);
+  user.may_rewrite_layout = false;
+  user.earlier_components = update.other_components;
   const auto as_queued = [&](const Request& request) {
-    Resolution resolution = resolve(request, scene.site);
+    Resolution resolution = resolve_queued(request, context.view);
     resolution.jobs = update.jobs;
-    // Slurm refuses a faulty name itself, and an operator may have set one that the user could not.
-    resolution.unsure |= update.exempt || resolution.fault.has_value();
-    resolution.fault.reset();
-    if (resolution.qos.empty()) resolution.qos.push_back(nullptr);
-    return assess(request, std::move(resolution), scene, applicant, {Depth::Admission, true});
+    resolution.left_to_slurm |= update.exempt;
+    return evaluate(request, std::move(resolution),
+                    {context.view, context.policy, user, {.queued = true}}, Advice::None);
   };
-  Shaped shaped = as_queued(update.after);
-  const Mode mode = shaped.rules.mode();
-  if (!is_refused(shaped.judgement)) {
-    Answer answer;
-    if (mode == Mode::Enforce && !differences(update.after, shaped.request).empty())
-      answer.rewritten = std::move(shaped.request);
-    return answer;
-  }
+  Evaluation after = as_queued(update.after);
+  const Mode mode = after.rules.mode();
+  if (!is_refusal(after.judgement.verdict))
+    return {.rewrite = mode == Mode::Enforce ? after.rewrite : Rewrite()};
 
-  const Findings known = as_queued(update.before).judgement.findings;
-  const auto is_old = [&](const Finding& finding) {
-    return std::any_of(known.begin(), known.end(), [&](const Finding& old) {
+  // A job that was stuck already may be updated, as long as that does not make things worse.
+  const Findings before = as_queued(update.before).judgement.findings;
+  std::erase_if(after.judgement.findings, [&](const Finding& finding) {
+    return std::ranges::any_of(before, [&](const Finding& old) {
       return old.verdict == finding.verdict && old.same_limit(finding) &&
              old.excess() >= finding.excess();
     });
-  };
-  Findings& findings = shaped.judgement.findings;
-  findings.erase(std::remove_if(findings.begin(), findings.end(), is_old), findings.end());
-  if (findings.empty()) return {};
-  Report report{update.after, std::move(shaped.judgement)};
-  return answer_to(report, mode, fmt::format(" update job={}", update.job_id), scene);
+  });
+  if (after.judgement.findings.empty()) return {};
+  return refusal_in(mode, {.request = update.after, .judgement = after.judgement},
+                    fmt::format(" update job={}", update.job_id), context);
 }
 
 std::string Gate::list_rules(std::uint32_t uid, const std::vector<std::uint32_t>& gids,
-                             const Scene& scene) {
-  Books books(ledger, scene.queue, uid, std::nullopt);
-  return rules_answer(scene.policy, books.applicant(gids), scene.site);
+                             const GateContext& context) {
+  UserJobs jobs(in_flight, context.queue, uid);
+  return rules_answer(context.policy, jobs.rule_user(gids), context.view);
 }
 
 }  // namespace sgate

@@ -1,20 +1,21 @@
-// What becomes of a submission or an update.
+// What becomes of a submission or an update. This adds to evaluate() all that needs state: --once
+// keys, SubmitRate, and the jobs in flight.
 #pragma once
 
 #include "core/gate/in_flight.hpp"
 #include "core/gate/submit_rate.hpp"
-#include "core/gate/repeats.hpp"
-#include "core/output/report.hpp"
+#include "core/limits/het_usage.hpp"
+#include "core/rules/rewrite.hpp"
 
 namespace sgate {
 
 // What the earlier components of a heterogeneous job leave for the next.
-struct Components {
-  Count count = 0;
-  Charges charges;
-  Footprint footprint;
-  std::vector<std::string> stamps;
-  std::optional<Setting> rate_charged;
+struct HetJobState {
+  Count components = 0;
+  HetUsage het_usage;
+  NodesAndCores size;
+  std::vector<std::string> once_hashes;
+  std::optional<Rate> rate_charged;
 };
 
 // A probe asks for the verdict alone, and must never become a job.
@@ -23,20 +24,21 @@ bool is_probe(const Request& request);
 struct Submission {
   Request request;
   std::vector<std::uint32_t> gids{};
-  std::vector<std::string> stamps{};  // from --once and from `sgate submit`
-  Call call = 0;
-  const Components* components = nullptr;  // set for a component of a heterogeneous job
-  bool alone = false;                      // the controller has no other call under way
+  std::vector<std::string> once_hashes{};  // from --once and from `sgate submit`
+  RpcId rpc = 0;
+  const HetJobState* het_job = nullptr;  // set for a component of a heterogeneous job
+  bool is_only_rpc = false;              // the controller has no other RPC under way
   bool probe = is_probe(request);
 };
 
+// An `scontrol update` of a pending job.
 struct Update {
   Request before, after;
-  std::vector<std::uint32_t> gids;
+  std::vector<std::uint32_t> gids{};
   std::uint32_t job_id = 0;
-  Count jobs = 1;  // pending tasks of an array
-  Footprint other_components{};
-  bool exempt = false;  // from Slurm's limits, by an operator
+  Count jobs = 1;  // the pending tasks of an array
+  NodesAndCores other_components{};
+  bool exempt = false;  // an operator has exempted the job from Slurm's limits
 };
 
 struct Answer {
@@ -45,34 +47,33 @@ struct Answer {
   std::string message{};  // for the user
   std::string log{};
 
-  // For a job that is let in.
-  std::optional<Request> rewritten{};
-  std::vector<std::string> stamps{};
-  std::string claim{};  // the ledger's mark
+  // The rest is for a job that is let in.
+  Rewrite rewrite{};
+  std::vector<std::string> once_hashes{};
+  std::string usage_tag{};
   RulesInForce rules{};
-  Components components{};
+  HetJobState het_job{};
 };
 
 // All that one decision looks at.
-struct Scene {
-  Site& site;
+struct GateContext {
+  UserView& view;
   Queue& queue;
   const Policy& policy;
 };
 
-// Lives as long as the controller. Its methods may be called from many threads.
+// The gate lives as long as the controller. Its methods may be called from many threads.
 class Gate {
  public:
-  Answer admit(const Submission& submission, const Scene& scene);
-  // Refuses only what the update itself breaks. The queue must leave the job's own holding out.
-  Answer admit(const Update& update, const Scene& scene);
+  Answer admit(const Submission& submission, const GateContext& context);
+  // Refuses only what the update itself breaks. The queue must leave out the job's own usage.
+  Answer admit(const Update& update, const GateContext& context);
   // The rules in force wherever the user may submit, for `sgate limits`.
   std::string list_rules(std::uint32_t uid, const std::vector<std::uint32_t>& gids,
-                         const Scene& scene);
+                         const GateContext& context);
 
-  Ledger ledger;
+  InFlightJobs in_flight;
   SubmitRates rates;
-  Repeats repeats;
 };
 
 }  // namespace sgate

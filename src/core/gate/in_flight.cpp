@@ -7,104 +7,99 @@
 namespace sgate {
 namespace {
 
-// Half of the two minutes for which sbatch repeats a request that gets EAGAIN.
-constexpr Count kLongestCall = 60'000;
-constexpr Count kUsualCall = 1'000;
-constexpr std::size_t kFewestToSettle = 1024;
+// In milliseconds. An RPC is taken to be over after half of the two minutes for which sbatch
+// repeats a request that gets EAGAIN.
+constexpr Count kLongestRpc = 60'000;
+// After this long, an RPC's job is searched for in the whole queue.
+constexpr Count kUsualRpc = 1'000;
+constexpr std::size_t kFewestRecordsPerRescan = 1024;
 
-std::string key_of(std::uint32_t uid, const std::string& stamp) {
-  return std::to_string(uid) + stamp;
+std::string key_of(std::uint32_t uid, const std::string& once_hash) {
+  return std::to_string(uid) + once_hash;
 }
 
 }  // namespace
 
-void Ledger::settle(Queue& queue) {
-  queue.rescan();
-  const auto is_over = [&](Call call) { return open_calls_.count(call) == 0; };
-  for (auto stamp = stamps_.begin(); stamp != stamps_.end();)
-    stamp = is_over(stamp->second) ? stamps_.erase(stamp) : std::next(stamp);
-  for (auto user = claims_.begin(); user != claims_.end();) {
-    auto& claims = user->second;
-    claims.erase(std::remove_if(claims.begin(), claims.end(),
-                                [&](const Claim& claim) { return is_over(claim.call); }),
-                 claims.end());
-    user = claims.empty() ? claims_.erase(user) : std::next(user);
-  }
-  unsettled_ = 0;
+// After a rescan the queue shows every job of an RPC that is over, so its records can go.
+void InFlightJobs::Locked::drop_ended() {
+  queue_.rescan();
+  const auto is_over = [&](RpcId rpc) { return !jobs_.open_rpcs_.contains(rpc); };
+  std::erase_if(jobs_.once_hashes_, [&](const auto& entry) { return is_over(entry.second); });
+  for (auto& [uid, records] : jobs_.usage_by_uid_)
+    std::erase_if(records, [&](const UsageRecord& record) { return is_over(record.rpc); });
+  std::erase_if(jobs_.usage_by_uid_, [](const auto& entry) { return entry.second.empty(); });
+  jobs_.records_since_rescan_ = 0;
 }
 
-Ledger::Earlier Ledger::find(std::uint32_t uid, const std::string& stamp, Queue& queue) {
-  if (const auto job = queue.job_marked(uid, stamp)) return {job};
-  const auto claim = stamps_.find(key_of(uid, stamp));
-  if (claim == stamps_.end()) return {};
+InFlightJobs::Earlier InFlightJobs::Locked::find(std::uint32_t uid, const std::string& once_hash) {
+  if (const auto job = queue_.job_marked(uid, once_hash)) return {.job = job};
+  const auto record = jobs_.once_hashes_.find(key_of(uid, once_hash));
+  if (record == jobs_.once_hashes_.end()) return {};
 
-  queue.catch_up();
-  if (const auto job = queue.job_marked(uid, stamp)) return {job};
-  const auto call = open_calls_.find(claim->second);
-  const bool is_open = call != open_calls_.end();
-  if (is_open && call->second < kUsualCall) return {std::nullopt, true};
-  settle(queue);
-  const auto job = queue.job_marked(uid, stamp);
-  return {job, is_open && !job};
+  queue_.catch_up();
+  if (const auto job = queue_.job_marked(uid, once_hash)) return {.job = job};
+  const auto rpc = jobs_.open_rpcs_.find(record->second);
+  const bool is_open = rpc != jobs_.open_rpcs_.end();
+  if (is_open && rpc->second < kUsualRpc) return {.in_flight = true};
+  drop_ended();
+  const auto job = queue_.job_marked(uid, once_hash);
+  return {.job = job, .in_flight = is_open && !job};
 }
 
-std::vector<Holding> Ledger::holdings(std::uint32_t uid, Queue& queue) {
-  queue.catch_up();
-  const auto drop_found = [&] {
-    auto& claims = claims_[uid];
-    claims.erase(std::remove_if(claims.begin(), claims.end(),
-                                [&](const Claim& claim) {
-                                  return queue.job_marked(uid, claim.mark).has_value();
-                                }),
-                 claims.end());
-    return std::any_of(claims.begin(), claims.end(), [&](const Claim& claim) {
-      const auto call = open_calls_.find(claim.call);
-      return call == open_calls_.end() || call->second >= kUsualCall;
+std::vector<QueuedUsage> InFlightJobs::Locked::usage(std::uint32_t uid) {
+  const auto drop_queued = [&] {
+    std::erase_if(jobs_.usage_by_uid_[uid], [&](const UsageRecord& record) {
+      return queue_.job_marked(uid, record.tag).has_value();
     });
   };
-  if (drop_found()) settle(queue);
-  std::vector<Holding> all = queue.holdings(uid);
-  drop_found();
-  for (const Claim& claim : claims_[uid]) all.push_back(claim.holding);
+  const auto is_overdue = [&](const UsageRecord& record) {
+    const auto rpc = jobs_.open_rpcs_.find(record.rpc);
+    return rpc == jobs_.open_rpcs_.end() || rpc->second >= kUsualRpc;
+  };
+  queue_.catch_up();
+  drop_queued();
+  if (std::ranges::any_of(jobs_.usage_by_uid_[uid], is_overdue)) drop_ended();
+  std::vector<QueuedUsage> all = queue_.usage(uid);
+  drop_queued();
+  for (const UsageRecord& record : jobs_.usage_by_uid_[uid]) all.push_back(record.usage);
   return all;
 }
 
-void Ledger::open(Call call, Queue& queue) {
-  // One look at every job for as many claims as there are jobs keeps the cost per claim constant.
-  if (++unsettled_ > std::max(kFewestToSettle, queue.size())) settle(queue);
-  open_calls_.try_emplace(call, 0);
+void InFlightJobs::Locked::open(RpcId rpc) {
+  // One rescan for as many records as there are jobs keeps the mean cost of a record constant.
+  if (++jobs_.records_since_rescan_ > std::max(kFewestRecordsPerRescan, queue_.size()))
+    drop_ended();
+  jobs_.open_rpcs_.try_emplace(rpc, 0);
 }
 
-void Ledger::claim(Call call, std::uint32_t uid, const std::string& stamp, Queue& queue) {
-  open(call, queue);
-  stamps_[key_of(uid, stamp)] = call;
+void InFlightJobs::Locked::add_once_hash(RpcId rpc, std::uint32_t uid,
+                                         const std::string& once_hash) {
+  open(rpc);
+  jobs_.once_hashes_[key_of(uid, once_hash)] = rpc;
 }
 
-std::string Ledger::claim(Call call, std::uint32_t uid, Holding holding, Queue& queue) {
-  open(call, queue);
-  // Marks outlive a restart, and calls are numbered anew.
-  std::string mark =
-      fmt::format("{}.{}", call, std::chrono::system_clock::now().time_since_epoch().count());
-  claims_[uid].push_back({call, mark, std::move(holding)});
-  return mark;
+std::string InFlightJobs::Locked::add_usage(RpcId rpc, std::uint32_t uid, QueuedUsage usage) {
+  open(rpc);
+  // The tag holds the time, since jobs outlive a restart and RPCs are then numbered anew.
+  std::string tag =
+      fmt::format("{}.{}", rpc, std::chrono::system_clock::now().time_since_epoch().count());
+  jobs_.usage_by_uid_[uid].push_back({rpc, tag, std::move(usage)});
+  return tag;
 }
 
-void Ledger::end(Call call) {
+void InFlightJobs::Locked::end_all_but(RpcId rpc) {
+  std::erase_if(jobs_.open_rpcs_, [&](const auto& open) { return open.first != rpc; });
+}
+
+void InFlightJobs::end(RpcId rpc) {
   const std::lock_guard lock(mutex_);
-  open_calls_.erase(call);
+  open_rpcs_.erase(rpc);
 }
 
-void Ledger::end_all_but(Call call) {
-  for (auto open = open_calls_.begin(); open != open_calls_.end();)
-    open = open->first == call ? std::next(open) : open_calls_.erase(open);
-}
-
-void Ledger::tick(Count milliseconds) {
+void InFlightJobs::tick(Count milliseconds) {
   const std::lock_guard lock(mutex_);
-  for (auto call = open_calls_.begin(); call != open_calls_.end();) {
-    call->second += milliseconds;
-    call = call->second > kLongestCall ? open_calls_.erase(call) : std::next(call);
-  }
+  for (auto& [rpc, age] : open_rpcs_) age += milliseconds;
+  std::erase_if(open_rpcs_, [](const auto& open) { return open.second > kLongestRpc; });
 }
 
 }  // namespace sgate

@@ -1,15 +1,16 @@
-// What the gate has let in but cannot yet see in the queue. Slurm drops its locks between the hook
-// and making the job, so twins would otherwise both pass.
+// The jobs that the gate has let in but cannot yet see in the queue. slurmctld drops its locks
+// between the hook and making the job, so without these records two submissions with the same
+// --once key, or that exceed a summed cap together, could both pass.
 #pragma once
 
 #include <mutex>
 #include <unordered_map>
 
-#include "core/rules/apply_rules.hpp"
+#include "core/rules/usage.hpp"
 
 namespace sgate {
 
-// The controller's jobs, as far as they have been looked at. No job is made while a hook runs.
+// The controller's jobs, as far as they have been indexed. No job is made while a hook runs.
 class Queue {
  public:
   Queue() = default;
@@ -17,57 +18,72 @@ class Queue {
   Queue& operator=(const Queue&) = delete;
   virtual ~Queue() = default;
 
-  // Looks where new jobs usually are. Cheap, but it can miss some.
+  // Indexes the job ids that follow the highest known one. That is cheap, but can miss jobs.
   virtual void catch_up() = 0;
-  // Looks at every job.
+  // Indexes every job.
   virtual void rescan() = 0;
   [[nodiscard]] virtual std::size_t size() const = 0;
 
-  // A mark is a stamp, or the name of a claim on nodes and cores.
+  // A mark is a --once hash or a usage tag.
   virtual std::optional<std::uint32_t> job_marked(std::uint32_t uid, const std::string& mark) = 0;
-  virtual std::vector<Holding> holdings(std::uint32_t uid) = 0;
+  virtual std::vector<QueuedUsage> usage(std::uint32_t uid) = 0;
 };
 
-// One request to the controller, with all its components.
-using Call = std::uint64_t;
+// Numbers one request to the controller, with all its heterogeneous components.
+using RpcId = std::uint64_t;
 
-class Ledger {
+class InFlightJobs {
  public:
-  // Held from a look-up until the claim that follows it. All but end() and tick() need it.
-  std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
-
+  // What is known of an earlier submission with the same --once hash.
   struct Earlier {
-    std::optional<std::uint32_t> job;
+    std::optional<std::uint32_t> job{};
     bool in_flight = false;
   };
-  Earlier find(std::uint32_t uid, const std::string& stamp, Queue& queue);
-  std::vector<Holding> holdings(std::uint32_t uid, Queue& queue);
 
-  void claim(Call call, std::uint32_t uid, const std::string& stamp, Queue& queue);
-  // Returns the mark that the job must carry.
-  std::string claim(Call call, std::uint32_t uid, Holding holding, Queue& queue);
+  // The only way to read or add records. It holds the lock while it lives, so no other submission
+  // comes between a look-up and the record that follows from it.
+  class Locked {
+   public:
+    Earlier find(std::uint32_t uid, const std::string& once_hash);
+    // The user's queued jobs, and those in flight.
+    std::vector<QueuedUsage> usage(std::uint32_t uid);
 
-  // The call is over: its job exists by now, or never will.
-  void end(Call call);
-  void end_all_but(Call call);
-  // Ages calls whose end cannot be seen. Counts only time in which the controller ran.
+    void add_once_hash(RpcId rpc, std::uint32_t uid, const std::string& once_hash);
+    // Returns the usage tag that the job must carry, by which it is later found in the queue.
+    std::string add_usage(RpcId rpc, std::uint32_t uid, QueuedUsage usage);
+    void end_all_but(RpcId rpc);
+
+   private:
+    friend InFlightJobs;
+    Locked(InFlightJobs& jobs, Queue& queue) : lock_(jobs.mutex_), jobs_(jobs), queue_(queue) {}
+
+    void open(RpcId rpc);
+    void drop_ended();
+
+    std::unique_lock<std::mutex> lock_;
+    InFlightJobs& jobs_;
+    Queue& queue_;
+  };
+
+  Locked lock(Queue& queue) { return {*this, queue}; }
+
+  // The RPC is over, so its job exists by now or never will.
+  void end(RpcId rpc);
+  // Ages the RPCs whose end cannot be seen. Only time in which the controller ran is counted.
   void tick(Count milliseconds);
 
  private:
-  struct Claim {
-    Call call = 0;
-    std::string mark;
-    Holding holding;
+  struct UsageRecord {
+    RpcId rpc = 0;
+    std::string tag;
+    QueuedUsage usage;
   };
 
-  void open(Call call, Queue& queue);
-  void settle(Queue& queue);
-
   std::mutex mutex_;
-  std::unordered_map<Call, Count> open_calls_;  // with their age
-  std::unordered_map<std::string, Call> stamps_;
-  std::unordered_map<std::uint32_t, std::vector<Claim>> claims_;
-  std::size_t unsettled_ = 0;
+  std::unordered_map<RpcId, Count> open_rpcs_;  // with their age in milliseconds
+  std::unordered_map<std::string, RpcId> once_hashes_;
+  std::unordered_map<std::uint32_t, std::vector<UsageRecord>> usage_by_uid_;
+  std::size_t records_since_rescan_ = 0;
 };
 
 }  // namespace sgate

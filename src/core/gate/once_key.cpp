@@ -11,7 +11,7 @@ constexpr std::size_t kLength = kPrefix.size() + 32;
 
 }  // namespace
 
-std::string stamp_of(const std::vector<std::string_view>& key) {
+std::string once_hash_of(const std::vector<std::string_view>& key) {
   std::string digests;
   for (const std::string_view part : key) {
     const XXH128_hash_t digest = XXH3_128bits(part.data(), part.size());
@@ -21,15 +21,17 @@ std::string stamp_of(const std::vector<std::string_view>& key) {
   return fmt::format("{}{:016x}{:016x}", kPrefix, digest.high64, digest.low64);
 }
 
-std::string stamp_of_attempt(std::string_view attempt) { return stamp_of({"attempt", attempt}); }
+std::string once_hash_of_attempt(std::string_view attempt) {
+  return once_hash_of({"attempt", attempt});
+}
 
-std::vector<std::string_view> stamps_in(std::string_view comment) {
-  std::vector<std::string_view> stamps;
+std::vector<std::string_view> once_hashes_in(std::string_view comment) {
+  std::vector<std::string_view> once_hashes;
   for (std::size_t at = comment.find(kPrefix); at != std::string_view::npos;
        at = comment.find(kPrefix, at + 1)) {
-    if (at + kLength <= comment.size()) stamps.push_back(comment.substr(at, kLength));
+    if (at + kLength <= comment.size()) once_hashes.push_back(comment.substr(at, kLength));
   }
-  return stamps;
+  return once_hashes;
 }
 
 }  // namespace sgate

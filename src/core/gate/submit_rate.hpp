@@ -1,43 +1,33 @@
-// SubmitRate and steprate: N in SECONDS, of which all N may come at once.
+// The SubmitRate rule: a token bucket for each user and rate.
 #pragma once
 
-#include <chrono>
 #include <map>
 #include <mutex>
+#include <string>
 #include <tuple>
 
-#include "core/policy/policy.hpp"
+#include "core/util/token_bucket.hpp"
 
 namespace sgate {
 
-using Instant = std::chrono::steady_clock::time_point;
-using Span = std::chrono::steady_clock::duration;
-
-// A token bucket, kept as the one instant at which it will be full again.
-struct Bucket {
-  Instant full_at;
-
-  // Until the next token; zero if there is one.
-  [[nodiscard]] Span wait(const Setting& rate, Instant now) const;
-  void take(const Setting& rate, Instant now);
-  void give_back(const Setting& rate);
-};
-
-// A bucket for each user and rate, forgotten once it is full.
+// Its methods may be called from many threads.
 class SubmitRates {
  public:
-  // Zero if a token was taken, else the seconds to wait. Without `charge`, only looks.
-  Count take(std::uint32_t uid, const Setting& rate, Instant now, bool charge);
-  void give_back(std::uint32_t uid, const Setting& rate);
+  // Takes a token and returns 0, or returns the seconds until there is one.
+  Count take(std::uint32_t uid, Rate rate, Instant now);
+  // The same answer, with nothing taken or counted.
+  Count wait(std::uint32_t uid, Rate rate, Instant now);
+  void give_back(std::uint32_t uid, Rate rate);
 
-  // Every few seconds, the refusals since the last call as one line; else nothing.
+  // At most every ten seconds, one line for the log about the refusals since the last such line.
+  // Otherwise the result is empty. It also forgets the buckets that are full.
   std::string summary(Instant now);
 
  private:
-  using Owner = std::tuple<std::uint32_t, Count, Count>;
+  using Owner = std::tuple<std::uint32_t, Count, Count>;  // the uid and the rate
 
   std::mutex mutex_;
-  std::map<Owner, Bucket> buckets_;
+  std::map<Owner, TokenBucket> buckets_;
   std::map<std::uint32_t, Count> refusals_;
   Instant summarised_at_;
 };

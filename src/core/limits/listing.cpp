@@ -8,19 +8,24 @@ Findings limits_of(const Route& route, const Cluster& cluster) {
     limits.push_back(limit.finding(Verdict::Ok, 0, route, cluster));
 
   const Partition& partition = *route.partition;
-  const auto bound = [&](Cause cause, std::string_view resource, Cap cap, bool Qos::*lifted_by) {
-    if (!cap.limited() ||
+  const auto list = [&](Cause cause, std::string_view resource, MaybeUnlimited limit,
+                        bool Qos::*lifted_by) {
+    if (!limit.limited() ||
         (lifted_by != nullptr && route.job_qos != nullptr && route.job_qos->*lifted_by))
       return;
-    limits.push_back(never(cause, partition.name, resource, cap.value()));
-    limits.back().verdict = Verdict::Ok;
+    limits.push_back({.verdict = Verdict::Ok,
+                      .cause = cause,
+                      .partition = partition.name,
+                      .resource = resource,
+                      .value = limit.value()});
   };
-  bound(Cause::PartitionMaxTime, kTime, partition.max_time, &Qos::lifts_max_time);
-  bound(Cause::PartitionMaxNodes, "node", partition.max_nodes, &Qos::lifts_max_nodes);
+  list(Cause::PartitionMaxTime, kTime, partition.max_time, &Qos::partition_time_limit);
+  list(Cause::PartitionMaxNodes, "node", partition.max_nodes, &Qos::partition_max_nodes);
   if (partition.min_nodes > 1)
-    bound(Cause::PartitionMinNodes, "node", Cap(partition.min_nodes), &Qos::lifts_min_nodes);
+    list(Cause::PartitionMinNodes, "node", MaybeUnlimited(partition.min_nodes),
+         &Qos::partition_min_nodes);
   if (partition.max_memory && partition.max_memory->per == Memory::Per::Node)
-    bound(Cause::MaxMemPerNode, "mem", Cap(partition.max_memory->mib), nullptr);
+    list(Cause::MaxMemPerNode, "mem", MaybeUnlimited(partition.max_memory->mib), nullptr);
   return limits;
 }
 

@@ -1,4 +1,4 @@
-// Limits apart from any one job: what `sgate limits` shows, and who holds a full one.
+// Limits apart from any one job: what `sgate limits` shows, and which jobs use up a full one.
 #pragma once
 
 #include "core/limits/precedence.hpp"
@@ -8,7 +8,7 @@ namespace sgate {
 // Every limit in force by this route, as findings with nothing requested.
 Findings limits_of(const Route& route, const Cluster& cluster);
 
-// Whether the limit has usage, and so room.
+// Whether other jobs count against the limit, so that it has usage and room to show.
 bool has_usage(const Finding& limit);
 
 // Whether a job that runs by `route` counts against the limit, which was found for `account`.

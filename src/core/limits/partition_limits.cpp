@@ -5,7 +5,7 @@
 namespace sgate {
 
 bool admits_account(const Route& route, const Cluster& cluster) {
-  const bool inherits = cluster.dialect.accounts_inherit_access;
+  const bool inherits = cluster.behaviour.accounts_inherit_access;
   if (inherits && !cluster.enforces_associations) return true;
   const auto names = [&](const std::vector<std::string>& accounts) {
     for (const auto* owner = route.association; inherits && owner != nullptr;
@@ -27,50 +27,48 @@ bool admits_account(const Route& route, const Cluster& cluster) {
 bool admits_qos(const Partition& partition, const Qos* qos) {
   if (qos == nullptr) return true;
   const auto names = [&](const std::vector<std::string>& list) {
-    return std::any_of(list.begin(), list.end(),
-                       [&](const auto& name) { return same_word(name, qos->name); });
+    return std::ranges::any_of(list, [&](const auto& name) { return iequals(name, qos->name); });
   };
   return partition.allow_qos.empty() ? !names(partition.deny_qos) : names(partition.allow_qos);
 }
 
 Findings check_partition(const Request& request, const Resolution& resolution, const Route& route,
-                         const Extent& extent, const Cluster& cluster) {
+                         const PartitionCheckInput& input, const Cluster& cluster) {
   const Partition& partition = *route.partition;
   const auto lifted = [&](bool Qos::*flag) {
     return route.job_qos != nullptr && route.job_qos->*flag;
   };
   Findings findings;
-  const auto above = [&](Cause cause, std::string_view resource, Cap cap,
+  const auto above = [&](Cause cause, std::string_view resource, MaybeUnlimited limit,
                          std::optional<Count> asked) {
-    if (asked && !cap.allows(*asked))
-      findings.push_back(never(cause, partition.name, resource, cap.value(), *asked));
+    if (asked && !limit.allows(*asked))
+      findings.push_back(never(cause, partition.name, resource, limit.value(), *asked));
   };
 
-  if (partition.needs_reservation && request.reservation.empty()) {
+  if (partition.req_resv && request.reservation.empty()) {
     findings.push_back(never(Cause::PartitionNeedsReservation, partition.name));
   }
   if (cluster.hardware_is_fixed(partition)) {
     const Count cpus =
         std::min(partition.cpus, multiply(partition.max_cpus_per_node.value(), partition.nodes));
-    above(Cause::PartitionCpus, "cpu", Cap(cpus), extent.cpus);
-    above(Cause::PartitionSize, "node", Cap(partition.nodes), extent.min_nodes);
+    above(Cause::PartitionCpus, "cpu", MaybeUnlimited(cpus), input.cpus);
+    above(Cause::PartitionSize, "node", MaybeUnlimited(partition.nodes), input.min_nodes);
     const auto& required = resolution.required_nodes;
-    if (!std::all_of(required.begin(), required.end(),
-                     [&](auto node) { return partition.members[node]; })) {
+    if (!std::ranges::all_of(required, [&](auto node) { return partition.members[node]; })) {
       findings.push_back(
           never_by_name(Cause::NodesOutsidePartition, partition.name, request.required_nodes));
     }
   }
-  if (extent.min_nodes && *extent.min_nodes < partition.min_nodes &&
-      !lifted(&Qos::lifts_min_nodes)) {
+  if (input.min_nodes && *input.min_nodes < partition.min_nodes &&
+      !lifted(&Qos::partition_min_nodes)) {
     findings.push_back(never(Cause::PartitionMinNodes, partition.name, "node", partition.min_nodes,
-                             *extent.min_nodes));
+                             *input.min_nodes));
   }
-  // Slurm holds the top of a node range against MaxNodes, rather than trimming the range.
-  if (!lifted(&Qos::lifts_max_nodes))
-    above(Cause::PartitionMaxNodes, "node", partition.max_nodes, extent.max_nodes);
-  if (!lifted(&Qos::lifts_max_time))
-    above(Cause::PartitionMaxTime, kTime, partition.max_time, extent.minutes);
+  // Slurm compares the top of a node range with MaxNodes, so -N 1-8 never starts under MaxNodes=4.
+  if (!lifted(&Qos::partition_max_nodes))
+    above(Cause::PartitionMaxNodes, "node", partition.max_nodes, input.max_nodes);
+  if (!lifted(&Qos::partition_time_limit))
+    above(Cause::PartitionMaxTime, kTime, partition.max_time, input.minutes);
   if (!admits_account(route, cluster)) {
     findings.push_back(never_by_name(Cause::PartitionAccounts, partition.name, route.account));
   }

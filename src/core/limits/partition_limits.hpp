@@ -1,4 +1,7 @@
-// A partition's own bounds and access lists.
+// A partition's own limits and access lists.
+//
+// Mirrors _part_access_check() and job_limits_check() of slurmctld/job_mgr.c, and
+// part_policy_valid_acct() and part_policy_valid_qos() of slurmctld/partition_mgr.c.
 #pragma once
 
 #include "core/limits/precedence.hpp"
@@ -6,17 +9,18 @@
 
 namespace sgate {
 
-// What Slurm holds against the bounds. It knows less at submission than when it schedules.
-struct Extent {
+// The figures that Slurm compares with the partition's limits. At submission it has only those that
+// the user gave, and an empty figure is not compared.
+struct PartitionCheckInput {
   Count cpus = 0;
-  std::optional<Count> min_nodes, max_nodes, minutes;
+  std::optional<Count> min_nodes{}, max_nodes{}, minutes{};
 };
 
 bool admits_account(const Route& route, const Cluster& cluster);
 bool admits_qos(const Partition& partition, const Qos* qos);
 
-// Every bound that is broken, in the order of Slurm's check.
+// Every limit that is broken, in the order of Slurm's check.
 Findings check_partition(const Request& request, const Resolution& resolution, const Route& route,
-                         const Extent& extent, const Cluster& cluster);
+                         const PartitionCheckInput& input, const Cluster& cluster);
 
 }  // namespace sgate

@@ -6,22 +6,23 @@
 namespace sgate {
 namespace {
 
-bool is_user_or_group_tres(Limit limit) {
-  return limit == Limit::GrpTres || limit == Limit::MaxTresPerUser;
+bool is_user_or_group_tres(LimitId limit) {
+  return limit == LimitId::GrpTres || limit == LimitId::MaxTresPerUser;
 }
 
-// The first value set wins, even if it is looser.
+// Whether `earlier` makes Slurm skip `later`. The first value set wins, even if it is looser.
 bool hides(const LimitInForce& earlier, const LimitInForce& later, Stage stage) {
   const LimitRow& row = row_of(later.limit);
   if (earlier.association != nullptr) {
-    // Every ancestor's Grp limit counts, but at submission only the nearest one on time.
+    // The Grp limits of all parent accounts apply. At submission, though, Slurm checks only the
+    // nearest GrpWall, GrpTRESMins and GrpTRESRunMins.
     return stage == Stage::Submission && earlier.limit == later.limit &&
            earlier.resource == later.resource &&
-           (row.measure == Measure::Minutes || row.measure == Measure::ResourceMinutes);
+           (row.measure == Measure::Minutes || row.measure == Measure::TresMinutes);
   }
   if (earlier.resource != later.resource || earlier.qos == later.qos) return false;
   if (earlier.limit == later.limit) return true;
-  if (later.limit == Limit::MaxJobs || later.limit == Limit::MaxSubmitJobs) {
+  if (later.limit == LimitId::MaxJobs || later.limit == LimitId::MaxSubmitJobs) {
     const LimitRow& earlier_row = row_of(earlier.limit);
     return earlier_row.measure == row.measure && earlier_row.scope != Scope::Group;
   }
@@ -52,39 +53,43 @@ bool Route::denies_on_limit() const {
          denies(partition_qos);
 }
 
-Route route_through(Site& site, const Partition& partition, const Association* association,
+Route route_through(UserView& view, const Partition& partition, const Association* association,
                     const Qos* job_qos, std::string_view account) {
-  const bool has_qos = !partition.qos.empty() && site.has_accounting();
-  return {&partition, association, job_qos, has_qos ? site.qos(partition.qos, account) : nullptr,
-          account};
+  const bool has_qos = !partition.qos.empty() && view.has_accounting();
+  return {.partition = &partition,
+          .association = association,
+          .job_qos = job_qos,
+          .partition_qos = has_qos ? view.qos(partition.qos, account) : nullptr,
+          .account = account};
 }
 
-std::string_view LimitInForce::resource_name(const Cluster& cluster) const {
+std::string_view LimitInForce::tres_name(const Cluster& cluster) const {
   switch (row_of(limit).measure) {
     case Measure::QueuedJobs:
     case Measure::RunningJobs:
       return kJobs;
     case Measure::Minutes:
       return kTime;
-    default:
-      return cluster.resources[resource];
+    case Measure::Tres:
+    case Measure::TresMinutes:
+      break;
   }
+  return cluster.tres_names[resource];
 }
 
 Finding LimitInForce::finding(Verdict verdict, Count requested, const Route& route,
                               const Cluster& cluster) const {
-  Finding result{verdict,
-                 Cause::AccountingLimit,
-                 resource_name(cluster),
-                 value,
-                 requested,
-                 cluster.safe_budgets ? add(used, pledged) : used,
-                 limit,
-                 association,
-                 qos};
-  result.by_partition = qos != nullptr && qos == route.partition_qos;
-  result.partition = route.partition->name;
-  return result;
+  return {.verdict = verdict,
+          .cause = Cause::AccountingLimit,
+          .partition = route.partition->name,
+          .resource = tres_name(cluster),
+          .value = value,
+          .requested = requested,
+          .used = cluster.enforces_safe ? add(used, running_minutes_left) : used,
+          .limit = limit,
+          .association = association,
+          .qos = qos,
+          .by_partition = qos != nullptr && qos == route.partition_qos};
 }
 
 std::vector<LimitInForce> limits_in_force(const Route& route, const Cluster& cluster, Stage stage) {
@@ -93,20 +98,20 @@ std::vector<LimitInForce> limits_in_force(const Route& route, const Cluster& clu
   limits.reserve(8);
 
   std::optional<double> factor;
-  const auto take = [&](const std::vector<Bound>& bounds, const Association* association,
+  const auto take = [&](const std::vector<LimitValue>& values, const Association* association,
                         const Qos* qos) {
     const auto earlier = static_cast<std::ptrdiff_t>(limits.size());
-    for (const Bound& bound : bounds) {
-      LimitInForce limit{bound, association, qos};
+    for (const LimitValue& value : values) {
+      LimitInForce limit{value, association, qos};
       const bool inherited = association != nullptr && association != route.association;
-      if (inherited && !binds_children(bound.limit)) continue;
+      if (inherited && !binds_children(value.limit)) continue;
       if (std::any_of(limits.begin(), limits.begin() + earlier,
                       [&](const LimitInForce& other) { return hides(other, limit, stage); })) {
         continue;
       }
       if (association != nullptr && factor > 0.0 &&
-          (bound.limit == Limit::GrpTres || bound.limit == Limit::MaxTresPerJob)) {
-        limit.value = truncate(static_cast<double>(bound.value) * *factor);
+          (value.limit == LimitId::GrpTres || value.limit == LimitId::MaxTresPerJob)) {
+        limit.value = truncate(static_cast<double>(value.value) * *factor);
       }
       limits.push_back(limit);
     }
@@ -117,11 +122,11 @@ std::vector<LimitInForce> limits_in_force(const Route& route, const Cluster& clu
 
   for (const Qos* qos : qos_order(route)) {
     if (qos == nullptr) continue;
-    take(qos->bounds, nullptr, qos);
+    take(qos->limits, nullptr, qos);
     if (!factor) factor = qos->limit_factor;
   }
   for (const Association* owner = route.association; owner != nullptr; owner = owner->parent) {
-    take(owner->bounds, owner, nullptr);
+    take(owner->limits, owner, nullptr);
   }
   return limits;
 }

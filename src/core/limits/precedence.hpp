@@ -1,4 +1,8 @@
-// Which of the limits that are set really apply.
+// Which of the association and QOS limits that are set really apply to a job.
+//
+// Mirrors slurmctld/acct_policy.c: acct_policy_set_qos_order(), and the way in which
+// _acct_policy_validate() and acct_policy_job_runnable_post_select() skip a limit that a QOS has
+// set.
 #pragma once
 
 #include "core/model/finding.hpp"
@@ -6,7 +10,8 @@
 
 namespace sgate {
 
-// One way that a job may run: a job that lists partitions or QOS has several.
+// One combination of partition, association and QOS under which a job may run. A job that lists
+// partitions or QOS has several routes.
 struct Route {
   const Partition* partition = nullptr;
   const Association* association = nullptr;
@@ -18,22 +23,23 @@ struct Route {
   [[nodiscard]] bool denies_on_limit() const;
 };
 
-Route route_through(Site& site, const Partition& partition, const Association* association,
+Route route_through(UserView& view, const Partition& partition, const Association* association,
                     const Qos* job_qos, std::string_view account);
 
-struct LimitInForce : Bound {
-  const Association* association = nullptr;  // one of the owners is set
+struct LimitInForce : LimitValue {
+  const Association* association = nullptr;  // null if the owner is a QOS
   const Qos* qos = nullptr;
 
-  [[nodiscard]] std::string_view resource_name(const Cluster& cluster) const;
+  [[nodiscard]] std::string_view tres_name(const Cluster& cluster) const;
   [[nodiscard]] Finding finding(Verdict verdict, Count requested, const Route& route,
                                 const Cluster& cluster) const;
 };
 
-// Slurm's check at submission lets a few more limits hide others than its scheduler does.
+// At submission Slurm skips a few limits that its scheduler applies. For example, GrpTRES on the
+// first QOS then hides MaxTRESPerUser on the second.
 enum class Stage { Submission, Scheduling };
 
-// First QOS, second QOS, association, then its parents; each owner's in Slurm's order.
+// The order is Slurm's: the first QOS, the second QOS, the association, then its parents.
 std::vector<LimitInForce> limits_in_force(const Route& route, const Cluster& cluster, Stage stage);
 
 }  // namespace sgate

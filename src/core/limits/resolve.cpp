@@ -9,15 +9,15 @@ constexpr std::size_t kLongestName = 1024;  // Slurm refuses longer ones
 
 class Resolver {
  public:
-  Resolver(const Request& request, Site& site)
-      : request_(request), site_(site), cluster_(site.cluster()) {}
+  Resolver(const Request& request, UserView& view)
+      : request_(request), view_(view), cluster_(view.cluster()) {}
 
-  // In Slurm's order, so that the first fault is the one that it would report.
+  // The steps are in Slurm's order, so that the first invalid name is the one that Slurm reports.
   Resolution run() {
-    result_.unsure = request_.unreadable || site_.is_federated();
+    result_.left_to_slurm = request_.unreadable || view_.is_federated();
     if (std::max({request_.account.size(), request_.partitions.size(), request_.qos.size(),
                   request_.reservation.size(), request_.constraint.size()}) > kLongestName) {
-      result_.unsure = true;
+      result_.left_to_slurm = true;
       return result_;
     }
     if (count_array() && find_nodes() && find_partitions() && find_association() && find_qos()) {
@@ -28,7 +28,7 @@ class Resolver {
 
  private:
   bool fail(const Finding& finding) {
-    result_.fault = finding;
+    result_.invalid_name = finding;
     return false;
   }
 
@@ -38,7 +38,7 @@ class Resolver {
     const auto size = read_array(request_.array, cluster_.max_array_size);
     result_.jobs = size ? size->tasks : std::max<Count>(cluster_.max_array_size, 1);
     if (!size) {
-      result_.unsure = true;
+      result_.left_to_slurm = true;
     } else if (!request_.array.empty() && size->last_index >= cluster_.max_array_size) {
       return fail(never(Cause::ArrayIndex, {}, kJobs, cluster_.max_array_size, size->last_index));
     }
@@ -48,28 +48,29 @@ class Resolver {
   bool find_nodes() {
     const auto read = [&](std::string_view hostlist, std::vector<std::size_t>& indices) {
       if (hostlist.empty()) return;
-      auto found = site_.nodes(hostlist);
+      auto found = view_.nodes(hostlist);
       if (found) indices = std::move(*found);
-      result_.unsure |= !found;
+      result_.left_to_slurm |= !found;
     };
     read(request_.required_nodes, result_.required_nodes);
     read(request_.excluded_nodes, result_.excluded_nodes);
     auto& excluded = result_.excluded_nodes;
-    std::sort(excluded.begin(), excluded.end());
+    std::ranges::sort(excluded);
     for (const std::size_t node : result_.required_nodes) {
-      result_.unsure |= std::binary_search(excluded.begin(), excluded.end(), node);
+      result_.left_to_slurm |= std::binary_search(excluded.begin(), excluded.end(), node);
     }
-    // From 23.02, a list longer than the job needs only names the nodes to choose from.
+    // A --nodelist that is longer than the node count is an error in some releases, and in others a
+    // list to choose from.
     const Count listed = std::max<Count>(result_.required_nodes.size(), 1);
     const Count fewest = request_.min_nodes.value_or(listed);
-    result_.unsure |= fewest < listed || fewest > request_.max_nodes.value_or(fewest);
+    result_.left_to_slurm |= fewest < listed || fewest > request_.max_nodes.value_or(fewest);
     return true;
   }
 
   // A partition that takes no jobs passes them to its Alternate.
   const Partition* open_partition(const Partition* partition) const {
     for (std::size_t hops = 0; partition != nullptr && hops <= cluster_.partitions.size(); ++hops) {
-      if (partition->takes_jobs) return partition;
+      if (partition->state_submit) return partition;
       partition = cluster_.partition(partition->alternate);
     }
     return nullptr;
@@ -78,9 +79,9 @@ class Resolver {
   bool find_partitions() {
     std::string_view names = request_.partitions;
     if (!request_.reservation.empty()) {
-      const auto reserved = site_.reservation_partition(request_.reservation);
+      const auto reserved = view_.reservation_partition(request_.reservation);
       if (names.empty()) names = reserved.value_or("");
-      result_.unsure |= !reserved;
+      result_.left_to_slurm |= !reserved;
     }
     const auto take = [&](const Partition* partition) {
       partition = open_partition(partition);
@@ -97,26 +98,26 @@ class Resolver {
       if (partition == nullptr) return fail(never_by_name(Cause::UnknownPartition, {}, name));
       take(partition);
     }
-    result_.unsure |= result_.partitions.empty();
+    result_.left_to_slurm |= result_.partitions.empty();
     return !result_.partitions.empty();
   }
 
   bool find_association() {
     result_.account = request_.account;
-    if (!site_.has_accounting()) return true;
-    if (result_.account.empty()) result_.account = site_.default_account();
-    const Association* association = site_.association(result_.account, first_partition());
+    if (!view_.has_accounting()) return true;
+    if (result_.account.empty()) result_.account = view_.default_account();
+    const Association* association = view_.association(result_.account, first_partition());
     if (association == nullptr && cluster_.enforces_associations) {
       return fail(never_by_name(Cause::NoAssociation, first_partition(), result_.account));
     }
     if (association == nullptr)
-      association = site_.association(site_.default_account(), first_partition());
+      association = view_.association(view_.default_account(), first_partition());
     if (association == nullptr) return true;
 
     result_.association = association;
     result_.account = association->account;
     for (std::size_t i = 1; i < result_.partitions.size(); ++i) {
-      if (site_.association(result_.account, result_.partitions[i]->name) != association) {
+      if (view_.association(result_.account, result_.partitions[i]->name) != association) {
         return fail(never(Cause::PartitionAssociations, first_partition(), {}, 1,
                           result_.partitions.size()));
       }
@@ -125,14 +126,14 @@ class Resolver {
   }
 
   bool take_qos(std::string_view name) {
-    const Qos* const qos = site_.qos(name, result_.account);
+    const Qos* const qos = view_.qos(name, result_.account);
     if (cluster_.enforces_qos) {
       if (qos == nullptr) return fail(never_by_name(Cause::UnknownQos, first_partition(), name));
-      if (result_.association != nullptr && !site_.permits(*result_.association, *qos)) {
+      if (result_.association != nullptr && !view_.permits(*result_.association, *qos)) {
         return fail(never_by_name(Cause::ForbiddenQos, first_partition(), qos->name));
       }
     }
-    if (qos != nullptr && qos->needs_reservation && request_.reservation.empty()) {
+    if (qos != nullptr && qos->requires_reservation && request_.reservation.empty()) {
       return fail(never_by_name(Cause::QosNeedsReservation, first_partition(), qos->name));
     }
     if (qos != nullptr && !has(result_.qos, qos)) result_.qos.push_back(qos);
@@ -140,14 +141,14 @@ class Resolver {
   }
 
   bool find_qos() {
-    if (site_.has_accounting()) {
-      if (cluster_.dialect.qos_lists && contains(request_.qos, ",")) {
+    if (view_.has_accounting()) {
+      if (cluster_.behaviour.qos_lists && contains(request_.qos, ",")) {
         for (const std::string_view name : split(request_.qos)) {
           if (!take_qos(name)) return false;
         }
-        std::stable_sort(result_.qos.begin(), result_.qos.end(),
-                         [](const Qos* a, const Qos* b) { return a->priority > b->priority; });
-      } else if (!take_qos(request_.qos.empty() ? site_.default_qos(result_.association)
+        std::ranges::stable_sort(
+            result_.qos, [](const Qos* a, const Qos* b) { return a->priority > b->priority; });
+      } else if (!take_qos(request_.qos.empty() ? view_.default_qos(result_.association)
                                                 : request_.qos)) {
         return false;
       }
@@ -158,23 +159,27 @@ class Resolver {
 
   void check_access() {
     for (const Partition* partition : result_.partitions) {
-      result_.unsure |= partition->root_only ||
-                        (!partition->allow_groups.empty() && !site_.in_allowed_group(*partition));
+      result_.left_to_slurm |= partition->root_only || (!partition->allow_groups.empty() &&
+                                                        !view_.in_allowed_group(*partition));
     }
     for (const GresRequest& gres : request_.gres)
-      result_.unsure |= !has(cluster_.gres_names, gres.name);
-    for (const LicenceRequest& licence : request_.licences)
-      result_.unsure |= !site_.licences(licence.name);
+      result_.left_to_slurm |= !has(cluster_.gres_names, gres.name);
+    for (const LicenseRequest& license : request_.licenses)
+      result_.left_to_slurm |= !view_.licenses(license.name);
   }
 
   const Request& request_;
-  Site& site_;
+  UserView& view_;
   const Cluster& cluster_;
   Resolution result_;
 };
 
 }  // namespace
 
-Resolution resolve(const Request& request, Site& site) { return Resolver(request, site).run(); }
+Count requested_cpus(const Request& request, const Resolution& resolution) {
+  return std::max<Count>(request.min_cpus, resolution.required_nodes.size());
+}
+
+Resolution resolve(const Request& request, UserView& view) { return Resolver(request, view).run(); }
 
 }  // namespace sgate

@@ -1,4 +1,7 @@
-// From the names in a request to the records that Slurm will use.
+// From the names in a request to the partitions, association and QOS that Slurm will use.
+//
+// Mirrors slurmctld/job_mgr.c: _job_create(), _get_job_parts(), _determine_and_validate_qos() and
+// _valid_array_inx(); and assoc_mgr_fill_in_assoc() of common/assoc_mgr.c.
 #pragma once
 
 #include "core/model/finding.hpp"
@@ -13,15 +16,18 @@ struct Resolution {
   const Association* association = nullptr;
   std::vector<const Qos*> qos;  // highest priority first; one null entry without accounting
   std::vector<std::size_t> required_nodes, excluded_nodes;
-  Count jobs = 1;
+  Count jobs = 1;  // the tasks of an array
 
-  // Slurm refuses the names themselves.
-  std::optional<Finding> fault;
-  // Slurm may refuse for a reason that sgate cannot see, or let another cluster decide, so its
-  // limits are left to it.
-  bool unsure = false;
+  // Set if Slurm refuses one of the names. The fields that it would fill in later stay empty.
+  std::optional<Finding> invalid_name;
+  // Slurm may refuse for a reason that sgate cannot see, or let another cluster decide, so sgate
+  // gives no verdict on Slurm's limits. The site's rules still apply.
+  bool left_to_slurm = false;
 };
 
-Resolution resolve(const Request& request, Site& site);
+// The CPUs that Slurm takes the job to ask for: at least one on each node of its --nodelist.
+Count requested_cpus(const Request& request, const Resolution& resolution);
+
+Resolution resolve(const Request& request, UserView& view);
 
 }  // namespace sgate

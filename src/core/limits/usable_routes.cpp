@@ -6,46 +6,47 @@
 namespace sgate {
 namespace {
 
-bool is_open(const Partition& partition, Site& site) {
-  return partition.takes_jobs && !partition.root_only &&
-         (partition.allow_groups.empty() || site.in_allowed_group(partition));
+bool is_open(const Partition& partition, UserView& view) {
+  return partition.state_submit && !partition.root_only &&
+         (partition.allow_groups.empty() || view.in_allowed_group(partition));
 }
 
 }  // namespace
 
-std::vector<Route> open_routes(Site& site, bool every_qos, std::size_t most,
-                               const std::vector<std::string>& only) {
-  const Cluster& cluster = site.cluster();
+std::vector<Route> usable_routes(UserView& view, const RouteFilter& filter) {
+  const std::vector<std::string>& only = filter.partitions;
+  const Cluster& cluster = view.cluster();
   std::vector<const Association*> associations;
-  if (site.has_accounting()) associations = site.associations();
+  if (view.has_accounting()) associations = view.associations();
   if (associations.empty() && !cluster.enforces_associations) associations.push_back(nullptr);
 
   std::vector<Route> routes;
   for (const Association* association : associations) {
     const std::string_view account = association != nullptr ? association->account : "";
     std::vector<const Qos*> choices{
-        site.has_accounting() ? site.qos(site.default_qos(association), account) : nullptr};
+        view.has_accounting() ? view.qos(view.default_qos(association), account) : nullptr};
     if (association != nullptr && cluster.enforces_qos &&
-        (choices[0] == nullptr || !site.permits(*association, *choices[0])))
+        (choices[0] == nullptr || !view.permits(*association, *choices[0])))
       choices.clear();
-    for (const auto name : every_qos&& association != nullptr ? site.permitted_qos(*association)
-                                                              : std::vector<std::string_view>()) {
-      const Qos* const qos = site.qos(name, account);
+    const bool lists_qos = !filter.default_qos_only && association != nullptr;
+    for (const auto name :
+         lists_qos ? view.permitted_qos(*association) : std::vector<std::string_view>()) {
+      const Qos* const qos = view.qos(name, account);
       if (choices.empty() || qos != choices[0]) choices.push_back(qos);
     }
 
     for (const Partition& partition : cluster.partitions) {
       if (association != nullptr &&
-          (association->partition.empty() ? site.association(account, partition.name) != association
-                                          : !same_word(association->partition, partition.name))) {
+          (association->partition.empty() ? view.association(account, partition.name) != association
+                                          : !iequals(association->partition, partition.name))) {
         continue;
       }
       if ((only.empty() ? partition.hidden : !has(only, partition.name)) ||
-          !is_open(partition, site))
+          !is_open(partition, view))
         continue;
       for (const Qos* qos : choices) {
-        if (routes.size() == most) return routes;
-        const Route route = route_through(site, partition, association, qos, account);
+        if (routes.size() == filter.most) return routes;
+        const Route route = route_through(view, partition, association, qos, account);
         if (admits_account(route, cluster) && admits_qos(partition, qos)) routes.push_back(route);
       }
     }
@@ -53,23 +54,13 @@ std::vector<Route> open_routes(Site& site, bool every_qos, std::size_t most,
   return routes;
 }
 
-Cap queue_room(const Route& route, const Cluster& cluster) {
-  Cap room;
+MaybeUnlimited queue_room(const Route& route, const Cluster& cluster) {
+  MaybeUnlimited room;
   for (const LimitInForce& limit : limits_in_force(route, cluster, Stage::Submission)) {
     if (row_of(limit.limit).measure == Measure::QueuedJobs)
-      room = Cap(room.clip(subtract(limit.value, limit.used)));
+      room = MaybeUnlimited(room.clip(subtract(limit.value, limit.used)));
   }
   return room;
-}
-
-bool is_private(const Finding& finding, Site& site) {
-  if (finding.cause == Cause::AccountingLimit)
-    return finding.association != nullptr && site.hides(*finding.association);
-  const PrivateData& hides = site.cluster().private_data;
-  if (finding.cause >= Cause::NoMatchingNodes && finding.cause <= Cause::NodesTooSmallTogether)
-    return hides.nodes && !site.is_operator();
-  return finding.cause >= Cause::PartitionCpus && finding.cause <= Cause::MaxMemPerNode &&
-         hides.partitions && !site.is_operator();
 }
 
 }  // namespace sgate

@@ -1,20 +1,20 @@
-// Where a user may submit.
+// The accounts, partitions and QOS to which a user may submit.
 #pragma once
 
 #include "core/limits/precedence.hpp"
 
 namespace sgate {
 
-// Each account and partition that the user can name, with the QOS that would apply by default, or
-// with each permitted one. Stops at `most`. Hidden partitions are left out, unless `only` names
-// them.
-std::vector<Route> open_routes(Site& site, bool every_qos, std::size_t most,
-                               const std::vector<std::string>& only = {});
+struct RouteFilter {
+  bool default_qos_only = false;
+  std::size_t most = SIZE_MAX;
+  // If not empty, only these partitions. Otherwise all that are not hidden.
+  std::vector<std::string> partitions{};
+};
 
-// How many more jobs the submit caps let in by this route.
-Cap queue_room(const Route& route, const Cluster& cluster);
+std::vector<Route> usable_routes(UserView& view, const RouteFilter& filter);
 
-// Whether PrivateData keeps the finding's limit from this user.
-bool is_private(const Finding& finding, Site& site);
+// How many more jobs the submit limits let in by this route.
+MaybeUnlimited queue_room(const Route& route, const Cluster& cluster);
 
 }  // namespace sgate

@@ -1,4 +1,7 @@
-// Associations and QOS, reduced to the limits that they set. Names point into the Site's records.
+// Associations and QOS, reduced to the limits that they set. Names point into the UserView's
+// records.
+//
+// Mirrors slurmdb_assoc_rec_t and slurmdb_qos_rec_t of slurm/slurmdb.h.
 #pragma once
 
 #include <optional>
@@ -10,38 +13,40 @@
 
 namespace sgate {
 
-// One limit that is set, with what counts against it now.
-struct Bound {
-  Limit limit;
-  ResourceId resource = 0;  // for limits that measure a TRES
+// One limit that is set, with the usage that counts against it now.
+struct LimitValue {
+  LimitId limit;
+  TresIndex resource = 0;  // for limits that measure a TRES
   Count value = 0;
   Count used = 0;
-  Count pledged = 0;    // of a budget: what running jobs may still take
-  Count used_cpus = 0;  // of a node cap: how much of those nodes is taken
+  Count running_minutes_left = 0;  // for GrpTRESMins: the TRES-minutes that running jobs may add
+  Count used_cpus = 0;             // for a limit on nodes: the CPUs in use on those nodes
 };
 
 struct Association {
   std::uint32_t id = 0;
-  std::string_view account, user, partition;  // no user: the account itself
-  std::vector<Bound> bounds;
+  std::string_view account{}, user{}, partition{};  // an account's own association has no user
+  std::vector<LimitValue> limits{};
   const Association* parent = nullptr;
 };
 
-// Per-user and per-account usage is that of the user and account it was looked up for.
+// Per-user and per-account usage is that of the user and account for which the QOS was looked up.
 struct Qos {
   std::uint32_t id = 0;
-  std::string_view name;
-  std::vector<Bound> bounds;
+  std::string_view name{};
+  std::vector<LimitValue> limits{};
   Count priority = 0;
-  std::optional<double> limit_factor;
+  std::optional<double> limit_factor{};
   double usage_factor = 1;
+
+  // The QOS flags of the same names.
   bool usage_factor_safe = false;
   bool deny_on_limit = false;
   bool over_partition_qos = false;
-  bool lifts_max_time = false;
-  bool lifts_max_nodes = false;
-  bool lifts_min_nodes = false;
-  bool needs_reservation = false;
+  bool partition_time_limit = false;
+  bool partition_max_nodes = false;
+  bool partition_min_nodes = false;
+  bool requires_reservation = false;
   bool no_reserve = false;
 };
 

@@ -47,10 +47,11 @@ bool is_plain(std::string_view constraint) {
 bool names_known_features(std::string_view constraint,
                           const std::vector<std::vector<std::string>>& feature_sets) {
   const auto terms = split(constraint, kOperators);
-  return std::all_of(terms.begin(), terms.end(), [&](std::string_view term) {
+  return std::ranges::all_of(terms, [&](std::string_view term) {
     const std::string_view name = term.substr(0, term.find('*'));
-    return name.empty() || std::any_of(feature_sets.begin(), feature_sets.end(),
-                                       [&](const auto& features) { return has(features, name); });
+    return name.empty() || std::ranges::any_of(feature_sets, [&](const auto& features) {
+             return has(features, name);
+           });
   });
 }
 

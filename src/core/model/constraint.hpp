@@ -1,4 +1,7 @@
 // The --constraint expression.
+//
+// Mirrors build_feature_list() and _valid_feature_list() of slurmctld/job_scheduler.c, and
+// valid_feature_counts() of slurmctld/node_scheduler.c.
 #pragma once
 
 #include <string>
@@ -11,7 +14,8 @@ namespace sgate {
 // out.
 bool may_satisfy(std::string_view constraint, const std::vector<std::string>& features);
 
-// Whether may_satisfy() says all that the expression asks for.
+// Whether the expression is about each node alone: it has no counts and no brackets, which tie
+// the nodes of a job to each other.
 bool is_plain(std::string_view constraint);
 
 // Whether each feature named is on some node. Slurm refuses the job otherwise.

@@ -2,67 +2,83 @@
 
 #include <array>
 
+#include "core/util/table.hpp"
+
 namespace sgate {
+namespace {
+
+using C = Cause;
+using K = CauseKind;
+using E = ErrorCode;
+
+// clang-format off
+constexpr auto kCauses = std::to_array<CauseRow>({
+    {C::AccountingLimit, K::Accounting},
+    {C::UnknownPartition, K::Name, "Partition", "InvalidPartition", E::InvalidPartition},
+    {C::NoDefaultPartition, K::Name, "Partition", "InvalidPartition", E::NoDefaultPartition},
+    {C::NoAssociation, K::Name, "Account", "InvalidAccount", E::InvalidAccount},
+    {C::PartitionAssociations, K::Name, "Partition", "InvalidAccount", E::PartitionAssociation},
+    {C::UnknownQos, K::Name, "QOS", "InvalidQOS", E::InvalidQos},
+    {C::ForbiddenQos, K::Name, "QOS", "InvalidQOS", E::InvalidQos},
+    {C::QosNeedsReservation, K::Name, "RequiresReservation", "InvalidQOS", E::InvalidQos},
+    {C::PartitionNeedsReservation, K::Name, "ReqResv", "PartitionConfig", E::AccessDenied},
+    {C::ArrayIndex, K::Name, "MaxArraySize", "InvalidArray", E::InvalidArray},
+    {C::Licenses, K::Name, "Licenses", "Licenses", E::InvalidLicenses},
+    {C::PartitionCpus, K::PartitionNodes, "TotalCPUs", "PartitionConfig", E::TooManyCpus},
+    {C::PartitionSize, K::PartitionNodes, "TotalNodes", "PartitionNodeLimit", E::InvalidNodeCount},
+    {C::NodesOutsidePartition, K::PartitionNodes, "Nodes", "PartitionConfig", E::NodesNotInPartition},
+    {C::PartitionMinNodes, K::PartitionLimit, "MinNodes", "PartitionNodeLimit", E::InvalidNodeCount},
+    {C::PartitionMaxNodes, K::PartitionLimit, "MaxNodes", "PartitionNodeLimit", E::InvalidNodeCount},
+    {C::PartitionMaxTime, K::PartitionLimit, "MaxTime", "PartitionTimeLimit", E::InvalidTime},
+    {C::PartitionAccounts, K::PartitionLimit, "AllowAccounts", "PartitionConfig", E::InvalidAccount},
+    {C::PartitionQos, K::PartitionLimit, "AllowQos", "QOSNotAllowed", E::InvalidQos},
+    {C::MaxMemPerNode, K::PartitionLimit, "MaxMemPerNode", "MaxMemPerLimit", E::InvalidMemory},
+    {C::NoMatchingNodes, K::Hardware, "Hardware", "BadConstraints", E::NodeConfiguration},
+    {C::NodeTooSmall, K::Hardware, "Hardware", "BadConstraints", E::NodeConfiguration},
+    {C::NodesTooFew, K::Hardware, "Hardware", "BadConstraints", E::NodeConfiguration},
+    {C::NodesTooSmallTogether, K::Hardware, "Hardware", "BadConstraints", E::NodeConfiguration},
+    {C::CapPerJob, K::SiteRule},
+    {C::CapOverJobs, K::SiteRule},
+    {C::Overcommit, K::SiteRule},
+    {C::Layout, K::SiteRule},
+    {C::SubmitRate, K::SiteRule},
+});
+// clang-format on
+static_assert(is_in_order_of_ids(kCauses));
+
+}  // namespace
 
 std::string_view name_of(Verdict verdict) {
   constexpr std::array<std::string_view, 5> kNames{"ok", "waits", "retry", "never", "duplicate"};
   return kNames.at(static_cast<std::size_t>(verdict));
 }
 
-const CauseRow& row_of(Cause cause) {
-  using C = Cause;
-  using E = ErrorCode;
-  // clang-format off
-  static constexpr CauseRow kRows[] = {
-    {C::AccountingLimit, "", "", E::AccountingPolicy},
-    {C::UnknownPartition, "Partition", "InvalidPartition", E::InvalidPartition},
-    {C::NoDefaultPartition, "Partition", "InvalidPartition", E::NoDefaultPartition},
-    {C::NoAssociation, "Account", "InvalidAccount", E::InvalidAccount},
-    {C::PartitionAssociations, "Partition", "InvalidAccount", E::PartitionAssociation},
-    {C::UnknownQos, "QOS", "InvalidQOS", E::InvalidQos},
-    {C::ForbiddenQos, "QOS", "InvalidQOS", E::InvalidQos},
-    {C::QosNeedsReservation, "RequiresReservation", "InvalidQOS", E::InvalidQos},
-    {C::ArrayIndex, "MaxArraySize", "InvalidArray", E::InvalidArray},
-    {C::Licences, "Licenses", "Licenses", E::InvalidLicences},
-    {C::PartitionNeedsReservation, "ReqResv", "PartitionConfig", E::AccessDenied},
-    {C::PartitionCpus, "TotalCPUs", "PartitionConfig", E::TooManyCpus},
-    {C::PartitionSize, "TotalNodes", "PartitionNodeLimit", E::InvalidNodeCount},
-    {C::NodesOutsidePartition, "Nodes", "PartitionConfig", E::NodesNotInPartition},
-    {C::PartitionMinNodes, "MinNodes", "PartitionNodeLimit", E::InvalidNodeCount},
-    {C::PartitionMaxNodes, "MaxNodes", "PartitionNodeLimit", E::InvalidNodeCount},
-    {C::PartitionMaxTime, "MaxTime", "PartitionTimeLimit", E::InvalidTime},
-    {C::PartitionAccounts, "AllowAccounts", "PartitionConfig", E::InvalidAccount},
-    {C::PartitionQos, "AllowQos", "QOSNotAllowed", E::InvalidQos},
-    {C::MaxMemPerNode, "MaxMemPerNode", "MaxMemPerLimit", E::InvalidMemory},
-    {C::NoMatchingNodes, "Hardware", "BadConstraints", E::NodeConfiguration},
-    {C::NodeTooSmall, "Hardware", "BadConstraints", E::NodeConfiguration},
-    {C::NodesTooFew, "Hardware", "BadConstraints", E::NodeConfiguration},
-    {C::NodesTooSmallTogether, "Hardware", "BadConstraints", E::NodeConfiguration},
-    {C::MaxNodes, "MaxNodes", "SgateMaxNodes", E::AccountingPolicy},
-    {C::MaxCores, "MaxCores", "SgateMaxCores", E::AccountingPolicy},
-    {C::MaxSubmitNodes, "MaxSubmitNodes", "SgateMaxSubmitNodes", E::AccountingPolicy},
-    {C::MaxSubmitCores, "MaxSubmitCores", "SgateMaxSubmitCores", E::AccountingPolicy},
-    {C::Overcommit, "Overcommit", "SgateOvercommit", E::AccountingPolicy},
-    {C::Layout, "Layout", "SgateLayout", E::AccountingPolicy},
-    {C::SubmitRate, "SubmitRate", "SgateSubmitRate", E::AccountingPolicy},
-  };
-  // clang-format on
-  return kRows[static_cast<std::size_t>(cause)];
+const CauseRow& row_of(Cause cause) { return kCauses.at(static_cast<std::size_t>(cause)); }
+
+bool Finding::measures(Measure measure) const {
+  return cause == Cause::AccountingLimit && row_of(limit).measure == measure;
+}
+
+bool Finding::has_scope(Scope scope) const {
+  return cause == Cause::AccountingLimit && row_of(limit).scope == scope;
 }
 
 std::string_view Finding::limit_name() const {
+  if (kind() == CauseKind::SiteRule) return rule_key;
   return cause == Cause::AccountingLimit ? row_of(limit).name : row_of(cause).limit;
 }
 
 std::string Finding::reason() const {
+  if (kind() == CauseKind::SiteRule) return "Sgate" + std::string(rule_key);
   if (cause != Cause::AccountingLimit) return std::string(row_of(cause).reason);
   const LimitRow& row = row_of(limit);
-  return reason_token((qos != nullptr ? row.qos : row.association).tokens, resource);
+  return reason_name((qos != nullptr ? row.qos : row.association).reasons, resource);
 }
 
 bool Finding::same_limit(const Finding& other) const {
   if (cause != other.cause || resource != other.resource) return false;
-  if (is_rule(cause)) return subject == other.subject;
+  if (kind() == CauseKind::SiteRule)
+    return rule_key == other.rule_key && rule_source == other.rule_source;
   if (cause != Cause::AccountingLimit) return partition == other.partition;
   return limit == other.limit && association == other.association && qos == other.qos;
 }
@@ -70,25 +86,25 @@ bool Finding::same_limit(const Finding& other) const {
 double Finding::excess() const {
   const auto asked = static_cast<double>(add(requested, verdict == Verdict::Never ? 0 : used)) + 1;
   const auto allowed = static_cast<double>(value) + 1;
-  return std::max(asked / allowed, allowed / asked);  // minimums are missed from below
+  return std::max(asked / allowed, allowed / asked);  // a minimum is missed from below
 }
 
 Finding never(Cause cause, std::string_view partition, std::string_view resource, Count value,
               Count requested) {
-  Finding finding{Verdict::Never, cause, resource, value, requested};
-  finding.partition = partition;
-  return finding;
+  return {.cause = cause,
+          .partition = partition,
+          .resource = resource,
+          .value = value,
+          .requested = requested};
 }
 
-Finding never_by_name(Cause cause, std::string_view partition, std::string_view subject) {
-  Finding finding = never(cause, partition);
-  finding.subject = subject;
-  return finding;
+Finding never_by_name(Cause cause, std::string_view partition, std::string_view name) {
+  return {.cause = cause, .partition = partition, .name = name};
 }
 
 void add_finding(Findings& findings, const Finding& finding) {
-  const auto same = std::find_if(findings.begin(), findings.end(),
-                                 [&](const Finding& other) { return other.same_limit(finding); });
+  const auto same = std::ranges::find_if(
+      findings, [&](const Finding& other) { return other.same_limit(finding); });
   if (same == findings.end()) {
     findings.push_back(finding);
   } else if (finding.verdict > same->verdict) {

@@ -1,4 +1,5 @@
-// What stands in a job's way. A finding holds figures and no prose, as advice makes many of them.
+// What stands in a job's way. A finding holds figures and no sentences, since the search for fixes
+// makes many that nobody reads.
 #pragma once
 
 #include <string>
@@ -13,7 +14,9 @@ enum class Verdict { Ok, Waits, Retry, Never, Duplicate };  // from better to wo
 
 std::string_view name_of(Verdict verdict);
 
-// The error that a client gets; its text is the last line that sbatch prints.
+constexpr bool is_refusal(Verdict verdict) { return verdict > Verdict::Waits; }
+
+// The ESLURM_ error that a client gets. Its text is the last line that sbatch prints.
 enum class ErrorCode {
   AccountingPolicy,
   InvalidPartition,
@@ -29,16 +32,22 @@ enum class ErrorCode {
   InvalidTimeMin,
   InvalidMemory,
   InvalidArray,
-  InvalidLicences,
+  InvalidLicenses,
   PartitionConfiguration,
   NodeConfiguration,
   DuplicateJob,
   TryAgain,
 };
 
+struct Refusal {
+  ErrorCode code = ErrorCode::AccountingPolicy;
+  // The line that Slurm prints above the error's text, such as AssocMaxSubmitJobLimit; often none.
+  std::string slurm_line{};
+};
+
+// The order means nothing: code that needs a group of causes asks for their CauseKind.
 enum class Cause {
-  AccountingLimit,  // a row of the limit table
-  // What was named cannot be used.
+  AccountingLimit,
   UnknownPartition,
   NoDefaultPartition,
   NoAssociation,
@@ -46,10 +55,9 @@ enum class Cause {
   UnknownQos,
   ForbiddenQos,
   QosNeedsReservation,
-  ArrayIndex,
-  Licences,
-  // The partition's bounds, in the order of Slurm's check.
   PartitionNeedsReservation,
+  ArrayIndex,
+  Licenses,
   PartitionCpus,
   PartitionSize,
   NodesOutsidePartition,
@@ -59,30 +67,32 @@ enum class Cause {
   PartitionAccounts,
   PartitionQos,
   MaxMemPerNode,
-  // The hardware.
   NoMatchingNodes,
   NodeTooSmall,
   NodesTooFew,
   NodesTooSmallTogether,
-  // The site's rules; `subject` is the rule's file and line.
-  MaxNodes,
-  MaxCores,
-  MaxSubmitNodes,
-  MaxSubmitCores,
+  CapPerJob,
+  CapOverJobs,
   Overcommit,
   Layout,
   SubmitRate,
 };
 
-constexpr Cause kLastCause = Cause::SubmitRate;
-
-constexpr bool is_rule(Cause cause) { return cause >= Cause::MaxNodes; }
+enum class CauseKind {
+  Accounting,      // a row of the limit table
+  Name,            // the job names something that does not exist, or that it may not use
+  PartitionNodes,  // the job asks for more than the partition's nodes add up to
+  PartitionLimit,  // a setting of the partition
+  Hardware,        // no set of the partition's nodes can hold the job
+  SiteRule,
+};
 
 struct CauseRow {
   Cause id;
-  std::string_view limit;   // the setting at fault
-  std::string_view reason;  // what squeue would show
-  ErrorCode code;
+  CauseKind kind;
+  std::string_view limit{};   // the setting at fault; empty where the Finding names it
+  std::string_view reason{};  // what squeue would show
+  ErrorCode code = ErrorCode::AccountingPolicy;
 };
 
 const CauseRow& row_of(Cause cause);
@@ -90,20 +100,28 @@ const CauseRow& row_of(Cause cause);
 struct Finding {
   Verdict verdict = Verdict::Never;
   Cause cause = Cause::AccountingLimit;
-  std::string_view resource{};
-  Count value = 0, requested = 0, used = 0;
+  std::string_view partition{};
+  std::string_view name{};  // the name, node list or constraint that was refused
 
-  // For Cause::AccountingLimit; one of the owners is set.
-  Limit limit = Limit::GrpSubmitJobs;
+  std::string_view resource{};  // empty if the finding has no figures
+  Count value = 0, requested = 0, used = 0;
+  Count earlier = 0;  // the part of `requested` that earlier heterogeneous components ask for
+  Count nodes = 0;    // how many nodes the figures are for
+
+  // For CauseKind::Accounting. The owner is the association or the QOS, and the other is null.
+  LimitId limit = LimitId::GrpSubmitJobs;
   const Association* association = nullptr;
   const Qos* qos = nullptr;
   bool by_partition = false;  // the QOS is the partition's
-  Count earlier = 0;          // the part of `requested` that earlier components ask for
 
-  std::string_view partition{};
-  std::string_view subject{};   // the name that was refused, or another word that the cause needs
-  Count seconds = 0, wait = 0;  // of a rate: its period, and until the next submission
-  Count nodes = 0;              // how many nodes the figures are for
+  // For CauseKind::SiteRule.
+  std::string_view rule_key{}, rule_source{};  // as in "MaxNodes" and "rules.conf:3"
+  Count seconds = 0, wait = 0;  // of a rate: its period, and the time until the next submission
+
+  [[nodiscard]] CauseKind kind() const { return row_of(cause).kind; }
+  // Whether this is an accounting limit that measures that.
+  [[nodiscard]] bool measures(Measure measure) const;
+  [[nodiscard]] bool has_scope(Scope scope) const;
 
   [[nodiscard]] std::string_view limit_name() const;
   [[nodiscard]] std::string reason() const;
@@ -116,11 +134,11 @@ using Findings = std::vector<Finding>;
 
 Finding never(Cause cause, std::string_view partition, std::string_view resource = {},
               Count value = 0, Count requested = 0);
-Finding never_by_name(Cause cause, std::string_view partition, std::string_view subject);
+Finding never_by_name(Cause cause, std::string_view partition, std::string_view name);
 
 Verdict worst(const Findings& findings);
 
-// Keeps one finding for each limit: the first of the worst.
+// Keeps one finding for each limit: the first of those with the worst verdict.
 void add_finding(Findings& findings, const Finding& finding);
 
 }  // namespace sgate

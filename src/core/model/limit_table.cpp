@@ -3,16 +3,18 @@
 #include <utility>
 
 #include "core/util/strings.hpp"
+#include "core/util/table.hpp"
 
 namespace sgate {
 
 const std::array<LimitRow, kLimitCount>& limit_table() {
-  using L = Limit;
+  using L = LimitId;
   using M = Measure;
   using S = Scope;
   constexpr Checked kAlways = Checked::AtSubmission;
   constexpr Checked kDeny = Checked::WithDenyOnLimit;
   constexpr Checked kLater = Checked::WhenScheduling;
+  // Each row ends with two Checks: for an association, and for a QOS.
   // clang-format off
   static constexpr std::array<LimitRow, kLimitCount> kRows{{
     {L::GrpSubmitJobs, "GrpSubmitJobs", M::QueuedJobs, S::Group, kAlways,
@@ -25,7 +27,7 @@ const std::array<LimitRow, kLimitCount>& limit_table() {
      {}, {13, {"MaxSubmitJobsPerAccount"}}},
     {L::GrpJobs, "GrpJobs", M::RunningJobs, S::Group, kLater,
      {20, {"AssocGrpJobsLimit"}}, {20, {"QOSGrpJobsLimit"}}},
-    {L::GrpWall, "GrpWall", M::Minutes, S::Budget, kDeny,
+    {L::GrpWall, "GrpWall", M::Minutes, S::Cumulative, kDeny,
      {5, {"AssocGrpWallLimit"}}, {10, {"QOSGrpWallLimit"}}},
     {L::MaxJobs, "MaxJobs", M::RunningJobs, S::User, kLater,
      {21, {"AssocMaxJobsLimit"}}, {}},
@@ -35,55 +37,56 @@ const std::array<LimitRow, kLimitCount>& limit_table() {
      {}, {22, {"QOSMaxJobsPerUserLimit"}}},
     {L::MaxWall, "MaxWall", M::Minutes, S::Job, kDeny,
      {10, {"AssocMaxWallDurationPerJobLimit"}}, {9, {"QOSMaxWallDurationPerJobLimit"}}},
-    {L::GrpTresMins, "GrpTRESMins", M::ResourceMinutes, S::Budget, kDeny,
+    {L::GrpTresMins, "GrpTRESMins", M::TresMinutes, S::Cumulative, kDeny,
      {3, {"AssocGrpCPUMinutesLimit", "AssocGrpMemMinutes", "", "AssocGrp{}Minutes"}},
      {5, {"QOSGrpCPUMinutesLimit", "", "", "QOSGrp{}Minutes"}}},
-    {L::GrpTres, "GrpTRES", M::Resource, S::Group, kDeny,
+    {L::GrpTres, "GrpTRES", M::Tres, S::Group, kDeny,
      {1, {"AssocGrpCpuLimit", "AssocGrpMemLimit", "AssocGrpNodeLimit", "AssocGrp{}"}},
      {2, {"QOSGrpCpuLimit", "QOSGrpMemLimit", "QOSGrpNodeLimit", "QOSGrp{}"}}},
-    {L::GrpTresRunMins, "GrpTRESRunMins", M::ResourceMinutes, S::Group, kDeny,
+    {L::GrpTresRunMins, "GrpTRESRunMins", M::TresMinutes, S::Group, kDeny,
      {4, {"AssocGrpCPURunMinutesLimit", "AssocGrpMemRunMinutes", "", "AssocGrp{}RunMinutes"}},
      {6, {"QOSGrpCPURunMinutesLimit", "", "", "QOSGrp{}RunMinutes"}}},
-    {L::MaxTresRunMinsPerAccount, "MaxTRESRunMinsPerAccount", M::ResourceMinutes, S::Account, kDeny,
+    {L::MaxTresRunMinsPerAccount, "MaxTRESRunMinsPerAccount", M::TresMinutes, S::Account, kDeny,
      {}, {7, {"", "", "", "Max{}RunMinsPerAccount"}}},
-    {L::MaxTresRunMinsPerUser, "MaxTRESRunMinsPerUser", M::ResourceMinutes, S::User, kDeny,
+    {L::MaxTresRunMinsPerUser, "MaxTRESRunMinsPerUser", M::TresMinutes, S::User, kDeny,
      {}, {8, {"", "", "", "Max{}RunMinsPerUser"}}},
-    {L::MaxTresMinsPerJob, "MaxTRESMinsPerJob", M::ResourceMinutes, S::Job, kDeny,
+    {L::MaxTresMinsPerJob, "MaxTRESMinsPerJob", M::TresMinutes, S::Job, kDeny,
      {9, {"AssocMaxCpuMinutesPerJobLimit", "AssocMaxMemMinutesPerJob", "", "AssocMax{}MinutesPerJob"}},
      {4, {"QOSMaxCpuMinutesPerJobLimit", "", "", "QOSMax{}MinutesPerJob"}}},
-    {L::MaxTresPerJob, "MaxTRESPerJob", M::Resource, S::Job, kDeny,
+    {L::MaxTresPerJob, "MaxTRESPerJob", M::Tres, S::Job, kDeny,
      {6, {"AssocMaxCpuPerJobLimit", "AssocMaxMemPerJob", "AssocMaxNodePerJobLimit", "AssocMax{}PerJob"}},
      {11, {"QOSMaxCpuPerJobLimit", "", "QOSMaxNodePerJobLimit", "QOSMax{}PerJob"}}},
-    {L::MaxTresPerNode, "MaxTRESPerNode", M::Resource, S::Node, kDeny,
+    {L::MaxTresPerNode, "MaxTRESPerNode", M::Tres, S::Node, kDeny,
      {7, {"", "AssocMaxMemPerNode", "AssocMaxUnknownPerNode", "AssocMax{}PerNode"}},
      {12, {"", "", "QOSMaxUnknownPerNode", "QOSMax{}PerNode"}}},
-    {L::MinTresPerJob, "MinTRESPerJob", M::Resource, S::Minimum, kDeny,
+    {L::MinTresPerJob, "MinTRESPerJob", M::Tres, S::Minimum, kDeny,
      {}, {15, {"QOSMinCpuNotSatisfied", "", "", "QOSMin{}"}}},
-    {L::MaxTresPerAccount, "MaxTRESPerAccount", M::Resource, S::Account, kDeny,
+    {L::MaxTresPerAccount, "MaxTRESPerAccount", M::Tres, S::Account, kDeny,
      {}, {1, {"", "", "", "Max{}PerAccount"}}},
-    {L::MaxTresPerUser, "MaxTRESPerUser", M::Resource, S::User, kDeny,
+    {L::MaxTresPerUser, "MaxTRESPerUser", M::Tres, S::User, kDeny,
      {}, {2, {"QOSMaxCpuPerUserLimit", "", "QOSMaxNodePerUserLimit", "QOSMax{}PerUser"}}},
   }};
   // clang-format on
+  static_assert(is_in_order_of_ids(kRows));
   return kRows;
 }
 
-const LimitRow& row_of(Limit limit) { return limit_table()[static_cast<std::size_t>(limit)]; }
+const LimitRow& row_of(LimitId limit) { return limit_table()[static_cast<std::size_t>(limit)]; }
 
-bool binds_children(Limit limit) {
+bool binds_children(LimitId limit) {
   const Scope scope = row_of(limit).scope;
-  return scope == Scope::Group || scope == Scope::Budget;
+  return scope == Scope::Group || scope == Scope::Cumulative;
 }
 
 bool is_shared(Scope scope) {
   return scope != Scope::Job && scope != Scope::Node && scope != Scope::Minimum;
 }
 
-std::string reason_token(const Tokens& tokens, std::string_view resource) {
-  if (tokens.other.empty()) return std::string(tokens.cpu);
-  if (resource == "cpu" && !tokens.cpu.empty()) return std::string(tokens.cpu);
-  if (resource == "mem" && !tokens.memory.empty()) return std::string(tokens.memory);
-  if (resource == "node" && !tokens.node.empty()) return std::string(tokens.node);
+std::string reason_name(const ReasonNames& reasons, std::string_view resource) {
+  if (reasons.other.empty()) return std::string(reasons.cpu);
+  if (resource == "cpu" && !reasons.cpu.empty()) return std::string(reasons.cpu);
+  if (resource == "mem" && !reasons.memory.empty()) return std::string(reasons.memory);
+  if (resource == "node" && !reasons.node.empty()) return std::string(reasons.node);
 
   constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kWords{{
       {"cpu", "Cpu"},
@@ -97,11 +100,11 @@ std::string reason_token(const Tokens& tokens, std::string_view resource) {
   }};
   std::string_view word = "Unknown";
   for (const auto& [prefix, name] : kWords) {
-    if (starts_with(resource, prefix)) word = name;
+    if (resource.starts_with(prefix)) word = name;
   }
-  if (word == "License" && contains(tokens.other, "PerNode")) word = "Unknown";
-  std::string token(tokens.other);
-  return token.replace(token.find("{}"), 2, word);
+  if (word == "License" && contains(reasons.other, "PerNode")) word = "Unknown";
+  std::string reason(reasons.other);
+  return reason.replace(reason.find("{}"), 2, word);
 }
 
 }  // namespace sgate

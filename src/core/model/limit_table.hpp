@@ -1,4 +1,7 @@
 // The table of association and QOS limits.
+//
+// Mirrors slurmctld/acct_policy.c: _qos_policy_validate() and _acct_policy_validate() for the order
+// of the checks at submission, and _get_tres_state_reason() for the reasons.
 #pragma once
 
 #include <array>
@@ -8,7 +11,7 @@
 namespace sgate {
 
 // In the order in which the scheduler checks them.
-enum class Limit {
+enum class LimitId {
   GrpSubmitJobs,
   MaxSubmitJobs,
   MaxSubmitJobsPerUser,
@@ -32,9 +35,9 @@ enum class Limit {
   MaxTresPerUser,
 };
 
-constexpr std::size_t kLimitCount = static_cast<std::size_t>(Limit::MaxTresPerUser) + 1;
+constexpr std::size_t kLimitCount = static_cast<std::size_t>(LimitId::MaxTresPerUser) + 1;
 
-enum class Measure { QueuedJobs, RunningJobs, Resource, ResourceMinutes, Minutes };
+enum class Measure { QueuedJobs, RunningJobs, Tres, TresMinutes, Minutes };
 
 enum class Scope {
   Job,
@@ -42,8 +45,8 @@ enum class Scope {
   Minimum,  // the job must ask for at least this
   User,
   Account,
-  Group,   // everyone under the association or in the QOS
-  Budget,  // as Group, and what is used stays used
+  Group,       // everyone under the association or in the QOS
+  Cumulative,  // as Group, but finished jobs still count, until their usage decays or is reset
 };
 
 enum class Checked {
@@ -52,18 +55,23 @@ enum class Checked {
   WhenScheduling,
 };
 
-// Slurm's reason token by resource. `other` takes GRES, License, Billing and so on at {}.
-struct Tokens {
+// What squeue shows as the Reason, by TRES. In `other`, {} stands for GRES, License, Billing and
+// so on. A limit that counts no TRES has its one reason in `cpu`.
+struct ReasonNames {
   std::string_view cpu{}, memory{}, node{}, other{};
 };
 
+// One limit as an association or a QOS has it.
 struct Check {
-  int order = 0;  // in Slurm's submit-time check; 0 where this kind of owner has no such limit
-  Tokens tokens{};
+  // The limit's position in _acct_policy_validate() or _qos_policy_validate(). Slurm reports the
+  // first limit that a job breaks. From 20 up, only the scheduler checks the limit; 0 means that
+  // this kind of owner has no such limit.
+  int order = 0;
+  ReasonNames reasons{};
 };
 
 struct LimitRow {
-  Limit id;
+  LimitId id;
   std::string_view name;  // as sacctmgr spells it
   Measure measure;
   Scope scope;
@@ -72,13 +80,13 @@ struct LimitRow {
 };
 
 const std::array<LimitRow, kLimitCount>& limit_table();
-const LimitRow& row_of(Limit limit);
+const LimitRow& row_of(LimitId limit);
 
 // Whether an account's limit counts for the associations below it. The others are only inherited.
-bool binds_children(Limit limit);
+bool binds_children(LimitId limit);
 // Whether other jobs' usage counts against the limit.
 bool is_shared(Scope scope);
 
-std::string reason_token(const Tokens& tokens, std::string_view resource);
+std::string reason_name(const ReasonNames& reasons, std::string_view resource);
 
 }  // namespace sgate

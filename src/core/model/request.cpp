@@ -38,7 +38,7 @@ void read_gres(Request& request, std::string_view text, Count GresRequest::*amou
     return;
   }
   for (const std::string_view item : split(text)) {
-    if (!starts_with(item, "gres:") && !starts_with(item, "gres/")) continue;
+    if (!item.starts_with("gres:") && !item.starts_with("gres/")) continue;
     auto fields = split(item.substr(5), ":=");
     const auto count = fields.size() > 1 ? parse_scaled(fields.back()) : std::nullopt;
     if (count) fields.pop_back();
@@ -48,12 +48,13 @@ void read_gres(Request& request, std::string_view text, Count GresRequest::*amou
     }
     if (count == Count{0}) continue;
     const std::string_view type = fields.size() == 2 ? fields[1] : "";
-    auto known = std::find_if(request.gres.begin(), request.gres.end(), [&](const auto& gres) {
+    auto known = std::ranges::find_if(request.gres, [&](const auto& gres) {
       return gres.name == fields[0] && gres.type == type;
     });
     if (known == request.gres.end()) {
       const auto length = static_cast<std::size_t>(fields.back().end() - fields[0].begin());
-      known = request.gres.insert(known, {fields[0], type, {fields[0].data(), length}});
+      known = request.gres.insert(
+          known, {.name = fields[0], .type = type, .spelling = {fields[0].data(), length}});
     }
     (*known).*amount = count.value_or(1);
   }
@@ -68,7 +69,7 @@ Count read_per_gpu(std::string_view text) {
   return 0;
 }
 
-void read_licences(Request& request, std::string_view text) {
+void read_licenses(Request& request, std::string_view text) {
   // "a|b" leaves the choice to Slurm, so neither is certain to count.
   if (text.size() > kLongestList || contains(text, "|")) return;
   for (const std::string_view item : split(text, ",;")) {
@@ -78,10 +79,10 @@ void read_licences(Request& request, std::string_view text) {
       request.unreadable = true;
       continue;
     }
-    const auto known = std::find_if(request.licences.begin(), request.licences.end(),
-                                    [&](const auto& licence) { return licence.name == fields[0]; });
-    if (known == request.licences.end()) {
-      request.licences.push_back({fields[0], *count});
+    const auto known = std::ranges::find_if(
+        request.licenses, [&](const auto& license) { return license.name == fields[0]; });
+    if (known == request.licenses.end()) {
+      request.licenses.push_back({fields[0], *count});
     } else {
       known->count = add(known->count, *count);
     }

@@ -1,95 +1,105 @@
-// A job as it was asked for. The text points into the shell's record of it.
+// A job as it was asked for.
+//
+// Mirrors job_desc_msg_t of slurm/slurm.h. The readers of GRES, licenses and arrays mirror
+// gres_job_state_validate(), license_validate() and _valid_array_inx() of slurmctld/job_mgr.c.
 #pragma once
 
 #include <memory>
 #include <optional>
 #include <string_view>
-#include <tuple>
 #include <vector>
 
 #include "core/model/cluster.hpp"
 
 namespace sgate {
 
+// sbatch options, as in {"--ntasks=8", "--time=30:00"}.
+using Options = std::vector<std::string>;
+
 struct GresRequest {
-  std::string_view name, type;
-  std::string_view spelling;  // "gpu" or "gpu:a100"
+  std::string_view name{}, type{};
+  std::string_view spelling{};  // "gpu" or "gpu:a100"
   Count per_job = 0, per_node = 0, per_socket = 0, per_task = 0;
 
   [[nodiscard]] bool is_gpu() const { return name == "gpu"; }
+  bool operator==(const GresRequest&) const = default;
 };
 
-struct LicenceRequest {
+struct LicenseRequest {
   std::string_view name;
   Count count = 1;
+
+  bool operator==(const LicenseRequest&) const = default;
 };
 
+// The second part of --distribution: how a node's tasks are spread over its sockets.
+enum class SocketDistribution { Default, Block, Cyclic };
+
+// Keeps the text that a changed request points to. Requests compare equal whatever it holds.
+class OwnedText {
+ public:
+  std::string_view keep(std::string text) {
+    return *texts_.emplace_back(std::make_shared<const std::string>(std::move(text)));
+  }
+  bool operator==(const OwnedText& /*other*/) const { return true; }
+
+ private:
+  std::vector<std::shared_ptr<const std::string>> texts_;
+};
+
+// The text fields point into Slurm's job description. A Request, and any Finding or Resolution made
+// from it, must not be read once that description has been changed or freed.
 struct Request {
   std::uint32_t uid = 0, gid = 0;
-  std::string_view account, partitions, qos, reservation;
-  std::string_view constraint, required_nodes, excluded_nodes, array;
+  std::string_view account{}, partitions{}, qos{}, reservation{};
+  std::string_view constraint{}, required_nodes{}, excluded_nodes{}, array{};
 
   Count min_cpus = 1;
-  std::optional<Count> tasks, cpus_per_task, min_nodes, max_nodes, cpus_per_node;
-  std::optional<Count> tasks_per_node, tasks_per_socket, tasks_per_gpu;
-  std::optional<Cap> tasks_per_core;
-  std::optional<Count> sockets_per_node, cores_per_socket, threads_per_core;
-  std::optional<Memory> memory;
+  std::optional<Count> tasks{}, cpus_per_task{}, min_nodes{}, max_nodes{}, mincpus{};
+  std::optional<Count> tasks_per_node{}, tasks_per_socket{}, tasks_per_gpu{};
+  std::optional<MaybeUnlimited> tasks_per_core{};
+  std::optional<Count> sockets_per_node{}, cores_per_socket{}, threads_per_core{};
+  std::optional<Memory> memory{};
   Count tmp_disk = 0;
-  std::vector<GresRequest> gres;
+  std::vector<GresRequest> gres{};
   Count cpus_per_gpu = 0, memory_per_gpu = 0;
-  std::vector<LicenceRequest> licences;
+  std::vector<LicenseRequest> licenses{};
 
-  std::optional<Cap> time;
-  std::optional<Count> time_min;
+  std::optional<MaybeUnlimited> time{};
+  std::optional<Count> time_min{};
   bool has_deadline = false;
 
-  bool exclusive = false, overcommit = false;
-  bool fewest_nodes = false;      // --use-min-nodes
-  bool spread = false;            // --spread-job
-  bool sets_cores_aside = false;  // --core-spec, --thread-spec
-  bool places_tasks = false;      // a plane or arbitrary distribution
-  bool fills_sockets = false;     // --distribution=*:block
-  bool cycles_sockets = false;    // --distribution=*:cyclic
-  bool unreadable = false;        // holds text that sgate cannot read, and Slurm probably cannot
+  bool exclusive = false, overcommit = false, use_min_nodes = false, spread_job = false;
+  bool core_spec = false;           // --core-spec or --thread-spec
+  bool plane_or_arbitrary = false;  // of --distribution
+  SocketDistribution socket_distribution = SocketDistribution::Default;
+  bool unreadable = false;  // some field has text that sgate cannot parse
 
-  // Where options were typed; only advice looks, to answer in the same spelling.
-  std::string_view command_line, script;
+  // Where the options were typed. Advice reads these to answer in the user's own spelling.
+  std::string_view command_line{}, script{};
 
-  std::vector<std::size_t> excluded_kinds;  // by a site rule
-  std::vector<std::shared_ptr<const std::string>> own_text;
+  std::vector<std::size_t> excluded_kinds{};  // positions in Cluster::kinds, added by a site rule
+  OwnedText owned{};
 
-  // For text that a changed request points to.
-  std::string_view keep(std::string text) {
-    return *own_text.emplace_back(std::make_shared<const std::string>(std::move(text)));
+  [[nodiscard]] bool fills_sockets() const {
+    return socket_distribution == SocketDistribution::Block;
   }
-
   [[nodiscard]] bool mentions(std::string_view option) const;
-
-  // Every field that a verdict depends on.
-  [[nodiscard]] auto fields() const {
-    return std::tie(uid, gid, account, partitions, qos, reservation, constraint, required_nodes,
-                    excluded_nodes, array, min_cpus, tasks, cpus_per_task, min_nodes, max_nodes,
-                    cpus_per_node, tasks_per_node, tasks_per_socket, tasks_per_gpu, tasks_per_core,
-                    sockets_per_node, cores_per_socket, threads_per_core, memory, tmp_disk, gres,
-                    cpus_per_gpu, memory_per_gpu, licences, time, time_min, has_deadline, exclusive,
-                    overcommit, fewest_nodes, spread, sets_cores_aside, places_tasks, fills_sockets,
-                    cycles_sockets, unreadable, excluded_kinds);
-  }
+  bool operator==(const Request&) const = default;
 };
 
 // Reads one of Slurm's tres_per_* strings ("gres:gpu:a100:2", "gres/gpu=2") into `amount`.
 void read_gres(Request& request, std::string_view text, Count GresRequest::*amount);
 // The GPU entry of cpus_per_tres or mem_per_tres.
 Count read_per_gpu(std::string_view text);
-void read_licences(Request& request, std::string_view text);
+void read_licenses(Request& request, std::string_view text);
 
 struct ArraySize {
   Count tasks = 1;
   Count last_index = 0;
 };
 
-// Empty for text that is no array, or that is too intricate to count quickly.
+// The result is empty for text that is not an array, or that would take too long to count.
 std::optional<ArraySize> read_array(std::string_view text, Count max_array_size);
 
 }  // namespace sgate

@@ -61,7 +61,7 @@ std::string format_quantity(std::string_view resource, Count amount, Count besid
     return amount >= kEndlessMinutes ? "unlimited time"
                                      : fmt::format("{} ({} min)", figure, amount);
   }
-  if (starts_with(resource, "gres/")) resource.remove_prefix(5);
+  if (resource.starts_with("gres/")) resource.remove_prefix(5);
   for (const Noun& noun : kNouns) {
     if (noun.resource == resource)
       return fmt::format("{} {}", figure, amount == 1 ? noun.one : noun.many);
@@ -70,9 +70,9 @@ std::string format_quantity(std::string_view resource, Count amount, Count besid
   const auto after = [&](std::string_view prefix) {
     return printable(resource.substr(prefix.size()));
   };
-  if (starts_with(resource, "gpu:"))
+  if (resource.starts_with("gpu:"))
     return fmt::format("{} {} GPU{}", figure, after("gpu:"), plural);
-  if (starts_with(resource, "license/"))
+  if (resource.starts_with("license/"))
     return fmt::format("{} {} licence{}", figure, after("license/"), plural);
   return fmt::format("{} {}", figure, printable(resource));
 }

@@ -1,4 +1,4 @@
-// What Slurm counts (its TRES), and how amounts of it are written.
+// Slurm's trackable resources (TRES), and how amounts of them are written.
 #pragma once
 
 #include <string>
@@ -9,21 +9,21 @@
 
 namespace sgate {
 
-// A position in the cluster's TRES table. Slurm fixes the first few.
-using ResourceId = std::size_t;
-constexpr ResourceId kCpu = 0;
-constexpr ResourceId kMemory = 1;
-constexpr ResourceId kNode = 3;
-constexpr ResourceId kBilling = 4;
+// A position in the cluster's TRES table. Slurm fixes the first few (TRES_ARRAY_CPU and so on).
+using TresIndex = std::size_t;
+constexpr TresIndex kCpu = 0;
+constexpr TresIndex kMemory = 1;
+constexpr TresIndex kNode = 3;
+constexpr TresIndex kBilling = 4;
 
-using Amounts = std::vector<Count>;  // by ResourceId
+using TresCounts = std::vector<Count>;  // by TresIndex
 
-// The names of things that are limited but are no TRES.
+// A resource is a TRES, or one of these other things that a limit can count.
 constexpr std::string_view kJobs = "jobs";
 constexpr std::string_view kTime = "time";
 constexpr std::string_view kCores = "cores";
 
-// What Slurm multiplies by when a job has no time limit.
+// The minutes that Slurm counts against TRES-minute limits for a job without a time limit.
 constexpr Count kEndlessMinutes = 0xfffffffe;
 
 // Slurm's time format: 30:00, 12:00:00, 7-00:00:00.

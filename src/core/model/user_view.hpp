@@ -7,26 +7,27 @@
 
 #include "core/model/accounting.hpp"
 #include "core/model/cluster.hpp"
+#include "core/model/visibility.hpp"
 
 namespace sgate {
 
 // Look-ups are lazy, so that an ordinary submission reads only its own association chain.
-// Whatever they return lives as long as the Site.
-class Site {
+// Whatever they return lives as long as the view.
+class UserView {
  public:
-  Site() = default;
-  Site(const Site&) = delete;
-  Site& operator=(const Site&) = delete;
-  virtual ~Site() = default;
+  UserView() = default;
+  UserView(const UserView&) = delete;
+  UserView& operator=(const UserView&) = delete;
+  virtual ~UserView() = default;
 
   [[nodiscard]] virtual const Cluster& cluster() const = 0;
 
   virtual bool is_federated() = 0;
   // False without slurmdbd, and until the controller has heard from it.
   virtual bool has_accounting() = 0;
-  virtual std::string_view user_name() = 0;  // empty if it cannot be had without the name service
+  virtual std::string_view user_name() = 0;  // empty if only the name service knows it
   virtual std::string_view default_account() = 0;
-  // The one for that partition, else the account's general one.
+  // The user's association for that partition, or else the one for the account as a whole.
   virtual const Association* association(std::string_view account, std::string_view partition) = 0;
   virtual std::vector<const Association*> associations() = 0;
 
@@ -38,16 +39,13 @@ class Site {
   // Whether the user is known to pass the partition's AllowGroups. False proves nothing, since
   // Slurm then asks the name service.
   virtual bool in_allowed_group(const Partition& partition) = 0;
-  // Empty for an unknown reservation; "" for one without a partition.
+  // The result is empty for an unknown reservation, and "" for one without a partition.
   virtual std::optional<std::string_view> reservation_partition(std::string_view name) = 0;
-  // Node indices without repeats; empty if a name is unknown.
+  // Node indices without repeats. The result is empty if a name is unknown.
   virtual std::optional<std::vector<std::size_t>> nodes(std::string_view hostlist) = 0;
-  // How many the cluster has; empty for an unknown name.
-  virtual std::optional<Count> licences(std::string_view name) = 0;
-  // Operators and admins, from whom PrivateData hides nothing.
-  virtual bool is_operator() = 0;
-  // Whether PrivateData keeps that parent account from this user.
-  virtual bool hides(const Association& association) = 0;
+  // How many licenses of that name the cluster has. The result is empty for an unknown name.
+  virtual std::optional<Count> licenses(std::string_view name) = 0;
+  virtual const Visibility& visibility() = 0;
 };
 
 }  // namespace sgate

@@ -12,45 +12,46 @@ using Lines = std::vector<std::string>;
 
 constexpr std::size_t kMostRoutesNamed = 200;
 
-void explain_cpus(Lines& lines, const Request& request, const Prospect& prospect) {
-  const JobSize& size = prospect.size;
-  const Shape& shape = *prospect.shape;
-  const NodeKind& kind = *shape.fit.kind;
+void explain_cpus(Lines& lines, const Request& request, const RouteResult& route_result) {
+  const JobSize& size = route_result.size;
+  const AllocationBounds& allocation = *route_result.allocation;
+  const NodeKind& kind = *allocation.fit.kind;
   const Count asked = request.min_cpus;
   if (size.whole_nodes) {
     lines.push_back(fmt::format("{} takes {} whole, and every CPU and GPU on a node counts{}",
                                 request.exclusive ? "--exclusive" : "this partition",
-                                format_quantity("node", shape.nodes),
-                                shape.mixed ? "" : fmt::format(" ({} CPUs each)", kind.cpus)));
+                                format_quantity("node", allocation.nodes),
+                                allocation.mixed ? "" : fmt::format(" ({} CPUs each)", kind.cpus)));
     return;
   }
-  if (shape.least[kCpu] <= asked) return;
+  if (allocation.least[kCpu] <= asked) return;
   if (size.memory_added_cpus) {
     lines.push_back(
         fmt::format("Slurm adds CPUs to keep the memory within {} per CPU (MaxMemPerCPU)",
-                    format_memory(prospect.route.partition->max_memory->mib)));
+                    format_memory(route_result.route.partition->max_memory->mib)));
   }
   if (size.cpus_per_gpu > 0) {
     lines.push_back(fmt::format("each GPU brings {}{}", format_quantity("cpu", size.cpus_per_gpu),
                                 request.cpus_per_gpu > 0 ? "" : " (DefCpuPerGPU)"));
   }
-  if (prospect.route.partition->unit == Unit::Socket) {
+  if (route_result.route.partition->unit == Unit::Socket) {
     lines.push_back(
         fmt::format("this partition hands out whole sockets, and each counts as {} CPUs",
                     kind.cpus / kind.sockets));
-  } else if (shape.fit.threads < kind.threads && size.cpus_per_task == 1 &&
-             prospect.route.partition->unit == Unit::Core) {
+  } else if (allocation.fit.threads < kind.threads && size.cpus_per_task == 1 &&
+             route_result.route.partition->unit == Unit::Core) {
     lines.push_back(fmt::format(
         "{} a whole core, which counts as {} CPUs",
         asked == 1 ? "its task takes" : fmt::format("each of the {} tasks takes", asked),
         kind.threads));
-  } else if (kind.threads > 1 && prospect.route.partition->unit == Unit::Core) {
+  } else if (kind.threads > 1 && route_result.route.partition->unit == Unit::Core) {
     lines.push_back(fmt::format("it takes {}, and each counts as {} CPUs",
-                                format_quantity(kCores, shape.least_cores), kind.threads));
+                                format_quantity(kCores, allocation.least_cores), kind.threads));
   }
 }
 
-void explain_memory(Lines& lines, const Request& request, const JobSize& size, const Shape* shape) {
+void explain_memory(Lines& lines, const Request& request, const JobSize& size,
+                    const AllocationBounds* allocation) {
   const std::string_view origin =
       request.memory || request.memory_per_gpu > 0 ? "" : ", the default here";
   if (size.memory_per_gpu > 0) {
@@ -62,29 +63,29 @@ void explain_memory(Lines& lines, const Request& request, const JobSize& size, c
   } else if (size.memory.per == Memory::Per::Cpu) {
     lines.push_back(
         fmt::format("memory is {} for each CPU{}", format_memory(size.memory.mib), origin));
-  } else if (shape != nullptr && shape->nodes > 1) {
+  } else if (allocation != nullptr && allocation->nodes > 1) {
     lines.push_back(fmt::format("memory is {} on each of {} nodes{}",
-                                format_memory(size.memory.mib), shape->nodes, origin));
+                                format_memory(size.memory.mib), allocation->nodes, origin));
   }
 }
 
-void explain_gres(Lines& lines, const Request& request, const Shape& shape, const Finding& finding,
-                  const Cluster& cluster) {
-  if (shape.nodes == 1 || request.gres.size() != 1) return;
+void explain_gres(Lines& lines, const Request& request, const AllocationBounds& allocation,
+                  const Finding& finding, const Cluster& cluster) {
+  if (allocation.nodes == 1 || request.gres.size() != 1) return;
   const GresRequest& gres = request.gres[0];
-  const auto id = cluster.resource("gres", gres.name);
+  const auto id = cluster.find_tres("gres", gres.name);
   if (gres.per_node > 0) {
     lines.push_back(fmt::format("it takes {} on each of {} nodes",
-                                format_quantity(gres.spelling, gres.per_node), shape.nodes));
-  } else if (id && shape.most[*id] > finding.requested) {
+                                format_quantity(gres.spelling, gres.per_node), allocation.nodes));
+  } else if (id && allocation.most[*id] > finding.requested) {
     lines.push_back(fmt::format("they spread over {} nodes, on which Slurm may count up to {}",
-                                shape.nodes, shape.most[*id]));
+                                allocation.nodes, allocation.most[*id]));
   }
 }
 
-void explain_time(Lines& lines, const Request& request, const Prospect& prospect,
+void explain_time(Lines& lines, const Request& request, const RouteResult& route_result,
                   const Finding& finding) {
-  if (!request.time && prospect.route.partition->default_time) {
+  if (!request.time && route_result.route.partition->default_time) {
     lines.emplace_back("without --time it gets the partition's DefaultTime");
   } else if (!request.time) {
     lines.emplace_back(
@@ -97,37 +98,39 @@ void explain_time(Lines& lines, const Request& request, const Prospect& prospect
   }
 }
 
-void explain(Lines& lines, const Request& request, const Prospect& prospect, const Finding& finding,
-             Site& site) {
-  const bool by_minutes = finding.cause == Cause::AccountingLimit &&
-                          row_of(finding.limit).measure == Measure::ResourceMinutes;
-  const bool hides_nodes = site.cluster().private_data.nodes && !site.is_operator();
-  const Shape* const shape = prospect.shape && !hides_nodes ? &*prospect.shape : nullptr;
-  const bool is_gres = starts_with(finding.resource, "gres/");
-  if (finding.resource == kTime || by_minutes) explain_time(lines, request, prospect, finding);
-  if (finding.resource == "mem") explain_memory(lines, request, prospect.size, shape);
+void explain(Lines& lines, const Request& request, const RouteResult& route_result,
+             const Finding& finding, UserView& view) {
+  const bool by_minutes = finding.measures(Measure::TresMinutes);
+  const bool hides_nodes = !view.visibility().nodes;
+  const AllocationBounds* const allocation =
+      route_result.allocation && !hides_nodes ? &*route_result.allocation : nullptr;
+  const bool is_gres = finding.resource.starts_with("gres/");
+  if (finding.resource == kTime || by_minutes) explain_time(lines, request, route_result, finding);
+  if (finding.resource == "mem") explain_memory(lines, request, route_result.size, allocation);
   if (finding.cause == Cause::PartitionMaxNodes && request.max_nodes > request.min_nodes) {
     lines.emplace_back("Slurm holds the top of a node range against MaxNodes");
   }
   if (finding.cause == Cause::MaxMemPerNode && request.overcommit)
     lines.emplace_back("Slurm counts a CPU for each task here, even with --overcommit");
-  if (shape == nullptr || finding.cause == Cause::MaxMemPerNode) return;
+  if (allocation == nullptr || finding.cause == Cause::MaxMemPerNode) return;
   if (finding.resource == "billing")
     lines.emplace_back(
         "billing is its CPUs, memory and GPUs, weighted by the partition's TRESBillingWeights");
-  const bool by_cpus = finding.resource == "cpu" || finding.resource == "billing" ||
-                       finding.resource == kCores ||
-                       (finding.resource == "mem" && prospect.size.memory.per == Memory::Per::Cpu);
-  if (by_cpus || (is_gres && prospect.size.whole_nodes)) explain_cpus(lines, request, prospect);
-  if (is_gres && !prospect.size.whole_nodes)
-    explain_gres(lines, request, *shape, finding, site.cluster());
-  if ((finding.resource == "node" || is_gres) && shape->nodes > prospect.size.min_nodes &&
-      prospect.size.cpus > shape->fit.capacity) {
+  const bool by_cpus =
+      finding.resource == "cpu" || finding.resource == "billing" || finding.resource == kCores ||
+      (finding.resource == "mem" && route_result.size.memory.per == Memory::Per::Cpu);
+  if (by_cpus || (is_gres && route_result.size.whole_nodes))
+    explain_cpus(lines, request, route_result);
+  if (is_gres && !route_result.size.whole_nodes)
+    explain_gres(lines, request, *allocation, finding, view.cluster());
+  if ((finding.resource == "node" || is_gres) && allocation->nodes > route_result.size.min_nodes &&
+      route_result.size.cpus > allocation->fit.capacity) {
     lines.push_back(fmt::format("a node holds {} of its {}, so it needs {} nodes",
-                                shape->fit.capacity, format_quantity("cpu", prospect.size.cpus),
-                                shape->nodes));
+                                allocation->fit.capacity,
+                                format_quantity("cpu", route_result.size.cpus), allocation->nodes));
   }
-  if (prospect.other_shapes && finding.verdict == Verdict::Never && finding.resource != kTime) {
+  if (route_result.has_other_node_sets && finding.verdict == Verdict::Never &&
+      finding.resource != kTime) {
     lines.emplace_back("these figures are for the nodes that suit it best");
   }
 }
@@ -139,18 +142,18 @@ std::string names_of(const std::vector<Route>& routes, Keep keep, Name name_of) 
     if (keep(route) && !has(names, printable(name_of(route))))
       names.push_back(printable(name_of(route)));
   }
-  std::sort(names.begin(), names.end());
+  std::ranges::sort(names);
   return listed(names);
 }
 
-void list_room(Lines& lines, const Judgement& judgement, Site& site) {
+void list_room(Lines& lines, const Judgement& judgement, UserView& view) {
   Lines places;
-  for (const Route& route : open_routes(site, true, kMostRoutesNamed)) {
-    const Cap room = queue_room(route, site.cluster());
+  for (const Route& route : usable_routes(view, {.most = kMostRoutesNamed})) {
+    const MaybeUnlimited room = queue_room(route, view.cluster());
     if (route.association == nullptr || !room.allows(judgement.resolution.jobs)) continue;
     const bool names_qos =
-        route.job_qos != nullptr && route.job_qos->name != site.default_qos(route.association);
-    const bool hides_room = site.cluster().private_data.usage && !site.is_operator();
+        route.job_qos != nullptr && route.job_qos->name != view.default_qos(route.association);
+    const bool hides_room = !view.visibility().usage;
     std::string place = printable(route.account) + '/' + printable(route.partition->name);
     if (names_qos) place += '/' + printable(route.job_qos->name);
     if (room.limited() && !hides_room) place += fmt::format(" ({})", room.value());
@@ -162,23 +165,22 @@ void list_room(Lines& lines, const Judgement& judgement, Site& site) {
 
 }  // namespace
 
-Lines how_figures_arose(const Request& request, const Judgement& judgement, Site& site) {
+Lines explain_figures(const Request& request, const Judgement& judgement, UserView& view) {
   Lines all;
-  if (judgement.spoilt_by_list)
+  if (judgement.refused_for_one_list_entry)
     all.emplace_back(
         "at submission Slurm holds the job against every partition in its list, and against the "
         "highest QOS");
   for (const Finding& finding : judgement.findings) {
-    if (finding.verdict != judgement.verdict || is_private(finding, site)) continue;
-    const bool sums_jobs = finding.cause == Cause::MaxSubmitNodes ||
-                           finding.cause == Cause::MaxSubmitCores ||
-                           (finding.cause == Cause::AccountingLimit &&
-                            row_of(finding.limit).measure == Measure::QueuedJobs);
+    if (finding.verdict != judgement.verdict || !view.visibility().shows(finding)) continue;
+    const bool sums_jobs =
+        finding.cause == Cause::CapOverJobs || finding.measures(Measure::QueuedJobs);
     if (sums_jobs && judgement.resolution.jobs > 1) {
       all.emplace_back("each task of an array counts as a job, whatever its % throttle");
     }
-    if (judgement.prospect && finding.partition == judgement.prospect->route.partition->name) {
-      explain(all, request, *judgement.prospect, finding, site);
+    if (judgement.route_result &&
+        finding.partition == judgement.route_result->route.partition->name) {
+      explain(all, request, *judgement.route_result, finding, view);
     }
   }
   Lines lines;
@@ -188,29 +190,31 @@ Lines how_figures_arose(const Request& request, const Judgement& judgement, Site
   return lines;
 }
 
-Lines choices_left(const Judgement& judgement, Site& site) {
+Lines list_alternatives(const Judgement& judgement, UserView& view) {
   Lines lines;
   if (judgement.findings.empty()) return lines;
   const Finding& finding = judgement.findings[0];
-  const bool hides_partitions = site.cluster().private_data.partitions && !site.is_operator();
+  const bool hides_partitions = !view.visibility().partitions;
   if (finding.cause == Cause::AccountingLimit) {
     if (row_of(finding.limit).measure == Measure::QueuedJobs && !hides_partitions)
-      list_room(lines, judgement, site);
+      list_room(lines, judgement, view);
     return lines;
   }
   const bool about_qos = row_of(finding.cause).code == ErrorCode::InvalidQos;
-  const bool about_access =
-      finding.cause <= Cause::PartitionAssociations || finding.cause == Cause::PartitionAccounts;
+  const bool about_partition =
+      finding.cause == Cause::UnknownPartition || finding.cause == Cause::NoDefaultPartition;
+  const bool about_access = about_partition || finding.cause == Cause::PartitionAssociations ||
+                            row_of(finding.cause).code == ErrorCode::InvalidAccount;
   if (!about_qos && !about_access) return lines;
 
-  const std::vector<Route> routes = open_routes(site, true, kMostRoutesNamed * 10);
+  const std::vector<Route> routes = usable_routes(view, {.most = kMostRoutesNamed * 10});
   const std::string_view account = judgement.resolution.account;
   const auto say = [&](const std::string& subject, const std::string& names) {
     if (!names.empty()) lines.push_back(fmt::format("{}: {}", subject, names));
     return !names.empty();
   };
   const auto any = [](const Route&) { return true; };
-  const auto in_account = [&](const Route& route) { return same_word(route.account, account); };
+  const auto in_account = [&](const Route& route) { return iequals(route.account, account); };
   const auto in_partition = [&](const Route& route) {
     return route.partition->name == finding.partition;
   };
@@ -228,7 +232,7 @@ Lines choices_left(const Judgement& judgement, Site& site) {
               return in_account(route) && in_partition(route) && route.job_qos != nullptr;
             },
             [](const Route& route) { return route.job_qos->name; }));
-  } else if (finding.cause <= Cause::NoDefaultPartition) {
+  } else if (about_partition) {
     if (!hides_partitions) say("partitions you can use", names_of(routes, any, partition_of));
   } else {
     if (!hides_partitions)

@@ -1,4 +1,4 @@
-// Lines that go with the findings: how a figure arose, and what the user's choices are.
+// Lines that go with the findings: how a figure arose, and where else the user may submit.
 #pragma once
 
 #include <string>
@@ -7,8 +7,8 @@
 
 namespace sgate {
 
-std::vector<std::string> how_figures_arose(const Request& request, const Judgement& judgement,
-                                           Site& site);
-std::vector<std::string> choices_left(const Judgement& judgement, Site& site);
+std::vector<std::string> explain_figures(const Request& request, const Judgement& judgement,
+                                         UserView& view);
+std::vector<std::string> list_alternatives(const Judgement& judgement, UserView& view);
 
 }  // namespace sgate

@@ -2,25 +2,20 @@
 
 #include <fmt/core.h>
 
-#include "core/limits/usable_routes.hpp"
 #include "core/output/protocol.hpp"
 #include "core/util/strings.hpp"
 
 namespace sgate {
 namespace {
 
-bool measures(const Finding& finding, Measure measure) {
-  return finding.cause == Cause::AccountingLimit && row_of(finding.limit).measure == measure;
-}
-
 std::string need(const Finding& finding) {
   return quantity_of(finding, finding.requested, finding.value);
 }
 
-// Times keep their full form, which is easier to compare.
+// An amount without its noun. A time keeps both its forms, which makes two times easy to compare.
 std::string bare(const Finding& finding, Count amount) {
   if (finding.resource == kTime) return quantity_of(finding, amount);
-  if (measures(finding, Measure::ResourceMinutes) && finding.resource == "mem")
+  if (finding.measures(Measure::TresMinutes) && finding.resource == "mem")
     return std::to_string(amount);
   return format_amount(finding.resource, amount,
                        amount == finding.requested ? finding.value : finding.requested);
@@ -37,9 +32,11 @@ std::string_view scope_words(const Finding& finding) {
       return finding.qos != nullptr ? " per user" : "";
     case Scope::Account:
       return " per account";
-    default:
-      return " in all";
+    case Scope::Group:
+    case Scope::Cumulative:
+      break;
   }
+  return " in all";
 }
 
 std::string what_it_asks(const Finding& finding) {
@@ -48,20 +45,21 @@ std::string what_it_asks(const Finding& finding) {
     return fmt::format("its components need {} together ({} + {})", need(finding),
                        bare(finding, finding.earlier), bare(finding, own));
   }
-  if (measures(finding, Measure::QueuedJobs)) return fmt::format("it adds {}", need(finding));
-  if (measures(finding, Measure::RunningJobs)) return "it would be one more running job";
+  if (finding.measures(Measure::QueuedJobs)) return fmt::format("it adds {}", need(finding));
+  if (finding.measures(Measure::RunningJobs)) return "it would be one more running job";
   if (finding.resource == kTime) return fmt::format("it asks for {}", need(finding));
-  if (measures(finding, Measure::ResourceMinutes) && finding.requested >= kEndlessMinutes)
+  if (finding.measures(Measure::TresMinutes) && finding.requested >= kEndlessMinutes)
     return "it has no time limit";
   const Scope scope = row_of(finding.limit).scope;
   if (scope == Scope::Minimum) return fmt::format("it asks for {}", need(finding));
   return fmt::format("it needs {}{}", need(finding), scope == Scope::Node ? " per node" : "");
 }
 
-std::string accounting_sentence(const Finding& finding, const std::string& owner, bool hidden) {
+std::string accounting_sentence(const Finding& finding, const std::string& owner,
+                                const Visibility& visibility) {
   const LimitRow& row = row_of(finding.limit);
   const std::string asks = what_it_asks(finding);
-  if (hidden) {
+  if (!visibility.shows(finding)) {
     return fmt::format("{}, and {} {} ({}; PrivateData hides the figures)", asks, owner,
                        finding.verdict == Verdict::Never ? "allows less" : "has no room for that",
                        row.name);
@@ -77,24 +75,33 @@ std::string accounting_sentence(const Finding& finding, const std::string& owner
   std::string_view state = "in use";
   if (row.measure == Measure::QueuedJobs) state = "queued or running";
   if (row.measure == Measure::RunningJobs) state = "running";
-  if (row.scope == Scope::Budget) state = "spent";
+  if (row.scope == Scope::Cumulative) state = "spent";
   return fmt::format("{}, and {} allows {}{}, with {} {} ({})", asks, owner, allowed,
                      scope_words(finding), bare(finding, finding.used), state, row.name);
 }
 
 std::string access_list(const std::vector<std::string>& allowed, std::string_view noun,
                         const std::string& owner, const Finding& finding) {
-  if (allowed.empty())
-    return fmt::format("{} denies {} {}", owner, noun, printable(finding.subject));
+  if (allowed.empty()) return fmt::format("{} denies {} {}", owner, noun, printable(finding.name));
   std::vector<std::string> names;
   for (const std::string& name : allowed) names.push_back(printable(name));
   return fmt::format("{} allows only {} {}, not {}", owner, noun, listed(names, 8),
-                     printable(finding.subject));
+                     printable(finding.name));
 }
 
-std::string naming_sentence(const Finding& finding) {
-  const std::string name = printable(finding.subject);
+std::string cap_request(const Finding& finding) {
+  return finding.earlier > 0 ? what_it_asks(finding) : "it needs " + need(finding);
+}
+
+// The switch has no default, so that the compiler names a cause that lacks its sentence.
+std::string full_sentence(const Finding& finding, const std::string& owner, UserView& view) {
+  const Cluster& cluster = view.cluster();
+  const std::string name = printable(finding.name);
+  const std::string partition = printable(finding.partition);
+  const std::string allowed = bare(finding, finding.value);
   switch (finding.cause) {
+    case Cause::AccountingLimit:
+      return accounting_sentence(finding, owner, view.visibility());
     case Cause::UnknownPartition:
       return fmt::format("there is no partition '{}'", name);
     case Cause::NoDefaultPartition:
@@ -118,23 +125,16 @@ std::string naming_sentence(const Finding& finding) {
       return fmt::format(
           "its array goes up to index {}, and indices must stay below {} (MaxArraySize)",
           finding.requested, finding.value);
-    default:
+    case Cause::Licenses:
       return fmt::format("it needs {} {} licences, and the cluster has {}", finding.requested, name,
                          finding.value);
-  }
-}
-
-std::string partition_sentence(const Finding& finding, const std::string& owner,
-                               const Cluster& cluster) {
-  const std::string allowed = bare(finding, finding.value);
-  switch (finding.cause) {
     case Cause::PartitionNeedsReservation:
       return fmt::format("{} can be used only with --reservation", owner);
     case Cause::PartitionCpus:
     case Cause::PartitionSize:
       return fmt::format("it needs {}, and {} has {}", need(finding), owner, allowed);
     case Cause::NodesOutsidePartition:
-      return fmt::format("not all of the nodes {} are in {}", printable(finding.subject), owner);
+      return fmt::format("not all of the nodes {} are in {}", printable(finding.name), owner);
     case Cause::PartitionMinNodes:
       return fmt::format("it asks for {}, and {} requires at least {} (MinNodes)", need(finding),
                          owner, allowed);
@@ -146,71 +146,62 @@ std::string partition_sentence(const Finding& finding, const std::string& owner,
     case Cause::MaxMemPerNode:
       return fmt::format("it needs {} per node, and {} allows {} (MaxMemPerNode)", need(finding),
                          owner, allowed);
-    default:
+    case Cause::PartitionMaxNodes:
+    case Cause::PartitionMaxTime:
       return fmt::format("it asks for {}, and {} allows {} ({})", need(finding), owner, allowed,
                          finding.limit_name());
-  }
-}
-
-std::string hardware_sentence(const Finding& finding) {
-  const std::string partition = printable(finding.partition);
-  const std::string has = bare(finding, finding.value);
-  switch (finding.cause) {
     case Cause::NoMatchingNodes:
       return fmt::format("no node of partition {} meets its {}", partition,
-                         finding.subject.empty()
+                         finding.name.empty()
                              ? "node lists"
-                             : fmt::format("constraint '{}'", printable(finding.subject)));
+                             : fmt::format("constraint '{}'", printable(finding.name)));
     case Cause::NodeTooSmall:
       return fmt::format("it needs {} on one node, and a node of partition {} can give it {}",
-                         need(finding), partition, has);
+                         need(finding), partition, allowed);
     case Cause::NodesTooFew:
       if (finding.value < finding.nodes)
-        return fmt::format("its tasks need {}, and its other options allow {}", need(finding), has);
+        return fmt::format("its tasks need {}, and its other options allow {}", need(finding),
+                           allowed);
       return fmt::format("it needs {}, and partition {} has {} that can serve it", need(finding),
-                         partition, has);
-    default:
+                         partition, allowed);
+    case Cause::NodesTooSmallTogether:
       return fmt::format("it needs {}, and the {} that it can take in partition {} can give it {}",
-                         need(finding), format_quantity("node", finding.nodes), partition, has);
-  }
-}
-
-std::string rule_sentence(const Finding& finding, const std::string& owner) {
-  const std::string_view name = finding.limit_name();
-  std::string needs = finding.earlier > 0 ? what_it_asks(finding) : "it needs " + need(finding);
-  switch (finding.cause) {
-    case Cause::MaxNodes:
-    case Cause::MaxCores:
-      return fmt::format("{}, and {} allows {} per job ({})", needs, owner, finding.value, name);
+                         need(finding), format_quantity("node", finding.nodes), partition, allowed);
+    case Cause::CapPerJob:
+      return fmt::format("{}, and {} allows {} per job ({})", cap_request(finding), owner,
+                         finding.value, finding.rule_key);
     case Cause::Overcommit:
       return fmt::format(
           "it puts {} tasks on {}, and {} forbids that (Overcommit=no); drop --overcommit",
           finding.requested, format_quantity("cpu", finding.value), owner);
     case Cause::Layout:
       return fmt::format(
-          "no way was found to be sure of an even share of each socket, which {} requires (Layout)",
+          "sgate cannot make sure that it gets an equal share of each socket, which {} requires "
+          "(Layout)",
           owner);
     case Cause::SubmitRate:
       return fmt::format("{} allows {} submissions in {} s (SubmitRate){}{} s", owner,
                          finding.value, finding.seconds, kWaitHint, finding.wait);
-    default:
+    case Cause::CapOverJobs:
       return fmt::format(
-          "{}, and {} allows {} over your pending and running jobs, with {} taken ({})", needs,
-          owner, finding.value, finding.used, name);
+          "{}, and {} allows {} over your pending and running jobs, with {} taken ({})",
+          cap_request(finding), owner, finding.value, finding.used, finding.rule_key);
   }
+  return "";
 }
 
 }  // namespace
 
 std::string quantity_of(const Finding& finding, Count amount, Count beside) {
-  if (!measures(finding, Measure::ResourceMinutes))
+  if (!finding.measures(Measure::TresMinutes))
     return format_quantity(finding.resource, amount, beside);
   if (finding.resource == "mem") return fmt::format("{} MiB-minutes of memory", amount);
   return fmt::format("{} {}-minutes", amount, format_quantity(finding.resource, 1).substr(2));
 }
 
-std::string owner_of(const Finding& finding, Site& site) {
-  if (is_rule(finding.cause)) return fmt::format("the site rule at {}", finding.subject);
+std::string owner_of(const Finding& finding, UserView& view) {
+  if (finding.kind() == CauseKind::SiteRule)
+    return fmt::format("the site rule at {}", finding.rule_source);
   if (finding.qos != nullptr) {
     const std::string name = printable(finding.qos->name);
     return finding.by_partition
@@ -219,7 +210,7 @@ std::string owner_of(const Finding& finding, Site& site) {
   }
   if (const Association* const association = finding.association) {
     const std::string account = printable(association->account);
-    if (site.hides(*association)) return "a parent account";
+    if (!view.visibility().shows(*association)) return "a parent account";
     if (association->user.empty()) return "account " + account;
     if (association->partition.empty())
       return fmt::format("the association of {} in account {}", printable(association->user),
@@ -230,19 +221,13 @@ std::string owner_of(const Finding& finding, Site& site) {
   return finding.partition.empty() ? "the cluster" : "partition " + printable(finding.partition);
 }
 
-std::string sentence(const Finding& finding, Site& site) {
-  const bool hidden = is_private(finding, site);
-  const std::string owner = owner_of(finding, site);
-  if (finding.cause == Cause::AccountingLimit) return accounting_sentence(finding, owner, hidden);
-  if (is_rule(finding.cause)) return rule_sentence(finding, owner);
-  if (hidden) {
-    const std::string what = finding.resource.empty() ? "it" : need(finding);
-    return fmt::format("{} cannot take {} ({}; PrivateData hides the details)", owner, what,
-                       finding.limit_name());
-  }
-  if (finding.cause < Cause::PartitionNeedsReservation) return naming_sentence(finding);
-  return finding.cause < Cause::NoMatchingNodes ? partition_sentence(finding, owner, site.cluster())
-                                                : hardware_sentence(finding);
+std::string sentence(const Finding& finding, UserView& view) {
+  const std::string owner = owner_of(finding, view);
+  if (finding.kind() == CauseKind::Accounting || view.visibility().shows(finding))
+    return full_sentence(finding, owner, view);
+  const std::string what = finding.resource.empty() ? "it" : need(finding);
+  return fmt::format("{} cannot take {} ({}; PrivateData hides the details)", owner, what,
+                     finding.limit_name());
 }
 
 }  // namespace sgate

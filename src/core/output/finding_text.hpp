@@ -3,15 +3,15 @@
 
 #include <string>
 
-#include "core/verdict/judge.hpp"
+#include "core/model/user_view.hpp"
 
 namespace sgate {
 
-// "QOS cpu_general (partition general)"; says no more than PrivateData allows.
-std::string owner_of(const Finding& finding, Site& site);
+// Whose limit it is, as far as PrivateData allows: "QOS cpu_general (partition general)".
+std::string owner_of(const Finding& finding, UserView& view);
 
 // "it needs 1200 CPUs, and QOS cpu_general (partition general) allows 1024 per job (MaxTRESPerJob)"
-std::string sentence(const Finding& finding, Site& site);
+std::string sentence(const Finding& finding, UserView& view);
 
 // An amount of what the finding measures, with its noun: "600000 CPU-minutes".
 std::string quantity_of(const Finding& finding, Count amount, Count beside = 0);

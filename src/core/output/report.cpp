@@ -1,11 +1,11 @@
 #include "core/output/report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/output/explanations.hpp"
+#include "core/output/finding_text.hpp"
 #include "core/output/protocol.hpp"
 #include "core/util/strings.hpp"
-#include "core/output/finding_text.hpp"
 
 namespace sgate {
 namespace {
@@ -26,14 +26,10 @@ bool repeats_earlier(const Finding& finding, const Findings& all) {
          });
 }
 
-std::string joined(const Options& options) {
-  std::string text;
-  for (const std::string& option : options) text += (text.empty() ? "" : " ") + option;
-  return text;
-}
+std::string joined(const Options& options) { return fmt::format("{}", fmt::join(options, " ")); }
 
 std::string owner_in_log(const Finding& finding) {
-  if (is_rule(finding.cause)) return fmt::format("rule:{}", finding.subject);
+  if (finding.kind() == CauseKind::SiteRule) return fmt::format("rule:{}", finding.rule_source);
   if (finding.qos != nullptr) return "qos:" + printable(finding.qos->name);
   const Association* const owner = finding.association;
   if (owner == nullptr)
@@ -44,7 +40,7 @@ std::string owner_in_log(const Finding& finding) {
   return text;
 }
 
-// Spaces and = would let a name pose as further fields.
+// A name that holds a space or = could pass for further fields of the log line, so both become _.
 std::string field(std::string_view text) {
   std::string result = printable(text);
   std::replace_if(
@@ -54,11 +50,11 @@ std::string field(std::string_view text) {
 
 }  // namespace
 
-std::vector<std::string> lines_of(const Report& report, Site& site) {
+std::vector<std::string> lines_of(const Report& report, UserView& view) {
   const Judgement& judgement = report.judgement;
   std::vector<std::string> lines;
   const bool several_partitions =
-      judgement.resolution.partitions.size() > 1 && !judgement.resolution.fault;
+      judgement.resolution.partitions.size() > 1 && !judgement.resolution.invalid_name;
   std::size_t left_out = 0;
   for (const Finding& finding : judgement.findings) {
     if (finding.verdict == Verdict::Waits && judgement.verdict != Verdict::Waits) continue;
@@ -68,29 +64,28 @@ std::vector<std::string> lines_of(const Report& report, Site& site) {
       continue;
     }
     std::string line(lines.empty() ? lead(judgement.verdict) : "also: ");
-    const std::string text = sentence(finding, site);
+    const std::string text = sentence(finding, view);
     if (several_partitions && !finding.partition.empty() && !contains(text, "partition ")) {
       line += fmt::format("in partition {} ", printable(finding.partition));
     }
     lines.push_back(line + text);
   }
   if (left_out > 0) lines.push_back(fmt::format("and {} more", left_out));
-  for (auto& line : how_figures_arose(report.request, judgement, site))
+  for (auto& line : explain_figures(report.request, judgement, view))
     lines.push_back(std::move(line));
   if (!report.rewrite.empty()) lines.push_back("the site's rules add " + joined(report.rewrite));
-  if (judgement.verdict <= Verdict::Waits) return lines;
+  if (!is_refusal(judgement.verdict)) return lines;
 
-  for (auto& line : choices_left(judgement, site)) lines.push_back(std::move(line));
+  for (auto& line : list_alternatives(judgement, view)) lines.push_back(std::move(line));
   for (const Options& fix : report.fixes)
     lines.push_back((report.component ? "this component would pass with " : "try: ") + joined(fix));
   if (!report.help.empty()) lines.push_back(fmt::format("help: {}", report.help));
   return lines;
 }
 
-std::string message_of(const Report& report, Site& site, bool with_token) {
-  std::string message =
-      with_token && report.judgement.refusal ? report.judgement.refusal->token : "";
-  for (const std::string& line : lines_of(report, site))
+std::string message_of(const Report& report, UserView& view) {
+  std::string message;
+  for (const std::string& line : lines_of(report, view))
     message.append(message.empty() ? "" : "\n").append("sgate: ").append(line);
   return message;
 }
@@ -106,8 +101,7 @@ std::string log_line(const Report& report, std::string_view action) {
     line += fmt::format(" resource={} value={} used={} requested={}", field(finding.resource),
                         finding.value, finding.used, finding.requested);
   }
-  if (!finding.subject.empty() && !is_rule(finding.cause))
-    line += " name=" + field(finding.subject);
+  if (!finding.name.empty()) line += " name=" + field(finding.name);
   return line;
 }
 

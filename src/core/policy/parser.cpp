@@ -1,6 +1,6 @@
 #include "core/policy/parser.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/util/strings.hpp"
 
@@ -9,27 +9,6 @@ namespace {
 
 constexpr std::size_t kMostProblems = 20;
 constexpr Count kLargestValue = 1'000'000'000;
-
-enum class Syntax { Cap, Rate, Choice };
-
-struct KeyRow {
-  std::string_view name;
-  Syntax syntax;
-  std::string_view words{};
-};
-
-constexpr std::array<KeyRow, kKeyCount> kKeys{{
-    {"MaxNodes", Syntax::Cap},
-    {"MaxCores", Syntax::Cap},
-    {"MaxSubmitNodes", Syntax::Cap},
-    {"MaxSubmitCores", Syntax::Cap},
-    {"Layout", Syntax::Choice, "any|socket|balanced"},
-    {"Overcommit", Syntax::Choice, "yes|no"},
-    {"CpuBind", Syntax::Choice, "off|cores|sockets|threads"},
-    {"MpiMapping", Syntax::Choice, "off|auto"},
-    {"SubmitRate", Syntax::Rate},
-    {"Mode", Syntax::Choice, "enforce|warn|log"},
-}};
 
 struct SelectorRow {
   std::string_view name;
@@ -51,41 +30,42 @@ std::optional<Count> parse_value(std::string_view text) {
 
 std::optional<Setting> parse_setting(const KeyRow& row, std::string_view text) {
   if (row.syntax == Syntax::Choice) {
-    const auto words = split(row.words, "|");
-    for (std::size_t i = 0; i < words.size(); ++i) {
-      if (same_word(words[i], text)) return Setting{Cap(), 0, i};
+    for (const Choice& choice : row.choices) {
+      if (iequals(choice.word, text)) return Setting{.choice = choice.value};
     }
     return std::nullopt;
   }
-  if (same_word(text, "UNLIMITED") || same_word(text, "INFINITE")) return Setting();
+  if (iequals(text, "UNLIMITED") || iequals(text, "INFINITE")) return Setting();
   const std::size_t slash = row.syntax == Syntax::Rate ? text.find('/') : std::string_view::npos;
   const auto count = parse_value(text.substr(0, slash));
   if (!count) return std::nullopt;
-  if (row.syntax == Syntax::Cap) return Setting{Cap(*count)};
+  if (row.syntax == Syntax::Cap) return Setting{.cap = MaybeUnlimited(*count)};
   const auto seconds =
       slash == std::string_view::npos ? std::nullopt : parse_value(text.substr(slash + 1));
   if (*count == 0 || seconds.value_or(0) == 0) return std::nullopt;
-  return Setting{Cap(*count), *seconds};
+  return Setting{.cap = MaybeUnlimited(*count), .seconds = *seconds};
 }
 
 std::string expectation(const KeyRow& row, std::string_view given) {
   if (row.syntax == Syntax::Cap)
     return fmt::format("a whole number up to {}, or UNLIMITED", kLargestValue);
   if (row.syntax == Syntax::Rate) return "N/SECONDS, such as 30/60, or UNLIMITED";
-  return fmt::format("{}; did you mean {}?", row.words, nearest(given, split(row.words, "|")));
+  std::vector<std::string_view> words;
+  for (const Choice& choice : row.choices) words.push_back(choice.word);
+  return fmt::format("{}; did you mean {}?", fmt::join(words, "|"), nearest(given, words));
 }
 
 class LineReader {
  public:
-  LineReader(const std::string& place, Problems& problems) : problems_(problems) {
-    rule.place = place;
+  LineReader(const std::string& source, Problems& problems) : problems_(problems) {
+    rule.source = source;
   }
 
   Rule rule;
 
   void complain(const std::string& cause) {
     if (problems_.size() < kMostProblems)
-      problems_.push_back(fmt::format("{}: {}", rule.place, cause));
+      problems_.push_back(fmt::format("{}: {}", rule.source, cause));
   }
 
   std::optional<Setting> setting(const KeyRow& row, std::string_view value) {
@@ -96,7 +76,8 @@ class LineReader {
     return result;
   }
 
-  // Handles rule keys, and passes the keys in `others` to `take`.
+  // Reads one Key=value word. For a key in `others` it calls `take` with that position and the
+  // value.
   template <class Take>
   void read(std::string_view word, std::vector<std::string_view> others, Take take) {
     const std::size_t equals = word.find('=');
@@ -105,9 +86,8 @@ class LineReader {
         equals == std::string_view::npos ? "" : unquoted(word.substr(equals + 1));
 
     const std::size_t other_count = others.size();
-    for (const KeyRow& row : kKeys) others.push_back(row.name);
-    const auto known =
-        std::find_if(others.begin(), others.end(), [&](auto name) { return same_word(name, key); });
+    for (const KeyRow& row : key_table()) others.push_back(row.name);
+    const auto known = std::ranges::find_if(others, [&](auto name) { return iequals(name, key); });
     if (known == others.end()) {
       if (problems_.size() >= kMostProblems) return;
       return complain(
@@ -117,14 +97,15 @@ class LineReader {
       return complain(fmt::format("{} has no value: expected {}=VALUE", *known, *known));
     const auto position = static_cast<std::size_t>(known - others.begin());
     if (position < other_count) return take(position, value);
-    rule.settings.at(position - other_count) = setting(kKeys.at(position - other_count), value);
+    rule.settings.at(position - other_count) =
+        setting(key_table().at(position - other_count), value);
   }
 
  private:
   Problems& problems_;
 };
 
-// As slurm.conf does, this allows blanks around = and in lists.
+// Cuts a line into Key=value words. As in slurm.conf, blanks may stand around = and in lists.
 std::vector<std::string> words_of(std::string_view line) {
   std::vector<std::string> words;
   for (const std::string_view piece : split(line, kBlanks)) {
@@ -138,7 +119,8 @@ std::vector<std::string> words_of(std::string_view line) {
   return words;
 }
 
-void parse_rule(Policy& policy, std::string_view line, std::size_t number, Problems& problems) {
+void parse_rule(ParsedPolicy& policy, std::string_view line, std::size_t number,
+                Problems& problems) {
   const std::vector<std::string> words = words_of(line);
   if (words.empty()) return;
   const std::size_t known_problems = problems.size();
@@ -156,8 +138,7 @@ void parse_rule(Policy& policy, std::string_view line, std::size_t number, Probl
   }
   const auto& settings = reader.rule.settings;
   if (problems.size() == known_problems &&
-      std::none_of(settings.begin(), settings.end(),
-                   [](const auto& setting) { return setting.has_value(); })) {
+      std::ranges::none_of(settings, [](const auto& setting) { return setting.has_value(); })) {
     reader.complain("the line selects jobs but sets no rule key");
   }
   policy.rules.push_back(std::move(reader.rule));
@@ -165,27 +146,30 @@ void parse_rule(Policy& policy, std::string_view line, std::size_t number, Probl
 
 }  // namespace
 
-Policy parse_arguments(const std::vector<std::string>& arguments, const std::string& place,
-                       Problems& problems) {
-  Policy policy;
-  LineReader reader(place, problems);
+ParsedPolicy parse_arguments(const std::vector<std::string>& arguments, const std::string& source,
+                             Problems& problems) {
+  ParsedPolicy policy;
+  LineReader reader(source, problems);
   for (const std::string& argument : arguments) {
     for (const std::string_view word : split(argument, kBlanks)) {
-      reader.read(word, {"rules", "help", "steprate"},
-                  [&](std::size_t position, std::string_view value) {
-                    if (position == 0) policy.rules_path = value;
-                    if (position == 1) policy.help = printable(value, 256);
-                    if (position == 2)
-                      policy.step_rate =
-                          reader.setting({"steprate", Syntax::Rate}, value).value_or(Setting());
-                  });
+      reader.read(
+          word, {"rules", "help", "steprate"}, [&](std::size_t position, std::string_view value) {
+            if (position == 0) policy.rules_path = value;
+            if (position == 1) policy.help = printable(value, 256);
+            if (position == 2)
+              policy.step_rate =
+                  reader
+                      .setting({.id = Key::SubmitRate, .name = "steprate", .syntax = Syntax::Rate},
+                               value)
+                      .value_or(Setting());
+          });
     }
   }
   policy.rules.push_back(std::move(reader.rule));
   return policy;
 }
 
-void parse_rules(Policy& policy, std::string_view text, Problems& problems) {
+void parse_rules(ParsedPolicy& policy, std::string_view text, Problems& problems) {
   if (text.find('\0') != std::string_view::npos) {
     problems.push_back(fmt::format("{}:1: the file is not plain text; save it as UTF-8",
                                    printable(policy.rules_path, 256)));
@@ -209,19 +193,9 @@ void parse_rules(Policy& policy, std::string_view text, Problems& problems) {
   }
 }
 
-std::string_view name_of(Key key) { return kKeys.at(static_cast<std::size_t>(key)).name; }
-
-std::string format_setting(Key key, const Setting& setting) {
-  const KeyRow& row = kKeys.at(static_cast<std::size_t>(key));
-  if (row.syntax == Syntax::Choice) return std::string(split(row.words, "|").at(setting.word));
-  if (!setting.cap.limited()) return "UNLIMITED";
-  return row.syntax == Syntax::Cap ? std::to_string(setting.cap.value())
-                                   : fmt::format("{}/{}", setting.cap.value(), setting.seconds);
-}
-
 std::string_view without_byte_order_mark(std::string_view text) {
   constexpr std::string_view kMark = "\xef\xbb\xbf";
-  return text.substr(starts_with(text, kMark) ? kMark.size() : 0);
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
 }
 
 }  // namespace sgate

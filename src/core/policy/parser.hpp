@@ -10,15 +10,12 @@ constexpr std::size_t kLargestPolicyFile = std::size_t{4} << 20U;
 // Each problem reads "file:line: cause". A policy with problems must not be used.
 using Problems = std::vector<std::string>;
 
-// The words after the plugin's path, on the line at `place`.
-Policy parse_arguments(const std::vector<std::string>& arguments, const std::string& place,
-                       Problems& problems);
+// Reads the words after the plugin's path. `source` is the file and line that hold them.
+ParsedPolicy parse_arguments(const std::vector<std::string>& arguments, const std::string& source,
+                             Problems& problems);
 
 // Appends the rules in `text`, which came from policy.rules_path.
-void parse_rules(Policy& policy, std::string_view text, Problems& problems);
-
-std::string_view name_of(Key key);
-std::string format_setting(Key key, const Setting& setting);
+void parse_rules(ParsedPolicy& policy, std::string_view text, Problems& problems);
 
 std::string_view without_byte_order_mark(std::string_view text);
 

@@ -8,11 +8,11 @@ namespace sgate {
 namespace {
 
 bool names(const std::vector<std::string>& list, std::string_view name) {
-  return list.empty() || std::any_of(list.begin(), list.end(),
-                                     [&](const auto& item) { return same_word(item, name); });
+  return list.empty() ||
+         std::ranges::any_of(list, [&](const auto& item) { return iequals(item, name); });
 }
 
-// Asks for each name once, as typed and then in lower case.
+// Asks the name service for each name once, as typed and then in lower case.
 template <class Entry>
 class Lookup {
  public:
@@ -35,13 +35,13 @@ class Lookup {
 
 }  // namespace
 
-bool Rule::selects(const Subject& subject) const {
-  const auto& own = subject.gids;
-  return (users.empty() || has(uids, subject.uid)) &&
+bool Rule::selects(const RuleTarget& target) const {
+  const auto& own = target.gids;
+  return (users.empty() || has(uids, target.uid)) &&
          (groups.empty() ||
           std::find_first_of(gids.begin(), gids.end(), own.begin(), own.end()) != gids.end()) &&
-         names(accounts, subject.account) && names(partitions, subject.partition) &&
-         names(qos, subject.qos);
+         names(accounts, target.account) && names(partitions, target.partition) &&
+         names(qos, target.qos);
 }
 
 Setting RulesInForce::setting(Key key) const {
@@ -49,18 +49,15 @@ Setting RulesInForce::setting(Key key) const {
   return owner != nullptr ? *owner->settings.at(static_cast<std::size_t>(key)) : Setting();
 }
 
-bool RulesInForce::sum_jobs() const {
-  return cap(Key::MaxSubmitNodes).limited() || cap(Key::MaxSubmitCores).limited();
-}
-
-bool RulesInForce::shape_jobs() const {
-  return sum_jobs() || cap(Key::MaxNodes).limited() || cap(Key::MaxCores).limited() ||
-         setting(Key::Layout).word != 0 || setting(Key::Overcommit).word != 0;
+bool RulesInForce::act_at(RuleStage stage) const {
+  return std::ranges::any_of(key_table(), [&](const KeyRow& row) {
+    return row.stage == stage && !setting(row.id).is_default();
+  });
 }
 
 void RulesInForce::offer(const Rule& rule) {
   for (std::size_t key = 0; key < kKeyCount; ++key) {
-    // Rules lie in one vector, in the order of their lines.
+    // Rules lie in one vector in the order of their lines, so a higher address is a later line.
     if (rule.settings.at(key) && (rules_.at(key) == nullptr || rules_.at(key) < &rule))
       rules_.at(key) = &rule;
   }
@@ -69,18 +66,13 @@ void RulesInForce::offer(const Rule& rule) {
 void RulesInForce::tighten(const RulesInForce& other) {
   for (std::size_t index = 0; index < kKeyCount; ++index) {
     const auto key = static_cast<Key>(index);
-    const Setting own = setting(key);
-    const Setting theirs = other.setting(key);
-    // The first word of a choice is the one that does nothing, except that of Mode.
-    const bool stricter = key == Key::Mode ? theirs.word < own.word
-                                           : theirs.cap.value() < own.cap.value() ||
-                                                 (own.word == 0 && theirs.word != 0);
-    if (stricter) rules_.at(index) = other.rules_.at(index);
+    if (is_stricter(key, other.setting(key), setting(key)))
+      rules_.at(index) = other.rules_.at(index);
   }
 }
 
-std::vector<std::string> Policy::resolve_names(const Directory& directory) {
-  std::vector<std::string> warnings;
+Policy::Policy(ParsedPolicy parsed, const Directory& directory, std::vector<std::string>& warnings)
+    : ParsedPolicy(std::move(parsed)) {
   Lookup users(directory.user);
   Lookup groups(directory.group);
   for (std::size_t position = 0; position < rules.size(); ++position) {
@@ -89,14 +81,14 @@ std::vector<std::string> Policy::resolve_names(const Directory& directory) {
       if (const auto& uid = users(name)) {
         rule.uids.push_back(*uid);
       } else {
-        warnings.push_back(fmt::format("{}: there is no user '{}'", rule.place, printable(name)));
+        warnings.push_back(fmt::format("{}: there is no user '{}'", rule.source, printable(name)));
       }
     }
     for (const std::string& name : rule.groups) {
       if (const auto& group = groups(name)) {
         rule.gids.push_back(group->gid);
       } else {
-        warnings.push_back(fmt::format("{}: there is no group '{}'", rule.place, printable(name)));
+        warnings.push_back(fmt::format("{}: there is no group '{}'", rule.source, printable(name)));
       }
     }
     index(position);
@@ -105,10 +97,9 @@ std::vector<std::string> Policy::resolve_names(const Directory& directory) {
     if (!group) continue;
     for (const std::uint32_t member : group->members) memberships_[member].push_back(group->gid);
   }
-  return warnings;
 }
 
-// Under its narrowest selector alone, since all of them must match.
+// A rule is filed under its narrowest selector alone, since all its selectors must match anyway.
 void Policy::index(std::size_t position) {
   const Rule& rule = rules[position];
   names_groups_ |= !rule.groups.empty();
@@ -127,20 +118,20 @@ void Policy::index(std::size_t position) {
   for_everyone_.offer(rule);
 }
 
-RulesInForce Policy::in_force(const Subject& subject) const {
+RulesInForce Policy::in_force(const RuleTarget& target) const {
   RulesInForce result = for_everyone_;
   const auto consider = [&](const auto& index, const auto& name) {
     const auto found = index.find(name);
     if (found == index.end()) return;
     for (const std::size_t position : found->second) {
-      if (rules[position].selects(subject)) result.offer(rules[position]);
+      if (rules[position].selects(target)) result.offer(rules[position]);
     }
   };
-  consider(by_uid_, subject.uid);
-  for (const std::uint32_t gid : subject.gids) consider(by_gid_, gid);
-  if (!by_account_.empty()) consider(by_account_, lower(subject.account));
-  if (!by_qos_.empty()) consider(by_qos_, lower(subject.qos));
-  if (!by_partition_.empty()) consider(by_partition_, lower(subject.partition));
+  consider(by_uid_, target.uid);
+  for (const std::uint32_t gid : target.gids) consider(by_gid_, gid);
+  if (!by_account_.empty()) consider(by_account_, lower(target.account));
+  if (!by_qos_.empty()) consider(by_qos_, lower(target.qos));
+  if (!by_partition_.empty()) consider(by_partition_, lower(target.partition));
   return result;
 }
 

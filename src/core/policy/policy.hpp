@@ -8,53 +8,26 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/util/count.hpp"
+#include "core/policy/rule_keys.hpp"
 
 namespace sgate {
 
-enum class Key {
-  MaxNodes,
-  MaxCores,
-  MaxSubmitNodes,
-  MaxSubmitCores,
-  Layout,
-  Overcommit,
-  CpuBind,
-  MpiMapping,
-  SubmitRate,
-  Mode
-};
-constexpr std::size_t kKeyCount = 10;
-
-// In the order of their words in the table of keys; the first is the default.
-enum class Mode { Enforce, Warn, Log };
-enum class Layout { Any, Socket, Balanced };
-enum class Overcommit { Yes, No };
-enum class CpuBind { Off, Cores, Sockets, Threads };
-enum class MpiMapping { Off, Auto };
-
-struct Setting {
-  Cap cap;               // of a cap or a rate
-  Count seconds = 0;     // of a rate
-  std::size_t word = 0;  // of a choice
-};
-
-// Who asks, and for where.
-struct Subject {
+// What the selectors of a rule are matched against: who submits, and to where.
+struct RuleTarget {
   std::uint32_t uid = 0;
-  std::vector<std::uint32_t> gids;
-  std::string_view account, partition, qos;
+  std::vector<std::uint32_t> gids{};
+  std::string_view account{}, partition{}, qos{};
 };
 
 struct Rule {
-  std::string place;  // file:line
+  std::string source;  // file:line
   std::vector<std::string> users, groups, accounts, partitions, qos;
   std::array<std::optional<Setting>, kKeyCount> settings;
 
-  // Filled in by Policy::resolve_names().
+  // The ids of `users` and `groups`, filled in when a Policy is made.
   std::vector<std::uint32_t> uids, gids;
 
-  [[nodiscard]] bool selects(const Subject& subject) const;
+  [[nodiscard]] bool selects(const RuleTarget& target) const;
 };
 
 // For each key, the last rule that matches and sets it.
@@ -62,20 +35,23 @@ class RulesInForce {
  public:
   [[nodiscard]] const Rule* rule(Key key) const { return rules_.at(static_cast<std::size_t>(key)); }
   [[nodiscard]] Setting setting(Key key) const;
-  [[nodiscard]] Cap cap(Key key) const { return setting(key).cap; }
+  [[nodiscard]] MaybeUnlimited cap(Key key) const { return setting(key).cap; }
 
-  template <class Choice>
-  [[nodiscard]] Choice choice(Key key) const {
-    return static_cast<Choice>(setting(key).word);
+  template <class Enum>
+  [[nodiscard]] Enum choice(Key key) const {
+    return static_cast<Enum>(setting(key).choice);
   }
   [[nodiscard]] Mode mode() const { return choice<Mode>(Key::Mode); }
 
-  [[nodiscard]] bool sum_jobs() const;
-  // Whether any of them has a say in a job's size or layout.
-  [[nodiscard]] bool shape_jobs() const;
+  // Whether a key of that stage is switched on.
+  [[nodiscard]] bool act_at(RuleStage stage) const;
+  [[nodiscard]] bool limit_size_or_layout() const {
+    return act_at(RuleStage::Allocation) || act_at(RuleStage::Sum);
+  }
 
+  // Takes the keys that the rule sets, unless a later line has set them.
   void offer(const Rule& rule);
-  // For a job that may run under either set of rules.
+  // Takes the stricter value of each key, for a job that may run under either set of rules.
   void tighten(const RulesInForce& other);
 
  private:
@@ -92,23 +68,25 @@ struct Directory {
   std::function<std::optional<Group>(const std::string&)> group;
 };
 
-class Policy {
+// A policy as it was written, before its names are looked up.
+struct ParsedPolicy {
+  std::string help, rules_path;
+  Setting step_rate;
+  std::vector<Rule> rules;  // the first holds the keys of the plugstack.conf line itself
+};
+
+// A policy that is ready to be asked which rules hold for a job.
+class Policy : public ParsedPolicy {
  public:
-  // It points into its own rules, so it can be moved but not copied.
   Policy() = default;
+  // Each unknown user or group adds a line to `warnings`.
+  Policy(ParsedPolicy parsed, const Directory& directory, std::vector<std::string>& warnings);
+  // A policy points into its own rules, so it can be moved but not copied.
   Policy(Policy&&) = default;
   Policy& operator=(Policy&&) = default;
 
-  Count edition = 0;  // counts the policies that one controller has had
-  std::string help, rules_path;
-  Setting step_rate;
-  std::vector<Rule> rules;  // the first holds the plugstack.conf line's own keys
-
-  // Readies the rules for in_force(), and returns a warning for each unknown name.
-  std::vector<std::string> resolve_names(const Directory& directory);
-
   // The cost does not grow with the rules that are about other users, accounts or partitions.
-  [[nodiscard]] RulesInForce in_force(const Subject& subject) const;
+  [[nodiscard]] RulesInForce in_force(const RuleTarget& target) const;
   // The groups named in rules that list the user as a member.
   [[nodiscard]] std::vector<std::uint32_t> groups_of(std::uint32_t uid) const;
   [[nodiscard]] bool names_groups() const { return names_groups_; }

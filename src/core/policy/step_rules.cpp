@@ -16,18 +16,20 @@ std::pair<Count, Count> read_item(std::string_view item) {
 
 }  // namespace
 
-NodeRules node_rules(const std::vector<std::string>& arguments, std::string_view from_controller,
+StepRules step_rules(const std::vector<std::string>& arguments, std::string_view from_controller,
                      std::vector<std::string>& problems) {
-  Policy policy = parse_arguments(arguments, "plugstack.conf", problems);
-  if (!problems.empty()) policy = Policy();
+  ParsedPolicy policy = parse_arguments(arguments, "plugstack.conf", problems);
+  if (!problems.empty()) policy = {};
   Problems forged;
-  Policy sent = parse_arguments({std::string(from_controller)}, "", forged);
+  ParsedPolicy sent = parse_arguments({std::string(from_controller)}, "", forged);
   if (forged.empty()) policy.rules.push_back(std::move(sent.rules[0]));
   RulesInForce rules;
   for (const Rule& rule : policy.rules) rules.offer(rule);
-  if (rules.mode() == Mode::Log) return {Mode::Log, Overcommit::Yes, MpiMapping::Off, {}};
-  return {rules.mode(), rules.choice<Overcommit>(Key::Overcommit),
-          rules.choice<MpiMapping>(Key::MpiMapping), policy.step_rate};
+  if (rules.mode() == Mode::Log) return {.mode = Mode::Log};
+  return {.mode = rules.mode(),
+          .overcommit = rules.choice<Overcommit>(Key::Overcommit),
+          .mapping = rules.choice<MpiMapping>(Key::MpiMapping),
+          .step_rate = policy.step_rate};
 }
 
 Count total_of(std::string_view counts) {
@@ -59,7 +61,8 @@ Count size_of(std::string_view ranges) {
   return size;
 }
 
-// By socket, ranks fill whatever cores each socket has; that fails only where they outnumber cores.
+// Mapped by socket, Open MPI fills whatever cores the job has on each socket. That fails only where
+// ranks outnumber cores, so those jobs are mapped by hardware thread.
 std::string_view mapping_for(Count ranks, Count cores) {
   return cores > 0 && ranks > cores ? "hwthread" : "socket";
 }

@@ -1,20 +1,21 @@
-// The rules that act where a job runs.
+// The rules that the SPANK plugin applies to a job's steps, and its arithmetic on Slurm's
+// variables.
 #pragma once
 
 #include "core/policy/policy.hpp"
 
 namespace sgate {
 
-struct NodeRules {
+struct StepRules {
   Mode mode = Mode::Enforce;
   Overcommit overcommit = Overcommit::Yes;
   MpiMapping mapping = MpiMapping::Off;
-  Setting step_rate;
+  Setting step_rate{};
 };
 
 // The plugstack.conf line, overridden by what the controller sent with a batch job. A faulty line
 // gives the defaults, and its faults are added to `problems`.
-NodeRules node_rules(const std::vector<std::string>& arguments, std::string_view from_controller,
+StepRules step_rules(const std::vector<std::string>& arguments, std::string_view from_controller,
                      std::vector<std::string>& problems);
 
 // Sums a list such as SLURM_JOB_CPUS_PER_NODE's "16(x2),8", or gives one of its items.

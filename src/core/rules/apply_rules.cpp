@@ -2,139 +2,139 @@
 
 #include <fmt/core.h>
 
+#include "core/rules/size_caps.hpp"
 #include "core/rules/socket_layout.hpp"
-#include "core/util/strings.hpp"
 
 namespace sgate {
 namespace {
 
+// Calls `visit` for each combination of the job's partitions and QOS.
 template <class Visit>
-void for_each_subject(const Applicant& applicant, const Resolution& resolution, Visit visit) {
-  Subject subject{applicant.uid, applicant.gids, resolution.account, {}, {}};
+void for_each_target(const RuleUser& user, const Resolution& resolution, Visit visit) {
+  RuleTarget target{.uid = user.uid, .gids = user.gids, .account = resolution.account};
   if (resolution.partitions.empty() || resolution.qos.empty()) {
-    if (!resolution.partitions.empty()) subject.partition = resolution.partitions[0]->name;
-    return visit(subject);
+    if (!resolution.partitions.empty()) target.partition = resolution.partitions[0]->name;
+    return visit(target);
   }
   for (const Partition* partition : resolution.partitions) {
     for (const Qos* qos : resolution.qos) {
-      subject.partition = partition->name;
-      subject.qos = qos != nullptr ? qos->name : "";
-      visit(subject);
+      target.partition = partition->name;
+      target.qos = qos != nullptr ? qos->name : "";
+      visit(target);
     }
   }
 }
 
-Finding broken(Cause cause, const Rule& rule, const Resolution& resolution,
-               std::string_view resource = {}, Count value = 0, Count requested = 0) {
-  Finding finding = never(cause, resolution.partitions[0]->name, resource, value, requested);
-  finding.subject = rule.place;
-  return finding;
-}
+// Whether a cap is taken as it is, or less what the user's other jobs use of it.
+enum class OtherJobs { Ignored, Counted };
 
-// One cap on nodes or cores, per job or summed.
-struct Allowance {
+// One cap on nodes or cores. Its finding holds the cap's value and what is used of it.
+struct CapRule {
   Finding finding;
-  Count Footprint::*measure;
-  Count jobs = 1;  // that the footprint is multiplied by
+  Count jobs = 1;  // the array tasks that share the cap
 
-  [[nodiscard]] Count per_job(bool with_usage) const {
-    return subtract(finding.value, finding.earlier + (with_usage ? finding.used : 0)) / jobs;
+  [[nodiscard]] Count per_job(OtherJobs others) const {
+    return subtract(finding.value,
+                    finding.earlier + (others == OtherJobs::Counted ? finding.used : 0)) /
+           jobs;
   }
 };
 
-class Shaper {
+class RuleApplier {
  public:
-  Shaper(const Resolution& resolution, const RulesInForce& rules, Site& site, const Policy& policy,
-         const Applicant& applicant, const Occasion& occasion)
+  RuleApplier(const Resolution& resolution, const RulesInForce& rules, const RuleContext& context)
       : resolution_(resolution),
         rules_(rules),
-        site_(site),
-        applicant_(applicant),
-        occasion_(occasion) {
-    allow(Key::MaxNodes, Cause::MaxNodes, rules, &Footprint::nodes);
-    allow(Key::MaxCores, Cause::MaxCores, rules, &Footprint::cores);
-    // Each line that sums has jobs of its own, so none is stricter than another.
-    for_each_subject(applicant, resolution, [&](const Subject& subject) {
-      const RulesInForce own = policy.in_force(subject);
-      allow(Key::MaxSubmitNodes, Cause::MaxSubmitNodes, own, &Footprint::nodes);
-      allow(Key::MaxSubmitCores, Cause::MaxSubmitCores, own, &Footprint::cores);
+        context_(context),
+        cluster_(context.view.cluster()) {
+    add_caps(RuleStage::Allocation, rules);
+    // Each line that sums selects jobs of its own, so none is stricter than another.
+    for_each_target(context.user, resolution, [&](const RuleTarget& target) {
+      add_caps(RuleStage::Sum, context.policy.in_force(target));
     });
   }
 
-  // `result` comes with the judgement of the request as it was made.
-  void run(Shaped& result) const {
-    const Request original = result.request;
-    const SizeCaps all = caps(false);
-    result.is_summed = all.sums_nodes || all.sums_cores;
+  // `outcome` comes with the judgement of the request as it was made.
+  void run(RuleOutcome& outcome) const {
+    const Request original = outcome.request;
+    const SizeCaps all = caps(OtherJobs::Ignored);
+    outcome.is_summed = all.sums_nodes || all.sums_cores;
     Findings findings = check_overcommit(original);
-    Request capped = original;
-    result.footprint = check_caps(capped, findings);
+    Request rewritten = original;
+    outcome.size = check_caps(rewritten, findings);
 
-    const Layout layout = rules_.choice<Layout>(Key::Layout);
+    const auto layout = rules_.choice<Layout>(Key::Layout);
     if (layout != Layout::Any && worst(findings) != Verdict::Never &&
-        result.judgement.verdict != Verdict::Never) {
-      capped = with_layout(original, layout, findings);
-      findings.erase(
-          std::remove_if(findings.begin(), findings.end(),
-                         [](const Finding& finding) { return finding.verdict == Verdict::Retry; }),
-          findings.end());
-      result.footprint = check_caps(capped, findings);
+        outcome.judgement.verdict != Verdict::Never) {
+      rewritten = with_layout(original, layout, findings);
+      std::erase_if(findings,
+                    [](const Finding& finding) { return finding.verdict == Verdict::Retry; });
+      outcome.size = check_caps(rewritten, findings);
     }
-    if (result.judgement.verdict <= Verdict::Waits && !differences(original, capped).empty()) {
-      result.request = std::move(capped);
-      result.judgement = judge(result.request, resolution_, site_, occasion_);
+    if (!is_refusal(outcome.judgement.verdict) && rewritten != original) {
+      outcome.request = std::move(rewritten);
+      outcome.judgement = judge(outcome.request, resolution_, context_.view, context_.options);
     }
-    add_rule_findings(result.judgement, findings);
+    add_rule_findings(outcome.judgement, findings);
   }
 
  private:
-  void allow(Key key, Cause cause, const RulesInForce& rules, Count Footprint::*measure) {
-    if (!rules.cap(key).limited()) return;
-    const Rule& rule = *rules.rule(key);
-    Allowance allowance{
-        broken(cause, rule, resolution_, measure == &Footprint::nodes ? "node" : kCores,
-               rules.cap(key).value()),
-        measure};
-    if (std::any_of(allowances_.begin(), allowances_.end(), [&](const Allowance& known) {
-          return known.finding.same_limit(allowance.finding);
-        }))
-      return;
-    if (key == Key::MaxSubmitNodes || key == Key::MaxSubmitCores) {
-      // Earlier components are among the holdings already.
-      const Count taken = taken_under(rule, applicant_).*measure;
-      allowance.finding.earlier = std::min(taken, applicant_.earlier_components.*measure);
-      allowance.finding.used = taken - allowance.finding.earlier;
-      allowance.jobs = resolution_.jobs;
-    } else {
-      allowance.finding.earlier = applicant_.earlier_components.*measure;
-    }
-    allowances_.push_back(allowance);
+  [[nodiscard]] Finding finding_of(Cause cause, Key key, const RulesInForce& rules) const {
+    return {.cause = cause,
+            .partition = resolution_.partitions[0]->name,
+            .rule_key = row_of(key).name,
+            .rule_source = rules.rule(key)->source};
   }
 
-  [[nodiscard]] SizeCaps caps(bool with_usage) const {
+  void add_caps(RuleStage stage, const RulesInForce& rules) {
+    for (const KeyRow& row : key_table()) {
+      if (row.stage != stage || row.syntax != Syntax::Cap || !rules.cap(row.id).limited()) continue;
+      const bool sums = stage == RuleStage::Sum;
+      Finding finding = finding_of(sums ? Cause::CapOverJobs : Cause::CapPerJob, row.id, rules);
+      finding.resource = row.resource;
+      finding.value = rules.cap(row.id).value();
+      if (std::ranges::any_of(
+              cap_rules_, [&](const CapRule& known) { return known.finding.same_limit(finding); }))
+        continue;
+      finding.earlier = context_.user.earlier_components.of(row.resource);
+      if (sums) {
+        // The user's usage includes the earlier components already.
+        const Count used = usage_under(*rules.rule(row.id), context_.user).of(row.resource);
+        finding.earlier = std::min(used, finding.earlier);
+        finding.used = used - finding.earlier;
+      }
+      cap_rules_.push_back({finding, sums ? resolution_.jobs : 1});
+    }
+  }
+
+  [[nodiscard]] SizeCaps caps(OtherJobs others) const {
     SizeCaps caps;
-    for (const Allowance& allowance : allowances_) {
-      const bool of_nodes = allowance.measure == &Footprint::nodes;
-      Cap& cap = of_nodes ? caps.nodes : caps.cores;
-      cap = Cap(cap.clip(allowance.per_job(with_usage)));
-      (of_nodes ? caps.sums_nodes : caps.sums_cores) |=
-          allowance.finding.cause >= Cause::MaxSubmitNodes || applicant_.is_component;
+    for (const CapRule& cap_rule : cap_rules_) {
+      const bool of_cores = cap_rule.finding.resource == kCores;
+      MaybeUnlimited& cap = of_cores ? caps.cores : caps.nodes;
+      cap = MaybeUnlimited(cap.clip(cap_rule.per_job(others)));
+      (of_cores ? caps.sums_cores : caps.sums_nodes) |=
+          cap_rule.finding.cause == Cause::CapOverJobs || context_.user.is_component;
     }
     return caps;
   }
 
-  Footprint check_caps(Request& request, Findings& findings) const {
-    if (allowances_.empty()) return {};
-    Request unused = request;
-    const Confinement now = confine(request, resolution_, site_.cluster(), caps(true));
-    if (now.holds) return now.footprint;
-    const Confinement ever = confine(unused, resolution_, site_.cluster(), caps(false));
-    const Footprint needs = ever.holds ? now.footprint : ever.footprint;
-    for (const Allowance& allowance : allowances_) {
-      if (needs.*allowance.measure <= allowance.per_job(ever.holds)) continue;
-      Finding finding = allowance.finding;
+  // Bounds the request so that the caps hold, or adds a finding for each cap in its way. The
+  // verdict is `retry` if the job would fit once the user's other jobs are gone.
+  NodesAndCores check_caps(Request& request, Findings& findings) const {
+    if (cap_rules_.empty()) return {};
+    Request alone = request;
+    const CapFit now = fit_to_caps(request, resolution_, cluster_, caps(OtherJobs::Counted));
+    if (now.holds) return now.size;
+    const CapFit ever = fit_to_caps(alone, resolution_, cluster_, caps(OtherJobs::Ignored));
+    const NodesAndCores needs = ever.holds ? now.size : ever.size;
+    for (const CapRule& cap_rule : cap_rules_) {
+      Finding finding = cap_rule.finding;
+      const Count amount = needs.of(finding.resource);
+      if (amount <= cap_rule.per_job(ever.holds ? OtherJobs::Counted : OtherJobs::Ignored))
+        continue;
       finding.verdict = ever.holds ? Verdict::Retry : Verdict::Never;
-      finding.requested = add(finding.earlier, multiply(needs.*allowance.measure, allowance.jobs));
+      finding.requested = add(finding.earlier, multiply(amount, cap_rule.jobs));
       add_finding(findings, finding);
     }
     return needs;
@@ -144,62 +144,66 @@ class Shaper {
     if (!request.overcommit || rules_.choice<Overcommit>(Key::Overcommit) == Overcommit::Yes)
       return {};
     Count cpus = kLargestCount;
-    for (const Demand& demand : demands_of(request, resolution_, site_.cluster())) {
-      for (const Pool& pool : demand.pools())
-        cpus = std::min(cpus, demand.shape(pool, pool.fewest).least[kCpu]);
+    for (const AllocationEstimator& estimator : estimators_for(request, resolution_, cluster_)) {
+      for (const NodeSet& node_set : estimator.node_sets())
+        cpus = std::min(cpus, estimator.allocation(node_set, node_set.min_nodes).least[kCpu]);
     }
     if (request.tasks.value_or(0) <= cpus) return {};
-    return {broken(Cause::Overcommit, *rules_.rule(Key::Overcommit), resolution_, "tasks", cpus,
-                   *request.tasks)};
+    Finding finding = finding_of(Cause::Overcommit, Key::Overcommit, rules_);
+    finding.resource = "tasks";
+    finding.value = cpus;
+    finding.requested = *request.tasks;
+    return {finding};
   }
 
   [[nodiscard]] Request with_layout(const Request& request, Layout layout,
                                     Findings& findings) const {
     std::optional<Request> over_a_limit;
     const auto acceptable = [&](const Request& candidate) {
-      if (!applicant_.may_rewrite_layout) return false;
+      if (!context_.user.may_rewrite_layout) return false;
       Request capped = candidate;
       const bool within_caps =
-          allowances_.empty() || confine(capped, resolution_, site_.cluster(), caps(false)).holds;
-      const Judgement judgement =
-          judge(capped, resolution_, site_, {Depth::Usage, occasion_.queued, occasion_.earlier});
+          cap_rules_.empty() ||
+          fit_to_caps(capped, resolution_, cluster_, caps(OtherJobs::Ignored)).holds;
+      JudgeOptions options = context_.options;
+      options.question = Question::CanStartNow;
+      const Judgement judgement = judge(capped, resolution_, context_.view, options);
       const bool has_nodes =
-          judgement.left_to_slurm || (judgement.prospect && judgement.prospect->dependable);
+          judgement.left_to_slurm || (judgement.route_result && judgement.route_result->dependable);
       if (has_nodes && !over_a_limit) over_a_limit = candidate;
       return has_nodes && within_caps && judgement.verdict != Verdict::Never;
     };
-    if (auto laid_out = lay_out(request, resolution_, site_.cluster(), layout, acceptable))
-      return std::move(*laid_out);
+    if (auto even = even_layout(request, resolution_, cluster_, layout, acceptable))
+      return std::move(*even);
     // Going on with the rewrite that came closest lets the refusal name the limit in its way.
-    findings.push_back(broken(Cause::Layout, *rules_.rule(Key::Layout), resolution_));
+    findings.push_back(finding_of(Cause::Layout, Key::Layout, rules_));
     return over_a_limit.value_or(request);
   }
 
   const Resolution& resolution_;
   const RulesInForce& rules_;
-  Site& site_;
-  const Applicant& applicant_;
-  const Occasion& occasion_;
-  std::vector<Allowance> allowances_;
+  const RuleContext& context_;
+  const Cluster& cluster_;
+  std::vector<CapRule> cap_rules_;
 };
 
-Shaped shape_whole(const Request& request, Resolution resolution, const RulesInForce& rules,
-                   Site& site, const Policy& policy, const Applicant& applicant,
-                   const Occasion& occasion) {
-  const bool has_rules = rules.shape_jobs() && !resolution.fault && !resolution.partitions.empty();
-  if (!has_rules) return {request, judge(request, std::move(resolution), site, occasion), rules};
-  Shaped result{request, judge(request, resolution, site, occasion), rules};
-  Shaper(resolution, rules, site, policy, applicant, occasion).run(result);
-  return result;
+// Holds the job to the strictest rules of all its partitions.
+RuleOutcome apply_in_all_partitions(const Request& request, Resolution resolution,
+                                    const RuleContext& context) {
+  const RulesInForce rules = rules_for(context.policy, context.user, resolution);
+  if (!rules.limit_size_or_layout() || resolution.invalid_name || resolution.partitions.empty())
+    return {request, judge(request, std::move(resolution), context.view, context.options), rules};
+  RuleOutcome outcome{request, judge(request, resolution, context.view, context.options), rules};
+  RuleApplier(resolution, rules, context).run(outcome);
+  return outcome;
 }
 
 }  // namespace
 
-RulesInForce rules_for(const Policy& policy, const Applicant& applicant,
-                       const Resolution& resolution) {
+RulesInForce rules_for(const Policy& policy, const RuleUser& user, const Resolution& resolution) {
   std::optional<RulesInForce> rules;
-  for_each_subject(applicant, resolution, [&](const Subject& subject) {
-    const RulesInForce own = policy.in_force(subject);
+  for_each_target(user, resolution, [&](const RuleTarget& target) {
+    const RulesInForce own = policy.in_force(target);
     if (rules) {
       rules->tighten(own);
     } else {
@@ -209,81 +213,28 @@ RulesInForce rules_for(const Policy& policy, const Applicant& applicant,
   return *rules;
 }
 
-Footprint taken_under(const Rule& rule, const Applicant& applicant) {
-  Footprint sum;
-  Subject subject{applicant.uid, applicant.gids, {}, {}, {}};
-  for (const Holding& holding : applicant.holdings()) {
-    subject.account = holding.account;
-    bool selected = false;
-    for (const std::string_view partition : split(holding.partitions)) {
-      for (const std::string_view qos :
-           holding.qos.empty() ? std::vector<std::string_view>{""} : split(holding.qos)) {
-        subject.partition = partition;
-        subject.qos = qos;
-        selected |= rule.selects(subject);
-      }
-    }
-    if (selected) sum += holding.footprint;
-  }
-  return sum;
-}
-
-Shaped shape_and_judge(const Request& request, Resolution resolution, const RulesInForce& rules,
-                       Site& site, const Policy& policy, const Applicant& applicant,
-                       const Occasion& occasion) {
-  Shaped whole =
-      shape_whole(request, std::move(resolution), rules, site, policy, applicant, occasion);
-  const Findings& findings = whole.judgement.findings;
+RuleOutcome apply_rules(const Request& request, Resolution resolution, const RuleContext& context) {
+  RuleOutcome whole = apply_in_all_partitions(request, std::move(resolution), context);
   const auto& partitions = whole.judgement.resolution.partitions;
   if (partitions.size() < 2 ||
-      std::none_of(findings.begin(), findings.end(),
-                   [](const Finding& finding) { return is_rule(finding.cause); }))
+      std::ranges::none_of(whole.judgement.findings, [](const Finding& finding) {
+        return finding.kind() == CauseKind::SiteRule;
+      }))
     return whole;
 
   // A rule of one listed partition need not keep the job out of the others.
-  std::optional<Shaped> narrowed;
+  std::optional<RuleOutcome> narrowed;
   for (const Partition* partition : partitions) {
     Request fewer = request;
-    fewer.partitions =
-        fewer.keep(narrowed ? fmt::format("{},{}", narrowed->request.partitions, partition->name)
-                            : partition->name);
-    Resolution own = resolve(fewer, site);
+    fewer.partitions = fewer.owned.keep(
+        narrowed ? fmt::format("{},{}", narrowed->request.partitions, partition->name)
+                 : partition->name);
+    Resolution own = resolve(fewer, context.view);
     own.jobs = whole.judgement.resolution.jobs;
-    const RulesInForce own_rules = rules_for(policy, applicant, own);
-    Shaped shaped =
-        shape_whole(fewer, std::move(own), own_rules, site, policy, applicant, occasion);
-    if (shaped.judgement.verdict <= Verdict::Waits) narrowed = std::move(shaped);
+    RuleOutcome outcome = apply_in_all_partitions(fewer, std::move(own), context);
+    if (!is_refusal(outcome.judgement.verdict)) narrowed = std::move(outcome);
   }
   return narrowed ? std::move(*narrowed) : std::move(whole);
-}
-
-std::vector<std::string> differences(const Request& before, const Request& after) {
-  std::vector<std::string> options;
-  const auto count = [&](std::string_view option, std::optional<Count> Request::*field) {
-    if (before.*field != after.*field)
-      options.push_back(fmt::format("--{}={}", option, (after.*field).value_or(0)));
-  };
-  if (before.partitions != after.partitions)
-    options.push_back(fmt::format("--partition={}", after.partitions));
-  if (before.min_nodes != after.min_nodes || before.max_nodes != after.max_nodes) {
-    const Count low = after.min_nodes.value_or(1);
-    options.push_back(low == after.max_nodes
-                          ? fmt::format("--nodes={}", low)
-                          : fmt::format("--nodes={}-{}", low, after.max_nodes.value_or(low)));
-  }
-  if (before.fewest_nodes != after.fewest_nodes) options.emplace_back("--use-min-nodes");
-  count("ntasks-per-node", &Request::tasks_per_node);
-  count("mincpus", &Request::cpus_per_node);
-  count("sockets-per-node", &Request::sockets_per_node);
-  count("ntasks-per-socket", &Request::tasks_per_socket);
-  count("cores-per-socket", &Request::cores_per_socket);
-  if (before.fills_sockets != after.fills_sockets)
-    options.emplace_back("--distribution=block:block");
-  if (before.cycles_sockets != after.cycles_sockets)
-    options.emplace_back("--distribution=block:cyclic");
-  if (before.excluded_kinds != after.excluded_kinds)
-    options.emplace_back("--exclude=(nodes with too many cores)");
-  return options;
 }
 
 }  // namespace sgate

@@ -1,51 +1,60 @@
-// Three facts about Slurm's choice of cores carry all of this. It passes over a socket with fewer
-// free cores than --cores-per-socket. It takes no more of a socket than --ntasks-per-socket needs.
-// And with that option, or a block distribution, it leaves out every socket that it can do without.
 #include "core/rules/socket_layout.hpp"
 
 #include <tuple>
 
-#include "core/rules/size_caps.hpp"
+#include "core/allocation/estimator.hpp"
 
 namespace sgate {
 namespace {
 
-constexpr Count kMostPadding = 8;  // tasks on each node
+// Padding is room for more tasks than the job has, so that they divide evenly: 7 tasks on two
+// sockets get room for 8. A node gets room for at most this many more.
+constexpr Count kMostPadding = 8;
+// A job that names no node count is tried on this many node counts above its lowest.
 constexpr Count kExtraWidths = 3;
 constexpr Count kLargestField = 0xfff0;  // Slurm's per-node counts have 16 bits
+
+// What counts as safe: one socket alone, or also equal shares of several.
+enum class Split { OneSocket, Even };
+
+// Whether a rewrite may set the job's node count.
+enum class NodeRange { Kept, Fixed };
 
 bool names_layout(const Request& request) {
   return request.tasks_per_socket || request.cores_per_socket || request.sockets_per_node;
 }
 
 // Whether Slurm takes the job's cores from each of the sockets that it keeps in turn.
-bool deals_in_turn(const Job& job) {
+bool deals_in_turn(const PartitionRequest& job) {
   const Request& request = job.request;
-  return job.partition.unit != Unit::Cpu && !request.fills_sockets && !request.places_tasks &&
-         (request.cycles_sockets || !job.cluster.fills_sockets);
+  return job.partition.unit != Unit::Cpu && !request.fills_sockets() &&
+         !request.plane_or_arbitrary &&
+         (request.socket_distribution == SocketDistribution::Cyclic ||
+          !job.cluster.default_dist_block);
 }
 
-bool is_safe_on(const Demand& demand, const NodeFit& fit, Count cpus, bool one_socket) {
-  const Job& job = demand.job();
+bool is_safe_on(const AllocationEstimator& estimator, const NodeFit& fit, Count cpus, Split split) {
+  const bool one_socket = split == Split::OneSocket;
+  const PartitionRequest& job = estimator.job();
   const Request& request = job.request;
   const Count sockets = fit.kind->sockets;
   const Count cores = cores_taken(job, fit, cpus);
   if (job.partition.unit == Unit::Socket)
-    return !one_socket || request.fills_sockets || cores == fit.kind->cores;
+    return !one_socket || request.fills_sockets() || cores == fit.kind->cores;
   if (sockets == 1 || cores == 1 || (cores == 2 && !one_socket)) return true;
 
-  // Where Slurm grants no padding, dealing leaves the odd cores on the first sockets, as mpirun
-  // does with its ranks.
-  const Count nodes = demand.lowest_nodes();
+  // Some releases allocate no padding. The shares then stay as mpirun expects them only if Slurm
+  // takes cores from the sockets in turn, which leaves the odd cores on the first sockets.
+  const Count nodes = estimator.lowest_nodes();
   const bool shares_stay =
-      demand.cpus_for_tasks(nodes).value_or(kLargestCount) >= multiply(nodes, cpus) ||
+      estimator.cpus_for_tasks(nodes).value_or(kLargestCount) >= multiply(nodes, cpus) ||
       (request.tasks_per_socket && deals_in_turn(job));
   if (cores == fit.kind->cores && shares_stay) return true;
 
   const Count floor = request.cores_per_socket.value_or(1);
   // GRES make Slurm trim its choice of cores by other rules, so it must have no choice.
   const bool free_to_choose = request.gres.empty();
-  if (!request.tasks_per_socket) return free_to_choose && floor >= cores && request.fills_sockets;
+  if (!request.tasks_per_socket) return free_to_choose && floor >= cores && request.fills_sockets();
   if (wastes_threads(job, fit)) return false;
 
   const Count ceiling =
@@ -54,26 +63,27 @@ bool is_safe_on(const Demand& demand, const NodeFit& fit, Count cpus, bool one_s
   if (!free_to_choose) return false;
   if (floor >= std::min(ceiling, cores))
     return ceiling >= cores || (cores % ceiling == 0 && shares_stay);
-  // Tasks that straddle sockets: all sockets are needed, and cores are dealt out to them in turn.
-  // Newer releases first keep only the lowest cores that whole tasks can fill.
+  // A task may span sockets. That is safe if the job needs all sockets, and Slurm takes cores from
+  // them in turn.
   return request.sockets_per_node == sockets && cores % sockets == 0 && floor >= cores / sockets &&
-         deals_in_turn(job) && !job.cluster.dialect.exact_task_counts &&
+         deals_in_turn(job) && !job.cluster.behaviour.trims_cores_to_tasks &&
          multiply(sockets - 1, std::min(ceiling, fit.kind->cores_per_socket)) < cores;
 }
 
-// How many nodes can serve the request; empty if some could split it unevenly.
-std::optional<Count> safe_nodes(const std::vector<Demand>& demands, bool one_socket) {
+// How many nodes can serve the request. The result is empty if one of them could split it unevenly.
+std::optional<Count> safe_nodes(const std::vector<AllocationEstimator>& estimators, Split split) {
+  const bool one_socket = split == Split::OneSocket;
   Count nodes = 0;
-  for (const Demand& demand : demands) {
-    const Job& job = demand.job();
-    const auto cpus = demand.cpus_on_each_node();
-    for (const NodeFit& fit : demand.choice().fits) {
-      const Count all = demand.cpus_asked(demand.lowest_nodes());
+  for (const AllocationEstimator& estimator : estimators) {
+    const PartitionRequest& job = estimator.job();
+    const auto cpus = estimator.cpus_on_each_node();
+    for (const NodeFit& fit : estimator.choice().fits) {
+      const Count all = estimator.cpus_asked(estimator.lowest_nodes());
       const bool too_small_to_split = cores_taken(job, fit, all) <= (one_socket ? 1U : 2U);
       const bool whole =
-          job.size.whole_nodes || !demand.choice().hardware_known || fit.kind->sockets == 1 ||
-          (job.partition.unit == Unit::Socket && (!one_socket || job.request.fills_sockets));
-      if (!whole && !too_small_to_split && !(cpus && is_safe_on(demand, fit, *cpus, one_socket)))
+          job.size.whole_nodes || !estimator.choice().hardware_known || fit.kind->sockets == 1 ||
+          (job.partition.unit == Unit::Socket && (!one_socket || job.request.fills_sockets()));
+      if (!whole && !too_small_to_split && !(cpus && is_safe_on(estimator, fit, *cpus, split)))
         return std::nullopt;
       nodes += fit.available;
     }
@@ -85,58 +95,60 @@ class Rewriter {
  public:
   Rewriter(const Request& request, const Resolution& resolution, const Cluster& cluster,
            Layout layout, const std::function<bool(const Request&)>& acceptable,
-           const Demand& demand)
+           const AllocationEstimator& estimator)
       : request_(request),
         resolution_(resolution),
         cluster_(cluster),
         layout_(layout),
         acceptable_(acceptable),
-        demand_(demand),
-        per_task_(demand.job().size.cpus_per_task) {}
+        estimator_(estimator),
+        per_task_(estimator.job().size.cpus_per_task) {}
 
   [[nodiscard]] std::optional<Request> run() const {
-    if (const auto cpus = demand_.cpus_on_each_node())
-      return best_on(demand_.lowest_nodes(), divide_up(*cpus, per_task_), false);
+    if (const auto cpus = estimator_.cpus_on_each_node())
+      return best_on(estimator_.lowest_nodes(), divide_up(*cpus, per_task_), NodeRange::Kept);
 
-    const auto pools = demand_.pools();
+    const auto node_sets = estimator_.node_sets();
     const Count fewest =
-        std::min_element(pools.begin(), pools.end(), [](const Pool& a, const Pool& b) {
-          return a.fewest < b.fewest;
-        })->fewest;
-    for (Count nodes = fewest; nodes <= std::min(fewest + kExtraWidths, demand_.highest_nodes());
+        std::ranges::min_element(node_sets, [](const NodeSet& a, const NodeSet& b) {
+          return a.min_nodes < b.min_nodes;
+        })->min_nodes;
+    for (Count nodes = fewest; nodes <= std::min(fewest + kExtraWidths, estimator_.highest_nodes());
          ++nodes) {
       const Count cpus =
-          std::max(divide_up(demand_.cpus_asked(nodes), nodes), demand_.job().size.cpus_per_node);
+          std::max(divide_up(estimator_.cpus_asked(nodes), nodes), estimator_.job().size.mincpus);
       if (auto found = best_on(
               nodes, std::max(divide_up(cpus, per_task_), request_.tasks_per_node.value_or(0)),
-              true))
+              NodeRange::Fixed))
         return found;
     }
     return std::nullopt;
   }
 
  private:
-  // The same number of tasks, or room for them, on each node.
-  [[nodiscard]] Request evened(Count nodes, Count slots, bool pin_nodes) const {
+  // The request with room for `slots` tasks on each node.
+  [[nodiscard]] Request evened(Count nodes, Count slots, NodeRange range) const {
+    const bool pin_nodes = range == NodeRange::Fixed;
     Request even = request_;
     if (pin_nodes) even.min_nodes = even.max_nodes = nodes;
     if (request_.overcommit) return even;
-    const bool one_node = pin_nodes ? nodes == 1 : demand_.highest_nodes() == 1;
-    const bool as_asked = multiply(slots, per_task_) == demand_.cpus_asked(1);
+    const bool one_node = pin_nodes ? nodes == 1 : estimator_.highest_nodes() == 1;
+    const bool as_asked = multiply(slots, per_task_) == estimator_.cpus_asked(1);
     if (one_node && as_asked) return even;
     even.tasks_per_node = slots;
-    even.cpus_per_node = multiply(slots, per_task_);
+    even.mincpus = multiply(slots, per_task_);
     even.min_cpus = multiply(multiply(nodes, slots), request_.cpus_per_task.value_or(1));
     return even;
   }
 
+  // The request with each node's tasks divided among that many sockets.
   [[nodiscard]] std::optional<Request> spread(Request even, Count slots, Count sockets,
                                               const NodeFit& fit) const {
-    const Job& job = demand_.job();
+    const PartitionRequest& job = estimator_.job();
     const Count cpus = multiply(slots, per_task_);
     if (sockets == 1 && wastes_threads(job, fit) && !request_.tasks_per_socket &&
-        !request_.places_tasks) {
-      even.fills_sockets = true;
+        !request_.plane_or_arbitrary) {
+      even.socket_distribution = SocketDistribution::Block;
       even.cores_per_socket = cores_taken(job, fit, cpus);
     } else {
       even.tasks_per_socket = divide_up(slots, sockets);
@@ -145,9 +157,8 @@ class Rewriter {
     }
     // The user's own options are bounds, which may only be tightened.
     even.cores_per_socket = std::max(*even.cores_per_socket, request_.cores_per_socket.value_or(1));
-    const bool counts_by_socket =
-        std::any_of(request_.gres.begin(), request_.gres.end(),
-                    [](const GresRequest& gres) { return gres.per_socket > 0; });
+    const bool counts_by_socket = std::ranges::any_of(
+        request_.gres, [](const GresRequest& gres) { return gres.per_socket > 0; });
     if (sockets < request_.sockets_per_node.value_or(1) ||
         (counts_by_socket && sockets != request_.sockets_per_node) ||
         even.tasks_per_socket > request_.tasks_per_socket.value_or(kLargestCount)) {
@@ -156,23 +167,25 @@ class Rewriter {
     return even;
   }
 
-  // How many nodes can serve it safely, if need be against a default of filling sockets.
+  // Returns how many nodes can serve the candidate safely. Under CR_CORE_DEFAULT_DIST_BLOCK it may
+  // first have to be given a cyclic distribution.
   Count make_safe(Request& candidate) const {
     const auto usable = [&] {
-      return safe_nodes(demands_of(candidate, resolution_, cluster_), false).value_or(0);
+      return safe_nodes(estimators_for(candidate, resolution_, cluster_), Split::Even).value_or(0);
     };
-    if (const Count nodes = usable(); nodes > 0 || !cluster_.fills_sockets) return nodes;
-    candidate.cycles_sockets = !candidate.fills_sockets && !candidate.places_tasks;
+    if (const Count nodes = usable(); nodes > 0 || !cluster_.default_dist_block) return nodes;
+    if (!candidate.fills_sockets() && !candidate.plane_or_arbitrary)
+      candidate.socket_distribution = SocketDistribution::Cyclic;
     return usable();
   }
 
-  [[nodiscard]] std::optional<Request> best_on(Count nodes, Count slots, bool pin_nodes) const {
+  [[nodiscard]] std::optional<Request> best_on(Count nodes, Count slots, NodeRange range) const {
     for (Count padded = slots; padded <= slots + (request_.overcommit ? 0 : kMostPadding) &&
                                multiply(padded, per_task_) < kLargestField;
          ++padded) {
-      const Request even = evened(nodes, padded, pin_nodes);
+      const Request even = evened(nodes, padded, range);
       std::vector<std::pair<std::tuple<bool, Count, bool, Count>, Request>> found;
-      for (const NodeFit& fit : demand_.choice().fits) {
+      for (const NodeFit& fit : estimator_.choice().fits) {
         for (Count sockets = 1; sockets <= fit.kind->sockets; ++sockets) {
           auto candidate = spread(even, padded, sockets, fit);
           const Count usable = candidate ? make_safe(*candidate) : 0;
@@ -184,8 +197,8 @@ class Rewriter {
                              std::move(*candidate));
         }
       }
-      std::stable_sort(found.begin(), found.end(),
-                       [](const auto& a, const auto& b) { return a.first < b.first; });
+      std::ranges::stable_sort(found,
+                               [](const auto& a, const auto& b) { return a.first < b.first; });
       for (auto& [rank, candidate] : found) {
         if (acceptable_(candidate)) return std::move(candidate);
       }
@@ -198,31 +211,33 @@ class Rewriter {
   const Cluster& cluster_;
   Layout layout_;
   const std::function<bool(const Request&)>& acceptable_;
-  const Demand& demand_;
+  const AllocationEstimator& estimator_;
   Count per_task_;
 };
 
 }  // namespace
 
-std::optional<Request> lay_out(const Request& request, const Resolution& resolution,
-                               const Cluster& cluster, Layout layout,
-                               const std::function<bool(const Request&)>& acceptable) {
-  const std::vector<Demand> demands = demands_of(request, resolution, cluster);
-  const auto served = std::find_if(demands.begin(), demands.end(),
-                                   [](const Demand& demand) { return !demand.pools().empty(); });
-  if (served == demands.end() ||
-      safe_nodes(demands, layout == Layout::Socket && !names_layout(request)))
+std::optional<Request> even_layout(const Request& request, const Resolution& resolution,
+                                   const Cluster& cluster, Layout layout,
+                                   const std::function<bool(const Request&)>& acceptable) {
+  const std::vector<AllocationEstimator> estimators = estimators_for(request, resolution, cluster);
+  const auto served = std::ranges::find_if(estimators, [](const AllocationEstimator& estimator) {
+    return !estimator.node_sets().empty();
+  });
+  if (served == estimators.end() ||
+      safe_nodes(estimators, layout == Layout::Socket && !names_layout(request) ? Split::OneSocket
+                                                                                : Split::Even))
     return request;
 
-  if (served->job().partition.unit == Unit::Socket && !request.places_tasks) {
+  if (served->job().partition.unit == Unit::Socket && !request.plane_or_arbitrary) {
     Request filled = request;
-    filled.fills_sockets = true;
-    if (safe_nodes(demands_of(filled, resolution, cluster), true)) return filled;
+    filled.socket_distribution = SocketDistribution::Block;
+    if (safe_nodes(estimators_for(filled, resolution, cluster), Split::OneSocket)) return filled;
   }
   if (auto rewritten = Rewriter(request, resolution, cluster, layout, acceptable, *served).run())
     return rewritten;
   // Where one socket cannot be had, an even split still does no harm.
-  if (safe_nodes(demands, false)) return request;
+  if (safe_nodes(estimators, Split::Even)) return request;
   return std::nullopt;
 }
 

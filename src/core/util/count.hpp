@@ -29,8 +29,8 @@ constexpr Count truncate(double value) {
   return value >= static_cast<double>(kLargestCount) ? kLargestCount : static_cast<Count>(value);
 }
 
-// The largest count from `low` to `high` that passes, given that `low` does and that passing ends
-// at some point for good.
+// A binary search for the largest count from `low` to `high` that passes. `low` must pass, and no
+// count may pass above one that fails.
 template <class Test>
 Count largest_passing(Count low, Count high, Test passes) {
   while (low < high) {
@@ -44,21 +44,20 @@ Count largest_passing(Count low, Count high, Test passes) {
   return low;
 }
 
-// An upper bound that may be unlimited. One that may also be unset is std::optional<Cap>.
-class Cap {
+// A number, or Slurm's UNLIMITED. A setting that may also be unset is an optional of this.
+class MaybeUnlimited {
  public:
-  constexpr Cap() = default;
-  constexpr explicit Cap(Count value) : value_(value) {}
+  constexpr MaybeUnlimited() = default;
+  constexpr explicit MaybeUnlimited(Count value) : value_(value) {}
 
-  static constexpr Cap unlimited() { return {}; }
+  static constexpr MaybeUnlimited unlimited() { return {}; }
 
   [[nodiscard]] constexpr bool limited() const { return value_.has_value(); }
   [[nodiscard]] constexpr Count value() const { return value_.value_or(kLargestCount); }
   [[nodiscard]] constexpr bool allows(Count amount) const { return !value_ || amount <= *value_; }
   [[nodiscard]] constexpr Count clip(Count amount) const { return std::min(amount, value()); }
 
-  friend constexpr bool operator==(Cap a, Cap b) { return a.value_ == b.value_; }
-  friend constexpr bool operator!=(Cap a, Cap b) { return !(a == b); }
+  constexpr bool operator==(const MaybeUnlimited&) const = default;
 
  private:
   std::optional<Count> value_;

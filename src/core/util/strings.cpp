@@ -37,15 +37,11 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
   return pieces;
 }
 
-bool starts_with(std::string_view text, std::string_view prefix) {
-  return text.substr(0, prefix.size()) == prefix;
-}
-
 bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-bool same_word(std::string_view a, std::string_view b) {
+bool iequals(std::string_view a, std::string_view b) {
   return std::equal(a.begin(), a.end(), b.begin(), b.end(),
                     [](char x, char y) { return fold(x) == fold(y); });
 }
@@ -93,7 +89,7 @@ std::string printable(std::string_view text, std::size_t longest) {
 }
 
 bool is_safe_word(std::string_view text) {
-  return std::all_of(text.begin(), text.end(), [](char c) {
+  return std::ranges::all_of(text, [](char c) {
     return (fold(c) >= 'a' && fold(c) <= 'z') || has(std::string_view("0123456789_-.:@+"), c);
   });
 }
@@ -119,9 +115,8 @@ std::vector<std::string> first_lines(std::vector<std::string> lines) {
 
 std::string_view nearest(std::string_view word, const std::vector<std::string_view>& choices) {
   word = word.substr(0, 64);
-  return *std::min_element(choices.begin(), choices.end(), [&](auto a, auto b) {
-    return edit_distance(word, a) < edit_distance(word, b);
-  });
+  return *std::ranges::min_element(
+      choices, [&](auto a, auto b) { return edit_distance(word, a) < edit_distance(word, b); });
 }
 
 }  // namespace sgate

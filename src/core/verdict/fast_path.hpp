@@ -1,13 +1,13 @@
-// A quick look that lets most jobs in. slurmctld's caches are cold for every hook, so the cost of
-// a verdict is mostly the amount of code that it touches.
+// A quick test that lets most jobs in without the full verdict. The CPU's caches are cold in every
+// hook, so the cost of a verdict follows the amount of code that it touches.
 #pragma once
 
 #include "core/limits/resolve.hpp"
 
 namespace sgate {
 
-// True only if judge() would accept the job: rounded up generously, it fits one kind of node and
-// every limit that is set, whichever takes precedence. False says nothing.
-bool plainly_fits(const Request& request, const Resolution& resolution, Site& site);
+// True only if judge() would accept the job: rounded up generously, the job fits one node kind
+// and every limit that is set, whichever takes precedence. After false, judge() must decide.
+bool fast_path_accepts(const Request& request, const Resolution& resolution, UserView& view);
 
 }  // namespace sgate

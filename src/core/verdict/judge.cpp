@@ -4,84 +4,94 @@
 
 #include "core/model/constraint.hpp"
 #include "core/util/strings.hpp"
+#include "core/verdict/submit_check.hpp"
 
 namespace sgate {
 namespace {
 
-// Of several refusals, Slurm reports the one from furthest along its checks.
+// When all partitions of a list fail, Slurm reports the one that got furthest in its checks.
 int progress(ErrorCode code) {
   if (code == ErrorCode::NodeConfiguration) return 2;
   return code == ErrorCode::PartitionConfiguration ? 1 : 0;
 }
 
 // One route that can start is enough. If none can, each one's findings are kept.
-void judge_routes(Judgement& result, const Request& request, Site& site, const Schedule& schedule) {
+void judge_routes(Judgement& result, const Request& request, UserView& view,
+                  const ScheduleCheckOptions& options) {
   const Resolution& resolution = result.resolution;
   Findings all;
   std::optional<Refusal> refusal;
   for (const Qos* qos : resolution.qos) {
     for (const Partition* partition : resolution.partitions) {
-      if (result.prospect && result.prospect->findings.empty() &&
-          schedule.depth != Depth::Certainty)
+      if (result.route_result && result.route_result->findings.empty() &&
+          options.question != Question::SureToStart)
         break;
       const Route route =
-          route_through(site, *partition, resolution.association, qos, resolution.account);
-      Prospect prospect = check_schedule(request, resolution, route, site.cluster(), schedule);
-      for (const Finding& finding : prospect.findings) add_finding(all, finding);
-      const bool says_more = refusal && prospect.refusal.code == refusal->code &&
+          route_through(view, *partition, resolution.association, qos, resolution.account);
+      RouteResult route_result =
+          check_schedule(request, resolution, route, view.cluster(), options);
+      for (const Finding& finding : route_result.findings) add_finding(all, finding);
+      const bool says_more = refusal && route_result.refusal.code == refusal->code &&
                              refusal->code == ErrorCode::NodeConfiguration &&
-                             !prospect.refusal.token.empty();
-      if (!refusal || says_more || progress(prospect.refusal.code) > progress(refusal->code))
-        refusal = prospect.refusal;
-      // A failure in one partition can leave figures behind that spoil the next, so advice wants
-      // all.
-      const Verdict so_far = result.prospect ? worst(result.prospect->findings) : Verdict::Ok;
-      if (!result.prospect ||
-          (schedule.depth == Depth::Certainty ? worst(prospect.findings) > so_far
-                                              : worst(prospect.findings) < so_far))
-        result.prospect = std::move(prospect);
+                             !route_result.refusal.slurm_line.empty();
+      if (!refusal || says_more || progress(route_result.refusal.code) > progress(refusal->code))
+        refusal = route_result.refusal;
+      // A failed try in one partition can leave figures in the job's record that stop it in the
+      // next.
+      // So a fix must pass in every route, and keeps the worst result where a verdict keeps the
+      // best.
+      const Verdict so_far =
+          result.route_result ? worst(result.route_result->findings) : Verdict::Ok;
+      if (!result.route_result ||
+          (options.question == Question::SureToStart ? worst(route_result.findings) > so_far
+                                                     : worst(route_result.findings) < so_far))
+        result.route_result = std::move(route_result);
     }
   }
-  result.verdict = worst(result.prospect->findings);
-  result.findings = result.verdict == Verdict::Never ? std::move(all) : result.prospect->findings;
+  result.verdict = worst(result.route_result->findings);
+  result.findings =
+      result.verdict == Verdict::Never ? std::move(all) : result.route_result->findings;
   if (result.verdict == Verdict::Never) result.refusal = refusal;
   if (resolution.qos.size() * resolution.partitions.size() == 1)
-    result.charges = result.prospect->charges;
+    result.het_usage = result.route_result->het_usage;
 }
 
-// Newer releases start a job with more nodes than tasks on whatever CPUs and GRES they find.
+// A job on more nodes than it has tasks gets whatever CPUs and GRES Slurm finds there, which the
+// estimator does not cover.
 bool outgrows_its_tasks(const Request& request, const Judgement& result, const Cluster& cluster) {
-  return cluster.dialect.exact_task_counts && request.tasks && result.prospect &&
-         result.prospect->shape && result.prospect->shape->nodes > *request.tasks;
+  return cluster.behaviour.more_nodes_than_tasks && request.tasks && result.route_result &&
+         result.route_result->allocation && result.route_result->allocation->nodes > *request.tasks;
 }
 
-// Slurm's own refusal decides the token and the code. The scheduler's figures are the truer ones.
+// Slurm's refusal at submission decides the reason and the error code. For a limit that both checks
+// find, the scheduler's figures are kept, since they count whole cores and nodes.
 void merge_submit_check(Judgement& result, const SubmitCheck& submission) {
-  result.charges.insert(result.charges.end(), submission.charges.begin(), submission.charges.end());
+  result.het_usage.insert(result.het_usage.end(), submission.het_usage.begin(),
+                          submission.het_usage.end());
   if (!submission.refusal) return;
-  result.spoilt_by_list = result.verdict != Verdict::Never &&
-                          worst(submission.findings) == Verdict::Never &&
-                          result.resolution.partitions.size() * result.resolution.qos.size() > 1;
+  result.refused_for_one_list_entry =
+      result.verdict != Verdict::Never && worst(submission.findings) == Verdict::Never &&
+      result.resolution.partitions.size() * result.resolution.qos.size() > 1;
   for (const Finding& finding : submission.findings) add_finding(result.findings, finding);
   result.verdict = worst(result.findings);
-  if (!submission.comes_last || !result.refusal || progress(result.refusal->code) == 0)
+  if (!submission.after_node_test || !result.refusal || progress(result.refusal->code) == 0)
     result.refusal = submission.refusal;
 }
 
 void put_worst_first(Judgement& result) {
-  // Among equals, the finding that Slurm's token names leads.
+  // Among equals, the finding that Slurm's reason names comes first.
   const auto rank = [&](const Finding& finding) {
-    const bool named = result.refusal && finding.reason() == result.refusal->token;
+    const bool named = result.refusal && finding.reason() == result.refusal->slurm_line;
     const bool has_figures = !finding.resource.empty();
     return std::tuple(finding.verdict, named, !has_figures, finding.excess());
   };
-  std::stable_sort(result.findings.begin(), result.findings.end(),
-                   [&](const Finding& a, const Finding& b) { return rank(a) > rank(b); });
+  std::ranges::stable_sort(result.findings,
+                           [&](const Finding& a, const Finding& b) { return rank(a) > rank(b); });
 }
 
-std::string slurm_token(const Finding& fault) {
-  return fault.cause == Cause::UnknownPartition
-             ? "invalid partition specified: " + printable(fault.subject)
+std::string slurm_line_for(const Finding& invalid) {
+  return invalid.cause == Cause::UnknownPartition
+             ? "invalid partition specified: " + printable(invalid.name)
              : "";
 }
 
@@ -97,38 +107,41 @@ void add_rule_findings(Judgement& judgement, const Findings& findings) {
     judgement.refusal = {ErrorCode::AccountingPolicy, judgement.findings[0].reason()};
 }
 
-Judgement judge(const Request& request, Resolution resolution, Site& site,
-                const Occasion& occasion) {
+Judgement judge(const Request& request, Resolution resolution, UserView& view,
+                const JudgeOptions& options) {
   Judgement result;
   result.resolution = std::move(resolution);
-  if (result.resolution.unsure) {
+  if (result.resolution.left_to_slurm) {
     result.left_to_slurm = true;
     return result;
   }
-  if (const auto& fault = result.resolution.fault) {
+  if (const auto& invalid = result.resolution.invalid_name) {
     result.verdict = Verdict::Never;
-    result.findings = {*fault};
-    result.refusal = {row_of(fault->cause).code, slurm_token(*fault)};
+    result.findings = {*invalid};
+    result.refusal = {row_of(invalid->cause).code, slurm_line_for(*invalid)};
     return result;
   }
 
-  const Charges none;
+  const HetUsage none;
   SubmitCheck submission;
   submission.time = request.time;
-  if (!occasion.queued) {
-    submission = check_submission(request, result.resolution, site,
-                                  occasion.earlier != nullptr ? *occasion.earlier : none);
+  if (!options.queued) {
+    submission = check_submission(request, result.resolution, view,
+                                  options.earlier != nullptr ? *options.earlier : none);
   }
-  const Cluster& cluster = site.cluster();
+  const Cluster& cluster = view.cluster();
   result.left_to_slurm =
       (request.time_min && submission.time && !submission.time->allows(*request.time_min)) ||
       (!cluster.dynamic_nodes && !names_known_features(request.constraint, cluster.feature_sets));
   if (!result.left_to_slurm) {
-    judge_routes(result, request, site,
-                 {submission.time, submission.time_from_limits, occasion.depth, occasion.earlier});
+    judge_routes(result, request, view,
+                 {.question = options.question,
+                  .time = submission.time,
+                  .time_from_limits = submission.time_from_limits,
+                  .earlier = options.earlier});
   }
   if (outgrows_its_tasks(request, result, cluster)) {
-    result = {Verdict::Ok, {}, {}, std::move(result.resolution), {}, {}, true};
+    result = {.resolution = std::move(result.resolution), .left_to_slurm = true};
   }
   merge_submit_check(result, submission);
   put_worst_first(result);

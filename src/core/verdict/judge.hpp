@@ -1,34 +1,36 @@
-// The verdict on one request.
+// The verdict of Slurm's own limits and of the hardware on one request. It knows no site rule.
+//
+// Mirrors the order of job_allocate() and _select_nodes_parts() in slurmctld/job_mgr.c.
 #pragma once
 
 #include "core/verdict/schedule_check.hpp"
 
 namespace sgate {
 
-struct Occasion {
-  Depth depth = Depth::Admission;
-  // The job is in the queue already, so what Slurm checks at submission is past.
+struct JudgeOptions {
+  Question question = Question::CanEverStart;
+  // The job is in the queue already, so Slurm's checks at submission are skipped.
   bool queued = false;
   // For a component of a heterogeneous job: what those before it take.
-  const Charges* earlier = nullptr;
+  const HetUsage* earlier = nullptr;
 };
 
 struct Judgement {
   Verdict verdict = Verdict::Ok;
-  Findings findings;               // worst first
-  std::optional<Refusal> refusal;  // for retry and never
-  Resolution resolution;
-  std::optional<Prospect> prospect;  // the best route's
-  Charges charges;
+  Findings findings{};               // worst first
+  std::optional<Refusal> refusal{};  // for retry and never
+  Resolution resolution{};
+  std::optional<RouteResult> route_result{};  // of the route that comes closest to starting
+  HetUsage het_usage{};
   bool left_to_slurm = false;
   // Slurm refuses although one of the listed partitions or QOS could run the job.
-  bool spoilt_by_list = false;
+  bool refused_for_one_list_entry = false;
 };
 
-// Where Slurm would refuse too, its token and code stay.
+// Adds the findings of site rules. Where Slurm would refuse too, its reason and error code stay.
 void add_rule_findings(Judgement& judgement, const Findings& findings);
 
-Judgement judge(const Request& request, Resolution resolution, Site& site,
-                const Occasion& occasion);
+Judgement judge(const Request& request, Resolution resolution, UserView& view,
+                const JudgeOptions& options);
 
 }  // namespace sgate

@@ -5,21 +5,24 @@
 namespace sgate {
 namespace {
 
-// How many wider allocations of one pool are tried before the job gets the benefit of the doubt.
+// A limit per node or a minimum can be met on more nodes. After this many further node counts of
+// one NodeSet, the search stops and the job is taken to pass.
 constexpr Count kWidthsToTry = 64;
 
-bool is_accounting(const Finding& finding, Scope scope) {
-  return finding.cause == Cause::AccountingLimit && row_of(finding.limit).scope == scope;
-}
+// Whether a job is held against the bounds that favour it, or against those that do not.
+enum class Case { Best, Worst };
+
+// What the limits on nodes allow, or how far Slurm shrinks a node range because of them.
+enum class NodeLimit { Allowed, ChosenBySlurm };
 
 bool more_nodes_may_help(const Findings& findings) {
-  return std::all_of(findings.begin(), findings.end(), [](const Finding& finding) {
-    return finding.verdict != Verdict::Never || is_accounting(finding, Scope::Node) ||
-           is_accounting(finding, Scope::Minimum);
+  return std::ranges::all_of(findings, [](const Finding& finding) {
+    return finding.verdict != Verdict::Never || finding.has_scope(Scope::Node) ||
+           finding.has_scope(Scope::Minimum);
   });
 }
 
-// Lower is closer to starting.
+// Ranks allocations: the lower the result, the closer the job is to starting.
 std::pair<Verdict, double> distance(const Findings& findings) {
   const Verdict verdict = worst(findings);
   double excess = 1;
@@ -31,32 +34,32 @@ std::pair<Verdict, double> distance(const Findings& findings) {
 class ScheduleChecker {
  public:
   ScheduleChecker(const Request& request, const Resolution& resolution, const Route& route,
-                  const Cluster& cluster, const Schedule& schedule)
+                  const Cluster& cluster, const ScheduleCheckOptions& options)
       : request_(request),
         resolution_(resolution),
         route_(route),
         cluster_(cluster),
-        schedule_(schedule),
+        options_(options),
         limits_(limits_in_force(route, cluster, Stage::Scheduling)),
-        demand_({request, *route.partition, cluster,
-                 size_job(request, resolution, *route.partition, cluster)},
-                resolution) {}
+        estimator_({request, *route.partition, cluster,
+                    size_job(request, resolution, *route.partition, cluster)},
+                   resolution) {}
 
-  Prospect run() {
+  RouteResult run() {
     result_.route = route_;
     result_.size = size();
-    check_bounds();
-    const bool bounds_hold = result_.findings.empty();
+    check_partition_limits();
+    const bool partition_admits = result_.findings.empty();
     for (const LimitInForce& limit : limits_) check_whole_job(limit);
-    const bool has_nodes = check_shapes(bounds_hold);
-    if (schedule_.depth != Depth::Admission && has_nodes) survey();
-    if (worst(result_.findings) == Verdict::Never) choose_refusal(bounds_hold, has_nodes);
-    if (schedule_.earlier != nullptr && result_.shape) charge();
+    const bool has_nodes = check_allocations(partition_admits);
+    if (options_.question != Question::CanEverStart && has_nodes) survey();
+    if (worst(result_.findings) == Verdict::Never) choose_refusal(partition_admits, has_nodes);
+    if (options_.earlier != nullptr && result_.allocation) record_het_usage();
     return std::move(result_);
   }
 
  private:
-  [[nodiscard]] const JobSize& size() const { return demand_.job().size; }
+  [[nodiscard]] const JobSize& size() const { return estimator_.job().size; }
 
   [[nodiscard]] Count scaled(Count minutes) const {
     const Qos* const qos = route_.job_qos;
@@ -64,52 +67,58 @@ class ScheduleChecker {
     return std::min(truncate(static_cast<double>(minutes) * qos->usage_factor), kEndlessMinutes);
   }
 
-  // Backfill starts a job with its minimum time, but MaxWall is held against the full one first.
+  // Backfill can start a job with its --time-min, so that counts against MaxTime and TRES-minutes.
+  // MaxWall is compared with the full --time before backfill sees the job.
   [[nodiscard]] std::optional<Count> shortest_time() const {
     if (request_.time_min) return request_.time_min;
     if (request_.has_deadline && !request_.time) return 1;
-    if (!schedule_.time) return std::nullopt;
-    return schedule_.time->clip(kEndlessMinutes);
+    if (!options_.time) return std::nullopt;
+    return options_.time->clip(kEndlessMinutes);
   }
 
   [[nodiscard]] Count billed_minutes() const {
     if (cluster_.preempts && route_.job_qos != nullptr && route_.job_qos->no_reserve)
       return scaled(1);
     return scaled(shortest_time().value_or(
-        route_.partition->default_time.value_or(Cap()).clip(kEndlessMinutes)));
+        route_.partition->default_time.value_or(MaybeUnlimited()).clip(kEndlessMinutes)));
   }
 
   [[nodiscard]] Count earlier(const LimitInForce& limit) const {
-    return schedule_.earlier != nullptr && is_shared(row_of(limit.limit).scope)
-               ? charged_to(limit, *schedule_.earlier)
+    return options_.earlier != nullptr && is_shared(row_of(limit.limit).scope)
+               ? earlier_usage(limit, Stage::Scheduling, *options_.earlier)
                : 0;
   }
 
-  void check_bounds() {
-    const Extent extent{request_.min_cpus, size().min_nodes, request_.max_nodes, shortest_time()};
-    result_.findings = check_partition(request_, resolution_, route_, extent, cluster_);
+  void check_partition_limits() {
+    const PartitionCheckInput input{.cpus = request_.min_cpus,
+                                    .min_nodes = size().min_nodes,
+                                    .max_nodes = request_.max_nodes,
+                                    .minutes = shortest_time()};
+    result_.findings = check_partition(request_, resolution_, route_, input, cluster_);
     if (size().over_max_memory) result_.findings.push_back(*size().over_max_memory);
   }
 
-  // `room` is what the job can use although it is counted as used.
+  // `room` is the part of the limit's usage that the job can share, such as nodes already in use.
   void compare(Findings& findings, const LimitInForce& limit, Count amount, Count room = 0) const {
     const Scope scope = row_of(limit.limit).scope;
     const Count before = earlier(limit);
     const Count asked = add(amount, before);
     if (asked == 0 && scope != Scope::Minimum) return;
-    const bool free_of_charge = row_of(limit.limit).measure == Measure::ResourceMinutes &&
+    const bool free_of_charge = row_of(limit.limit).measure == Measure::TresMinutes &&
                                 route_.job_qos != nullptr && route_.job_qos->usage_factor == 0;
-    const Count used = free_of_charge || schedule_.depth == Depth::Admission ? 0 : limit.used;
+    const Count used =
+        free_of_charge || options_.question == Question::CanEverStart ? 0 : limit.used;
 
     bool breaks = scope == Scope::Minimum ? asked < limit.value : asked > limit.value;
     bool full = is_shared(scope) && subtract(add(asked, used), room) > limit.value;
-    if (scope == Scope::Budget) {
-      // An empty budget is one that awaits its refill.
-      breaks = breaks && cluster_.safe_budgets && limit.value > 0;
-      full = used >= limit.value ||
-             (cluster_.safe_budgets && add(add(asked, used), limit.pledged) > limit.value);
+    if (scope == Scope::Cumulative) {
+      // Sites set GrpTRESMins=0 until they grant more, so such a job only waits.
+      breaks = breaks && cluster_.enforces_safe && limit.value > 0;
+      full =
+          used >= limit.value || (cluster_.enforces_safe &&
+                                  add(add(asked, used), limit.running_minutes_left) > limit.value);
     }
-    if (!breaks && (!full || schedule_.depth == Depth::Admission)) return;
+    if (!breaks && (!full || options_.question == Question::CanEverStart)) return;
     findings.push_back(
         limit.finding(breaks ? Verdict::Never : Verdict::Waits, asked, route_, cluster_));
     findings.back().earlier = before;
@@ -118,156 +127,168 @@ class ScheduleChecker {
   void check_whole_job(const LimitInForce& limit) {
     const Measure measure = row_of(limit.limit).measure;
     if (measure == Measure::RunningJobs) compare(result_.findings, limit, 1);
-    if (measure == Measure::Minutes && schedule_.time) {
-      const Count minutes = schedule_.time->clip(kEndlessMinutes);
+    if (measure == Measure::Minutes && options_.time) {
+      const Count minutes = options_.time->clip(kEndlessMinutes);
       compare(result_.findings, limit,
-              scaled(schedule_.time_from_limits ? std::min(minutes, limit.value) : minutes));
+              scaled(options_.time_from_limits ? std::min(minutes, limit.value) : minutes));
     }
   }
 
   // Nodes that the owner's jobs already run on are not counted twice.
-  [[nodiscard]] Count shareable_nodes(const LimitInForce& limit, const Shape& shape) const {
-    if (limit.resource != kNode || row_of(limit.limit).measure != Measure::Resource ||
+  [[nodiscard]] Count shareable_nodes(const LimitInForce& limit,
+                                      const AllocationBounds& allocation) const {
+    if (limit.resource != kNode || row_of(limit.limit).measure != Measure::Tres ||
         size().whole_nodes)
       return 0;
-    const Count spare_cpus = subtract(multiply(limit.used, shape.fit.kind->cpus), limit.used_cpus);
-    return std::min({shape.nodes, limit.used,
-                     spare_cpus / std::max<Count>(divide_up(shape.least[kCpu], shape.nodes), 1)});
+    const Count spare_cpus =
+        subtract(multiply(limit.used, allocation.fit.kind->cpus), limit.used_cpus);
+    return std::min(
+        {allocation.nodes, limit.used,
+         spare_cpus / std::max<Count>(divide_up(allocation.least[kCpu], allocation.nodes), 1)});
   }
 
-  [[nodiscard]] Findings check_shape(const Shape& shape, bool hopeful) const {
+  [[nodiscard]] Findings check_allocation(const AllocationBounds& allocation, Case assumed) const {
     Findings findings;
-    const Cap max_nodes = route_.partition->max_nodes;
-    if (!max_nodes.allows(shape.nodes) &&
-        !(route_.job_qos != nullptr && route_.job_qos->lifts_max_nodes && request_.max_nodes)) {
+    const MaybeUnlimited max_nodes = route_.partition->max_nodes;
+    if (!max_nodes.allows(allocation.nodes) &&
+        !(route_.job_qos != nullptr && route_.job_qos->partition_max_nodes && request_.max_nodes)) {
       findings.push_back(never(Cause::PartitionMaxNodes, route_.partition->name, "node",
-                               max_nodes.value(), shape.nodes));
+                               max_nodes.value(), allocation.nodes));
     }
     for (const LimitInForce& limit : limits_) {
       const LimitRow& row = row_of(limit.limit);
-      if (row.measure != Measure::Resource && row.measure != Measure::ResourceMinutes) continue;
-      Count amount =
-          (hopeful == (row.scope == Scope::Minimum) ? shape.most : shape.least)[limit.resource];
-      if (row.scope == Scope::Node) amount /= shape.nodes;
-      if (row.measure == Measure::ResourceMinutes) amount = multiply(amount, billed_minutes());
-      compare(findings, limit, amount, shareable_nodes(limit, shape));
+      if (row.measure != Measure::Tres && row.measure != Measure::TresMinutes) continue;
+      // A minimum is met most easily by the largest allocation, and a maximum by the smallest.
+      const TresCounts& best = row.scope == Scope::Minimum ? allocation.most : allocation.least;
+      const TresCounts& worst = row.scope == Scope::Minimum ? allocation.least : allocation.most;
+      Count amount = (assumed == Case::Best ? best : worst)[limit.resource];
+      if (row.scope == Scope::Node) amount /= allocation.nodes;
+      if (row.measure == Measure::TresMinutes) amount = multiply(amount, billed_minutes());
+      compare(findings, limit, amount, shareable_nodes(limit, allocation));
     }
     return findings;
   }
 
-  // Keeps the shape that comes closest to starting. False if no nodes can hold the job.
-  bool check_shapes(bool bounds_hold) {
+  // Keeps the allocation that comes closest to starting. Returns false if no nodes can hold the
+  // job.
+  bool check_allocations(bool partition_admits) {
     Findings best;
     bool settled = false;
-    for (std::size_t index = 0; index < demand_.pool_count() && !settled; ++index) {
-      const auto pool = demand_.pool(index);
-      if (!pool) continue;
-      result_.other_shapes |= result_.shape.has_value();
-      for (Count nodes = pool->fewest; nodes <= pool->most && !settled; ++nodes) {
-        Shape shape = demand_.shape(*pool, nodes, node_cap());
-        Findings findings = check_shape(shape, true);
+    for (std::size_t index = 0; index < estimator_.node_set_count() && !settled; ++index) {
+      const auto node_set = estimator_.node_set(index);
+      if (!node_set) continue;
+      result_.has_other_node_sets |= result_.allocation.has_value();
+      for (Count nodes = node_set->min_nodes; nodes <= node_set->max_nodes && !settled; ++nodes) {
+        AllocationBounds allocation =
+            estimator_.allocation(*node_set, nodes, most_nodes(NodeLimit::Allowed));
+        Findings findings = check_allocation(allocation, Case::Best);
         const bool go_wider = worst(findings) == Verdict::Never && more_nodes_may_help(findings);
-        if (go_wider && nodes - pool->fewest >= kWidthsToTry) findings.clear();
+        if (go_wider && nodes - node_set->min_nodes >= kWidthsToTry) findings.clear();
         settled = findings.empty();
-        if (!result_.shape || distance(findings) < distance(best)) {
+        if (!result_.allocation || distance(findings) < distance(best)) {
           best = std::move(findings);
-          result_.shape = std::move(shape);
+          result_.allocation = std::move(allocation);
         }
         if (!go_wider) break;
       }
     }
-    if (!result_.shape) {
-      // Too many CPUs or nodes for the partition has been said already.
-      const bool said = !bounds_hold && result_.findings[0].cause <= Cause::NodesOutsidePartition &&
-                        result_.findings[0].cause >= Cause::PartitionCpus;
-      if (!said) result_.findings.push_back(demand_.obstacle());
+    if (!result_.allocation) {
+      // A job that is larger than the whole partition needs no second finding about its nodes.
+      const bool said =
+          !partition_admits && result_.findings[0].kind() == CauseKind::PartitionNodes;
+      if (!said) result_.findings.push_back(estimator_.obstacle());
       return false;
     }
     for (const Finding& finding : best) add_finding(result_.findings, finding);
     return true;
   }
 
-  // The most nodes that the limits allow. With `trimmed`, the most that Slurm will choose: it
-  // overlooks an association's limit per job wherever a QOS has one that is not for its group.
-  [[nodiscard]] Cap node_cap(bool trimmed = false) const {
-    Count cap = route_.partition->max_nodes.value();
-    bool overlooks = false;
+  // Slurm shrinks a node range to acct_policy_get_max_nodes(). That function ignores the
+  // association's MaxTRESPerJob=node when a QOS has a limit on nodes per job, user or account, so
+  // Slurm can choose more nodes than it then allows.
+  [[nodiscard]] MaybeUnlimited most_nodes(NodeLimit which) const {
+    Count allowed = route_.partition->max_nodes.value();
+    bool ignores_association = false;
     for (const LimitInForce& limit : limits_) {
       const LimitRow& row = row_of(limit.limit);
-      if (limit.resource != kNode || row.measure != Measure::Resource ||
-          row.scope == Scope::Minimum || row.scope == Scope::Node)
+      if (limit.resource != kNode || row.measure != Measure::Tres || row.scope == Scope::Minimum ||
+          row.scope == Scope::Node)
         continue;
-      if (row.scope != Scope::Group && limit.qos == nullptr && overlooks) continue;
-      overlooks |= trimmed && row.scope != Scope::Group;
-      cap = std::min(cap, limit.value);
+      if (row.scope != Scope::Group && limit.qos == nullptr && ignores_association) continue;
+      ignores_association |= which == NodeLimit::ChosenBySlurm && row.scope != Scope::Group;
+      allowed = std::min(allowed, limit.value);
     }
-    return Cap(cap);
+    return MaybeUnlimited(allowed);
   }
 
-  // Looks at every allocation that an idle cluster could give.
+  // Widens `least` and `most` to every allocation that an idle cluster could give.
   void survey() {
-    result_.minutes = schedule_.time.value_or(route_.partition->max_time).clip(kEndlessMinutes);
-    result_.dependable = demand_.dependable();
-    result_.least = result_.shape->least;
-    result_.most = result_.shape->most;
-    const Cap cap = node_cap(true);
-    for (std::size_t index = 0; index < demand_.pool_count(); ++index) {
-      const auto pool = demand_.pool(index);
-      if (!pool || !cap.allows(pool->fewest)) continue;
-      const bool when_idle = pool->widest_when_idle > 0;
+    result_.minutes = options_.time.value_or(route_.partition->max_time).clip(kEndlessMinutes);
+    result_.dependable = estimator_.dependable();
+    result_.least = result_.allocation->least;
+    result_.most = result_.allocation->most;
+    const MaybeUnlimited allowed = most_nodes(NodeLimit::ChosenBySlurm);
+    for (std::size_t index = 0; index < estimator_.node_set_count(); ++index) {
+      const auto node_set = estimator_.node_set(index);
+      if (!node_set || !allowed.allows(node_set->min_nodes)) continue;
+      const bool when_idle = node_set->max_nodes_when_idle > 0;
       for (const Count nodes :
-           {pool->fewest, cap.clip(std::max(pool->fewest, pool->widest_when_idle))}) {
-        const Shape shape = demand_.shape(*pool, nodes);
-        for (ResourceId id = 0; id < shape.least.size(); ++id) {
-          result_.least[id] = std::min(result_.least[id], shape.least[id]);
-          if (when_idle) result_.most[id] = std::max(result_.most[id], shape.most[id]);
+           {node_set->min_nodes,
+            allowed.clip(std::max(node_set->min_nodes, node_set->max_nodes_when_idle))}) {
+        const AllocationBounds allocation = estimator_.allocation(*node_set, nodes);
+        for (TresIndex id = 0; id < allocation.least.size(); ++id) {
+          result_.least[id] = std::min(result_.least[id], allocation.least[id]);
+          if (when_idle) result_.most[id] = std::max(result_.most[id], allocation.most[id]);
         }
-        if (schedule_.depth != Depth::Certainty || !when_idle) continue;
-        for (const Finding& finding : check_shape(shape, false))
+        if (options_.question != Question::SureToStart || !when_idle) continue;
+        for (const Finding& finding : check_allocation(allocation, Case::Worst))
           add_finding(result_.findings, finding);
       }
     }
   }
 
-  // As Slurm would answer, where it refuses the job too.
-  void choose_refusal(bool bounds_hold, bool has_nodes) {
+  // Picks the error that Slurm gives, if it refuses the job too. Otherwise the error is that of the
+  // first limit in the job's way.
+  void choose_refusal(bool partition_admits, bool has_nodes) {
     Findings& findings = result_.findings;
-    const Cap cap = node_cap(true);
+    const MaybeUnlimited allowed = most_nodes(NodeLimit::ChosenBySlurm);
     const bool finds_nodes =
-        has_nodes && std::none_of(findings.begin(), findings.end(), [&](const Finding& finding) {
+        has_nodes && std::ranges::none_of(findings, [&](const Finding& finding) {
           return finding.verdict == Verdict::Never && finding.resource == "node" &&
-                 cap.allows(size().min_nodes) && !cap.allows(finding.requested - finding.earlier);
+                 allowed.allows(size().min_nodes) &&
+                 !allowed.allows(finding.requested - finding.earlier);
         });
-    const bool tries_nodes = bounds_hold || (cluster_.dialect.tries_nodes_despite_bounds &&
-                                             admits_account(route_, cluster_) &&
-                                             admits_qos(*route_.partition, route_.job_qos));
-    if (!bounds_hold && cluster_.partition_enforcement != PartitionEnforcement::No) {
+    const bool tries_nodes =
+        partition_admits ||
+        (cluster_.behaviour.tests_nodes_despite_partition_limits &&
+         admits_account(route_, cluster_) && admits_qos(*route_.partition, route_.job_qos));
+    if (!partition_admits && cluster_.partition_enforcement != PartitionEnforcement::No) {
       result_.refusal = {ErrorCode::PartitionConfiguration, {}};
     } else if (tries_nodes && !finds_nodes) {
-      result_.refusal = {ErrorCode::NodeConfiguration, std::string(demand_.choice().slurm_says)};
-    } else if (!bounds_hold) {
+      result_.refusal = {ErrorCode::NodeConfiguration, std::string(estimator_.choice().slurm_line)};
+    } else if (!partition_admits) {
       result_.refusal = {row_of(findings[0].cause).code, findings[0].reason()};
     } else {
-      const auto first = std::find_if(findings.begin(), findings.end(), [](const Finding& finding) {
-        return finding.verdict == Verdict::Never;
-      });
+      const auto first = std::ranges::find_if(
+          findings, [](const Finding& finding) { return finding.verdict == Verdict::Never; });
       result_.refusal = {ErrorCode::AccountingPolicy, first->reason()};
     }
   }
 
-  // The least that this component takes from limits that later ones share.
-  void charge() {
-    Amounts least = result_.shape->least;
-    for (const Pool& pool : demand_.pools()) {
-      const Amounts other = demand_.shape(pool, pool.fewest).least;
-      for (ResourceId id = 0; id < least.size(); ++id) least[id] = std::min(least[id], other[id]);
+  // Records the least that this component adds to the limits that later components share.
+  void record_het_usage() {
+    TresCounts least = result_.allocation->least;
+    for (const NodeSet& node_set : estimator_.node_sets()) {
+      const TresCounts other = estimator_.allocation(node_set, node_set.min_nodes).least;
+      for (TresIndex id = 0; id < least.size(); ++id) least[id] = std::min(least[id], other[id]);
     }
-    if (cluster_.dialect.components_share_nodes) least[kNode] = 0;
+    if (cluster_.behaviour.components_share_nodes) least[kNode] = 0;
     for (const LimitInForce& limit : limits_) {
       const Measure measure = row_of(limit.limit).measure;
-      if (measure == Measure::RunningJobs) result_.charges.push_back(charge_for(limit, 1));
-      if (measure == Measure::Resource)
-        result_.charges.push_back(charge_for(limit, least[limit.resource]));
+      if (measure == Measure::RunningJobs)
+        result_.het_usage.push_back(usage_of(limit, Stage::Scheduling, 1));
+      if (measure == Measure::Tres)
+        result_.het_usage.push_back(usage_of(limit, Stage::Scheduling, least[limit.resource]));
     }
   }
 
@@ -275,17 +296,17 @@ class ScheduleChecker {
   const Resolution& resolution_;
   const Route& route_;
   const Cluster& cluster_;
-  const Schedule& schedule_;
+  const ScheduleCheckOptions& options_;
   std::vector<LimitInForce> limits_;
-  Demand demand_;
-  Prospect result_;
+  AllocationEstimator estimator_;
+  RouteResult result_;
 };
 
 }  // namespace
 
-Prospect check_schedule(const Request& request, const Resolution& resolution, const Route& route,
-                        const Cluster& cluster, const Schedule& schedule) {
-  return ScheduleChecker(request, resolution, route, cluster, schedule).run();
+RouteResult check_schedule(const Request& request, const Resolution& resolution, const Route& route,
+                           const Cluster& cluster, const ScheduleCheckOptions& options) {
+  return ScheduleChecker(request, resolution, route, cluster, options).run();
 }
 
 }  // namespace sgate

@@ -1,41 +1,44 @@
 // Whether the scheduler would ever start a job by one route.
+//
+// Mirrors acct_policy_job_runnable_pre_select(), acct_policy_job_runnable_post_select() and
+// acct_policy_get_max_nodes() of slurmctld/acct_policy.c, and job_limits_check() of
+// slurmctld/job_mgr.c.
 #pragma once
 
 #include "core/allocation/estimator.hpp"
-#include "core/verdict/submit_check.hpp"
+#include "core/limits/het_usage.hpp"
 
 namespace sgate {
 
-enum class Depth {
-  Admission,  // never or not, which is all that the gate needs
-  Usage,      // also whether a limit is full now
-  Certainty,  // `never` unless whatever Slurm picks on an idle cluster passes; for advice
+enum class Question {
+  CanEverStart,  // at zero usage, on the best nodes; the gate asks only this
+  CanStartNow,   // also whether a limit is full now; `sgate check` and `sgate why` ask this
+  SureToStart,   // on whichever nodes Slurm picks on an idle cluster; a fix must pass this
 };
 
-struct Schedule {
-  std::optional<Cap> time;
-  bool time_from_limits = false;  // Slurm chose it, and lowers it again as needed
-  Depth depth = Depth::Admission;
-  const Charges* earlier = nullptr;
+struct ScheduleCheckOptions {
+  Question question = Question::CanEverStart;
+  std::optional<MaybeUnlimited> time{};
+  bool time_from_limits = false;  // Slurm chose the time, and lowers it again to fit MaxWall
+  const HetUsage* earlier = nullptr;
 };
 
-struct Prospect {
+struct RouteResult {
   Route route;
   JobSize size;
   Findings findings;
-  std::optional<Shape> shape;  // the one that the findings are about
-  bool other_shapes = false;
-  Refusal refusal;  // if the findings say never
-  Charges charges;
+  std::optional<AllocationBounds> allocation;  // the one that comes closest to starting
+  bool has_other_node_sets = false;
+  Refusal refusal;  // meaningful only if a finding says never
+  HetUsage het_usage;
 
-  // The least that Slurm could ever count, and the most on an idle cluster; not filled in at
-  // Depth::Admission.
-  Amounts least, most;
+  // The rest is not filled in for Question::CanEverStart.
+  TresCounts least, most;  // the least that Slurm could ever count, and the most on an idle cluster
   Count minutes = 0;
-  bool dependable = false;  // Slurm is known to place such a job when the limits let it
+  bool dependable = false;  // see AllocationEstimator::dependable()
 };
 
-Prospect check_schedule(const Request& request, const Resolution& resolution, const Route& route,
-                        const Cluster& cluster, const Schedule& schedule);
+RouteResult check_schedule(const Request& request, const Resolution& resolution, const Route& route,
+                           const Cluster& cluster, const ScheduleCheckOptions& options);
 
 }  // namespace sgate

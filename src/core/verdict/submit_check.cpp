@@ -8,36 +8,36 @@ namespace {
 
 class SubmitChecker {
  public:
-  SubmitChecker(const Request& request, const Resolution& resolution, Site& site,
-                const Charges& earlier)
+  SubmitChecker(const Request& request, const Resolution& resolution, UserView& view,
+                const HetUsage& earlier)
       : request_(request),
         resolution_(resolution),
-        site_(site),
-        cluster_(site.cluster()),
+        view_(view),
+        cluster_(view.cluster()),
         first_(*resolution.partitions[0]),
         earlier_(earlier) {}
 
   SubmitCheck run() {
     result_.time = request_.time ? request_.time : first_.default_time;
     check_partitions();
-    check_licences();
-    const Amounts amounts = cluster_.enforces_limits ? estimate() : Amounts();
-    // The limits must hold in every listed partition, and for the highest QOS alone.
+    check_licenses();
+    const TresCounts counts = cluster_.enforces_limits ? estimate() : TresCounts();
+    // Slurm checks the limits in every listed partition, but only for the QOS of highest priority.
     for (const Partition* partition : resolution_.partitions)
-      check_limits(route(*partition), amounts);
-    result_.comes_last = !result_.refusal && summed_;
-    if (result_.comes_last) refuse(*summed_, ErrorCode::AccountingPolicy);
+      check_limits(route(*partition), counts);
+    result_.after_node_test = !result_.refusal && summed_;
+    if (result_.after_node_test) refuse(*summed_, ErrorCode::AccountingPolicy);
     return std::move(result_);
   }
 
  private:
   Route route(const Partition& partition) {
-    return route_through(site_, partition, resolution_.association, resolution_.qos[0],
+    return route_through(view_, partition, resolution_.association, resolution_.qos[0],
                          resolution_.account);
   }
 
-  void refuse(const Finding& finding, ErrorCode code, std::string token = {}) {
-    if (!result_.refusal) result_.refusal = {code, std::move(token)};
+  void refuse(const Finding& finding, ErrorCode code, std::string slurm_line = {}) {
+    if (!result_.refusal) result_.refusal = {code, std::move(slurm_line)};
     result_.findings.push_back(finding);
   }
 
@@ -61,12 +61,14 @@ class SubmitChecker {
   }
 
   void check_partitions() {
-    Extent extent{std::max<Count>(request_.min_cpus, resolution_.required_nodes.size()),
-                  request_.min_nodes, request_.max_nodes, std::nullopt};
-    if (request_.time) extent.minutes = request_.time->clip(kEndlessMinutes);
+    PartitionCheckInput input{.cpus = requested_cpus(request_, resolution_),
+                              .min_nodes = request_.min_nodes,
+                              .max_nodes = request_.max_nodes};
+    if (request_.time) input.minutes = request_.time->clip(kEndlessMinutes);
     enforce([&](const Partition& partition) -> std::optional<Finding> {
-      Findings findings = check_partition(request_, resolution_, route(partition),
-                                          partition.schedules ? extent : Extent(), cluster_);
+      Findings findings =
+          check_partition(request_, resolution_, route(partition),
+                          partition.state_sched ? input : PartitionCheckInput(), cluster_);
       if (findings.empty()) return std::nullopt;
       return findings[0];
     });
@@ -79,9 +81,9 @@ class SubmitChecker {
   }
 
   void check_longest_time() {
-    if (resolution_.qos[0] != nullptr && resolution_.qos[0]->lifts_max_time) return;
-    const Partition& longest = **std::max_element(
-        resolution_.partitions.begin(), resolution_.partitions.end(),
+    if (resolution_.qos[0] != nullptr && resolution_.qos[0]->partition_time_limit) return;
+    const Partition& longest = **std::ranges::max_element(
+        resolution_.partitions,
         [](auto* a, auto* b) { return a->max_time.value() < b->max_time.value(); });
     const auto over = [&](Count minutes, ErrorCode code) {
       if (longest.max_time.allows(minutes)) return;
@@ -95,37 +97,37 @@ class SubmitChecker {
     }
   }
 
-  void check_licences() {
-    for (const LicenceRequest& licence : request_.licences) {
-      const Count total = site_.licences(licence.name).value_or(licence.count);
-      if (licence.count <= total) continue;
-      Finding finding = never(Cause::Licences, {}, "license", total, licence.count);
-      finding.subject = licence.name;
-      refuse(finding, ErrorCode::InvalidLicences);
+  void check_licenses() {
+    for (const LicenseRequest& license : request_.licenses) {
+      const Count total = view_.licenses(license.name).value_or(license.count);
+      if (license.count <= total) continue;
+      Finding finding = never(Cause::Licenses, {}, "license", total, license.count);
+      finding.name = license.name;
+      refuse(finding, ErrorCode::InvalidLicenses);
     }
   }
 
-  // Slurm's figures before it has chosen nodes: what was typed, and the first partition's defaults.
-  [[nodiscard]] Amounts estimate() const {
-    Amounts amounts(cluster_.resources.size());
+  // Slurm's tres_req_cnt: what the user asked for, with the defaults of the first partition.
+  [[nodiscard]] TresCounts estimate() const {
+    TresCounts counts(cluster_.tres_names.size());
     const Count nodes = lowest_node_count(request_, resolution_, cluster_);
     const Count gpus = gpu_total(request_, nodes);
-    amounts[kNode] = nodes;
-    amounts[kCpu] = std::max<Count>(request_.min_cpus, resolution_.required_nodes.size());
-    if (cluster_.dialect.gpus_raise_estimate) {
-      amounts[kCpu] = std::max(amounts[kCpu], multiply(gpus, request_.cpus_per_gpu));
+    counts[kNode] = nodes;
+    counts[kCpu] = requested_cpus(request_, resolution_);
+    if (cluster_.behaviour.gpus_raise_estimate) {
+      counts[kCpu] = std::max(counts[kCpu], multiply(gpus, request_.cpus_per_gpu));
     }
     Memory memory = request_.memory.value_or(first_.default_memory);
     if (memory.mib == 0 && first_.nodes > 0)
       memory = {Memory::Per::Node, cluster_.kinds[first_.first_kind].memory};
-    amounts[kMemory] = multiply(memory.mib, memory.per == Memory::Per::Cpu ? amounts[kCpu] : nodes);
+    counts[kMemory] = multiply(memory.mib, memory.per == Memory::Per::Cpu ? counts[kCpu] : nodes);
     Count per_gpu = request_.memory_per_gpu;
-    if (per_gpu == 0 && cluster_.dialect.gpu_default_in_estimate)
+    if (per_gpu == 0 && cluster_.behaviour.gpu_default_in_estimate)
       per_gpu = first_.default_memory_per_gpu;
-    if (!request_.memory && per_gpu > 0 && gpus > 0) amounts[kMemory] = multiply(gpus, per_gpu);
-    count_extras(amounts, request_, nodes, cluster_);
-    count_billing(amounts, first_, cluster_);
-    return amounts;
+    if (!request_.memory && per_gpu > 0 && gpus > 0) counts[kMemory] = multiply(gpus, per_gpu);
+    count_licenses_and_gres(counts, request_, nodes, cluster_);
+    count_billing(counts, first_, cluster_);
+    return counts;
   }
 
   // A job that has no time limit yet takes the longest that the limits allow.
@@ -134,10 +136,10 @@ class SubmitChecker {
     const bool strict = route.denies_on_limit();
     const Count longest = limit.value / rate;
     if (!result_.time) {
-      result_.time = longest > 0 ? Cap(longest) : route.partition->max_time;
+      result_.time = longest > 0 ? MaybeUnlimited(longest) : route.partition->max_time;
       result_.time_from_limits = true;
     } else if (result_.time_from_limits && (strict || limit.qos != nullptr)) {
-      result_.time = Cap(result_.time->clip(longest));
+      result_.time = MaybeUnlimited(result_.time->clip(longest));
     }
     const Count minutes = result_.time->clip(kEndlessMinutes);
     if (strict && minutes > longest)
@@ -150,83 +152,62 @@ class SubmitChecker {
   }
 
   void check_queue(const LimitInForce& limit, const Route& route) {
-    const Count before = charged_to(limit, earlier_);
+    const Count before = earlier_usage(limit, Stage::Submission, earlier_);
     const Count jobs = add(resolution_.jobs, before);
-    if (route.partition == &first_) result_.charges.push_back(charge_for(limit, resolution_.jobs));
+    if (route.partition == &first_)
+      result_.het_usage.push_back(usage_of(limit, Stage::Submission, resolution_.jobs));
     if (add(limit.used, jobs) <= limit.value) return;
     refuse_by(limit, jobs > limit.value ? Verdict::Never : Verdict::Retry, jobs, route);
     result_.findings.back().earlier = before;
   }
 
-  void check_amount(const LimitInForce& limit, const Amounts& amounts, const Route& route) {
+  void check_amount(const LimitInForce& limit, const TresCounts& counts, const Route& route) {
     const Scope scope = row_of(limit.limit).scope;
-    const Count amount = amounts[limit.resource] / (scope == Scope::Node ? amounts[kNode] : 1);
+    const Count amount = counts[limit.resource] / (scope == Scope::Node ? counts[kNode] : 1);
     if (scope == Scope::Minimum ? amount < limit.value : amount > limit.value) {
       return refuse_by(limit, Verdict::Never, amount, route);
     }
     if (scope == Scope::Minimum || scope == Scope::Node || resolution_.partitions.size() > 1)
       return;
 
-    // Slurm checks the sum of the components that share an association again, and names no reason.
+    // Slurm then checks the sum of the components that share an association, and prints no reason.
     LimitInForce shared = limit;
     shared.association = route.association;
-    result_.charges.push_back(charge_for(shared, amount, true));
-    const Count before = charged_to(shared, earlier_, true);
+    result_.het_usage.push_back(usage_of(shared, Stage::Submission, amount));
+    const Count before = earlier_usage(shared, Stage::Submission, earlier_);
     if (!summed_ && add(before, amount) > limit.value) {
       summed_ = limit.finding(Verdict::Never, add(before, amount), route, cluster_);
       summed_->earlier = before;
     }
   }
 
-  void check_limits(const Route& route, const Amounts& amounts) {
+  void check_limits(const Route& route, const TresCounts& counts) {
     const bool strict = route.denies_on_limit();
     for (const LimitInForce& limit : limits_in_force(route, cluster_, Stage::Submission)) {
       const Measure measure = row_of(limit.limit).measure;
       if (measure == Measure::QueuedJobs) check_queue(limit, route);
       if (measure == Measure::Minutes) check_time(limit, 1, route);
-      if (measure == Measure::ResourceMinutes && strict)
-        check_time(limit, amounts[limit.resource], route);
-      if (measure == Measure::Resource && strict) check_amount(limit, amounts, route);
+      if (measure == Measure::TresMinutes && strict)
+        check_time(limit, counts[limit.resource], route);
+      if (measure == Measure::Tres && strict) check_amount(limit, counts, route);
     }
   }
 
   const Request& request_;
   const Resolution& resolution_;
-  Site& site_;
+  UserView& view_;
   const Cluster& cluster_;
   const Partition& first_;
-  const Charges& earlier_;
+  const HetUsage& earlier_;
   std::optional<Finding> summed_;
   SubmitCheck result_;
 };
 
 }  // namespace
 
-Charge charge_for(const LimitInForce& limit, Count amount, bool estimate) {
-  return {limit.association != nullptr ? limit.association->id : 0,
-          limit.qos != nullptr ? limit.qos->id : 0,
-          limit.limit,
-          limit.resource,
-          amount,
-          estimate};
-}
-
-Count charged_to(const LimitInForce& limit, const Charges& charges, bool estimate) {
-  const Charge key = charge_for(limit, 0);
-  Count sum = 0;
-  for (const Charge& charge : charges) {
-    if (charge.association == key.association && charge.qos == key.qos &&
-        charge.limit == key.limit && charge.resource == key.resource &&
-        charge.estimate == estimate) {
-      sum = add(sum, charge.amount);
-    }
-  }
-  return sum;
-}
-
-SubmitCheck check_submission(const Request& request, const Resolution& resolution, Site& site,
-                             const Charges& earlier) {
-  return SubmitChecker(request, resolution, site, earlier).run();
+SubmitCheck check_submission(const Request& request, const Resolution& resolution, UserView& view,
+                             const HetUsage& earlier) {
+  return SubmitChecker(request, resolution, view, earlier).run();
 }
 
 }  // namespace sgate

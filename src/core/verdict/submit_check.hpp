@@ -1,41 +1,25 @@
-// What Slurm itself refuses at submission, from its estimate of the job.
+// What Slurm itself refuses at submission, going by its estimate of the job before it picks nodes.
+//
+// Mirrors acct_policy_validate(), _qos_policy_validate(), _set_time_limit() and
+// acct_policy_validate_het_job() of slurmctld/acct_policy.c, and _valid_job_part() and
+// job_get_tres_mem() of slurmctld/job_mgr.c.
 #pragma once
 
-#include "core/limits/precedence.hpp"
+#include "core/limits/het_usage.hpp"
 #include "core/limits/resolve.hpp"
 
 namespace sgate {
 
-struct Refusal {
-  ErrorCode code = ErrorCode::AccountingPolicy;
-  std::string token;  // Slurm's own first line, if it has one
-};
-
-// What one component of a heterogeneous job adds to a limit that the next ones share.
-struct Charge {
-  std::uint32_t association = 0, qos = 0;  // the owner's id; the other is 0
-  Limit limit;
-  ResourceId resource = 0;
-  Count amount = 0;
-  // As Slurm sums its estimates at submission, rather than what it counts when scheduling.
-  bool estimate = false;
-};
-
-using Charges = std::vector<Charge>;
-
-Charge charge_for(const LimitInForce& limit, Count amount, bool estimate = false);
-Count charged_to(const LimitInForce& limit, const Charges& charges, bool estimate = false);
-
 struct SubmitCheck {
   Findings findings;  // the first is the one that Slurm reports
   std::optional<Refusal> refusal;
-  bool comes_last = false;  // Slurm looks for nodes before it finds this
-  std::optional<Cap> time;  // as the job will have it
-  bool time_from_limits = false;
-  Charges charges;
+  bool after_node_test = false;  // Slurm tests whether nodes fit before it gets to this refusal
+  std::optional<MaybeUnlimited> time;  // the time limit that the job will have
+  bool time_from_limits = false;  // the job named no time, and got that of a limit such as MaxWall
+  HetUsage het_usage;
 };
 
-SubmitCheck check_submission(const Request& request, const Resolution& resolution, Site& site,
-                             const Charges& earlier);
+SubmitCheck check_submission(const Request& request, const Resolution& resolution, UserView& view,
+                             const HetUsage& earlier);
 
 }  // namespace sgate

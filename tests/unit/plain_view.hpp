@@ -1,11 +1,13 @@
-// A Site made of plain values, for the core's own arithmetic. Behaviour is tested on real clusters.
+// A UserView made of plain values, for the core's own arithmetic. Behaviour is tested on real
+// clusters.
 #pragma once
 
 #include "core/gate/in_flight.hpp"
+#include "core/verdict/judge.hpp"
 
 namespace sgate {
 
-struct PlainSite : Site {
+struct PlainView : UserView {
   Cluster facts;
   Association parent{1, "top", "", "", {}};
   Association own{2, "team", "ada", "", {}, &parent};
@@ -13,10 +15,10 @@ struct PlainSite : Site {
   Qos partition_qos{2, "part", {}};
 
   // One partition of `nodes` nodes of each kind.
-  explicit PlainSite(const std::vector<NodeKind>& kinds, Count nodes = 8) {
+  explicit PlainView(const std::vector<NodeKind>& kinds, Count nodes = 8) {
     facts.enforces_associations = facts.enforces_limits = true;
     facts.max_array_size = 1001;
-    facts.resources = {"cpu", "mem", "energy", "node", "billing", "gres/gpu"};
+    facts.tres_names = {"cpu", "mem", "energy", "node", "billing", "gres/gpu"};
     facts.gres_names = {"gpu"};
     facts.kinds = kinds;
     facts.feature_sets = {{}};
@@ -40,8 +42,8 @@ struct PlainSite : Site {
             threads};
   }
 
-  Judgement assess(const Request& request, Depth depth = Depth::Usage) {
-    return judge(request, resolve(request, *this), *this, {depth});
+  Judgement assess(const Request& request, Question question = Question::CanStartNow) {
+    return judge(request, resolve(request, *this), *this, {question});
   }
 
   [[nodiscard]] const Cluster& cluster() const override { return facts; }
@@ -69,11 +71,11 @@ struct PlainSite : Site {
   std::optional<std::vector<std::size_t>> nodes(std::string_view /*hostlist*/) override {
     return {};
   }
-  std::optional<Count> licences(std::string_view /*name*/) override { return {}; }
-  bool is_operator() override { return false; }
-  bool hides(const Association& /*association*/) override { return false; }
+  std::optional<Count> licenses(std::string_view /*name*/) override { return {}; }
+  const Visibility& visibility() override { return visible; }
 
   bool federated = false;
+  Visibility visible;
 };
 
 struct EmptyQueue : Queue {
@@ -86,7 +88,7 @@ struct EmptyQueue : Queue {
                                           const std::string& /*mark*/) override {
     return {};
   }
-  std::vector<Holding> holdings(std::uint32_t /*uid*/) override { return {}; }
+  std::vector<QueuedUsage> usage(std::uint32_t /*uid*/) override { return {}; }
 };
 
 inline Request tasks(Count count, Count cpus_each = 1) {

@@ -1,0 +1,44 @@
+#include "core/gate/evaluate.hpp"
+
+#include "core/advice/suggest.hpp"
+
+namespace sgate {
+
+Evaluation evaluate(const Request& request, const RuleContext& context, Advice advice) {
+  return evaluate(request, resolve(request, context.view), context, advice);
+}
+
+Evaluation evaluate(const Request& request, Resolution resolution, const RuleContext& context,
+                    Advice advice) {
+  Evaluation evaluation{apply_rules(request, std::move(resolution), context)};
+  evaluation.rewrite = Rewrite::between(request, evaluation.request);
+  const bool wants_fixes = advice == Advice::Always ||
+                           (advice == Advice::WhenShown && evaluation.rules.mode() != Mode::Log);
+  if (wants_fixes && is_refusal(evaluation.judgement.verdict)) {
+    RuleContext trial = context;
+    trial.options.question = Question::SureToStart;
+    evaluation.fixes =
+        suggest_fixes(request, evaluation.judgement, context.view, [&](const Request& changed) {
+          return apply_rules(changed, resolve(changed, context.view), trial).judgement;
+        });
+  }
+  return evaluation;
+}
+
+Judgement evaluate_without_rules(const Request& request, Resolution resolution, UserView& view,
+                                 const JudgeOptions& options) {
+  static const Policy kNoRules;
+  const RuleUser user{.uid = request.uid};
+  return evaluate(request, std::move(resolution), {view, kNoRules, user, options}, Advice::None)
+      .judgement;
+}
+
+Resolution resolve_queued(const Request& request, UserView& view) {
+  Resolution resolution = resolve(request, view);
+  resolution.left_to_slurm |= resolution.invalid_name.has_value();
+  resolution.invalid_name.reset();
+  if (resolution.qos.empty()) resolution.qos.push_back(nullptr);
+  return resolution;
+}
+
+}  // namespace sgate

@@ -1,0 +1,47 @@
+// The ways in which Slurm releases differ in what they accept and allocate, one flag for each. With
+// all flags off this is Slurm 22.05. slurm/behaviour.hpp says from which release each holds.
+#pragma once
+
+namespace sgate {
+
+struct SlurmBehaviour {
+  // A job may name several QOS, as in --qos=a,b.
+  bool qos_lists = false;
+  // AllowAccounts and DenyAccounts also cover the accounts below those that they name.
+  bool accounts_inherit_access = false;
+  // Two components of a heterogeneous job may run on one node.
+  bool components_share_nodes = false;
+
+  // A job gets CPUs for its tasks and no more: -n 9 --ntasks-per-node=5 gets 9 CPUs, not 10.
+  bool cpus_follow_tasks = false;
+  // A job that needs GRES from many nodes may start on more nodes than it has tasks.
+  bool more_nodes_than_tasks = false;
+  // A node needs room only for the job's tasks, not for a full --ntasks-per-socket.
+  bool partial_socket_suffices = false;
+  // With one task to a core, threads that no task can use do not count towards --mincpus.
+  bool mincpus_counts_usable_threads = false;
+  // With --gpus and --cpus-per-gpu, a node can supply more CPUs than those of its GPUs.
+  bool cpus_beyond_those_of_gpus = false;
+  // Before it deals cores to sockets, Slurm keeps only the lowest cores that whole tasks can fill.
+  bool trims_cores_to_tasks = false;
+
+  // Each of these three requests pends for ever, although the hardware fits it.
+  bool stalls_overcommit_with_cpus_per_task = false;
+  bool stalls_more_cpus_than_gpus_bring = false;  // more CPUs than GPUs x --cpus-per-gpu
+  // CR_Socket with --mem-per-cpu, on a node that lacks the memory for all its CPUs.
+  bool stalls_sockets_short_of_memory = false;
+
+  // The CPU count that is checked at submission includes --cpus-per-gpu.
+  bool gpus_raise_estimate = false;
+  // The memory that is checked at submission follows DefMemPerGPU.
+  bool gpu_default_in_estimate = false;
+  // When MaxMemPerCPU adds CPUs to a node, Slurm divides them among its tasks anew.
+  bool memory_resets_task_size = false;
+  // Under EnforcePartLimits=NO, a job over a partition's limits is still refused if no nodes fit
+  // it.
+  bool tests_nodes_despite_partition_limits = false;
+  // The QOS flag PartitionMinNodes keeps a job from being raised to the partition's MinNodes.
+  bool qos_keeps_min_nodes_off = false;
+};
+
+}  // namespace sgate

@@ -1,0 +1,121 @@
+#include "core/output/probe_answer.hpp"
+
+#include "core/limits/usable_routes.hpp"
+#include "core/output/finding_json.hpp"
+#include "core/output/protocol.hpp"
+
+#include "core/util/strings.hpp"
+
+namespace sgate {
+namespace {
+
+Json counted(const RouteResult& route_result, const Cluster& cluster) {
+  const auto bound = [](Count amount) { return amount >= kEndlessMinutes ? Json() : Json(amount); };
+  Json result = Json::object();
+  for (TresIndex id = 0; id < route_result.most.size(); ++id) {
+    if (route_result.most[id] > 0)
+      result[cluster.tres_names[id]] = {{"least", route_result.least[id]},
+                                        {"most", bound(route_result.most[id])}};
+  }
+  if (!route_result.most.empty())
+    result["time"] = {{"least", bound(route_result.minutes)},
+                      {"most", bound(route_result.minutes)}};
+  return result;
+}
+
+// With `user`, a cap that sums over jobs comes with that user's usage.
+Json rules_in(const RulesInForce& rules, const RuleUser* user) {
+  Json list = Json::array();
+  for (const KeyRow& row : key_table()) {
+    const Key key = row.id;
+    const Setting setting = rules.setting(key);
+    if (setting.is_default()) continue;
+    Json used;
+    if (user != nullptr && row.stage == RuleStage::Sum)
+      used = usage_under(*rules.rule(key), *user).of(row.resource);
+    list.push_back({{"key", row.name},
+                    {"value", format_setting(key, setting)},
+                    {"place", rules.rule(key)->source},
+                    {"used", used}});
+  }
+  return list;
+}
+
+}  // namespace
+
+std::string probe_answer(const Report& report, const RulesInForce& rules, UserView& view) {
+  const Judgement& judgement = report.judgement;
+  Json json{{"schema", kJsonSchema},
+            {"verdict", name_of(judgement.verdict)},
+            {"findings", Json::array()},
+            {"fixes", Json::array()}};
+  for (const Finding& finding : judgement.findings)
+    json["findings"].push_back(to_json(finding, view));
+  if (!report.component) json["fixes"] = report.fixes;
+
+  const RouteResult* const route_result =
+      judgement.route_result ? &*judgement.route_result : nullptr;
+  json["account"] = route_result != nullptr && !route_result->route.account.empty()
+                        ? Json(printable(route_result->route.account))
+                        : Json();
+  json["partition"] = route_result != nullptr ? Json(route_result->route.partition->name) : Json();
+  json["qos"] = route_result != nullptr && route_result->route.job_qos != nullptr
+                    ? Json(route_result->route.job_qos->name)
+                    : Json();
+  // The TRES of an exclusive job would give away the size of a node.
+  const bool hides_nodes = !view.visibility().nodes;
+  json["counted"] = route_result != nullptr && !hides_nodes ? counted(*route_result, view.cluster())
+                                                            : Json::object();
+  json["rules"] = rules_in(rules, nullptr);
+  json["rewrite"] = report.rewrite;
+  json["judged"] = !judgement.left_to_slurm || !judgement.findings.empty();
+  json["message"] = lines_of(report, view);
+
+  const std::string script = lower(report.request.script);
+  json["may_have_components"] = contains(report.request.command_line, " : ") ||
+                                contains(script, "hetjob") || contains(script, "packjob");
+  return std::string(kProbeAnswer) + dump(json);
+}
+
+std::string duplicate_answer(std::uint32_t job) {
+  const Json none = Json::array();
+  return std::string(kProbeAnswer) +
+         dump({{"schema", kJsonSchema},
+               {"verdict", name_of(Verdict::Duplicate)},
+               {"findings", none},
+               {"fixes", none},
+               {"account", nullptr},
+               {"partition", nullptr},
+               {"qos", nullptr},
+               {"counted", Json::object()},
+               {"rules", none},
+               {"rewrite", none},
+               {"judged", true},
+               {"message", {std::string(kDuplicateLead) + std::to_string(job)}},
+               {"may_have_components", false},
+               {"job_id", job}});
+}
+
+std::string rules_answer(const Policy& policy, const RuleUser& user, UserView& view) {
+  constexpr std::size_t kMostRoutes = 2000;
+  Json places = Json::array();
+  const bool hides_partitions = !view.visibility().partitions;
+  for (const Route& route : usable_routes(view, {.most = kMostRoutes})) {
+    const std::string_view qos = route.job_qos != nullptr ? route.job_qos->name : "";
+    Json rules = rules_in(policy.in_force({.uid = user.uid,
+                                           .gids = user.gids,
+                                           .account = route.account,
+                                           .partition = route.partition->name,
+                                           .qos = qos}),
+                          &user);
+    const bool is_known = route.association != nullptr && !route.association->partition.empty();
+    if (rules.empty() || (hides_partitions && !is_known)) continue;
+    places.push_back({{"account", route.account},
+                      {"partition", route.partition->name},
+                      {"qos", qos},
+                      {"rules", std::move(rules)}});
+  }
+  return std::string(kProbeAnswer) + dump({{"places", std::move(places)}});
+}
+
+}  // namespace sgate

@@ -1,0 +1,15 @@
+// The gate's answers to probes, each one line of JSON after kProbeAnswer.
+#pragma once
+
+#include "core/output/report.hpp"
+#include "core/rules/usage.hpp"
+
+namespace sgate {
+
+// For `sgate check`.
+std::string probe_answer(const Report& report, const RulesInForce& rules, UserView& view);
+std::string duplicate_answer(std::uint32_t job);
+// For `sgate limits`: the rules in force wherever the user may submit.
+std::string rules_answer(const Policy& policy, const RuleUser& user, UserView& view);
+
+}  // namespace sgate

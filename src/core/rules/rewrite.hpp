@@ -1,0 +1,29 @@
+// What the site's rules change in a request. The same value is shown to the user and written into
+// the job, so the two cannot disagree.
+#pragma once
+
+#include "core/model/request.hpp"
+
+namespace sgate {
+
+// A field that is set replaces the Request's field of the same name.
+struct Rewrite {
+  std::optional<std::string> partitions{};
+  std::optional<Count> min_nodes{}, max_nodes{}, min_cpus{}, mincpus{};
+  std::optional<Count> tasks_per_node{}, tasks_per_socket{}, sockets_per_node{}, cores_per_socket{};
+  bool use_min_nodes = false;
+  std::optional<SocketDistribution> socket_distribution{};
+  std::vector<std::size_t> excluded_kinds{};
+
+  // Throws std::logic_error if the requests differ in a field that a Rewrite cannot carry.
+  static Rewrite between(const Request& before, const Request& after);
+
+  [[nodiscard]] bool empty() const { return *this == Rewrite(); }
+  [[nodiscard]] Request apply(Request request) const;
+  // The sbatch options that would make the same change to `request`.
+  [[nodiscard]] Options as_options(const Request& request) const;
+
+  bool operator==(const Rewrite&) const = default;
+};
+
+}  // namespace sgate

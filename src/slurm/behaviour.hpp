@@ -1,0 +1,31 @@
+// The first Slurm release with each behaviour of core/model/slurm_behaviour.hpp.
+#pragma once
+
+#include "core/model/slurm_behaviour.hpp"
+#include "slurm/api.hpp"
+
+namespace sgate::slurm {
+
+constexpr bool since(unsigned major, unsigned minor) { return SGATE_SLURM_AT_LEAST(major, minor); }
+
+constexpr SlurmBehaviour kBehaviour{
+    .qos_lists = since(24, 11),
+    .accounts_inherit_access = since(23, 2),
+    .components_share_nodes = since(23, 2),
+    .cpus_follow_tasks = since(23, 2),
+    .more_nodes_than_tasks = since(23, 2),
+    .partial_socket_suffices = since(23, 2),
+    .mincpus_counts_usable_threads = since(23, 2),
+    .cpus_beyond_those_of_gpus = since(23, 2),
+    .trims_cores_to_tasks = since(23, 2),
+    .stalls_overcommit_with_cpus_per_task = since(23, 2),
+    .stalls_more_cpus_than_gpus_bring = since(23, 2),
+    .stalls_sockets_short_of_memory = since(23, 2),
+    .gpus_raise_estimate = since(23, 11),
+    .gpu_default_in_estimate = since(25, 5),
+    .memory_resets_task_size = since(24, 11),
+    .tests_nodes_despite_partition_limits = since(24, 11),
+    .qos_keeps_min_nodes_off = since(26, 5),
+};
+
+}  // namespace sgate::slurm
