@@ -78,6 +78,7 @@ class Cluster:
             self._start(node, ["slurmd", "-D", "-N", node])
         if self.site.slurmds:
             wait_for(lambda: set(self.admin("sinfo -hN -o %T").split()) == {"idle"}, "idle nodes")
+        self._set_up()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -97,6 +98,10 @@ class Cluster:
     def _start(self, name: str, argv: list[str], **env: str) -> Daemon:
         self.daemons[name] = Daemon(argv, self.dir / f"{name}.out", {**self.env, **env})
         return self.daemons[name]
+
+    def _set_up(self) -> None:
+        for command in self.site.setup:
+            self.admin(command)
 
     def write_conf(self, conf: Optional[str] = None) -> None:
         conf = self.site.conf if conf is None else conf
@@ -127,7 +132,7 @@ class Cluster:
             MailProg=/bin/true
             ProctrackType=proctrack/linuxproc
             MpiDefault=none
-            SelectType=select/cons_tres
+            {'' if 'SelectType=' in conf else 'SelectType=select/cons_tres'}
             SlurmdParameters=config_overrides
             ReturnToService=2
         """
@@ -139,6 +144,8 @@ class Cluster:
         text = re.sub(r"(?m)^ +", "", base + accounting + conf + "\n")
         (self.dir / "slurm.conf").write_text(text)
         (self.dir / "gres.conf").write_text(self.site.gres)
+        if self.site.topology:
+            (self.dir / "topology.conf").write_text(self.site.topology)
         cgroups = "disabled" if slurm_version() >= (24, 5) else "cgroup/v1"
         (self.dir / "cgroup.conf").write_text(f"CgroupPlugin={cgroups}\n")
 
@@ -175,7 +182,11 @@ class Cluster:
             self.job_submit = job_submit
         self.write_conf()
         # Cloud nodes that ever held a job come back unusable unless their state is dropped.
-        self.start_controller(*([] if keep_jobs or self.site.slurmds else ["-c"]))
+        if keep_jobs or self.site.slurmds:
+            self.start_controller()
+        else:
+            self.start_controller("-c")
+            self._set_up()
 
     def write_policy(self, arguments: Optional[str], rules: Optional[str] = None) -> None:
         if rules is not None:
@@ -207,16 +218,16 @@ class Cluster:
     def log(self) -> str:
         return (self.dir / "slurmctld.log").read_text(errors="replace")
 
-    def _as(self, user: str, env: Optional[Mapping[str, str]]) -> dict[str, Any]:
+    def _as(self, user: str, env: Optional[Mapping[str, str]], gid: Optional[int] = None) -> dict[str, Any]:
         entry = pwd.getpwnam(user)
-        return dict(user=entry.pw_uid, group=entry.pw_gid, cwd=self.work, text=True,
+        return dict(user=entry.pw_uid, group=entry.pw_gid if gid is None else gid, cwd=self.work, text=True,
                     extra_groups=os.getgrouplist(user, entry.pw_gid), errors="replace",
                     env={**self.env, "USER": user, **(env or {})})
 
     def run(self, command: Arguments, user: str = "root", stdin: str = "",
-            env: Optional[Mapping[str, str]] = None, timeout: float = 240) -> Result:
+            env: Optional[Mapping[str, str]] = None, timeout: float = 240, gid: Optional[int] = None) -> Result:
         return subprocess.run(words(command), input=stdin, capture_output=True, timeout=timeout,
-                              **self._as(user, env))
+                              **self._as(user, env, gid))
 
     def spawn(self, command: Arguments, user: str = "lab1",
               env: Optional[Mapping[str, str]] = None, **streams: Any) -> subprocess.Popen[str]:
@@ -238,8 +249,8 @@ class Cluster:
         wait_for(lambda: view() != before or time.monotonic() > deadline, "the update")
 
     def sbatch(self, arguments: Arguments = "", user: str = "lab1",
-               script: str = "sleep 600") -> Result:
-        return self.run(["sbatch", *words(arguments), "--wrap", script], user)
+               script: str = "sleep 600", gid: Optional[int] = None) -> Result:
+        return self.run(["sbatch", *words(arguments), "--wrap", script], user, gid=gid)
 
     def submit(self, arguments: Arguments = "", user: str = "lab1",
                script: str = "sleep 600") -> int:

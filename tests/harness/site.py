@@ -39,6 +39,8 @@ class Site:
     enforce: str = "associations,limits,qos"
     slurmds: Sequence[str] = ()
     cases: list[dict[str, str]] = field(default_factory=list)
+    topology: str = ""  # topology.conf
+    setup: Sequence[str] = ()  # root's commands for a controller without saved state
 
     @staticmethod
     def names() -> list[str]:

@@ -1,8 +1,9 @@
 """sbatch requests that land near a generated site's limits."""
 import random
+import shlex
 from typing import NamedTuple
 
-from .sites import TIMES, GeneratedSite
+from .sites import TIMES, GeneratedSite, Kind
 
 
 class Request(NamedTuple):
@@ -10,7 +11,21 @@ class Request(NamedTuple):
     options: tuple[str, ...]
 
     def __str__(self) -> str:
-        return f"{self.user}: sbatch {' '.join(self.options)}"
+        return f"{self.user}: sbatch {shlex.join(self.options)}"
+
+    def value(self, name: str) -> str:
+        """Of the last `--name=value`, or an empty string."""
+        values = [option.partition("=")[2] for option in self.options if option.startswith(f"--{name}=")]
+        return values[-1] if values else ""
+
+    @property
+    def components(self) -> int:
+        return self.options.count(":") + 1
+
+    @property
+    def array_tasks(self) -> int:
+        first, _, last = (self.value("array") or "1-1").partition("%")[0].partition("-")
+        return int(last) - int(first) + 1
 
 
 class Generator:
@@ -28,8 +43,10 @@ class Generator:
                                           value // 2 + 1, value // 4]))
 
     def component(self, partition: str) -> list[str]:
+        return self.options_for(self.random.choice(self.site.partitions[partition]))
+
+    def options_for(self, kind: Kind) -> list[str]:
         pick, chance = self.random.choice, self.chance
-        kind = pick(self.site.partitions[partition])
         per_task = pick([1, 1, 1, 1, 2, 2, 3, 4])
         tasks = max(1, self.near("cpu", kind.cpus, kind.cpus * 2, 4) // per_task)
         nodes = self.near("node", 2, len(kind.nodes))

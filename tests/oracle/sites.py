@@ -6,6 +6,10 @@ from typing import Optional
 from harness.site import CLOUD, Site
 
 TIMES = [30, 60, 120, 240, 600]
+# No pending job may hold nodes back for itself: requests that queue together must not keep each
+# other from starting.
+CLOUD_NODES = CLOUD.replace("SchedulerParameters=", "SchedulerParameters=bf_min_age_reserve=86400,")
+BLOCKER_PARTITION = "PartitionName=blocker Nodes=ALL Hidden=YES PriorityTier=9"
 
 
 @dataclass
@@ -20,6 +24,10 @@ class Kind:
     gpu_type: str
 
     @property
+    def node_cores(self) -> int:
+        return self.sockets * self.cores
+
+    @property
     def cpus(self) -> int:
         return self.sockets * self.cores * self.threads
 
@@ -31,6 +39,18 @@ class GeneratedSite:
     # Every figure that some limit has, by resource, so that requests can aim near them.
     figures: dict[str, list[int]] = field(default_factory=dict)
     site: Site = field(default_factory=lambda: Site(""))
+    # Only untidy sites fill the next four.
+    traits: list[str] = field(default_factory=list)
+    islands: list[list[str]] = field(default_factory=list)  # no job spans two of them
+    withheld: dict[str, int] = field(default_factory=dict)  # by node: specialised or reserved cores
+    reservations: dict[str, list[str]] = field(default_factory=dict)  # their nodes, by name
+
+    @property
+    def nodes(self) -> list[str]:
+        return [node for kind in self.kinds for node in kind.nodes]
+
+    def kind_of(self, node: str) -> Kind:
+        return next(kind for kind in self.kinds if node in kind.nodes)
 
 
 class Generator:
@@ -147,10 +167,7 @@ class Generator:
         counts_memory = "Memory" in select
         if "CPU" not in select and self.chance(0.4):
             select += ",CR_ONE_TASK_PER_CORE"
-        # No pending job may hold nodes back for itself: requests that queue together must not
-        # keep each other from starting.
-        rig = CLOUD.replace("SchedulerParameters=", "SchedulerParameters=bf_min_age_reserve=86400,")
-        lines = [rig, f"SelectTypeParameters={select}", "Licenses=tool:8", "GresTypes=gpu",
+        lines = [CLOUD_NODES, f"SelectTypeParameters={select}", "Licenses=tool:8", "GresTypes=gpu",
                  "AccountingStorageTRES=gres/gpu,gres/gpu:a100,license/tool",
                  f"EnforcePartLimits={pick(['NO', 'NO', 'NO', 'ANY', 'ALL'])}"]
         if counts_memory and self.chance(0.85):
@@ -169,7 +186,7 @@ class Generator:
                             f"File=/dev/nvidia[0-{kind.gpus - 1}]\n")
         for name, qos in [("p1", "pq1"), ("p2", "pq2"), ("p3", None)]:
             lines.append(self.partition(name, qos, counts_memory))
-        lines.append("PartitionName=blocker Nodes=ALL Hidden=YES PriorityTier=9")
+        lines.append(BLOCKER_PARTITION)
         self.result.site = Site("\n".join(lines), self.accounts(), "".join(gres),
                                 "associations,limits,qos" + ",safe" * self.chance(0.3))
         return self.result

@@ -1,0 +1,53 @@
+"""One request on one site: what plain Slurm did with it, and where the gate disagrees."""
+import re
+from dataclasses import dataclass, field
+from enum import Enum
+
+from .reference import Outcome
+from .requests import Request
+from .scheduler import Answer
+from .seeds import Seed
+
+
+class Fault(Enum):
+    FALSE_REFUSAL = "false refusal"
+    STRAY_MESSAGE = "stray message"
+    OVERCOUNT = "overcount"
+    MISS = "miss"
+    OTHER_WORDS = "other words"
+    FIRST_COMPONENT = "words for the first component"
+    BAD_FIX = "bad fix"
+    REFUSED_WITH_ROOM = "refused under a cap with room"
+    STALLED_WITH_ROOM = "stalled under a cap with room"
+    OTHER_WORDS_WITH_ROOM = "other words under a cap with room"
+    PAST_CAP = "allocation past a cap"
+
+
+@dataclass
+class Case:
+    seed: Seed
+    number: int
+    request: Request
+    outcome: Outcome = field(default_factory=lambda: Outcome(""))
+    answer: Answer = Answer(0, "")  # of sbatch, with the gate loaded and no rule
+    faults: dict[Fault, str] = field(default_factory=dict)  # each with its evidence
+    fixes_tried: int = 0
+    started_with_room: bool = False
+    starts_under_tight_cap: int = 0
+
+    @property
+    def given_fewer_cpus(self) -> bool:
+        """Slurm can give a job with --cpus-per-task fewer CPUs than its tasks need, mostly on partly busy nodes."""
+        per_task = self.request.value("cpus-per-task")
+        if not per_task or self.request.components > 1 or "--overcommit" in self.request.options:
+            return False
+        asked = int(self.request.value("ntasks") or 1) * int(per_task)
+        return any(int(re.findall(r"cpu=(\d+)", allocation.tres)[0]) < asked
+                   for allocation in (self.outcome.allocation, self.outcome.alone) if allocation)
+
+    def describe(self, fault: Fault) -> str:
+        details = f"plain Slurm: {self.outcome}\n{self.faults[fault]}"
+        return "\n".join([f"{fault.value}: {self.seed} request {self.number}: {self.request}",
+                          *(f"  {line}" for line in details.splitlines()),
+                          f"  again: scripts/oracle {'--untidy ' * self.seed.untidy}--seed {self.seed.number} "
+                          f"--only {self.number}"])

@@ -1,0 +1,142 @@
+"""Submits jobs to a generated site's cluster, and waits no longer than needed to see which start."""
+import re
+import time
+from typing import Iterable, Iterator, NamedTuple, Optional
+
+from harness.cluster import Cluster
+
+from .allocation import Allocation, read_allocation
+from .requests import Request
+from .sites import GeneratedSite
+from .states import State, blockers
+
+
+class Answer(NamedTuple):
+    job: int  # 0 if sbatch failed
+    said: str
+
+
+class Row(NamedTuple):
+    job: int  # as sbatch printed it, also for an array task or a later component
+    heterogeneous: bool
+    state: str
+
+
+class Cycles(NamedTuple):
+    main: int
+    backfill: int
+
+
+class Scheduler:
+    def __init__(self, cluster: Cluster, site: GeneratedSite) -> None:
+        self.cluster = cluster
+        self.site = site
+        self.lost_blockers: set[str] = set()  # refused or never started, which leaves more free than meant
+        self._blockers: dict[int, str] = {}
+        self._log_offset = 0
+
+    def submit(self, request: Request, gid: Optional[int] = None) -> Answer:
+        result = self.cluster.sbatch(request.options, request.user, gid=gid)
+        return Answer(int(result.stdout.split()[-1]) if result.returncode == 0 else 0, result.stderr)
+
+    def ask(self, request: Request, gid: Optional[int] = None) -> Answer:
+        """sbatch's answer alone: the job is cancelled at once."""
+        answer = self.submit(request, gid)
+        self.cancel([answer.job])
+        return answer
+
+    def cancel(self, jobs: Iterable[int]) -> None:
+        if ids := [str(job) for job in jobs if job]:
+            self.cluster.run(["scancel", *ids])
+
+    def block(self, state: State) -> None:
+        """Replaces the blockers. Their partition's PriorityTier starts them before any other job."""
+        self.cancel(self._blockers)
+        self._blockers = {}
+        for options in blockers(self.site, state):
+            if job := self.submit(Request("root", tuple(options.split()))).job:
+                self._blockers[job] = options
+            else:
+                self.lost_blockers.add(options)
+
+    def enter(self, state: State) -> None:
+        """Returns when the blockers run."""
+        self.block(state)
+        if self._blockers:
+            list(self.started([]))
+
+    def clear(self) -> None:
+        self._blockers = {}
+        self.cluster.cancel_all()
+
+    def power_up(self) -> None:
+        """Slurm prefers cloud nodes that have had a job, so each node gets one before any request does."""
+        if not self.site.site.slurmds:
+            self.enter(State((), 1))
+        self.clear()
+
+    def run_alone(self, request: Request, gid: Optional[int] = None,
+                  cycles: int = 2) -> tuple[Answer, Optional[Allocation]]:
+        answer = self.submit(request, gid)
+        if not answer.job:
+            return answer, None
+        allocation = dict(self.started([answer.job], cycles)).get(answer.job)
+        if not allocation:
+            reasons = self.cluster.run(f"squeue -h -t all -o %T,%r -j {answer.job}").stdout.split("\n")
+            answer = Answer(answer.job, f"{answer.said}squeue: {reasons[0]}\n")
+            self.cancel([answer.job])
+        return answer, allocation
+
+    def started(self, jobs: Iterable[int], cycles: int = 1) -> Iterator[tuple[int, Allocation]]:
+        """Yields and cancels what starts, until both schedulers have run `cycles` times and started nothing."""
+        waiting = set(jobs)
+        deadline = time.monotonic() + 600
+        before, since = self._cycles(), time.monotonic()
+        while time.monotonic() < deadline:
+            self._sleep_until_a_start(max(0.35, since + 1.05 - time.monotonic()))
+            now = self._cycles() if time.monotonic() > since + 1 else before
+            rows = self._queue()
+            # A job also leaves the queue if it misses its deadline, or fails on a real node.
+            left = waiting - {row.job for row in rows if row.state == "PENDING"}
+            left |= waiting & {row.job for row in rows if row.state != "PENDING"}
+            allocations = {job: read_allocation(self.cluster, self.site, job) for job in sorted(left)}
+            self.cancel(left)
+            waiting -= left
+            yield from ((job, allocation) for job, allocation in allocations.items() if allocation)
+            pending_blockers = [row.job for row in rows if row.job in self._blockers and row.state == "PENDING"]
+            if not waiting and not pending_blockers:
+                return
+            if left or any(row.state == "COMPLETING" for row in rows):
+                before, since = self._cycles(), time.monotonic()
+                continue
+            # Only backfill starts a heterogeneous job, and it can take a second cycle.
+            needed = cycles + any(row.heterogeneous and row.job in waiting for row in rows) + 2 * bool(pending_blockers)
+            # Backfill counts no cycle while no pending job is eligible.
+            if now.main >= before.main + needed and (now.backfill >= before.backfill + needed
+                                                     or now.main >= before.main + needed + 3):
+                if not pending_blockers:
+                    return
+                self.lost_blockers.update(self._blockers.pop(job) for job in pending_blockers)
+                self.cancel(pending_blockers)
+                before, since = self._cycles(), time.monotonic()
+            elif needed > 1 and now.backfill > before.backfill:
+                # Backfill skips its turn unless something has changed.
+                self.cluster.admin("scontrol update PartitionName=blocker State=UP")
+        raise TimeoutError(f"the queue does not settle: {self.cluster.queue('%i %j %T %r')}")
+
+    def _queue(self) -> list[Row]:
+        rows = (row.split() for row in self.cluster.queue("%i %T"))
+        return [Row(int(re.split("[_+]", job)[0]), "+" in job, state) for job, state in rows]
+
+    def _cycles(self) -> Cycles:
+        counts = re.findall(r"Total cycles: *(\d+)", self.cluster.admin("sdiag"))
+        return Cycles(int(counts[0]), int(counts[-1]))
+
+    def _sleep_until_a_start(self, seconds: float) -> None:
+        """Reading slurmctld's log costs far less than running squeue."""
+        deadline = time.monotonic() + seconds
+        with (self.cluster.dir / "slurmctld.log").open("rb") as log:
+            log.seek(self._log_offset)
+            while not re.search(rb"(Allocate|Started) JobId", log.read()) and time.monotonic() < deadline:
+                time.sleep(0.05)
+            self._log_offset = log.tell()

@@ -1,0 +1,69 @@
+"""States of a cluster, and the jobs of root ("blockers") that bring each one about."""
+import random
+from collections import defaultdict
+from typing import Iterator, NamedTuple, Sequence
+
+from .sites import GeneratedSite, Kind
+
+IDLE = "idle"
+
+
+class State(NamedTuple):
+    free_nodes: tuple[str, ...]
+    free_share: float  # of each free node's cores; 0 leaves a single core
+
+
+def _named(site: GeneratedSite, choices: Sequence[tuple[Sequence[str], float]]) -> dict[str, State]:
+    states = {IDLE: State(tuple(site.nodes), 1)}
+    for nodes, share in choices:
+        state = State(tuple(node for node in site.nodes if node in nodes), share)
+        if state not in states.values() and (share == 1 or "linear" not in site.traits):
+            names = state.free_nodes
+            listed = ",".join(names) if len(names) <= 6 else f"{','.join(names[:3])},...,{names[-1]} ({len(names)})"
+            states[f"{f'{share:.0%}' if share else 'one core'} free on {listed}"] = state
+    return states
+
+
+def search_states(site: GeneratedSite) -> dict[str, State]:
+    """By name: where a job gets its chances before it counts as never starting. There are at most 41."""
+    choices: list[tuple[Sequence[str], float]] = [
+        (kind.nodes[:count], 1) for kind in site.kinds for count in (1, 2, 3, 4, len(kind.nodes))]
+    shuffler = random.Random(0)
+    if len(site.kinds) > 1:
+        choices += [(shuffler.sample(site.nodes, min(count, len(site.nodes))), 1) for count in (2, 2, 3, 3, 4, 5)]
+    choices += [(nodes, share) for share in (0.75, 0.5, 0.25, 0)
+                for nodes in (site.nodes, *(kind.nodes for kind in site.kinds))]
+    return _named(site, choices)
+
+
+def spreading_states(site: GeneratedSite) -> dict[str, State]:
+    """By name: the idle cluster, and states in which Slurm gives a job more nodes or other nodes."""
+    states = [(site.nodes, 0.5), (site.nodes, 0), (site.kinds[-1].nodes if site.kinds[1:] else site.nodes[1::2], 1)]
+    if "linear" in site.traits:
+        states += [(site.kinds[0].nodes, 1), (site.nodes[::2], 1)]
+    return _named(site, states)
+
+
+def _size(site: GeneratedSite, kind: Kind, node: str, state: State) -> str:
+    """The options of the blocker on one node, or an empty string if the node needs none."""
+    cores = kind.node_cores - site.withheld.get(node, 0)
+    if node not in state.free_nodes and node not in site.withheld:
+        return "--exclusive"
+    taken = cores - max(1, int(cores * state.free_share)) if node in state.free_nodes else cores
+    if "CR_Socket" in site.site.conf:
+        taken -= taken % kind.cores
+    if taken <= 0:
+        return ""
+    gpus = kind.gpus - max(1, int(kind.gpus * state.free_share))
+    return f"-c {taken * kind.threads}" + f" --gres=gpu:{gpus}" * (gpus > 0 and state.free_share != 0.75)
+
+
+def blockers(site: GeneratedSite, state: State) -> Iterator[str]:
+    """The sbatch options of each blocker. They leave reserved nodes and cores alone."""
+    for island in site.islands or [site.nodes]:
+        nodes_by_size = defaultdict(list)
+        for node in island:
+            nodes_by_size[_size(site, site.kind_of(node), node, state)].append(node)
+        for size, nodes in nodes_by_size.items():
+            if size:
+                yield f"-p blocker -J blocker -w {','.join(nodes)} --ntasks-per-node=1 {size} -m block:block --mem=1"

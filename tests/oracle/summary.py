@@ -1,0 +1,65 @@
+"""The figures of a run, and whether it failed."""
+from typing import Sequence
+
+from .cases import Case, Fault
+from .compare import SiteResult
+from .reference import PENDS, REFUSED, STARTS
+
+# A stray message costs no job. Misses fail a run only above MISSED_SHARE, on tidy sites.
+TOLERATED = (Fault.MISS, Fault.STRAY_MESSAGE, Fault.FIRST_COMPONENT)
+MISSED_SHARE = 0.01
+
+
+def _cases(results: Sequence[SiteResult]) -> list[Case]:
+    return [case for result in results for case in result.cases]
+
+
+def _figures(results: Sequence[SiteResult], passes: Sequence[str]) -> dict[str, object]:
+    cases = _cases(results)
+    runnable, never, refused = ([case for case in cases if case.outcome.fate == fate]
+                                for fate in (STARTS, PENDS, REFUSED))
+    count = {fault: sum(fault in case.faults for case in cases) for fault in Fault}
+    rows: list[tuple[str, str, object]] = [
+        ("", "sites", len(results)),
+        ("", "sites that ended in an exception", sum(bool(result.error) for result in results)),
+        ("", "blockers that did not start", sum(len(result.lost_blockers) for result in results)),
+        ("", "requests", len(cases)),
+        ("", "runnable", len(runnable)),
+        ("", "runnable, with -c, given fewer CPUs than asked", sum(case.given_fewer_cpus for case in runnable)),
+        ("none", "runnable, refused by sgate", count[Fault.FALSE_REFUSAL]),
+        ("none", "runnable, accepted with a stray message", count[Fault.STRAY_MESSAGE]),
+        ("none", "runnable, given less than sgate's lower bound", count[Fault.OVERCOUNT]),
+        ("room", "runnable, started under a cap with room", sum(case.started_with_room for case in runnable)),
+        ("room", "runnable, refused under a cap with room", count[Fault.REFUSED_WITH_ROOM]),
+        ("room", "runnable, stalled under a cap with room", count[Fault.STALLED_WITH_ROOM]),
+        ("room", "runnable, accepted under it, but starts alone neither way", sum(
+            not (case.started_with_room or {Fault.REFUSED_WITH_ROOM, Fault.STALLED_WITH_ROOM} & set(case.faults))
+            for case in runnable)),
+        ("", "never starting", len(never)),
+        ("none", "never starting, missed", count[Fault.MISS]),
+        ("none", "never starting, share refused", f"{1 - count[Fault.MISS] / len(never):.1%}" if never else "-"),
+        ("", "refused by Slurm", len(refused)),
+        ("none", "refused by Slurm, explained", sum("sgate: " in case.answer.said for case in refused)),
+        ("none", "refused by Slurm, other words", count[Fault.OTHER_WORDS]),
+        ("room", "refused by Slurm, other words under a cap with room", count[Fault.OTHER_WORDS_WITH_ROOM]),
+        ("", "refused by Slurm, words for the first component", count[Fault.FIRST_COMPONENT]),
+        ("none", "try: lines submitted", sum(case.fixes_tried for case in cases)),
+        ("none", "refusals with a try: line that did not start", count[Fault.BAD_FIX]),
+        ("tight", "allocations under a tight cap", sum(case.starts_under_tight_cap for case in cases)),
+        ("", "requests with an allocation past a cap", count[Fault.PAST_CAP])]
+    return {label: value for needs, label, value in rows if not needs or needs in passes}
+
+
+def table(results: Sequence[SiteResult], passes: Sequence[str]) -> str:
+    tidy, untidy = (_figures([result for result in results if result.seed.untidy == flag], passes)
+                    for flag in (False, True))
+    rows = [("", "tidy", "untidy"), *((label, tidy[label], untidy[label]) for label in tidy)]
+    return "\n".join(f"{label:<58}{left:>8}{right:>8}" for label, left, right in rows)
+
+
+def failed(results: Sequence[SiteResult]) -> bool:
+    cases = _cases(results)
+    never = [case for case in cases if case.outcome.fate == PENDS and not case.seed.untidy]
+    return (any(result.error for result in results)
+            or any(fault not in TOLERATED for case in cases for fault in case.faults)
+            or sum(Fault.MISS in case.faults for case in never) > MISSED_SHARE * len(never))

@@ -1,0 +1,187 @@
+"""Sites from a seed with the settings that tidy sites lack, such as select/linear and reservations."""
+from typing import Optional
+
+from harness.site import Site
+
+from . import sites
+from .sites import BLOCKER_PARTITION, CLOUD_NODES, GeneratedSite, Kind
+
+# The share of sites that has each trait. The seed also picks one trait in turn, so that any eleven
+# consecutive seeds have them all.
+TRAITS = {"reservations": 0.35, "CoreSpecCount": 0.1, "linear": 0.08, "many kinds": 0.12, "shard": 0.2,
+          "bound GPUs": 0.35, "topology": 0.3, "CpuSpecList": 0.2, "mps": 0.15, "no_consume": 0.3,
+          "MaxCPUsPerNode": 0.25}
+# slurmctld does not start with shared GRES under select/linear. CoreSpecCount needs a slurmd on every
+# node, which rules out many nodes. A node has either shards or mps, and one list of specialised cores.
+CONFLICTS = [{"linear", "shard"}, {"linear", "mps"}, {"CoreSpecCount", "many kinds"}, {"shard", "mps"},
+             {"CoreSpecCount", "CpuSpecList"}]
+DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random"]  # slurmd checks that a GPU's file exists
+SHARES_PER_GPU = {"shard": 8, "mps": 100}
+TMP_DISK = 1000
+
+
+class Generator(sites.Generator):
+    """A Kind here is a family of nodes with the same CPUs and GRES; their memory and features can differ."""
+
+    def __init__(self, seed: int, run_minute_caps: bool) -> None:
+        super().__init__(seed, run_minute_caps)
+        self.random.seed(f"untidy site {seed}")
+        self.traits = self.draw_traits(list(TRAITS)[(seed - 1) % len(TRAITS)])
+        self.shared_gres = next((name for name in SHARES_PER_GPU if name in self.traits), None)
+        # Cloud nodes obey Cores= and CpuSpecList. Only a slurmd picks the cores of CoreSpecCount, and
+        # ties shards and mps to the type and cores of their GPU.
+        self.live = "CoreSpecCount" in self.traits or (
+            bool(self.shared_gres) and "many kinds" not in self.traits and self.chance(0.4))
+        self.result = GeneratedSite(self.families(), traits=self.traits + ["slurmd"] * self.live)
+        self.scales_usage = self.chance(0.15)
+        self.has_gpus = any(kind.gpus for kind in self.result.kinds)
+
+    def draw_traits(self, first: str) -> list[str]:
+        traits = [first]
+        for trait, share in TRAITS.items():
+            if self.chance(share) and trait != first and all({trait, other} not in CONFLICTS for other in traits):
+                traits.append(trait)
+        return traits
+
+    def families(self) -> list[Kind]:
+        kinds = [self.kind(name) for name in "abc"[:2 if self.live else self.random.choice([2, 2, 3])]]
+        for kind in kinds:
+            count = self.random.choice([3, 4] if self.live else [3, 4, 4, 6, 12])
+            if "many kinds" in self.traits:
+                count = 102 // len(kinds) + self.random.randint(0, 12)
+            kind.nodes = [f"{kind.name}{n + 1}" for n in range(count)]
+        first = kinds[0]
+        if self.shared_gres or "bound GPUs" in self.traits:
+            first.gpus = first.gpus or 2
+        if {"bound GPUs", "CoreSpecCount", "CpuSpecList"} & set(self.traits):
+            first.sockets, first.cores = max(first.sockets, 2), max(first.cores, 4)
+        return kinds
+
+    def limits(self, names: list[str], counts: list[int]) -> str:
+        """Fewer limits than on a tidy site, so that more requests reach node selection."""
+        limits = super().limits(names, counts) if self.chance(0.4) else ""
+        if self.shared_gres and "MaxTRESPerUser" in names and "MaxTRESPerUser" not in limits and self.chance(0.6):
+            limits += f" MaxTRESPerUser=gres/{self.shared_gres}={SHARES_PER_GPU[self.shared_gres] // 2}"
+        return limits
+
+    def partition(self, name: str, qos: Optional[str], counts_memory: bool) -> str:
+        line = super().partition(name, qos, counts_memory)
+        if "MaxCPUsPerNode" in self.traits and (name == "p1" or self.chance(0.4)):
+            cpus = self.random.choice(self.result.partitions[name]).cpus
+            line += f" MaxCPUsPerNode={self.random.choice([cpus // 2, cpus // 2, cpus - 1])}"
+        if "OverSubscribe" not in line and self.chance(0.2):
+            line += " " + self.random.choice(["OverSubscribe=YES:2", "OverSubscribe=FORCE:2", "ExclusiveUser=YES"])
+        return line
+
+    def specialised_cores(self, kind: Kind) -> str:
+        trait = next((name for name in ("CoreSpecCount", "CpuSpecList") if name in self.traits), None)
+        if not trait or kind.node_cores < 4 or (kind.name != "a" and self.chance(0.5)):
+            return ""
+        count = self.random.choice([1, 1, 2])
+        self.result.withheld.update(dict.fromkeys(kind.nodes, count))
+        if trait == "CoreSpecCount":
+            return f"CoreSpecCount={count}"
+        return "CpuSpecList=" + ",".join(map(str, range(count * kind.threads)))
+
+    def gres(self, kind: Kind) -> tuple[list[str], list[str]]:
+        """The entries of Gres= in slurm.conf, and the lines of gres.conf."""
+        entries, lines = [], []
+        if kind.gpus:
+            entries.append(f"gpu:{kind.gpu_type}:{kind.gpus}")
+            sockets = self.random.choice([kind.sockets, kind.sockets, 1])  # that have GPUs
+            for index in range(kind.gpus):
+                first = index * sockets // kind.gpus * kind.cores
+                lines.append(f"Name=gpu Type={kind.gpu_type} File={DEVICES[index]}"
+                             + f" Cores={first}-{first + kind.cores - 1}" * ("bound GPUs" in self.traits))
+            if self.shared_gres:
+                count = kind.gpus * SHARES_PER_GPU[self.shared_gres]
+                entries.append(f"{self.shared_gres}:{count}")
+                lines.append(f"Name={self.shared_gres} Count={count}")
+        if "no_consume" in self.traits and (kind.name == "a" or self.chance(0.5)):
+            entries.append("bandwidth:no_consume:4")
+            lines.append("Name=bandwidth Count=4 Flags=CountOnly")
+        return entries, [f"NodeName={kind.name}[1-{len(kind.nodes)}] {line}\n" for line in lines]
+
+    def node_lines(self, kind: Kind, gres: list[str]) -> list[str]:
+        common = [f"Sockets={kind.sockets} CoresPerSocket={kind.cores} ThreadsPerCore={kind.threads}",
+                  self.specialised_cores(kind), f"Gres={','.join(gres)}" * bool(gres),
+                  f"TmpDisk={self.random.choice([0, TMP_DISK, TMP_DISK])} Weight={self.random.choice([1, 1, 5])}",
+                  "NodeHostname=localhost NodeAddr=127.0.0.1 Port={port}" * self.live]
+        step = 7 if "many kinds" in self.traits else 0
+        if step:
+            self.result.figures.setdefault("mem", []).append(kind.memory - step * len(kind.nodes) // 2)
+        return [" ".join(filter(None, [
+            f"NodeName={node} RealMemory={kind.memory - step * index}",
+            f"Features=f{kind.name},{'smt' if kind.threads > 1 else 'nosmt'},rack{index % 2 + 1}", *common]))
+            for index, node in enumerate(kind.nodes)]
+
+    def topology(self) -> str:
+        """Leaf switches under one top switch, or under two that nothing joins."""
+        nodes = self.result.nodes
+        size = max(self.random.choice([2, 3]), len(nodes) // 6)
+        leaves = [nodes[first:first + size] for first in range(0, len(nodes), size)]
+        lines = [f"SwitchName=leaf{index} Nodes={','.join(leaf)}\n" for index, leaf in enumerate(leaves)]
+        split = self.random.randint(1, len(leaves) - 1) if self.chance(0.7) else len(leaves)
+        for top, indices in enumerate(filter(None, [range(split), range(split, len(leaves))])):
+            lines.append(f"SwitchName=top{top} Switches={','.join(f'leaf{index}' for index in indices)}\n")
+            self.result.islands.append([node for index in indices for node in leaves[index]])
+        return "".join(lines)
+
+    def reservation(self, name: str, nodes: list[str], cores: int) -> str:
+        """With no cores, the reservation has whole nodes."""
+        self.result.reservations[name] = nodes
+        for node in nodes:
+            withheld = self.result.withheld.get(node, 0) + cores
+            self.result.withheld[node] = withheld if cores else self.result.kind_of(node).node_cores
+        return " ".join(filter(None, [
+            f"scontrol create reservation ReservationName={name} StartTime=now Duration=infinite",
+            f"Users={self.random.choice(['lab1', 'lab1,lab2'])} Nodes={','.join(nodes)}",
+            f"CoreCnt={','.join([str(cores)] * len(nodes))}" * bool(cores),
+            self.random.choice(["", "", "", "Flags=FLEX", "Flags=MAGNETIC"])]))
+
+    def reservations(self) -> list[str]:
+        kind = self.result.partitions["p1"][0]
+        other = self.random.choice([each for each in self.result.kinds if each is not kind])
+        commands = [self.reservation("nodes", other.nodes[-self.random.choice([1, 2]):], 0)]
+        if "linear" not in self.traits:
+            commands.append(self.reservation("cores", kind.nodes[:4], kind.node_cores // 2))
+        return commands
+
+    def settings(self, select: str) -> list[str]:
+        pick = self.random.choice
+        extra_gres = [name for name in (self.shared_gres, "bandwidth" * ("no_consume" in self.traits)) if name]
+        lines = [CLOUD_NODES.replace("NodeName=DEFAULT State=CLOUD", "") if self.live else CLOUD_NODES,
+                 f"SelectType=select/{'linear' if 'linear' in self.traits else 'cons_tres'}",
+                 f"SelectTypeParameters={select}", "Licenses=tool:8", f"GresTypes={','.join(['gpu', *extra_gres])}",
+                 "AccountingStorageTRES=gres/gpu,gres/gpu:a100,license/tool"
+                 + "".join(f",gres/{name}" for name in extra_gres),
+                 f"EnforcePartLimits={pick(['NO', 'NO', 'NO', 'ANY', 'ALL'])}"]
+        if "Memory" in select and self.chance(0.85):
+            lines.append(pick(["DefMemPerCPU=500", "DefMemPerCPU=500", "DefMemPerNode=1000"]))
+        if self.chance(0.6):
+            lines.append("AllowSpecResourcesUsage=YES")
+        if "topology" in self.traits:
+            lines.append("TopologyPlugin=topology/tree")
+        return lines
+
+    def generate(self) -> GeneratedSite:
+        select = self.random.choice(["CR_Core_Memory"] * 6 + ["CR_CPU_Memory", "CR_Socket_Memory", "CR_Core"])
+        if "linear" in self.traits:
+            select = "CR_Memory"
+        if "CPU" not in select and self.chance(0.25):
+            select += ",CR_ONE_TASK_PER_CORE"
+        if "Core" in select and self.chance(0.15):
+            select += "," + self.random.choice(["CR_CORE_DEFAULT_DIST_BLOCK", "CR_LLN", "CR_Pack_Nodes"])
+        lines, gres_conf = self.settings(select), []
+        for kind in self.result.kinds:
+            entries, gres_lines = self.gres(kind)
+            lines += self.node_lines(kind, entries)
+            gres_conf += gres_lines
+        for name, qos in [("p1", "pq1"), ("p2", "pq2"), ("p3", None)]:
+            lines.append(self.partition(name, qos, "Memory" in select))
+        self.result.site = Site(
+            "\n".join([*lines, BLOCKER_PARTITION]), self.accounts(), "".join(gres_conf),
+            "associations,limits,qos" + ",safe" * self.chance(0.3), slurmds=self.result.nodes * self.live,
+            topology=self.topology() if "topology" in self.traits else "",
+            setup=self.reservations() if "reservations" in self.traits else [])
+        return self.result
