@@ -52,7 +52,7 @@ ALSO = {
     "spank": {"core/output/protocol.hpp"},
     "cli": {"cli/sbatch/process.hpp"},
     "cli/sbatch": {"core/gate/once_key.hpp"},
-    "cli/commands": {"core/gate/evaluate.hpp"},
+    "cli/commands": {"core/gate/evaluate.hpp", "core/gate/once_key.hpp"},
     "cli/doctor": {"core/gate/evaluate.hpp"},
 }
 SOURCES = sorted((TOP / "src").rglob("*.[ch]pp"))

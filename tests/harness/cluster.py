@@ -185,6 +185,8 @@ class Cluster:
         if keep_jobs or self.site.slurmds:
             self.start_controller()
         else:
+            for path in (self.dir / "state").glob("resv_state*"):  # -c alone keeps reservations
+                path.unlink()
             self.start_controller("-c")
             self._set_up()
 
