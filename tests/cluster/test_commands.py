@@ -9,6 +9,7 @@ import pytest
 
 from harness.daemon import wait_for
 from harness.output import has_figures
+from harness.restore import policy_restored
 from harness.site import Site
 
 FINDING = {"reason", "limit", "owner", "resource", "value", "used", "requested"}
@@ -27,18 +28,24 @@ def limit(answer, name, resource, **place):
     return found
 
 
-def on_terminal(cluster, command, **env):
+def on_terminal(cluster, command, user="lab1", **env):
     screen, terminal = pty.openpty()
-    cluster.spawn(command, stdout=terminal, env=env).communicate()
+    cluster.spawn(command, user, stdout=terminal, env=env).communicate()
     return os.read(screen, 1 << 16).decode()
 
 
-@pytest.mark.parametrize("name, user", [("rwth", "lab1"), ("merlin7", "lab1"), ("merlin7", "lab3"),
-                                        ("gmerlin7", "lab1")])
+# The lines of each table that is longer than a screen of 24, as its partitions and QOS share few limits.
+LONGER_THAN_A_SCREEN = {("merlin7", "lab3"): 35, ("gmerlin7", "lab1"): 51}
+
+
+@pytest.mark.parametrize("name, user", [("rwth", "lab1"), ("merlin7", "lab1"), *LONGER_THAN_A_SCREEN])
 def test_limits_fit_a_screen(named, name, user):
-    lines = on_terminal(named(name), "sgate limits", NO_COLOR="1").splitlines()
-    assert max(map(len, lines)) <= 80
-    assert len(lines) <= 24 or name == "gmerlin7"  # whose partitions share hardly a limit
+    lines = on_terminal(named(name), "sgate limits", user, NO_COLOR="1").splitlines()
+    assert lines[0].split() == ["USED", "LIMIT", "ROOM", "WHOSE"] and max(map(len, lines)) <= 80
+    if (name, user) in LONGER_THAN_A_SCREEN:
+        assert len(lines) == LONGER_THAN_A_SCREEN[name, user]
+    else:
+        assert len(lines) <= 24
 
 
 def test_limits_show_the_room_that_the_controller_grants(rwth):
@@ -76,12 +83,15 @@ def test_check_agrees_with_the_controller(named, name):
         code, answer = ask(cluster, f"check {case['arguments']} --wrap true", case["user"])
         assert not cluster.queue(), "check made a job"
         assert (code, answer["verdict"]) == {"accept": (0, "ok"), "refuse": (1, "never")}[case["expected"]]
+        assert answer["findings"] or case["expected"] == "accept", case["arguments"]
         assert all(set(finding) == FINDING for finding in answer["findings"])
         if case["stock"] == "runs":
             job = cluster.submit(case["arguments"], case["user"])
             wait_for(lambda: cluster.queue(options="-t CF"), f"job {job} to start")
             given = cluster.admin("squeue -h -t CF -O tres-alloc:200").split()[0]
-            for resource, amount in re.findall(r"(cpu|node|gres/gpu)=(\d+)", given):
+            amounts = dict(re.findall(r"(cpu|node|gres/gpu)=(\d+)", given))
+            assert {"cpu", "node"} <= set(amounts)
+            for resource, amount in amounts.items():
                 counted = answer["counted"][resource]
                 assert counted["least"] <= int(amount) <= counted["most"], case["arguments"]
             cluster.cancel_all()
@@ -160,14 +170,14 @@ def test_why_groups_jobs_and_names_who_holds_the_limit(merlin):
 @pytest.mark.parametrize("name", Site.names())
 def test_why_finds_the_jobs_that_slurm_let_in_for_ever(named, name):
     cluster = named(name)
-    cluster.set_policy("mode=log")
     stuck = set()
-    for case in cluster.site.cases:
-        result = cluster.sbatch(case["arguments"], case["user"])
-        if result.returncode == 0 and case["expected"] == "refuse":
-            stuck.add(result.stdout.split()[-1])
-    code, answer = ask(cluster, "why --never --all", "root")
-    cluster.set_policy("")
+    with policy_restored(cluster):
+        cluster.set_policy("mode=log")
+        for case in cluster.site.cases:
+            result = cluster.sbatch(case["arguments"], case["user"])
+            if result.returncode == 0 and case["expected"] == "refuse":
+                stuck.add(result.stdout.split()[-1])
+        code, answer = ask(cluster, "why --never --all", "root")
     assert code == 1
     assert {job.split("+")[0] for group in answer["groups"] for job in group["jobs"]} == stuck
 
@@ -186,10 +196,12 @@ def test_without_the_plugin_and_with_private_data(start):
     assert result.returncode == 69 and "plugin is not loaded" in result.stderr
 
     cluster.daemons["slurmctld"].stop()
-    for command in ("limits", "why", "check --wrap true", "submit --max-wait=1 --wrap true"):
-        code, answer = ask(cluster, command)
-        assert code == 69 and answer["error"]
-    cluster.start_controller()
+    try:
+        for command in ("limits", "why", "check --wrap true", "submit --max-wait=1 --wrap true"):
+            code, answer = ask(cluster, command)
+            assert code == 69 and answer["error"]
+    finally:
+        cluster.start_controller()
 
 
 def test_rpc_count_is_fixed(rwth):

@@ -9,6 +9,7 @@ import pytest
 
 from harness.cluster import SLURM_PLUGINS, slurm_version
 from harness.daemon import wait_for
+from harness.restore import database_stopped
 from harness.site import CLOUD, LIVE, Site
 
 NODES = CLOUD + """
@@ -128,8 +129,12 @@ def live(start):
 
 @pytest.fixture
 def accounted(live):
+    """The live cluster, which gets its slurm.conf back if the test restarts it."""
+    controller, site = live.daemons["slurmctld"], live.site
     yield live
     live.cancel_all()
+    if live.daemons["slurmctld"] is not controller:
+        configure(live, site.conf, enforce=site.enforce)
 
 
 def test_a_sound_cluster_has_no_findings(cluster, live):
@@ -394,8 +399,10 @@ def test_limits_that_are_not_enforced(accounted, enforce, names):
 
 def test_a_default_time_that_can_never_start(accounted):
     accounted.sacctmgr("modify user lab3 set MaxSubmitJobs=0")  # shut out on purpose
-    assert ids(doctor(accounted)) == []
-    accounted.sacctmgr("modify user lab3 set MaxSubmitJobs=-1")
+    try:
+        assert ids(doctor(accounted)) == []
+    finally:
+        accounted.sacctmgr("modify user lab3 set MaxSubmitJobs=-1")
     accounted.sacctmgr("modify user lab2 set MaxWall=8-0")
     try:
         assert "can never start" in accounted.sbatch(user="lab2").stderr
@@ -453,16 +460,18 @@ def test_a_flood_of_steps(live):
     [finding] = wait_for(lambda: floods_of(live, "lab3"), "slurmdbd to record the steps")
     assert finding["id"] == "step-flood" and "100 steps" in finding["evidence"]
     assert "1 of them failed" in finding["evidence"] and f"job {job}" in finding["evidence"]
-    follow(edits(finding))
-    assert "steprate=" in live.plugstack.read_text() and "policy-invalid" not in ids(doctor(live))
+    try:
+        follow(edits(finding))
+        assert "steprate=" in live.plugstack.read_text() and "policy-invalid" not in ids(doctor(live))
+    finally:
+        live.write_policy("")
 
-    live.write_policy("")
-    live.daemons["slurmdbd"].stop()
-    report = doctor(live)
-    assert "step-flood" not in ids(report) and noted(report, "slurmdbd did not list")
-    with live.spawn(f"{srun} sleep 600", "lab3"):
-        try:
-            [finding] = wait_for(lambda: floods_of(live, "lab3"), "the step to start")
-            assert "running jobs went through 100 steps" in finding["evidence"]
-        finally:
-            live.cancel_all()
+    with database_stopped(live):
+        report = doctor(live)
+        assert "step-flood" not in ids(report) and noted(report, "slurmdbd did not list")
+        with live.spawn(f"{srun} sleep 600", "lab3"):
+            try:
+                [finding] = wait_for(lambda: floods_of(live, "lab3"), "the step to start")
+                assert "running jobs went through 100 steps" in finding["evidence"]
+            finally:
+                live.cancel_all()

@@ -8,6 +8,7 @@ import pytest
 from harness.cluster import slurm_version
 from harness.daemon import Daemon, wait_for
 from harness.output import has_figures
+from harness.restore import database_stopped, policy_restored
 from harness.site import CLOUD, Site
 from harness.tools import call, compiled
 
@@ -19,6 +20,7 @@ PartitionName=main Nodes=ALL Default=YES MaxTime=60
 """
 ACCOUNTS = ["add account lab", "add user lab1,lab2 Account=lab MaxTRESPerJob=cpu=40"]
 NO_VAL, NO_VAL16, HUGE = 0xfffffffe, 0xfffe, 0xfffffffd
+SPREAD_JOB = 256
 FORGED = "x\n[2000-01-01T00:00:00] forged\x1b[2J%n%s"
 TEXT_FIELDS = ["account", "partition", "qos", "reservation", "features", "req_nodes", "exc_nodes",
                "array_inx", "licenses", "tres_per_node", "submit_line"]
@@ -32,7 +34,8 @@ def shared(start):
 @pytest.fixture
 def cluster(shared):
     shared.cancel_all()
-    return shared
+    with policy_restored(shared):
+        yield shared
 
 
 def test_odd_text_cannot_forge_a_line_of_the_gates(cluster):
@@ -44,31 +47,61 @@ def test_odd_text_cannot_forge_a_line_of_the_gates(cluster):
     assert all(len(line) < 1000 and line.isprintable() for line in own) and "internal fault" not in cluster.log()
 
 
-@pytest.mark.parametrize("fields", [
-    f"min_cpus={NO_VAL} min_nodes=3", f"min_cpus={NO_VAL} req_nodes=n[1-3]", "min_cpus=0 min_nodes=3",
-    "num_tasks=24", "min_cpus=24", "min_cpus=24 overcommit=1", "min_cpus=24 max_nodes=0 core_spec=1",
-    f"min_nodes=1 max_nodes={NO_VAL + 1}", f"min_nodes=1 max_nodes={HUGE}", "min_nodes=2 shared=0",
-    f"min_cpus={HUGE} num_tasks={HUGE} cpus_per_task=65533 pn_min_memory={2**64 - 3}",
-    "min_nodes=2 ntasks_per_node=8", f"min_cpus={NO_VAL} min_nodes=2 ntasks_per_node=8",
-    "min_nodes=2 pn_min_cpus=8", "min_nodes=2 cpus_per_task=8", "min_cpus=8 num_tasks=8 bitflags=256",
-    "min_nodes=3 het_job_offset=1", "min_nodes=3 spank=SGATE_CLAIM=1 env=SLURM_SGATE_RULES=MaxNodes=9",
-    "min_nodes=3 cpus_per_task=0 ntasks_per_node=0 ntasks_per_core=0 threads_per_core=0 time_limit=0",
-    "min_cpus=24 exc_nodes=n1,n[2]", "min_cpus=24 req_nodes=500*n1,", "min_cpus=24 array_inx=+1",
-    "min_cpus=24 tres_per_node=nonsense", "min_nodes=3 submit_line=sbatch\t--test-only"])
-def test_no_odd_request_gets_past_the_caps(cluster, fields):
+REFUSED = "is refused"
+# The fields of a request, and its outcome under MaxNodes=2 MaxCores=12 on Slurm 22.05.
+ODD_REQUESTS = {
+    f"min_cpus={NO_VAL} min_nodes=3": REFUSED,
+    f"min_cpus={NO_VAL} req_nodes=n[1-3]": REFUSED,
+    "min_cpus=0 min_nodes=3": REFUSED,
+    "num_tasks=24": REFUSED,
+    "min_cpus=24": REFUSED,
+    "min_cpus=24 overcommit=1": REFUSED,
+    "min_cpus=24 max_nodes=0 core_spec=1": REFUSED,
+    f"min_nodes=1 max_nodes={NO_VAL + 1}": "starts with nodes=2 cpus=2",
+    f"min_nodes=1 max_nodes={HUGE}": "starts with nodes=2 cpus=2",
+    "min_nodes=2 shared=0": REFUSED,
+    f"min_cpus={HUGE} num_tasks={HUGE} cpus_per_task=65533 pn_min_memory={2**64 - 3}": REFUSED,
+    "min_nodes=2 ntasks_per_node=8": REFUSED,
+    f"min_cpus={NO_VAL} min_nodes=2 ntasks_per_node=8": REFUSED,
+    "min_nodes=2 pn_min_cpus=8": REFUSED,
+    "min_nodes=2 cpus_per_task=8": REFUSED,
+    f"min_cpus=8 num_tasks=8 bitflags={SPREAD_JOB}": "starts with nodes=1 cpus=8",
+    "min_nodes=3 het_job_offset=1": REFUSED,
+    "min_nodes=3 spank=SGATE_CLAIM=1 env=SLURM_SGATE_RULES=MaxNodes=9": REFUSED,
+    "min_nodes=3 cpus_per_task=0 ntasks_per_node=0 ntasks_per_core=0 threads_per_core=0 time_limit=0": REFUSED,
+    "min_cpus=24 exc_nodes=n1,n[2]": REFUSED,
+    "min_cpus=24 req_nodes=500*n1,": REFUSED,
+    "min_cpus=24 array_inx=+1": REFUSED,
+    "min_cpus=24 tres_per_node=nonsense": REFUSED,
+    "min_nodes=3 submit_line=sbatch\t--test-only": REFUSED,
+}
+
+
+def outcome_of(cluster, fields):
     [(error, _)] = call(cluster, 1, f"priority={NO_VAL}", *fields.split(" "))
-    if error == 0:
-        wait_for(lambda: cluster.queue("%r") != ["None"] or cluster.queue(options="-t CF"), "a decision")
-    for row in cluster.queue("%D %C", "-t CF"):
-        assert int(row.split()[0]) <= 2 and int(row.split()[1]) <= 12
+    if error != 0:
+        assert not cluster.queue()
+        return REFUSED
+    wait_for(lambda: cluster.queue("%T %r") != ["PENDING None"], "the scheduler to try the job")
+    [(state, nodes, cpus, reason)] = [row.split(maxsplit=3) for row in cluster.queue("%T %D %C %r")]
+    if state == "PENDING":
+        return f"pends for {reason}"
+    assert int(nodes) <= 2 and int(cpus) <= 12
+    return f"starts with nodes={nodes} cpus={cpus}"
+
+
+@pytest.mark.parametrize("fields", ODD_REQUESTS)
+def test_no_odd_request_gets_past_the_caps(cluster, fields):
+    outcome = outcome_of(cluster, fields)
     assert "internal fault" not in cluster.log()
+    if slurm_version() < (23, 2):
+        assert outcome == ODD_REQUESTS[fields]
 
 
 def test_a_forged_command_line_does_not_slip_past_a_sum(cluster):
     cluster.set_policy("MaxSubmitNodes=3")
     calls = call(cluster, 6, "submit_line=sbatch --test-only")
     assert [error for error, _ in calls].count(0) == 3
-    cluster.set_policy("MaxNodes=2 MaxCores=12 MaxSubmitNodes=900")
 
 
 def test_only_operators_may_ask_for_another_users_rules(cluster):
@@ -176,9 +209,8 @@ def test_submissions_go_on_through_reloads_database_changes_and_an_outage(cluste
             for n in range(3):
                 cluster.set_policy("", f"Group=students MaxSubmitNodes={5000 + n} SubmitRate=9999/1\n")
                 cluster.admin(f"sacctmgr -i add user lab{5 + n} Account=lab")
-            cluster.daemons["slurmdbd"].stop()
-            call(cluster, 200, "num_tasks=41")
-            cluster.start_database()
+            with database_stopped(cluster):
+                assert all(error != 0 for error, _ in call(cluster, 200, "num_tasks=41"))
         finally:
             stop.set()
     assert [flood.result() for flood in floods] == [{("small", True), ("large", False)}] * 2

@@ -1,12 +1,12 @@
 """sbatch --once, and SubmitRate."""
 import json
 import re
-import signal
 import time
 
 import pytest
 
 from harness.daemon import wait_for
+from harness.restore import controller_paused, policy_restored
 from harness.site import Site
 
 
@@ -18,7 +18,8 @@ def live(start):
 @pytest.fixture
 def cluster(live):
     live.cancel_all()
-    return live
+    with policy_restored(live):
+        yield live
 
 
 def assert_repeat_of(result, job):
@@ -61,7 +62,6 @@ def test_a_job_that_slurm_refused_late_blocks_nothing(cluster):
     assert cluster.sbatch("--once=late -N 1 -n 17").returncode == 1
     job = cluster.submit("--once=late --hold")
     assert_repeat_of(cluster.sbatch("--once=late"), job)
-    cluster.set_policy("")
 
 
 def test_a_job_does_not_pass_its_key_on(cluster):
@@ -71,10 +71,9 @@ def test_a_job_does_not_pass_its_key_on(cluster):
 
 
 def test_twenty_at_once_make_one_job(cluster):
-    cluster.daemons["slurmctld"].send(signal.SIGSTOP)
-    clients = [cluster.spawn("sbatch --once=race --hold --wrap true") for _ in range(20)]
-    time.sleep(2)
-    cluster.daemons["slurmctld"].send(signal.SIGCONT)
+    with controller_paused(cluster):
+        clients = [cluster.spawn("sbatch --once=race --hold --wrap true") for _ in range(20)]
+        time.sleep(2)
     errors = [client.communicate()[1] for client in clients]
     [job] = cluster.queue()
     assert sum(f"already submitted as job {job}\n" in error for error in errors) == 19
@@ -106,4 +105,3 @@ def test_submit_rate(cluster):
     assert sum("sgate" in line for line in cluster.log().splitlines()[lines:]) <= 4
     for _ in range(3):
         assert cluster.run("sgate submit --hold --wrap true", "lab3").returncode == 0
-    cluster.set_policy("")

@@ -81,11 +81,16 @@ def test_a_faulty_first_policy_gives_the_defaults(start):
 
 
 def test_the_plugin_can_be_removed_and_added_by_reconfigure(controller):
-    for plugins, code in (("", 0), ("sgate", 1)):
+    def reconfigure_with(plugins):
         controller.job_submit = plugins
         controller.write_conf()
         controller.admin("scontrol reconfigure")
-        assert controller.sbatch(NEVER).returncode == code
+    try:
+        reconfigure_with("")
+        assert controller.sbatch(NEVER).returncode == 0
+    finally:
+        reconfigure_with("sgate")
+    assert controller.sbatch(NEVER).returncode == 1
 
 
 def test_spank_plugin_loads_silently_in_every_context(cluster):

@@ -1,9 +1,8 @@
 """sgate submit when the controller's answer is lost."""
-import signal
-
 import pytest
 
 from harness.faults import LossyProxy, submit_under_faults
+from harness.restore import controller_paused
 from harness.site import Site
 
 
@@ -43,9 +42,8 @@ def test_identical_calls_make_separate_jobs(cluster):
 
 
 def test_past_its_bound_it_says_that_the_job_may_exist(cluster):
-    cluster.daemons["slurmctld"].send(signal.SIGSTOP)
-    result = cluster.run("sgate submit --max-wait=3 -H --wrap true", "lab1")
-    cluster.daemons["slurmctld"].send(signal.SIGCONT)
+    with controller_paused(cluster):
+        result = cluster.run("sgate submit --max-wait=3 -H --wrap true", "lab1")
     assert (result.returncode, result.stdout) == (69, "") and "the job may exist" in result.stderr
     how = next(line for line in result.stderr.splitlines() if "squeue" in line)
     assert result.stderr.split()[-1] in cluster.run(how.removeprefix("sgate:"), "lab1").stdout

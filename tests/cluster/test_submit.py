@@ -9,6 +9,7 @@ import time
 import pytest
 
 from harness.daemon import wait_for
+from harness.restore import controller_paused
 from harness.site import Site
 
 ACCOUNTS = ["add account lab", "add user lab1 Account=lab MaxSubmitJobs=20",
@@ -81,11 +82,10 @@ def test_ctrl_c_while_waiting_leaves_no_job(cluster):
 
 
 def test_ctrl_c_with_the_request_in_flight_leaves_no_job(cluster):
-    cluster.daemons["slurmctld"].send(signal.SIGSTOP)
-    client = cluster.spawn("sgate submit -J flight --hold --wrap true")
-    time.sleep(1.5)
-    client.send_signal(signal.SIGINT)
-    cluster.daemons["slurmctld"].send(signal.SIGCONT)
+    with controller_paused(cluster):
+        client = cluster.spawn("sgate submit -J flight --hold --wrap true")
+        time.sleep(1.5)
+        client.send_signal(signal.SIGINT)
     assert client.communicate()[0] == "" and client.returncode == -signal.SIGINT
     assert not cluster.queue()
 
@@ -94,9 +94,11 @@ def test_a_loop_of_300_against_a_cap_of_20(cluster):
     loop = "for n in $(seq 300); do sgate submit --parsable -o /dev/null --wrap \"echo $n >> ran\" || exit; done"
     refusals = cluster.log().count("verdict=retry")
     cluster.admin("scontrol update PartitionName=main State=DOWN")
-    client = cluster.spawn(["sh", "-c", loop])
-    wait_for(lambda: cluster.log().count("verdict=retry") > refusals, "a full queue")
-    cluster.admin("scontrol update PartitionName=main State=UP")
+    try:
+        client = cluster.spawn(["sh", "-c", loop])
+        wait_for(lambda: cluster.log().count("verdict=retry") > refusals, "a full queue")
+    finally:
+        cluster.admin("scontrol update PartitionName=main State=UP")
     ids, errors = client.communicate(timeout=600)
     assert (client.returncode, errors, len(set(ids.split()))) == (0, "", 300)
     wait_for(lambda: not cluster.queue(), "the last jobs")
