@@ -1,4 +1,5 @@
 """What Layout prevents, and what it costs."""
+import math
 import random
 import re
 import time
@@ -12,18 +13,20 @@ from harness.site import CLOUD, Site
 
 
 def fatal_splits(size: float) -> None:
+    wanted = math.ceil(1000 * size / len(HARDWARE))
+
     def on(name: str) -> Counter[tuple[str, str]]:
         nodes, settings = HARDWARE[name]
         counts: Counter[tuple[str, str]] = Counter()
         with Cluster(site_of(nodes, settings)) as cluster:
             cluster.set_policy("", RULES)
-            for layout, shape, shares in placements(cluster, nodes, 7, list(USERS)):
+            for layout, shape, shares in placements(cluster, nodes, 7, list(USERS), states=20 * wanted):
                 uneven = any(len(set(cores)) > 1 for cores in shares)
                 counts.update([(layout, "placed")] + [(layout, "uneven")] * uneven
                               + [(layout, "fatal")] * any(map(is_fatal, shares)))
                 if uneven and layout != "plain":
                     print(f"uneven under {layout} on '{name}': {shape} got {shares}", flush=True)
-                if min(counts[layout, "placed"] for layout in USERS) >= 1000 * size / len(HARDWARE):
+                if min(counts[layout, "placed"] for layout in USERS) >= wanted:
                     break
         return counts
 

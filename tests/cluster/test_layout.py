@@ -6,10 +6,14 @@ import pytest
 
 from harness.cluster import Cluster
 from harness.output import fixes
-from harness.placement import (HARDWARE, RULES, SHAPES, Node, allocate, is_even, is_fatal, pads, place, placements,
-                               site_of)
+from harness.placement import (HARDWARE, RULES, SHAPES, USERS, Node, allocate, is_fatal, keeps_layout, pads, place,
+                               placements, site_of)
 
 TWO = [Node(2, 8), Node(2, 8)]
+LAYOUTS = ["balanced", "socket"]
+LARGER_THAN_A_SOCKET = ["-c 10", "-n 3 -c 4", "-n 11", "-n 3 --mincpus=16"]
+# The shapes that the gate refuses on an idle cluster, as it knows no certain rewrite. Measured on Slurm 22.05.
+WITHOUT_A_REWRITE = {"CPUs, not cores": ["-c 10"]}
 
 
 @pytest.mark.parametrize("name", HARDWARE)
@@ -17,10 +21,20 @@ def test_no_uneven_split_on_an_idle_or_a_fragmented_cluster(name):
     nodes, settings = HARDWARE[name]
     with Cluster(site_of(nodes, settings)) as cluster:
         cluster.set_policy("", RULES)
-        seen = [(layout, shape, place(cluster, nodes, shape, layout) or [])
-                for layout in ("balanced", "socket") for shape in ("-c 10", "-n 3 -c 4", "-n 11", "-n 3 --mincpus=16")]
-        seen += itertools.islice(placements(cluster, nodes, 1, ["balanced", "socket"]), 50)
-    assert [case for case in seen if not all(map(is_even, case[2]))] == []
+        idle = []
+        for layout in LAYOUTS:
+            shares = {shape: place(cluster, nodes, shape, layout) for shape in LARGER_THAN_A_SOCKET}
+            unplaced = [shape for shape in shares if shares[shape] is None]
+            assert unplaced != LARGER_THAN_A_SOCKET
+            if pads():
+                assert unplaced == WITHOUT_A_REWRITE.get(name, [])
+                for shape in unplaced:
+                    refusal = cluster.sbatch(shape, USERS[layout])
+                    assert refusal.returncode == 1 and "(Layout)" in refusal.stderr
+            idle += [(layout, shape, shares[shape]) for shape in shares if shape not in unplaced]
+        fragmented = list(itertools.islice(placements(cluster, nodes, 1, LAYOUTS, states=100), 50))
+    assert len(fragmented) == 50 and {layout for layout, _, _ in fragmented} == set(LAYOUTS)
+    assert [case for case in idle + fragmented if not all(map(keeps_layout, case[2]))] == []
 
 
 @pytest.fixture(scope="module")
@@ -40,14 +54,14 @@ def rewrite(cluster, arguments, user):
 
 
 def test_the_split_that_kills_mpirun(cluster):
-    allocate(cluster, "-w n0 -n 7 -m block:block", "root")
+    assert allocate(cluster, "-w n0 -n 7 -m block:block", "root")
     assert place(cluster, TWO, "-w n0 -n 4", "plain") == [[1, 3]] and is_fatal([1, 3])
     assert place(cluster, TWO, "-w n0 -n 4", "socket") == [[4]]
     assert place(cluster, TWO, "-w n0 -n 4", "balanced") is None
     assert place(cluster, TWO, "-n 4", "balanced") == [[2, 2]]
 
 
-@pytest.mark.parametrize("layout", ["balanced", "socket"])
+@pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_shape_starts_on_an_idle_cluster(cluster, layout):
     unplaced = [shape for shape in SHAPES if place(cluster, TWO, shape, layout) is None]
     assert unplaced == ([] if pads() else ["-c 10"])
@@ -87,7 +101,7 @@ def test_without_a_certain_rewrite_safe_shapes_are_offered(cluster):
     assert "(Layout)" in result.stderr and "rules.conf:1" in result.stderr and fixes(result.stderr)
     for fix in fixes(result.stderr):
         [cores] = place(cluster, TWO, f"{shape} {fix}", "balanced")
-        assert is_even(cores)
+        assert keeps_layout(cores)
 
 
 def test_an_update_cannot_undo_the_layout(cluster):

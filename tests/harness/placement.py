@@ -74,15 +74,20 @@ def pads() -> bool:
 
 
 def is_even(cores: Sequence[int]) -> bool:
-    return len(set(cores)) == 1 if pads() else not is_fatal(cores)
+    return len(set(cores)) == 1
 
 
-def fragmented_states(cluster: Cluster, nodes: Sequence[Node], seed: int) -> Iterator[None]:
+def keeps_layout(cores: Sequence[int]) -> bool:
+    """Layout promises equal shares, or, where Slurm cannot pad a job, shares that mpirun can bind to."""
+    return is_even(cores) if pads() else not is_fatal(cores)
+
+
+def fragmented_states(cluster: Cluster, nodes: Sequence[Node], seed: int, states: int) -> Iterator[None]:
     """Each step ends some of root's odd-sized jobs and starts others."""
     chance = random.Random(seed)
     total = sum(node.sockets * node.cores for node in nodes)
     fillers: dict[int, int] = {}
-    while True:
+    for _ in range(states):
         ended = chance.sample(sorted(fillers), min(len(fillers), 2))
         release(cluster, ended)
         fillers = {job: cores for job, cores in fillers.items() if job not in ended}
@@ -111,6 +116,8 @@ def place(cluster: Cluster, nodes: Sequence[Node], shape: str, layout: str) -> O
         return None
     result = shares(cluster, nodes, job)
     release(cluster, [job])
+    if not result:
+        raise RuntimeError(f"scontrol showed no CPU_IDs for job {job} ({shape})")
     return result
 
 
@@ -125,12 +132,12 @@ HARDWARE = {
 }
 
 
-def placements(cluster: Cluster, nodes: Sequence[Node], seed: int,
-               layouts: Sequence[str]) -> Iterator[tuple[str, str, list[list[int]]]]:
-    """Endless; each shape is offered under each layout in the same state."""
+def placements(cluster: Cluster, nodes: Sequence[Node], seed: int, layouts: Sequence[str],
+               states: int) -> Iterator[tuple[str, str, list[list[int]]]]:
+    """The jobs that were placed. In each state, three shapes are offered under each layout."""
     chance = random.Random(seed)
     shapes = SHAPES + GPU_SHAPES * 2 * any(node.gpus for node in nodes)
-    for _ in fragmented_states(cluster, nodes, seed):
+    for _ in fragmented_states(cluster, nodes, seed, states):
         for shape in chance.sample(shapes, 3):
             for layout in layouts:
                 if (result := place(cluster, nodes, shape, layout)) is not None:
