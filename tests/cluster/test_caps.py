@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from harness.daemon import wait_for
 from harness.cluster import slurm_version
+from harness.daemon import wait_for
 from harness.output import has_figures, sgates_own
 from harness.site import CLOUD, Site
 
@@ -53,7 +53,11 @@ def test_max_nodes_holds_however_the_job_is_spelt(cluster):
     assert started(cluster, "-n 8 --spread-job")[0] == 3
     assert started(cluster, "-p narrow -n 12") == (2, 12)
     assert started(cluster, "-p big -n 100")[0] == 2
-    assert started(cluster, "-p mixed -n 100")[0] in ((2, 3) if slurm_version() >= (24, 11) else (2,))
+    nodes, _ = started(cluster, "-p mixed -n 100")
+    if slurm_version() < (24, 11):
+        assert nodes == 2
+    else:
+        assert nodes in (2, 3)  # The exact count has not been measured on this release.
 
 
 def test_the_scheduler_cannot_spread_a_job_past_the_cap(start):
@@ -104,23 +108,71 @@ def test_sums_follow_an_update(cluster):
         assert re.search(rf"MaxSubmitNodes +{nodes} +4", cluster.run("sgate limits", "lab1").stdout)
 
 
-def test_sums_count_allocations_and_bounds_over_the_jobs_that_the_line_selects(cluster):
+@pytest.fixture
+def five_nodes(cluster):
+    """Each user may have five nodes in partition small."""
     cluster.set_policy("", "Partition=small MaxSubmitNodes=5\n")
-    cluster.submit("--hold -p big -N 4")
-    cluster.submit("--hold -N 4", "lab2")
-    ranged = cluster.submit("--hold -N 1-4 --use-min-nodes")
-    result = cluster.sbatch("-N 2")
+    return cluster
+
+
+def used_and_room(cluster):
+    row = re.search(r"MaxSubmitNodes +(\d+) +5 +(\d+)", cluster.run("sgate limits", "lab1").stdout)
+    return int(row[1]), int(row[2])
+
+
+def test_a_sum_counts_only_the_users_jobs_that_the_line_selects(five_nodes):
+    five_nodes.submit("--hold -p big -N 4")
+    five_nodes.submit("--hold -N 4", "lab2")
+    assert used_and_room(five_nodes) == (0, 5)
+    assert five_nodes.sbatch("--hold -N 5").returncode == 0
+
+
+def test_a_pending_job_counts_the_most_that_it_can_get(five_nodes):
+    five_nodes.submit("--hold -N 1-4 --use-min-nodes")
+    result = five_nodes.sbatch("-N 2")
+    assert result.returncode == 1
     assert "no room now" in result.stderr and has_figures(sgates_own(result.stderr), 2, 5, 4)
-    cluster.admin(f"scontrol release {ranged}")
-    cluster.wait_started(ranged)
-    array = cluster.submit("-a 1-3 -n 4")
-    wait_for(lambda: len(cluster.queue(options=f"-t CF -j {array}")) == 3, "the array to start")
-    assert re.search(r"MaxSubmitNodes +4 +5 +1", cluster.run("sgate limits", "lab1").stdout)
-    assert "can never start" in cluster.sbatch("-a 1-6").stderr
-    assert cluster.run("sgate check -N 2 --wrap true", "lab1").returncode == 75
-    assert started(cluster, "-N 1-4") == (1, 1)
-    cluster.admin(f"scancel {array}")
-    assert cluster.sbatch("-N 2 : -N 2").returncode == 0 and cluster.sbatch().returncode == 1
+
+
+def test_a_running_job_counts_its_allocation(five_nodes):
+    job = five_nodes.submit("--hold -N 1-4 --use-min-nodes")
+    assert used_and_room(five_nodes) == (4, 1)
+    five_nodes.admin(f"scontrol release {job}")
+    five_nodes.wait_started(job)
+    assert used_and_room(five_nodes) == (1, 4)
+
+
+def test_each_task_of_an_array_counts_until_it_is_cancelled(five_nodes):
+    five_nodes.wait_started(five_nodes.submit("-N 1"))
+    array = five_nodes.submit("-a 1-3 -n 4")
+    wait_for(lambda: len(five_nodes.queue(options=f"-t CF -j {array}")) == 3, "the array to start")
+    assert used_and_room(five_nodes) == (4, 1)
+    five_nodes.admin(f"scancel {array}")
+    assert five_nodes.sbatch("--hold -N 4").returncode == 0
+
+
+def test_an_array_larger_than_a_summed_cap_can_never_start(five_nodes):
+    five_nodes.submit("--hold -N 4")
+    result = five_nodes.sbatch("-a 1-6")
+    assert result.returncode == 1 and "can never start" in result.stderr
+
+
+def test_check_exits_75_where_a_sum_has_no_room(five_nodes):
+    five_nodes.submit("--hold -N 4")
+    assert five_nodes.run("sgate check -N 2 --wrap true", "lab1").returncode == 75
+    assert five_nodes.run("sgate check -N 1 --wrap true", "lab1").returncode == 0
+
+
+def test_a_node_range_is_clipped_to_the_room_in_a_sum(five_nodes):
+    five_nodes.submit("--hold -N 4")
+    assert started(five_nodes, "-N 1-4") == (1, 1)
+
+
+def test_each_component_of_a_heterogeneous_job_counts_in_a_sum(five_nodes):
+    five_nodes.wait_started(five_nodes.submit("-N 1"))
+    assert five_nodes.sbatch("-N 2 : -N 2").returncode == 0
+    result = five_nodes.sbatch()
+    assert result.returncode == 1 and "no room now" in result.stderr
 
 
 @pytest.mark.parametrize("rule, size, fit", [("MaxSubmitNodes=7", "-N 1", 7), ("MaxSubmitCores=20", "-n 4", 5)])
@@ -130,11 +182,13 @@ def test_sums_hold_in_a_race_and_after_a_restart(cluster, rule, size, fit):
         cluster.sbatch(f"--test-only {size}")
     clients = [cluster.spawn(f"sbatch --hold {size} --wrap true") for _ in range(20)]
     assert [client.wait() for client in clients].count(0) == len(cluster.queue()) == fit
-    cluster.restart(keep_jobs=True)
-    assert "no room now" in cluster.sbatch(f"--hold {size}").stderr
-    cluster.admin(f"scancel {cluster.queue()[0]}")
-    assert cluster.sbatch(f"--hold {size}").returncode == 0
-    cluster.restart()
+    try:
+        cluster.restart(keep_jobs=True)
+        assert "no room now" in cluster.sbatch(f"--hold {size}").stderr
+        cluster.admin(f"scancel {cluster.queue()[0]}")
+        assert cluster.sbatch(f"--hold {size}").returncode == 0
+    finally:
+        cluster.restart()  # which drops the state of the cloud nodes
 
 
 def test_selectors_and_modes(start):

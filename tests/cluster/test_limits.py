@@ -33,9 +33,15 @@ if slurm_version() >= (24, 5):
     OF_QOS += [("MaxTRESRunMinsPerUser=cpu=100", "-n 4 -t 30", (100, 120)),
                ("MaxTRESRunMinsPerAccount=cpu=100", "-n 4 -t 30", (100, 120))]
 
+
+def owner_of(setting):
+    """The name of the account or QOS that has this limit alone: grptres_cpu has GrpTRES=cpu=6."""
+    return setting.rpartition("=")[0].lower().replace("=", "_").replace("/", "_")
+
+
 REFUSED = (
-    [(f"-A a{n} {request}", (*figures, f"a{n}")) for n, (_, request, figures) in enumerate(OF_ASSOCIATIONS)]
-    + [(f"-q q{n} {request}", (*figures, f"q{n}")) for n, (_, request, figures) in enumerate(OF_QOS)]
+    [(f"{option} {owner_of(setting)} {request}", (*figures, owner_of(setting)))
+     for option, table in (("-A", OF_ASSOCIATIONS), ("-q", OF_QOS)) for setting, request, figures in table]
     + [("-A child -n 7", (6, 7, "parent")),
        ("-A child -t 21", (20, 21)),
        ("-A child -q scaled -n 13", (12, 13)),
@@ -43,8 +49,8 @@ REFUSED = (
        ("-p main,capped -n 5", (4, 5, "capped")),
        ("--reservation=window -n 5", (4, 5, "capped")),
        ("-p closed -n 5", (4, 5, "capped")),
-       ("-A a1 -n 4 : -A a1 -n 4", (6, 8)),
-       ("-A a0 : -A a0 : -A a0 : -A a0", (3, 4)),
+       ("-A grptres_cpu -n 4 : -A grptres_cpu -n 4", (6, 8)),
+       (" : ".join(["-A grpsubmitjobs"] * 4), (3, 4)),
        ("-p mian", ("mian", "main")),
        ("-A nobody", ("nobody", "open")),
        ("-q nothing", ("nothing", "loose")),
@@ -56,13 +62,13 @@ REFUSED = (
        ("-N 1 -n 9", (8, 9)),
        ("-p capped --time-min=61", (60, 61))])
 ACCEPTED = ["-A OPEN -q LOOSE", "-A child -q loose -n 8", "-A child -q scaled -n 12",
-            "-p capped -q over -n 8", "-A a13 -q roomy -a 1-4", "-A a0 -a 1-3,2-3", "-A a7"]
+            "-p capped -q over -n 8", "-A maxsubmitjobs -q roomy -a 1-4", "-A grpsubmitjobs -a 1-3,2-3", "-A maxwall"]
 
 
 @pytest.fixture(scope="module")
-def clusters(start):
-    names = ",".join([f"q{n}" for n in range(len(OF_QOS))] + ["normal,loose,over,scaled,roomy,reserved"])
-    accounts = ",".join([f"a{n}" for n in range(len(OF_ASSOCIATIONS))] + ["open,child"])
+def shared(start):
+    names = ",".join([owner_of(setting) for setting, *_ in OF_QOS] + ["normal,loose,over,scaled,roomy,reserved"])
+    accounts = ",".join([owner_of(setting) for setting, *_ in OF_ASSOCIATIONS] + ["open,child"])
     site = Site(CLOUD + """
         SelectTypeParameters=CR_Core_Memory
         DefMemPerCPU=100
@@ -75,7 +81,7 @@ def clusters(start):
         PartitionName=closed Nodes=ALL State=DRAIN Alternate=capped
     """, [
         "modify qos normal set Flags=DenyOnLimit",
-        *(f"add qos q{n} Flags=DenyOnLimit {setting}" for n, (setting, *_) in enumerate(OF_QOS)),
+        *(f"add qos {owner_of(setting)} Flags=DenyOnLimit {setting}" for setting, *_ in OF_QOS),
         "add qos tight Flags=DenyOnLimit MaxTRESPerJob=cpu=4",
         "add qos loose MaxTRESPerJob=cpu=20 GrpTRES=cpu=20",
         "add qos over Flags=OverPartQOS MaxTRESPerJob=cpu=20",
@@ -83,7 +89,7 @@ def clusters(start):
         "add qos roomy MaxSubmitJobsPerAccount=10",
         "add qos reserved Flags=RequiresReservation",
         "add qos staff",
-        *(f"add account a{n} {setting}" for n, (setting, *_) in enumerate(OF_ASSOCIATIONS)),
+        *(f"add account {owner_of(setting)} {setting}" for setting, *_ in OF_ASSOCIATIONS),
         "add account open", "add account parent GrpTRES=cpu=6 MaxWall=20",
         "add account child Parent=parent",
         f"add user lab1 Account={accounts} DefaultAccount=open QOS={names} DefaultQOS=normal",
@@ -93,6 +99,14 @@ def clusters(start):
         cluster.admin("scontrol create reservation=window partition=capped nodes=n4 users=lab1 "
                       "starttime=now+300days duration=60")
     return pair
+
+
+@pytest.fixture
+def clusters(shared):
+    """One with the gate and one without, each with an empty queue."""
+    for cluster in shared:
+        cluster.cancel_all()
+    return shared
 
 
 @pytest.mark.parametrize("arguments, figures", REFUSED)
@@ -107,16 +121,15 @@ def test_refusal_keeps_slurms_words_and_adds_the_figures(clusters, arguments, fi
 def test_a_hidden_or_scaled_limit_does_not_refuse(clusters, arguments):
     for cluster in clusters:
         result = cluster.sbatch(arguments)
-        cluster.cancel_all()
         assert (result.returncode, result.stderr) == (0, "")
 
 
-@pytest.mark.parametrize("place", ["-A a0", "-A a13", "-q q0", "-q q13", "-q q14"])
+@pytest.mark.parametrize("place", ["-A grpsubmitjobs", "-A maxsubmitjobs", "-q grpsubmitjobs",
+                                   "-q maxsubmitjobsperuser", "-q maxsubmitjobsperaccount"])
 def test_a_full_submit_cap_says_retry(clusters, place):
     for cluster in clusters:
         cluster.submit(f"{place} --hold -a 1-2")
     gated, plain = (cluster.sbatch(f"{place} -a 1-2") for cluster in clusters)
-    for cluster in clusters:
-        cluster.cancel_all()
+    assert plain.returncode == gated.returncode == 1
     assert slurms_own(gated.stderr) == slurms_own(plain.stderr)
     assert "no room now" in gated.stderr and "allows 3" in gated.stderr and "with 2 " in gated.stderr

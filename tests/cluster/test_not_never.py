@@ -1,4 +1,6 @@
 """Jobs that cannot start now, but could: the gate must let them in."""
+import contextlib
+
 import pytest
 
 from harness.cluster import slurm_version
@@ -21,53 +23,117 @@ ACCOUNTS = ["add account top GrpTRES=cpu=12 GrpSubmitJobs=37", "add account team
 
 
 @pytest.fixture(scope="module")
-def cluster(start):
+def shared(start):
     return start(Site(NODES, ACCOUNTS, enforce="safe"))
 
 
-def test_drained_and_future_nodes_count_as_hardware(cluster):
-    cluster.admin("scontrol update NodeName=n2 State=DRAIN Reason=test")
-    assert "sgate" not in cluster.sbatch("-N 2").stderr
-    cluster.admin("scontrol update NodeName=n2 State=UNDRAIN")
-    assert "sgate" not in cluster.sbatch("-p growing -N 4").stderr
-    assert "sgate" in cluster.sbatch("-p growing -N 5").stderr
+@pytest.fixture(scope="module")
+def shared_plain(start):
+    return start(Site(NODES, ACCOUNTS, enforce="safe"), job_submit="", policy=None)
+
+
+@pytest.fixture
+def cluster(shared):
+    shared.cancel_all()
+    return shared
+
+
+@pytest.fixture
+def plain(shared_plain):
+    shared_plain.cancel_all()
+    return shared_plain
+
+
+@pytest.fixture
+def undo():
+    """Takes a function and its arguments, and calls it when the test ends."""
+    with contextlib.ExitStack() as stack:
+        yield stack.callback
+
+
+def assert_queued(cluster, arguments, user="lab1"):
+    result = cluster.sbatch(arguments, user)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert result.stdout.split()[-1] in cluster.queue("%F")
+
+
+def refusal(cluster, arguments, user="lab1"):
+    result = cluster.sbatch(arguments, user)
+    assert (result.returncode, result.stdout) == (1, "")
+    return result.stderr
+
+
+def assert_queued_as_on_plain_slurm(cluster, plain, arguments):
+    """Slurm 22.05 queues these jobs. Where a later release refuses one itself, the gate must add nothing."""
+    theirs = plain.sbatch(arguments)
+    if theirs.returncode == 0:
+        assert_queued(cluster, arguments)
+    else:
+        assert slurm_version() >= (23, 2) and refusal(cluster, arguments) == theirs.stderr
+
+
+def test_drained_nodes_count_as_hardware(cluster, plain, undo):
+    for each in (cluster, plain):
+        each.admin("scontrol update NodeName=n2 State=DRAIN Reason=test")
+        undo(each.admin, "scontrol update NodeName=n2 State=UNDRAIN")
+    assert_queued_as_on_plain_slurm(cluster, plain, "-N 2")
+
+
+def test_future_nodes_count_as_hardware(cluster, plain):
+    assert_queued_as_on_plain_slurm(cluster, plain, "-p growing -N 4")
+    assert has_figures(sgates_own(refusal(cluster, "-p growing -N 5")), 4, 5)
 
 
 def test_an_empty_budget_awaits_its_refill(cluster):
-    assert cluster.sbatch("-A broke -t 5").stderr == ""
+    assert_queued(cluster, "-A broke -t 5")
 
 
 def test_a_cap_of_no_running_jobs_is_never(cluster):
-    assert "AssocMaxJobsLimit" in cluster.sbatch("-A stopped").stderr
+    assert "AssocMaxJobsLimit" in refusal(cluster, "-A stopped")
 
 
-def test_changes_to_nodes_partitions_and_limits_count_at_once(cluster):
-    assert "meets its constraint" in cluster.sbatch("-C old -x n[1-2]").stderr
-    assert "sgate" in cluster.sbatch("-C old -N 3 -p growing").stderr
-    cluster.admin("scontrol update NodeName=later1 AvailableFeatures=old")
-    assert "sgate" not in cluster.sbatch("-C old -N 3 -p growing").stderr
-    assert "MaxTime" in cluster.sbatch("-t 90").stderr
+def test_a_new_feature_counts_at_once(cluster, plain, undo):
+    assert "meets its constraint" in refusal(cluster, "-C old -x n[1-2]")
+    assert has_figures(sgates_own(refusal(cluster, "-C old -N 3 -p growing")), 2, 3)
+    for each in (cluster, plain):
+        each.admin("scontrol update NodeName=later1 AvailableFeatures=old")
+        undo(each.admin, "scontrol update NodeName=later1 ActiveFeatures= AvailableFeatures=")
+    assert_queued_as_on_plain_slurm(cluster, plain, "-C old -N 3 -p growing")
+
+
+def test_a_new_partition_limit_counts_at_once(cluster, undo):
+    assert "MaxTime" in refusal(cluster, "-t 90")
     cluster.admin("scontrol update PartitionName=main MaxTime=90")
-    assert cluster.sbatch("-t 90").stderr == ""
-    assert "GrpTRES" in cluster.sbatch("-n 13").stderr
+    undo(cluster.admin, "scontrol update PartitionName=main MaxTime=60")
+    assert_queued(cluster, "-t 90")
+
+
+def test_a_new_association_limit_counts_at_once(cluster, undo):
+    assert "GrpTRES" in refusal(cluster, "-n 13")
     cluster.sacctmgr("modify account top set GrpTRES=cpu=13")
-    assert cluster.sbatch("-n 13").stderr == ""
+    undo(cluster.sacctmgr, "modify account top set GrpTRES=cpu=12")
+    assert_queued(cluster, "-n 13")
 
 
 def test_a_new_default_account_counts_at_once(cluster):
     cluster.sacctmgr("modify user lab2 set DefaultAccount=stopped")
-    assert "AssocMaxJobsLimit" in cluster.sbatch("", "lab2").stderr
-    cluster.sacctmgr("modify user lab2 set DefaultAccount=team")
-    assert cluster.sbatch("--hold", "lab2").stderr == ""
+    try:
+        assert "AssocMaxJobsLimit" in refusal(cluster, "", "lab2")
+    finally:
+        cluster.sacctmgr("modify user lab2 set DefaultAccount=team")
+    assert_queued(cluster, "--hold", "lab2")
 
 
-def test_group_access_is_left_to_slurm(cluster):
-    assert "sgate" not in cluster.sbatch("-p staff -n 99", "lab1").stderr
-    assert "sgate" in cluster.sbatch("-p staff -n 99", "lab2").stderr
-    assert "staff" not in cluster.sbatch("-p nowhere", "lab2").stderr
+def test_group_access_is_left_to_slurm(cluster, plain):
+    # Plain Slurm refuses this job too, as lab1 is not in the partition's AllowGroups.
+    outsider = refusal(cluster, "-p staff -n 99", "lab1")
+    assert "sgate" not in outsider and outsider == refusal(plain, "-p staff -n 99", "lab1")
+    assert has_figures(sgates_own(refusal(cluster, "-p staff -n 99", "lab2")), 99, 16)
+    unknown = refusal(cluster, "-p nowhere", "lab2")
+    assert "growing" in unknown and "staff" not in unknown
 
 
-def test_update_is_refused_only_for_what_it_breaks(cluster):
+def test_update_is_refused_only_for_what_it_breaks(cluster, undo):
     job = cluster.submit("--hold -n 2 -t 10")
 
     def update(change, user="lab1"):
@@ -79,28 +145,32 @@ def test_update_is_refused_only_for_what_it_breaks(cluster):
     assert update("Account=stopped") == 1
     assert update("NumCPUs=4") == 0
     cluster.sacctmgr("modify account top set GrpTRES=cpu=3")
+    undo(cluster.sacctmgr, "modify account top set GrpTRES=cpu=12")
     assert update("TimeLimit=5") == 0
     assert update(too_wide, "lab3") == 0
-    cluster.sacctmgr("modify account top set GrpTRES=cpu=12")
 
 
 def test_hardware_proves_nothing_with_dynamic_nodes(start):
-    cluster = start(Site(NODES + "MaxNodeCount=16\n"))
-    assert "sgate" not in cluster.sbatch("-N 8").stderr
-    assert "MaxTime" in cluster.sbatch("-t 61").stderr
+    site = Site(NODES + "MaxNodeCount=16\n")
+    cluster = start(site)
+    assert_queued_as_on_plain_slurm(cluster, start(site, job_submit="", policy=None), "-N 8")
+    assert "MaxTime" in refusal(cluster, "-t 61")
 
 
 def test_without_slurmdbd_only_partitions_and_hardware_apply(start):
     cluster = start(Site(NODES), policy=None)
-    assert cluster.sbatch("-A anything -n 16").stderr == ""
-    assert has_figures(sgates_own(cluster.sbatch("-n 17").stderr), 16, 17)
+    assert_queued(cluster, "-A anything -n 16")
+    assert has_figures(sgates_own(refusal(cluster, "-n 17")), 16, 17)
 
 
 @pytest.mark.parametrize("enforce", ["", "associations"])
 def test_limits_that_are_not_enforced_do_not_apply(start, enforce):
     cluster = start(Site(NODES, ACCOUNTS, enforce=enforce))
-    assert cluster.sbatch("-n 16 -a 1-50").stderr == ""
-    assert ("sgate" in cluster.sbatch("-A unknown").stderr) == bool(enforce)
+    assert_queued(cluster, "-n 16 -a 1-50")
+    if enforce:
+        assert "sgate" in refusal(cluster, "-A unknown")
+    else:
+        assert_queued(cluster, "-A unknown")
 
 
 def test_private_data_hides_parents_and_partitions(start):
@@ -108,7 +178,7 @@ def test_private_data_hides_parents_and_partitions(start):
     cluster = start(Site(conf, ACCOUNTS))
     cluster.submit("--hold -a 1-29", "lab2")
     for arguments in ("-a 1-10", "-n 16", "-t 61", "-p nowhere"):
-        message = sgates_own(cluster.sbatch(arguments).stderr)
+        message = sgates_own(refusal(cluster, arguments))
         assert message and not any(has_figures(message, secret)
                                    for secret in (29, 37, 8, 12, 60, "top", "growing")), message
     assert has_figures(cluster.sbatch("-a 1-10", "lab3").stderr, 29, 37, "top")
