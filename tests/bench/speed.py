@@ -58,7 +58,7 @@ def take_turn(cluster: Cluster, fields: Sequence[str], refused: bool = False) ->
 
 
 def take_turns(clusters: Sequence[Cluster], size: float, *fields: str, refused: bool = False) -> list[list[Cost]]:
-    """For each cluster, the cost in each round. Unless `fields` fixes the time, no two requests are the same."""
+    """For each cluster, the cost in each round. No two requests of a turn are the same."""
     rounds = [[take_turn(cluster, ["partition=main", f"num_tasks={1 + turn % 60}", "time_limit=30+", *fields], refused)
                for cluster in clusters] for turn in range(WARM_UP + int(100 * size))]
     return [list(costs) for costs in zip(*rounds[WARM_UP:])]
@@ -82,10 +82,9 @@ def ratio(these: Sequence[float], those: Sequence[float], form: str = ".2f") -> 
 def hook_cost(size: float) -> None:
     with timed_cluster("") as plain, timed_cluster("lua") as lua, timed_cluster("sgate") as sgate:
         clusters = [plain, lua, sgate]
-        for name, fields in (("repeated", ["time_limit=30"]), ("all different", [])):
-            none, *others = map(wholes, take_turns(clusters, size, *fields, refused=True))
-            print(f"over a submit cap, {name}: plain Slurm {mean(none):.0f} us, "
-                  f"lua {ratio(others[0], none)}, sgate {ratio(others[1], none)}")
+        none, *others = map(wholes, take_turns(clusters, size, refused=True))
+        print(f"over a submit cap: plain Slurm {mean(none):.0f} us, "
+              f"lua {ratio(others[0], none)}, sgate {ratio(others[1], none)}")
         for name, fields in (("ordinary", []), ("--exclusive", ["shared=0"])):
             none, *others = take_turns(clusters, size / 2, *fields)
             print(f"accepted, {name}: plain Slurm {mean(wholes(none)):.0f} us")
