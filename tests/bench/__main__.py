@@ -1,12 +1,12 @@
 """Run one benchmark on private clusters. docs/measurements.md describes each."""
 import argparse
 
-from . import commands, overload, soak, sockets, speed
+from . import commands, dearest, overload, soak, sockets, speed
 
 BENCHMARKS = {"speed": speed.hook_cost, "scale": speed.scale, "rules": speed.rules,
               "commands": commands.commands, "placements": sockets.fatal_splits,
               "idle": sockets.idle_cores, "faults": overload.exactly_once,
-              "flood": overload.bystander, "soak": soak.soak}
+              "flood": overload.bystander, "soak": soak.soak, "dearest": dearest.dearest}
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
 parser.add_argument("name", choices=BENCHMARKS)

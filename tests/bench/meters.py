@@ -1,4 +1,5 @@
 """What a controller and its job_submit plugin use: CPU time, instructions and memory."""
+import contextlib
 import re
 import shutil
 import struct
@@ -11,6 +12,8 @@ from harness.cluster import Cluster
 from harness.tools import compiled
 
 MIB = 1 << 20
+# The threads of slurmctld that work on timers and serve no request, by the names that Slurm gives them.
+BACKGROUND_THREADS = {"sstate", "statesave", "bckfl", "sched_agent", "powersave", "purge_files", "dbdagent", "decay"}
 
 
 def pid(cluster: Cluster) -> int:
@@ -20,6 +23,24 @@ def pid(cluster: Cluster) -> int:
 def cpu_microseconds(cluster: Cluster) -> float:
     process_clock = (~pid(cluster) << 3) | 2  # as clock_getcpuclockid(3) makes it
     return time.clock_gettime(process_clock) * 1e6
+
+
+def background_microseconds(cluster: Cluster) -> float:
+    """The CPU time of the main thread, which runs Slurm's periodic checks, and of BACKGROUND_THREADS."""
+    nanoseconds = 0
+    for task in Path(f"/proc/{pid(cluster)}/task").iterdir():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # A request's thread has ended.
+            if int(task.name) == pid(cluster) or (task / "comm").read_text().strip() in BACKGROUND_THREADS:
+                nanoseconds += int((task / "schedstat").read_text().split()[0])
+    return nanoseconds / 1000
+
+
+def request_microseconds(cluster: Cluster) -> float:
+    """CPU time without the background threads: saving a long queue costs far more than a submission does."""
+    while True:
+        background, total = background_microseconds(cluster), cpu_microseconds(cluster)
+        if background_microseconds(cluster) == background:
+            return total - background
 
 
 def resident_mib(cluster: Cluster) -> float:
