@@ -108,11 +108,19 @@ def test_sums_follow_an_update(cluster):
         assert re.search(rf"MaxSubmitNodes +{nodes} +4", cluster.run("sgate limits", "lab1").stdout)
 
 
-@pytest.fixture
-def five_nodes(cluster):
-    """Each user may have five nodes in partition small."""
+@pytest.fixture(scope="module")
+def shared_five_nodes(start):
+    """A cluster of its own, as no job starts after a reconfigure on a cloud node that is still powering up."""
+    cluster = start(Site(NODES))
     cluster.set_policy("", "Partition=small MaxSubmitNodes=5\n")
     return cluster
+
+
+@pytest.fixture
+def five_nodes(shared_five_nodes):
+    """Each user may have five nodes in partition small."""
+    shared_five_nodes.cancel_all()
+    return shared_five_nodes
 
 
 def used_and_room(cluster):
