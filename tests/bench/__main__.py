@@ -10,6 +10,6 @@ BENCHMARKS = {"speed": speed.hook_cost, "scale": speed.scale, "rules": speed.rul
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
 parser.add_argument("name", choices=BENCHMARKS)
-parser.add_argument("--size", type=float, default=1, help="scales the amount of work")
+parser.add_argument("--size", type=float, default=1, help="scales the amount of work; 0.1 gives a quick run")
 args = parser.parse_args()
 BENCHMARKS[args.name](args.size)

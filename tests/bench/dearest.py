@@ -1,6 +1,7 @@
 """A search for the call that costs the controller most, on a cluster with many node kinds and a long queue.
 
-Each call goes to a controller with the gate and then to one without. Costs are the controller's CPU time.
+Each call goes to a controller with the gate and then to one without. Costs are the controller's CPU time, and
+the least of a few tries. The gate's first try is shown too, as a repeat may find the gate's work done.
 """
 import random
 import re
@@ -23,6 +24,7 @@ from .varied import USER, Pair, Scale, varied_pair
 SEED = 1
 REPEATS = 3
 REPEAT_BELOW_MS = 300  # Noise does not matter in a dearer call.
+NO_REQUEST_MS = 0.1  # A call that costs less was refused by sbatch itself, and is left out.
 CALL_TIMEOUT = 20  # seconds
 LOG_PERIOD = 10  # The gate sums the calls that ran out of steps over this many seconds.
 
@@ -44,10 +46,26 @@ class Cost(NamedTuple):
     exit_code: Optional[int]  # None if the call timed out. It then costs at least `milliseconds`.
 
 
+def cheapest(costs: Sequence[Cost]) -> Cost:
+    return min(costs, key=lambda cost: (cost.exit_code is None, cost.milliseconds))
+
+
 class Row(NamedTuple):
     what: str
-    gated: Cost
-    plain: Cost
+    gated_tries: Sequence[Cost]
+    plain_tries: Sequence[Cost]
+
+    @property
+    def gated(self) -> Cost:
+        return cheapest(self.gated_tries)
+
+    @property
+    def plain(self) -> Cost:
+        return cheapest(self.plain_tries)
+
+    @property
+    def first_try(self) -> float:
+        return self.gated_tries[0].milliseconds
 
     @property
     def added(self) -> float:
@@ -72,17 +90,13 @@ def cost_of(cluster: Cluster, command: str) -> Cost:
     return Cost((meters.request_microseconds(cluster) - before) / 1000, result.returncode)
 
 
-def cheapest(costs: Sequence[Cost]) -> Cost:
-    return min(costs, key=lambda cost: (cost.exit_code is None, cost.milliseconds))
-
-
-def least_cost(cluster: Cluster, commands: Sequence[str]) -> Cost:
+def tries(cluster: Cluster, commands: Sequence[str]) -> list[Cost]:
     costs = []
     for command in commands:
         costs.append(cost_of(cluster, command))
         if costs[-1].exit_code is None or cheapest(costs).milliseconds > REPEAT_BELOW_MS:
             break
-    return cheapest(costs)
+    return costs
 
 
 def commands_of(call: Call) -> tuple[str, str]:
@@ -100,7 +114,7 @@ def describe(call: Call) -> str:
 
 
 def measure(pair: Pair, call: Call, label: str) -> Row:
-    gated, plain = (least_cost(cluster, [command] * REPEATS) for cluster, command in zip(pair, commands_of(call)))
+    gated, plain = (tries(cluster, [command] * REPEATS) for cluster, command in zip(pair, commands_of(call)))
     return Row(f"{label}: {describe(call)}", gated, plain)
 
 
@@ -115,7 +129,7 @@ def settle(cluster: Cluster) -> None:
 
 def set_rules(pair: Pair, rules: str) -> None:
     pair.gated.set_policy("", rules + "\n")
-    if "as the new one is faulty" in pair.gated.log():
+    if "faulty" in pair.gated.log():
         raise RuntimeError(f"the gate does not take these rules:\n{rules}")
     settle(pair.gated)
 
@@ -141,6 +155,8 @@ def search(pair: Pair, scale: Scale, effort: Effort, label: str, chance: random.
         call = (random_call(chance, scale) if number < effort.random_calls
                 else neighbour(max(added, key=added.__getitem__), chance, scale))
         row = measure(pair, call, label)
+        if row.plain.milliseconds < NO_REQUEST_MS:
+            continue
         added[call] = row.added
         yield row
 
@@ -175,7 +191,7 @@ def first_after(pair: Pair, event: Callable[[Cluster], object], call: Call, labe
     for cluster, command in zip(pair, commands_of(call)):
         event(cluster)
         settle(cluster)
-        costs.append(cost_of(cluster, command))
+        costs.append([cost_of(cluster, command)])
     return Row(f"{label}: {describe(call)}", *costs)
 
 
@@ -202,9 +218,14 @@ def array_updates(pair: Pair, scale: Scale) -> list[Row]:
     for changes, note in ((["TimeLimit=50"], ", which splits the array"),
                           ([f"TimeLimit={40 - n}" for n in range(REPEATS)], ""),
                           ([f"NumCPUs={2 + n}" for n in range(REPEATS)], "")):
-        costs = [least_cost(cluster, [f"scontrol update JobId={array}_{tasks} {change}" for change in changes])
+        costs = [tries(cluster, [f"scontrol update JobId={array}_{tasks} {change}" for change in changes])
                  for cluster, array in zip(pair, arrays)]
         rows.append(Row(f"{scale.kinds} kinds: scontrol update JobId=N_{tasks} {changes[0]}{note}", *costs))
+        exit_codes = {cost.exit_code for each in costs for cost in each}
+        if None in exit_codes:
+            break  # The controller was killed, perhaps before it had saved the array.
+        if exit_codes != {0}:
+            raise RuntimeError(f"this update failed: {rows[-1].what}")
     return rows
 
 
@@ -216,15 +237,17 @@ def out_of_steps(cluster: Cluster) -> int:
 
 
 def print_table(title: str, rows: Sequence[Row]) -> None:
-    print(f"\n{title}\n{'sgate ms':>10} {'plain ms':>9} {'ratio':>7}  exits")
+    print(f"\n{title}\n{'sgate ms':>10} {'plain ms':>9} {'ratio':>8} {'first try':>10}  exits")
     for row in rows:
         exits = "/".join("-" if cost.exit_code is None else str(cost.exit_code) for cost in (row.gated, row.plain))
-        print(f"{row.gated.milliseconds:10.2f} {row.plain.milliseconds:9.2f} {row.ratio:7.2f}  {exits:5}  {row.what}")
+        print(f"{row.gated.milliseconds:10.2f} {row.plain.milliseconds:9.2f} {row.ratio:8.2f} "
+              f"{row.first_try:10.2f}  {exits:5}  {row.what}")
 
 
 def print_search(rows: Sequence[Row]) -> None:
     print_table("The dearest calls", sorted(rows, key=lambda row: -row.gated.milliseconds)[:10])
-    print_table("The calls to which the gate adds most", sorted(rows, key=lambda row: -row.added)[:10])
+    print_table("The calls to which the gate adds most", sorted(rows, key=lambda row: -row.added)[:5])
+    print_table("The dearest first tries", sorted(rows, key=lambda row: -row.first_try)[:5])
     print(f"\nMedian of {len(rows)} calls: {median(row.gated.milliseconds for row in rows):.2f} ms, plain Slurm "
           f"{median(row.plain.milliseconds for row in rows):.2f} ms, ratio {median(row.ratio for row in rows):.2f}")
     print(f"Over 5 ms: {sum(row.gated.milliseconds > 5 for row in rows)}; "
@@ -248,4 +271,4 @@ def dearest(size: float) -> None:
     with varied_pair(small) as pair:
         updates += array_updates(pair, small)
     print_table(f"Updates of an array by its owner, under {SUMMED_CAP}", updates)
-    print(f"\nCalls at {scale.kinds} kinds that ran out of steps, repeats included: {exhausted}")
+    print(f"\nCalls at {scale.kinds} kinds that the gate logged as out of steps, repeats included: {exhausted}")
