@@ -20,6 +20,8 @@ struct Failure : std::runtime_error {
   int code;
 };
 
+enum class Format { Text, Json };
+
 using Words = std::vector<std::string>;
 
 struct LimitsOptions {
@@ -39,13 +41,13 @@ struct SubmitOptions {
 };
 
 struct DoctorOptions {
-  std::string plugstack, rules;  // candidates to check in place of the live files
+  std::string plugstack, rules;  // files to check in place of the live files
 };
 
-int diagnose(const DoctorOptions& options, bool json);
-int show_limits(const LimitsOptions& options, bool json);
-int explain_waits(const WhyOptions& options, bool json);
-int check_job(const Words& arguments, bool json);
-int submit_job(const SubmitOptions& options, bool json);
+int diagnose(const DoctorOptions& options, Format format);
+int show_limits(const LimitsOptions& options, Format format);
+int explain_waits(const WhyOptions& options, Format format);
+int check_job(const Words& arguments, Format format);
+int submit_job(const SubmitOptions& options, Format format);
 
 }  // namespace sgate::cli

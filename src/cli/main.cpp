@@ -39,7 +39,8 @@ std::string max_wait_from_environment() {
   return value != nullptr ? value : "";
 }
 
-// What follows check or submit is sbatch's to read, but for a leading --max-wait or a lone --help.
+// Removes and returns the words after `check` or `submit`, which belong to sbatch and must not
+// reach CLI11. A leading --max-wait or a lone --help is sgate's own, and stays.
 Words take_sbatch_arguments(Words& words) {
   auto rest =
       std::ranges::find_if(words, [](const std::string& word) { return !word.starts_with("-"); });
@@ -53,12 +54,14 @@ Words take_sbatch_arguments(Words& words) {
   return arguments;
 }
 
-int run(Words words, bool& json) {
+int run(Words words, Format& format) {
   CLI::App app("Tells whether a Slurm job will run, wait or never start, and why.", "sgate");
   app.footer(kFooter);
   app.require_subcommand(0, 1);
   app.set_version_flag("-V,--version", version_line());
-  app.add_flag("--json", json, "Print JSON, as described in sgate(1)");
+  app.add_flag_function(
+      "--json", [&](std::int64_t count) { format = count > 0 ? Format::Json : Format::Text; },
+      "Print JSON, as described in sgate(1)");
   const auto command = [&](const char* name, const char* description, const char* footer = "") {
     return app.add_subcommand(name, description)->footer(footer);
   };
@@ -99,13 +102,13 @@ int run(Words words, bool& json) {
   auto* const doctor_command =
       command("doctor", "Check the install, the policy and Slurm's configuration",
               "Exit codes: 0 no findings, 1 findings, 64 wrong usage, 69 no controller.");
-  const auto candidate = [&](const char* name, std::string& path, const char* description) {
+  const auto file_option = [&](const char* name, std::string& path, const char* description) {
     doctor_command->add_option(name, path, description)
         ->type_name("FILE")
         ->check([](const std::string& given) { return given.empty() ? "needs a file" : ""; });
   };
-  candidate("--plugstack", doctor.plugstack, "Check this plugstack.conf before it goes live");
-  candidate("--rules", doctor.rules, "Check this rules file before it goes live");
+  file_option("--plugstack", doctor.plugstack, "Check this plugstack.conf before it goes live");
+  file_option("--rules", doctor.rules, "Check this rules file before it goes live");
 
   const Words sbatch_arguments = take_sbatch_arguments(words);
   try {
@@ -116,11 +119,11 @@ int run(Words words, bool& json) {
     throw Failure(kExitUsage, fmt::format("{}; see sgate --help", printable(error.what(), 200)));
   }
 
-  if (*limits_command) return show_limits(limits, json);
-  if (*why_command) return explain_waits(why, json);
-  if (*doctor_command) return diagnose(doctor, json);
-  if (*check_command) return check_job(sbatch_arguments, json);
-  if (*submit_command) return submit_job({sbatch_arguments, parse_duration(max_wait)}, json);
+  if (*limits_command) return show_limits(limits, format);
+  if (*why_command) return explain_waits(why, format);
+  if (*doctor_command) return diagnose(doctor, format);
+  if (*check_command) return check_job(sbatch_arguments, format);
+  if (*submit_command) return submit_job({sbatch_arguments, parse_duration(max_wait)}, format);
   fmt::print(stderr, "{}", app.help());
   return kExitUsage;
 }
@@ -130,16 +133,16 @@ int run(Words words, bool& json) {
 
 int main(int argc, char** argv) {
   using namespace sgate::cli;
-  bool json = false;
+  Format format = Format::Text;
   try {
     const Words words(argv + 1, argv + argc);
-    if (std::filesystem::path(argv[0]).filename() != "sbatch") return run(words, json);
-    return submit_job({words, parse_duration(max_wait_from_environment())}, false);
+    if (std::filesystem::path(argv[0]).filename() != "sbatch") return run(words, format);
+    return submit_job({words, parse_duration(max_wait_from_environment())}, Format::Text);
   } catch (const Failure& failure) {
-    print_error(failure.what(), json);
+    print_error(failure.what(), format);
     return failure.code;
   } catch (const std::exception& fault) {
-    print_error(fault.what(), json);
+    print_error(fault.what(), format);
     return kExitUnavailable;
   }
 }

@@ -48,9 +48,10 @@ std::string wrapped(std::string_view text, std::size_t indent) {
   return result;
 }
 
-void print_error(const char* message, bool json) noexcept {
+void print_error(const char* message, Format format) noexcept {
   std::fprintf(stderr, "sgate: error: %s\n", message);
-  if (json) std::puts(dump({{"schema", kJsonSchema}, {"error", message}}).c_str());
+  if (format == Format::Json)
+    std::puts(dump({{"schema", kJsonSchema}, {"error", message}}).c_str());
 }
 
 std::string version_line() {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "cli/commands.hpp"
 #include "core/util/count.hpp"
 
 namespace sgate::cli {
@@ -22,7 +23,7 @@ std::string usage_bar(Count used, Count value);
 // Breaks at spaces to fit the width, indenting the later lines a little more.
 std::string wrapped(std::string_view text, std::size_t indent);
 
-void print_error(const char* message, bool json) noexcept;
+void print_error(const char* message, Format format) noexcept;
 std::string version_line();
 
 }  // namespace sgate::cli

@@ -1,4 +1,5 @@
-// steprate: the sruns of one job on one host share a bucket through a small file.
+// steprate: limits how fast one job starts steps on one host. Its srun processes share a token
+// bucket through a small locked file in /dev/shm.
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
@@ -20,7 +21,8 @@ struct Slot {
   TokenBucket bucket;
 };
 
-// One file for each user, so that none is left behind for each job.
+// The file is per user, with a slot for each job, because nothing would delete a file per job. A
+// new job takes the slot whose bucket is full soonest.
 using Slots = std::array<Slot, 256>;
 
 Duration reserve_turn(int file, Count job, Rate rate) {

@@ -38,15 +38,16 @@ StepRules rules_for(spank_t spank, int count, char** arguments) {
                                                     : "";
   std::vector<std::string> problems;
   const StepRules rules = step_rules({arguments, arguments + count}, sent, problems);
-  // Clients parse what sbatch prints, so only the daemon speaks of a faulty line.
+  // Only slurmd logs a faulty plugstack.conf line, because workflow managers parse sbatch's output.
   if (spank_context() == S_CTX_SLURMD) {
     for (const std::string& problem : problems) slurm_error("sgate: %s", problem.c_str());
   }
   return rules;
 }
 
-// SPANK passes the option on by itself, and the gate does the rest.
-void offer_once(spank_t spank) {
+// Registers `sbatch --once`. It needs no callback: SPANK puts the option into the job's SPANK
+// environment, where the job_submit plugin reads it.
+void register_once_option(spank_t spank) {
   static char name[] = "once";
   static char argument[] = "KEY";
   static char usage[] =
@@ -64,7 +65,7 @@ int slurm_spank_init(spank_t spank, int count, char** arguments) {
   return guarded([&] {
     if (spank_context() == S_CTX_SLURMD) rules_for(spank, count, arguments);
     if (spank_context() == S_CTX_ALLOCATOR && !runs_in("salloc") && !runs_in("scrontab"))
-      offer_once(spank);
+      register_once_option(spank);
   });
 }
 
@@ -72,7 +73,7 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
   return guarded([&] {
     if (spank_context() == S_CTX_LOCAL)
       spank::pace_step(rules_for(spank, count, arguments).step_rate);
-    if (runs_in("salloc")) spank::set_mapping_here(rules_for(spank, count, arguments));
+    if (runs_in("salloc")) spank::set_mapping_in_salloc(rules_for(spank, count, arguments));
   });
 }
 

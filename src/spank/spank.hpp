@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-// The callbacks' prototypes stand outside the header's own C block.
+// spank.h declares the callbacks outside its own extern "C" block, so it needs this one.
 extern "C" {
 #include <slurm/spank.h>
 }
@@ -12,15 +12,16 @@ extern "C" {
 
 namespace sgate::spank {
 
-// In srun inside a job: sleeps until this step's turn.
+// Called in srun inside a job: sleeps until steprate allows another step.
 void pace_step(const Setting& rate);
 
-// In salloc, whose shell may run mpirun; in a task, just before it starts.
-void set_mapping_here(const StepRules& rules);
+// MpiMapping for salloc's own environment, because its shell may run mpirun.
+void set_mapping_in_salloc(const StepRules& rules);
+// MpiMapping and Overcommit for a task, just before it starts.
 void set_mapping(spank_t spank, const StepRules& rules);
 void stop_if_overcommitted(spank_t spank, const StepRules& rules);
 
-// Of the job, in a remote context; empty if unset.
+// A variable of the job's environment; empty if unset. Works only in slurmstepd (remote context).
 std::optional<std::string> job_variable(spank_t spank, const char* name);
 
 }  // namespace sgate::spank

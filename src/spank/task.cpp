@@ -11,7 +11,7 @@ namespace sgate::spank {
 namespace {
 
 constexpr const char* kMapping = "OMPI_MCA_rmaps_base_mapping_policy";
-// Holds the value that sgate gave, which tells an inherited default from a user's choice.
+// A copy of the mapping that sgate set. If kMapping differs from it, the user chose the mapping.
 constexpr const char* kOwnMapping = "SLURM_SGATE_MAPPING";
 constexpr std::uint32_t kFirstSpecialStep = 0xfffffff0;  // batch, extern and interactive
 
@@ -21,7 +21,8 @@ std::uint32_t item(spank_t spank, spank_item_t which) {
   return value;
 }
 
-// The environment would win over Open MPI's file of per-user settings.
+// Whether the user chose a mapping in Open MPI's per-user file. sgate must then set none, because
+// the environment variable would override the file.
 bool chosen_in_file(const std::string& home) {
   std::ifstream file(home + "/.openmpi/mca-params.conf");
   for (std::string line; std::getline(file, line);) {
@@ -31,7 +32,8 @@ bool chosen_in_file(const std::string& home) {
   return false;
 }
 
-// Other nodes are taken to have as many threads to a core as this one.
+// The job's cores on all nodes. SPANK tells only this node's, so the other nodes are assumed to
+// have as many threads per core.
 Count job_cores(spank_t spank) {
   const char* cores = nullptr;
   if (spank_get_item(spank, S_JOB_ALLOC_CORES, &cores) != ESPANK_SUCCESS || cores == nullptr)
@@ -52,7 +54,7 @@ std::optional<std::string> job_variable(spank_t spank, const char* name) {
   return value;
 }
 
-void set_mapping_here(const StepRules& rules) {
+void set_mapping_in_salloc(const StepRules& rules) {
   const char* const home = std::getenv("HOME");
   if (rules.mapping == MpiMapping::Off || std::getenv(kMapping) != nullptr ||
       (home != nullptr && chosen_in_file(home)))
@@ -72,7 +74,8 @@ void set_mapping(spank_t spank, const StepRules& rules) {
     return;
   }
   const Count ranks = parse_count(job_variable(spank, "SLURM_NTASKS").value_or("")).value_or(0);
-  // mpirun starts its daemons with srun, one to a node, which says nothing of the ranks.
+  // A step keeps the mapping that it inherits: mpirun starts its daemons with srun, one per node,
+  // so a step's task count need not be the number of MPI ranks.
   if (current && item(spank, S_JOB_STEPID) < kFirstSpecialStep) return;
   const std::string mapping(mapping_for(ranks, job_cores(spank)));
   for (const char* name : {kMapping, kOwnMapping}) spank_setenv(spank, name, mapping.c_str(), 1);
@@ -95,7 +98,8 @@ void stop_if_overcommitted(spank_t spank, const StepRules& rules) {
                "(Overcommit=no); start fewer tasks, or ask for more CPUs\n",
                tasks, cpus);
   }
-  // Slurm ignores an optional plugin's failure. This process is the task, so the node is unharmed.
+  // Returning an error would not stop the task, as Slurm ignores the failure of an optional plugin.
+  // This process is the task itself, so exiting does not harm the node.
   if (rules.mode == Mode::Enforce) _exit(1);
 }
 

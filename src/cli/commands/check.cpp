@@ -1,4 +1,4 @@
-// sgate check: the real sbatch reads the options, and the gate in the controller judges them.
+// sgate check: the real sbatch reads the options, and the gate in slurmctld gives the verdict.
 #include <fmt/core.h>
 
 #include "cli/output.hpp"
@@ -21,9 +21,10 @@ int rank(const Json& answer) {
   return 0;
 }
 
-// --test-only sends components one by one, so only a real submission shows the gate their sum. The
-// gate, which has just answered, makes Slurm refuse that too.
-std::vector<Json> ask_as_a_whole(Sbatch& sbatch) {
+// `sbatch --test-only` sends the components of a heterogeneous job one by one, so only a real
+// submission shows the gate their sum. That is safe because the gate, which has just answered a
+// probe, makes Slurm refuse this one too. Should a job be created anyway, it is held and cancelled.
+std::vector<Json> probe_whole_het_job(Sbatch& sbatch) {
   const Output output = sbatch.run({"--hold", "--parsable", std::string(kProbeOption)}, {},
                                    [](Output& so_far) { return !contains(so_far.out, "\n"); });
   if (const auto job = parse_count(output.out.substr(0, output.out.find_first_of(";\n")))) {
@@ -45,11 +46,12 @@ Json combine(const std::vector<Json>& answers) {
   return whole;
 }
 
-// Where the gate leaves a request to Slurm, Slurm's own test has the last word, unless it only
-// finds no nodes: it says that of drained ones too.
+// For a request that the gate left to Slurm, takes the verdict from a plain `sbatch --test-only`.
+// "Requested node configuration is not available" is ignored, because Slurm also says that when
+// suitable nodes are merely drained.
 void ask_slurm(Sbatch& sbatch, Json& answer) {
   const Output output = sbatch.run({"--test-only"});
-  const std::string cause = last_words(output.err);
+  const std::string cause = last_error_line(output.err);
   const SubmitResult result = submit_result_of(output.err);
   if (output.exit_code == 0 || cause == slurm_strerror(ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE))
     return;
@@ -83,16 +85,16 @@ std::string counted_text(const Json& counted) {
 
 void print_details(const Json& answer) {
   for (const std::string line : answer.at("message")) {
-    // A try: line stays whole, to be copied.
+    // A try: line is not wrapped, so that the user can copy it.
     fmt::print("{}\n", line.starts_with("try: ") ? "  " + line : wrapped(line, 2));
   }
-  std::vector<std::string> place;
+  std::vector<std::string> route;
   for (const char* key : {"account", "partition", "qos"}) {
     if (!answer.at(key).is_null())
-      place.push_back(fmt::format("{} {}", iequals(key, "qos") ? "QOS" : key,
+      route.push_back(fmt::format("{} {}", iequals(key, "qos") ? "QOS" : key,
                                   answer.at(key).get<std::string>()));
   }
-  if (!place.empty()) fmt::print("{}\n", wrapped("judged in " + listed(place), 2));
+  if (!route.empty()) fmt::print("{}\n", wrapped("judged in " + listed(route), 2));
   if (!answer.at("counted").empty())
     fmt::print("{}\n", wrapped("Slurm counts " + counted_text(answer.at("counted")), 2));
   std::vector<std::string> rules;
@@ -122,19 +124,19 @@ void print(const Json& answer) {
 
 }  // namespace
 
-int check_job(const Words& arguments, bool json) {
+int check_job(const Words& arguments, Format format) {
   Sbatch sbatch(arguments);
   const Output output = sbatch.run({"--test-only", std::string(kProbeOption)});
   std::vector<Json> answers = answers_in(output);
-  if (answers.empty()) explain_silence(output);
+  if (answers.empty()) fail_without_answer(output);
   if (answers[0].at("may_have_components") == true) {
-    if (auto all = ask_as_a_whole(sbatch); !all.empty()) answers = std::move(all);
+    if (auto all = probe_whole_het_job(sbatch); !all.empty()) answers = std::move(all);
   }
   for (Json& answer : answers) answer.erase("may_have_components");
   Json answer = combine(answers);
   if (answer.at("judged") == false) ask_slurm(sbatch, answer);
 
-  if (json) {
+  if (format == Format::Json) {
     fmt::print("{}\n", dump(answer));
   } else {
     print(answer);

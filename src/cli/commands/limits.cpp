@@ -21,7 +21,8 @@ bool wanted(const Words& filter, std::string_view name) {
          std::ranges::any_of(filter, [&](const auto& word) { return iequals(word, name); });
 }
 
-// The partitions that can be known without Slurm's list of them.
+// The partition names to use when PrivateData hides Slurm's list: those given with -p, or else
+// those in the user's associations.
 Words known_partitions(const Controller& controller, const LimitsOptions& options) {
   Words names = options.partitions;
   if (!names.empty() || controller.accounting() == nullptr) return names;
@@ -33,7 +34,8 @@ Words known_partitions(const Controller& controller, const LimitsOptions& option
   return names;
 }
 
-// From the gate, since the rules file may not be on this host, or not be the one in force.
+// Asks the gate for the site rules, because the rules file may be absent on this host, or differ
+// from the one that slurmctld has loaded.
 void add_site_rules(std::vector<RouteLimits>& entries, std::uint32_t uid) {
   const auto answers =
       answers_in(Sbatch({"--wrap=true"})
@@ -59,7 +61,7 @@ Json to_json(const RouteLimits& entry, UserView& view) {
   for (const SiteRule& rule : entry.rules) {
     rules.push_back({{"key", rule.key},
                      {"value", rule.value},
-                     {"place", rule.place},
+                     {"place", rule.source},
                      {"used", rule.used ? Json(*rule.used) : Json()}});
   }
   const auto name_or_null = [](std::string_view name) {
@@ -84,11 +86,12 @@ Json to_json(const RouteLimits& entry, UserView& view) {
 
 }  // namespace
 
-int show_limits(const LimitsOptions& options, bool json) {
+int show_limits(const LimitsOptions& options, Format format) {
   const User user = find_user(options.user);
   Controller controller;
   controller.load_accounting(user.name);
-  Snapshot snapshot(controller, controller.cluster(false, known_partitions(controller, options)));
+  Snapshot snapshot(controller, controller.cluster(Controller::Nodes::Skip,
+                                                   known_partitions(controller, options)));
   UserView& view = snapshot.view(user.uid);
 
   std::vector<RouteLimits> entries;
@@ -116,7 +119,7 @@ int show_limits(const LimitsOptions& options, bool json) {
                               may_be_private ? ", or PrivateData hides them from you" : ""));
   }
 
-  if (json) {
+  if (format == Format::Json) {
     Json all{
         {"schema", kJsonSchema}, {"user", user.name}, {"places", Json::array()}, {"notes", notes}};
     for (const RouteLimits& entry : entries) all["places"].push_back(to_json(entry, view));

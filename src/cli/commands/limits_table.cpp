@@ -16,7 +16,8 @@ namespace {
 
 constexpr std::string_view kColumns = "  {:<26}{:>8} {:>8} {:>8}  ";
 
-// Without the names of the place itself, so that places with the same figures read the same.
+// The WHOSE column. It says "partition" and "yours" without a name, so that routes with the same
+// figures give the same text and are printed once.
 std::string whose(const Finding& limit) {
   if (limit.qos != nullptr) return "QOS " + printable(limit.qos->name);
   if (limit.association == nullptr) return "partition";
@@ -94,7 +95,8 @@ std::string rows_of(const RouteLimits& entry) {
   return rows.empty() ? "  no limits\n" : rows;
 }
 
-// "-A a -p x,y -q normal": first folds partitions, then QOS, then accounts.
+// Headings such as "account a; partition x, y; QOS normal". Routes that differ only in the
+// partition are merged first, then those that differ in the QOS, then in the account.
 std::vector<std::string> headings(const std::vector<const Route*>& routes) {
   using Names = std::array<std::string, 3>;
   std::vector<Names> all;

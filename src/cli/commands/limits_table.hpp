@@ -6,8 +6,9 @@
 namespace sgate::cli {
 
 struct SiteRule {
-  std::string key, value, place;
-  std::optional<Count> used;  // of a cap that sums over jobs
+  std::string key, value;
+  std::string source;         // file:line
+  std::optional<Count> used;  // only for MaxSubmitNodes and MaxSubmitCores
 };
 
 struct RouteLimits {
@@ -18,7 +19,7 @@ struct RouteLimits {
 
 std::string_view qos_name(const Route& route);
 
-// Places whose rows read the same are printed once.
+// Routes (an account, a partition and a QOS) with identical rows are printed once.
 void print_limits_table(const std::vector<RouteLimits>& entries);
 
 }  // namespace sgate::cli

@@ -19,8 +19,9 @@ std::string slurm_reason(const QueuedJob& job) {
   return SGATE_REASON_STRING(static_cast<job_state_reason>(job.state_reason));
 }
 
-// Until one of these ends, the job is not even considered.
-bool is_set_aside(const QueuedJob& job) {
+// The scheduler skips a job that is held, or waits for a dependency, its begin time or its array's
+// throttle, so a full limit is not why such a job waits.
+bool is_ineligible(const QueuedJob& job) {
   return job.priority == 0 || job.state_reason == WAIT_DEPENDENCY ||
          job.state_reason == WAIT_DEP_INVALID || job.state_reason == WAIT_TIME ||
          job.state_reason == WAIT_ARRAY_TASK_LIMIT;
@@ -37,7 +38,7 @@ std::optional<Finding> main_cause(const QueuedJob& job, const Judgement& judgeme
     if (found == findings.end()) return std::nullopt;
     return *found;
   };
-  if (judgement.verdict != Verdict::Never && is_set_aside(job)) return std::nullopt;
+  if (judgement.verdict != Verdict::Never && is_ineligible(job)) return std::nullopt;
   if (!judgement.findings.empty()) return named(judgement.findings).value_or(judgement.findings[0]);
   if (!judgement.route_result || judgement.route_result->most.empty() ||
       job.state_reason == WAIT_PRIORITY || job.state_reason == WAIT_RESOURCES)
@@ -55,13 +56,16 @@ std::optional<Finding> main_cause(const QueuedJob& job, const Judgement& judgeme
   return limit;
 }
 
+// A heterogeneous component that was not asked about still counts towards its job's later ones.
+enum class Listing { CountOnly, Show };
+
 class Grouper {
  public:
   explicit Grouper(Snapshot& snapshot) : snapshot_(snapshot) {}
 
   void add_running(const QueuedJob& job) { running_[job.user_id].push_back(&job); }
 
-  void add_pending(const QueuedJob& job, bool wanted) {
+  void add_pending(const QueuedJob& job, Listing listing) {
     UserView& view = snapshot_.view(job.user_id);
     const Request request = slurm::read_request(job);
     HetUsage* const earlier = job.het_job_id != 0 ? &components_[job.het_job_id] : nullptr;
@@ -70,7 +74,7 @@ class Grouper {
         {.question = Question::CanStartNow, .queued = true, .earlier = earlier});
     if (earlier != nullptr)
       earlier->insert(earlier->end(), judgement.het_usage.begin(), judgement.het_usage.end());
-    if (!wanted) return;
+    if (listing == Listing::CountOnly) return;
 
     const std::optional<Finding> cause = main_cause(job, judgement, snapshot_.cluster());
     const std::string reason = cause ? cause->reason() : slurm_reason(job);
@@ -95,7 +99,8 @@ class Grouper {
       if (cause && verdict == Verdict::Never)
         groups_.back().notes = explain_figures(request, judgement, view);
       if (cause && verdict == Verdict::Waits)
-        groups_.back().holders = holders(*cause, judgement.resolution.account, job.user_id);
+        groups_.back().blocking_jobs =
+            blocking_jobs(*cause, judgement.resolution.account, job.user_id);
     }
     groups_[entry->second].jobs.push_back(&job);
   }
@@ -111,8 +116,8 @@ class Grouper {
   using Key = std::tuple<std::uint32_t, Verdict, std::string, std::string_view, const Association*,
                          std::uint32_t, std::string_view, Count>;
 
-  std::vector<const QueuedJob*> holders(const Finding& limit, std::string_view account,
-                                        std::uint32_t uid) {
+  std::vector<const QueuedJob*> blocking_jobs(const Finding& limit, std::string_view account,
+                                              std::uint32_t uid) {
     UserView& view = snapshot_.view(uid);
     std::vector<const QueuedJob*> found;
     for (const QueuedJob* job : running_[uid]) {
@@ -153,7 +158,8 @@ std::vector<WaitGroup> group_waiting_jobs(const job_info_msg_t& queue,
   }
   std::ranges::sort(pending,
                     [](const QueuedJob* a, const QueuedJob* b) { return a->job_id < b->job_id; });
-  for (const QueuedJob* job : pending) grouper.add_pending(*job, wanted(*job));
+  for (const QueuedJob* job : pending)
+    grouper.add_pending(*job, wanted(*job) ? Listing::Show : Listing::CountOnly);
   return grouper.finish();
 }
 

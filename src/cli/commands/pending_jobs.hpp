@@ -14,13 +14,14 @@ struct WaitGroup {
   std::uint32_t uid = 0;
   Verdict verdict = Verdict::Ok;
   std::string reason;
-  std::optional<Finding> finding;  // for the first job; none where Slurm's reason is no limit
+  std::optional<Finding> finding;  // for the first job; empty if no limit is the cause
   std::vector<std::string> notes;
   std::vector<const QueuedJob*> jobs;
-  std::vector<const QueuedJob*> holders;  // the user's running jobs under the limit, by end time
+  // The user's running jobs that count against the limit, earliest end first.
+  std::vector<const QueuedJob*> blocking_jobs;
 };
 
-// Worst first. Time and memory grow with the number of jobs, and no faster.
+// Sorted by user, and then worst verdict first. Memory grows in step with the number of jobs.
 std::vector<WaitGroup> group_waiting_jobs(const job_info_msg_t& queue,
                                           const std::function<bool(const QueuedJob&)>& wanted,
                                           Snapshot& snapshot);

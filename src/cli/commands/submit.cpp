@@ -43,17 +43,17 @@ void write_to(std::FILE* stream, std::string_view text) {
 
 class Submitter {
  public:
-  Submitter(const SubmitOptions& options, bool json)
-      : sbatch_(options.arguments), max_wait_(options.max_wait), json_(json) {}
+  Submitter(const SubmitOptions& options, Format format)
+      : sbatch_(options.arguments), max_wait_(options.max_wait), format_(format) {}
 
   int run() {
     catch_signals();
     for (;;) {
       const Output output = attempt();
       if (announced_ || (output.exit_code == 0 && caught_signal() == 0)) return finish(output);
-      if (caught_signal() != 0) withdraw(output);
+      if (caught_signal() != 0) cancel_and_die(output);
       if (const auto job = number_after(output.err, fmt::format("sgate: {}", kDuplicateLead)))
-        return adopt(static_cast<std::uint32_t>(*job), output);
+        return report_existing_job(static_cast<std::uint32_t>(*job), output);
 
       const SubmitResult result = submit_result_of(output.err);
       if (result == SubmitResult::BadUsage) return pass_on_failure(output);
@@ -69,30 +69,34 @@ class Submitter {
 
  private:
   Output attempt() {
-    // While an earlier request may still arrive, its name must stay in use.
+    // The gate recognises a repeat by its attempt id. While an earlier request may still create a
+    // job, the id must therefore stay the same.
     if (!unconfirmed_since_)
-      name_ = fmt::format("{:08x}{:08x}{:08x}{:08x}", random_(), random_(), random_(), random_());
+      attempt_id_ =
+          fmt::format("{:08x}{:08x}{:08x}{:08x}", random_(), random_(), random_(), random_());
     sent_at_ = Clock::now();
     std::optional<Clock::time_point> signalled_at;
-    return sbatch_.run({}, fmt::format("{}={}", kAttemptVariable, name_), [&](Output& output) {
-      if (caught_signal() != 0 && !signalled_at) signalled_at = Clock::now();
-      if (signalled_at) return !announced_ && Clock::now() - *signalled_at < kTimeoutAfterSignal;
-      if (announced_ || contains(output.out, "\n"))
-        relay(output);  // at once, as --wait may take days
-      return true;
-    });
+    return sbatch_.run({}, fmt::format("{}={}", kAttemptVariable, attempt_id_),
+                       [&](Output& output) {
+                         if (caught_signal() != 0 && !signalled_at) signalled_at = Clock::now();
+                         if (signalled_at)
+                           return !announced_ && Clock::now() - *signalled_at < kTimeoutAfterSignal;
+                         if (announced_ || contains(output.out, "\n"))
+                           relay(output);  // now, because with --wait sbatch may run for days
+                         return true;
+                       });
   }
 
   void relay(Output& output) {
     if (!announced_) {
       clear_status();
       job_ = announced_job(output.out);
-      output.err = without_retry_chatter(output.err);
+      output.err = without_retry_lines(output.err);
       if (unconfirmed_since_ && job_) cancel_duplicates();
     }
     announced_ = true;
     write_to(stderr, std::exchange(output.err, ""));
-    if (!json_) write_to(stdout, output.out);
+    if (format_ == Format::Text) write_to(stdout, output.out);
     output.out.clear();
   }
 
@@ -103,25 +107,28 @@ class Submitter {
     return output.exit_code;
   }
 
-  // The gate holds a twin back for a minute. One that was stalled for longer is removed here.
+  // The gate blocks a repeat for at most a minute while the first request is in flight. If
+  // slurmctld stalled the first for longer, both can become jobs, so the extra one is cancelled
+  // here.
   void cancel_duplicates() const {
     try {
-      for (const std::uint32_t duplicate : jobs_of_attempt(name_)) {
+      for (const std::uint32_t duplicate : jobs_of_attempt(attempt_id_)) {
         if (duplicate != *job_) cancel_job(duplicate);
       }
     } catch (const Failure&) {
-      return;  // the job is made, and its id matters more than this last look
+      return;  // the job exists, so a failed clean-up must not keep its id from the caller
     }
   }
 
-  int adopt(std::uint32_t job, const Output& output) {
+  int report_existing_job(std::uint32_t job, const Output& output) {
     clear_status();
     const SbatchFlags flags = read_sbatch_flags(sbatch_);
     job_ = job;
-    // A repeat of our own lost attempt is no news, and some clients read stderr for the id.
+    // If the earlier job is our own, whose reply was lost, this is an ordinary success and nothing
+    // is said. Nor is anything said to a pipe, because some clients search stderr for the job id.
     if (!unconfirmed_since_ && is_terminal(stderr))
       write_to(stderr, fmt::format("sgate: {}{}\n", kDuplicateLead, job));
-    if (!json_) write_to(stdout, announcement(flags, job));
+    if (format_ == Format::Text) write_to(stdout, announcement(flags, job));
     if (flags.waits && !flags.clusters.empty())
       throw Failure(kExitUnavailable,
                     fmt::format("job {} exists, but cannot be waited for with --clusters", job));
@@ -131,8 +138,8 @@ class Submitter {
     return exit_code;
   }
 
-  // Leaves no job behind, as the caller has not been told of one.
-  [[noreturn]] void withdraw(const Output& last) {
+  // After a signal: cancels any job that was created, because the caller never got its id.
+  [[noreturn]] void cancel_and_die(const Output& last) {
     clear_status();
     const bool cut_off =
         last.exit_code > 128 || submit_result_of(last.err) == SubmitResult::Unknown;
@@ -140,7 +147,7 @@ class Submitter {
       if (const auto job = announced_job(last.out)) {
         cancel_job(static_cast<std::uint32_t>(*job));
       } else if (unconfirmed_since_ || cut_off || last.exit_code == 0) {
-        for (const std::uint32_t made : jobs_of_attempt(name_)) cancel_job(made);
+        for (const std::uint32_t made : jobs_of_attempt(attempt_id_)) cancel_job(made);
       }
     } catch (const Failure&) {
       write_to(stderr, may_exist());
@@ -148,14 +155,14 @@ class Submitter {
     die_of_caught_signal();
   }
 
-  // No word from the controller: sbatch's own complaint, or with --quiet --wait the job's exit
-  // code.
+  // sbatch failed without an error from the controller. Either it rejected its arguments, or, with
+  // --quiet --wait, the job ran and sbatch passed on its exit code.
   int pass_on_failure(const Output& output) {
     clear_status();
     write_to(stderr, output.err);
     if (!contains(output.err, "error: ") && !contains(output.err, "--help"))
       return output.exit_code;
-    if (json_) throw Failure(kExitUsage, "sbatch does not take these arguments");
+    if (format_ == Format::Json) throw Failure(kExitUsage, "sbatch does not take these arguments");
     return kExitUsage;
   }
 
@@ -163,8 +170,9 @@ class Submitter {
     clear_status();
     write_to(stderr, output.err);
     if (exit_code == kExitUnavailable && unconfirmed_since_) write_to(stderr, may_exist());
-    if (exit_code == kExitUnavailable && json_)
-      throw Failure(exit_code, unconfirmed_since_ ? "the job may exist" : last_words(output.err));
+    if (exit_code == kExitUnavailable && format_ == Format::Json)
+      throw Failure(exit_code,
+                    unconfirmed_since_ ? "the job may exist" : last_error_line(output.err));
     if (exit_code == kExitRetry)
       write_to(stderr, fmt::format("sgate: gave up waiting for room after {} s\n",
                                    seconds_since(started_)));
@@ -178,12 +186,14 @@ class Submitter {
         "again:\n"
         "sgate:   squeue --me --states=all --Format=JobID,SubmitTime,Name,admin_comment:100\n"
         "sgate: with the sgate plugin loaded, its comment holds {}\n",
-        once_hash_of_attempt(name_));
+        once_hash_of_attempt(attempt_id_));
   }
 
   enum class Repeat { Safe, Unsafe, NotYetKnown };
 
-  // Sending again is safe only if the gate will know the job, should it exist.
+  // After a lost reply, sending again is safe only if the gate would recognise the first job. That
+  // needs the plugin, one target cluster, an attempt id that reached the gate, and a first job that
+  // slurmctld has not yet purged (MinJobAge).
   Repeat may_repeat() {
     if (!min_job_age_) {
       const SbatchFlags flags = read_sbatch_flags(sbatch_);
@@ -200,17 +210,17 @@ class Submitter {
     }
     if (Clock::now() - *unconfirmed_since_ < *min_job_age_) return Repeat::Safe;
     try {
-      // The job may have run and been forgotten, unless it is still there.
-      return jobs_of_attempt(name_).empty() ? Repeat::Unsafe : Repeat::Safe;
+      // MinJobAge has passed, so a job that is not in the queue may have run and been purged.
+      return jobs_of_attempt(attempt_id_).empty() ? Repeat::Unsafe : Repeat::Safe;
     } catch (const Failure&) {
       return Repeat::NotYetKnown;
     }
   }
 
-  // False when the wait is over.
+  // Sleeps until the next attempt. Returns false if there must be none.
   bool wait_before_next(const Output& output, SubmitResult result) {
-    // The gate looks for an earlier job before all else, so another refusal shows there is none
-    // yet.
+    // The gate checks for a duplicate before any limit. A refusal for lack of room thus proves that
+    // no job existed when this attempt was sent.
     if (result == SubmitResult::NoRoom && unconfirmed_since_) unconfirmed_since_ = sent_at_;
     for (;;) {
       auto deadline = max_wait_ ? started_ + *max_wait_ : Clock::time_point::max();
@@ -229,7 +239,7 @@ class Submitter {
       show_status(output, result);
       pause_for(
           std::min(pause, std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now())));
-      if (caught_signal() != 0) withdraw(output);
+      if (caught_signal() != 0) cancel_and_die(output);
 
       const Repeat repeat = unconfirmed_since_ ? may_repeat() : Repeat::Safe;
       if (repeat != Repeat::NotYetKnown) return repeat == Repeat::Safe;
@@ -242,7 +252,7 @@ class Submitter {
 
   void show_status(const Output& output, SubmitResult result) {
     if (!is_terminal(stderr)) return;
-    const std::string reason = last_words(output.err.substr(0, output.err.find('\n')));
+    const std::string reason = last_error_line(output.err.substr(0, output.err.find('\n')));
     const std::string what = result == SubmitResult::NoRoom
                                  ? fmt::format("room ({})", printable(reason, 32))
                                  : "the controller";
@@ -256,7 +266,7 @@ class Submitter {
   }
 
   void report(Verdict verdict, std::string_view errors) const {
-    if (!json_) return;
+    if (format_ == Format::Text) return;
     const Json json{{"schema", kJsonSchema},
                     {"verdict", name_of(verdict)},
                     {"job_id", job_ ? Json(*job_) : Json()},
@@ -267,9 +277,9 @@ class Submitter {
 
   Sbatch sbatch_;
   std::optional<std::chrono::seconds> max_wait_;
-  bool json_;
+  Format format_;
   std::random_device random_;
-  std::string name_;
+  std::string attempt_id_;
   std::chrono::milliseconds pause_ = kFirstPause;
   Clock::time_point started_ = Clock::now(), sent_at_;
   std::optional<Clock::time_point> unconfirmed_since_, outage_since_;
@@ -280,6 +290,8 @@ class Submitter {
 
 }  // namespace
 
-int submit_job(const SubmitOptions& options, bool json) { return Submitter(options, json).run(); }
+int submit_job(const SubmitOptions& options, Format format) {
+  return Submitter(options, format).run();
+}
 
 }  // namespace sgate::cli

@@ -30,15 +30,16 @@ std::set<Count> job_ids(const Words& words) {
   std::set<Count> ids;
   for (const std::string& word : words) {
     const auto id = parse_count(std::string_view(word).substr(0, word.find_first_of("_+")));
-    if (!id) throw Failure(kExitUsage, fmt::format("'{}' is no job id", printable(word)));
+    if (!id) throw Failure(kExitUsage, fmt::format("'{}' is not a job id", printable(word)));
     ids.insert(*id);
   }
   return ids;
 }
 
 std::optional<std::time_t> first_end(const WaitGroup& group) {
-  if (group.holders.empty() || group.holders[0]->time_limit == INFINITE) return std::nullopt;
-  return group.holders[0]->end_time;
+  if (group.blocking_jobs.empty() || group.blocking_jobs[0]->time_limit == INFINITE)
+    return std::nullopt;
+  return group.blocking_jobs[0]->end_time;
 }
 
 std::string login_of(std::uint32_t uid, Snapshot& snapshot) {
@@ -46,12 +47,14 @@ std::string login_of(std::uint32_t uid, Snapshot& snapshot) {
   return known.empty() ? os::name_of_user(uid).value_or(std::to_string(uid)) : std::string(known);
 }
 
-void print(const WaitGroup& group, Snapshot& snapshot, bool name_user) {
+enum class Heading { WithoutUser, WithUser };
+
+void print(const WaitGroup& group, Snapshot& snapshot, Heading style) {
   const bool never = group.verdict == Verdict::Never;
-  const std::string heading =
-      fmt::format("{}{}{}: {} {}", name_user ? login_of(group.uid, snapshot) + ": " : "",
-                  never ? "can never start, " : "", group.reason,
-                  group.jobs.size() == 1 ? "job" : "jobs", listed(labels(group.jobs), kJobsToName));
+  const std::string heading = fmt::format(
+      "{}{}{}: {} {}", style == Heading::WithUser ? login_of(group.uid, snapshot) + ": " : "",
+      never ? "can never start, " : "", group.reason, group.jobs.size() == 1 ? "job" : "jobs",
+      listed(labels(group.jobs), kJobsToName));
   fmt::print("{}\n", paint(wrapped(heading, 0), never ? Colour::Red : Colour::Bold));
   if (!group.finding) return;
 
@@ -63,12 +66,12 @@ void print(const WaitGroup& group, Snapshot& snapshot, bool name_user) {
   if (never || !has_usage(*group.finding)) return;
   if (row_of(group.finding->limit).scope == Scope::Cumulative)
     return say("it waits until the budget is refilled or its usage decays");
-  if (group.holders.empty()) return say("other users' jobs hold the limit");
-  say(fmt::format("held by running {} {}", group.holders.size() == 1 ? "job" : "jobs",
-                  listed(labels(group.holders), kJobsToName)));
+  if (group.blocking_jobs.empty()) return say("other users' jobs hold the limit");
+  say(fmt::format("held by running {} {}", group.blocking_jobs.size() == 1 ? "job" : "jobs",
+                  listed(labels(group.blocking_jobs), kJobsToName)));
   if (const auto end = first_end(group)) {
     say(fmt::format(
-        "{} is due to end first, at {:%FT%T} (in {})", job_label(*group.holders[0]),
+        "{} is due to end first, at {:%FT%T} (in {})", job_label(*group.blocking_jobs[0]),
         fmt::localtime(*end),
         format_minutes(divide_up(
             static_cast<Count>(std::max<std::time_t>(*end - std::time(nullptr), 0)), 60))));
@@ -82,11 +85,11 @@ Json to_json(const WaitGroup& group, Snapshot& snapshot) {
           {"reason", group.reason},
           {"jobs", labels(group.jobs)},
           {"finding", group.finding ? to_json(*group.finding, snapshot.view(group.uid)) : Json()},
-          {"holders", labels(group.holders)},
+          {"holders", labels(group.blocking_jobs)},
           {"first_end", end ? Json(*end) : Json()}};
 }
 
-// The partitions that can be known without Slurm's list of them.
+// The partition names to use when PrivateData hides Slurm's list: those that the jobs name.
 Words partitions_in(const job_info_msg_t& queue) {
   std::set<std::string_view> names;
   for (const QueuedJob* job = queue.job_array; job != queue.job_array + queue.record_count; ++job) {
@@ -97,17 +100,18 @@ Words partitions_in(const job_info_msg_t& queue) {
 
 }  // namespace
 
-int explain_waits(const WhyOptions& options, bool json) {
+int explain_waits(const WhyOptions& options, Format format) {
   const std::set<Count> ids = job_ids(options.jobs);
   const User user = find_user(options.user);
-  // Jobs that are named may be anyone's.
+  // A job id on the command line may belong to any user, so all jobs are loaded then.
   const bool everyone = options.all_users || (!ids.empty() && options.user.empty());
   Controller controller;
   controller.load_accounting(everyone ? "" : user.name);
   const auto queue = Controller::jobs(everyone ? std::nullopt : std::optional(user.uid));
   Snapshot snapshot(
-      controller, controller.cluster(
-                      true, controller.partitions() == nullptr ? partitions_in(*queue) : Words()));
+      controller,
+      controller.cluster(Controller::Nodes::Load,
+                         controller.partitions() == nullptr ? partitions_in(*queue) : Words()));
 
   std::set<Count> missing = ids;
   std::vector<WaitGroup> groups = group_waiting_jobs(
@@ -133,16 +137,17 @@ int explain_waits(const WhyOptions& options, bool json) {
     notes.push_back(fmt::format("Job {} is not pending, or not visible to you.", id));
   if (snapshot.lacks_parents(user.uid))
     notes.emplace_back("PrivateData hides the parent accounts, whose limits also apply.");
-  if (json) {
+  if (format == Format::Json) {
     Json all{{"schema", kJsonSchema}, {"groups", Json::array()}, {"notes", notes}};
     for (const WaitGroup& group : groups) all["groups"].push_back(to_json(group, snapshot));
     fmt::print("{}\n", dump(all));
   } else {
     for (const WaitGroup& group : groups)
-      print(group, snapshot, options.all_users || group.uid != user.uid);
+      print(group, snapshot,
+            options.all_users || group.uid != user.uid ? Heading::WithUser : Heading::WithoutUser);
     if (groups.empty() && missing.empty())
       fmt::print("{}\n",
-                 options.never ? "No pending job is beyond ever starting." : "No pending jobs.");
+                 options.never ? "Found no pending job that can never start." : "No pending jobs.");
     for (const std::string& note : notes) fmt::print("{}\n", note);
   }
   return std::ranges::any_of(groups,

@@ -3,7 +3,8 @@
 namespace sgate::cli::doctor {
 namespace {
 
-// The ids above are those of batch, extern, interactive and pending steps.
+// Whether srun launched the step. Higher ids belong to batch, extern, interactive and pending
+// steps.
 bool is_launched(const slurm_step_id_t& id) { return id.step_id < SLURM_MAX_NORMAL_STEP_ID; }
 
 bool is_failure(std::uint32_t state) {
@@ -27,7 +28,8 @@ void count_jobs(const job_info_msg_t& jobs, ActivityByUser& users) {
   }
 }
 
-// The controller forgets a step when it ends, but the id of a running one counts those before it.
+// slurmctld forgets a step when it ends. Step ids are consecutive, though, so the id of a running
+// step tells how many came before it.
 bool count_running_steps(const job_info_msg_t& jobs, ActivityByUser& users) {
   job_step_info_response_msg_t* reply = nullptr;
   if (slurm_get_job_steps(0, NO_VAL, NO_VAL, &reply, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
@@ -49,7 +51,7 @@ bool count_running_steps(const job_info_msg_t& jobs, ActivityByUser& users) {
     const auto found = ended.find(job.job_id);
     if (found == ended.end()) continue;
     const auto age = static_cast<Count>(std::max<std::time_t>(now - job.start_time, 1));
-    // An old job counts with its average over a window's length.
+    // For a job older than the window, the count is scaled down to its average for one window.
     if (found->second * kShortStepSeconds >= age)
       users[job.user_id].rapid_steps.add(
           job.job_id, found->second * std::min<Count>(age, kWindowSeconds) / age);

@@ -13,7 +13,7 @@ constexpr std::time_t kShortJobSeconds = 30, kShortStepSeconds = 5;
 
 struct Tally {
   Count count = 0;
-  std::map<std::uint32_t, Count> by_job;  // an array goes by its first id
+  std::map<std::uint32_t, Count> by_job;  // an array counts under its array job id
 
   void add(std::uint32_t job, Count amount = 1) {
     count += amount;
@@ -22,7 +22,7 @@ struct Tally {
 };
 
 struct Activity {
-  Tally short_jobs, failed_jobs;  // a job that failed quickly is in the second alone
+  Tally short_jobs, failed_jobs;  // no job is counted in both
   Tally short_steps;              // that slurmdbd has recorded
   Count failed_steps = 0;         // of those
   Tally rapid_steps;              // of running jobs that start one every few seconds

@@ -25,7 +25,8 @@ struct Binding {
 };
 using Bindings = std::vector<Binding>;
 
-// Jobs that the rule selects, such that each name on its line appears in one.
+// Sample jobs that the rule selects: enough that each user, group, account and QOS on its line
+// appears in one.
 std::vector<RuleTarget> targets_of(const Rule& rule, std::string_view partition) {
   std::vector<RuleTarget> targets(std::max(
       {rule.uids.size(), rule.gids.size(), rule.accounts.size(), rule.qos.size(), std::size_t{1}}));
@@ -107,12 +108,11 @@ void check_task_plugins(const Host& host, const slurm_conf_t* running, const Bin
   constexpr const char* kRestart = "restart slurmctld and every slurmd";
   const Fix add_plugins = host.slurm_conf.set({"TaskPlugin", plugins}, kRestart);
 
-  Symptom unconfined{
-      "binding-unconstrained",
-      Severity::Warning,
-      "nothing keeps a job on its own cores, so mpirun can bind to other jobs' cores",
-      {describe(bindings)},
-      {}};
+  Issue unconfined{"binding-unconstrained",
+                   Severity::Warning,
+                   "nothing keeps a job on its own cores, so mpirun can bind to other jobs' cores",
+                   {describe(bindings)},
+                   {}};
   if (lacks_cgroup) {
     unconfined.evidence.push_back(state + ", and ConstrainCores needs task/cgroup");
     unconfined.fixes.push_back(add_plugins);

@@ -11,7 +11,8 @@ namespace sgate::cli::doctor {
 void check_gate_plugin(const Host& host, const slurm_conf_t* running, Diagnosis& diagnosis);
 void check_spank_plugin(const Host& host, const slurm_conf_t* running, const os::PolicyText& line,
                         Diagnosis& diagnosis);
-// Returns the policy that it checked: the live one, with any candidate in place of its file.
+// Returns the policy that was checked: the live one, with the files of --plugstack and --rules in
+// place of their live counterparts.
 os::LoadedPolicy check_policy(const Host& host, const DoctorOptions& options, Diagnosis& diagnosis);
 void check_binding(const Host& host, const slurm_conf_t* running, const Cluster* cluster,
                    const Policy& policy, Diagnosis& diagnosis);
@@ -30,7 +31,7 @@ std::vector<std::uint32_t> known_users(const Controller& controller);
 
 // sgate's plugstack.conf line, from its parts.
 std::string plugstack_line(const os::PolicyText& line);
-// Adds a line at the end of the rules file, where it wins.
+// A fix that appends `rule` to the rules file. The last matching line wins, so it goes at the end.
 Fix add_rule(const Policy& policy, const std::string& rule);
 
 }  // namespace sgate::cli::doctor

@@ -13,7 +13,7 @@ using Assignments = std::vector<Assignment>;
 class ConfFile {
  public:
   ConfFile() = default;
-  // Follows Include lines. `name` stands in for a file that cannot be read.
+  // Reads `path` and follows its Include lines. If it cannot be read, fixes call the file `name`.
   ConfFile(const std::string& path, std::string name);
 
   [[nodiscard]] bool readable() const { return readable_; }

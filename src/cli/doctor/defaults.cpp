@@ -1,4 +1,5 @@
-// Partitions in which a job that asks for nothing can never start. The gate's judge decides.
+// Finds partitions in which a job with only the default time and memory can never start, by the
+// same verdict that the gate gives.
 #include <fmt/format.h>
 
 #include <set>
@@ -29,7 +30,8 @@ struct AffectedUsers {
   std::vector<std::pair<PlainJob, Finding>> examples;
 };
 
-// A limit of zero shuts someone out on purpose, and a minimum makes them ask on purpose.
+// What keeps such a job from ever starting. A limit of zero, MinTRES and ReqResv are left out,
+// because an admin sets those on purpose.
 Findings obstacles(const PlainJob& job, const Partition& partition) {
   Request request;
   request.uid = job.uid;
@@ -69,7 +71,7 @@ Assignments working_defaults(const Partition& partition, const Cluster& cluster,
       return works();
     };
     if (!works_with(1)) return {};
-    // More than a CPU's share of its node would leave other CPUs idle.
+    // DefMemPerCPU is kept to a node's memory divided by its CPUs, as more would leave CPUs idle.
     Count share = kLargestCount;
     for (const NodeCount& kind : partition.kinds)
       share = std::min(share, cluster.kinds[kind.index].memory / cluster.kinds[kind.index].cpus);

@@ -19,7 +19,7 @@ std::string one_to_a_line(const Words& lines) { return fmt::format("{}", fmt::jo
 std::string shown(std::string_view text) { return printable(text, 4096); }
 
 void print_text(const Diagnosis& diagnosis) {
-  for (const Symptom& finding : diagnosis.findings) {
+  for (const Issue& finding : diagnosis.findings) {
     const std::string heading =
         fmt::format("{} [{}]: {}", name_of(finding.severity), finding.id, finding.summary);
     fmt::print("{}\n", paint(wrapped(heading, 0),
@@ -38,7 +38,7 @@ void print_text(const Diagnosis& diagnosis) {
 
 void print_json(const Diagnosis& diagnosis) {
   Json findings = Json::array();
-  for (const Symptom& finding : diagnosis.findings) {
+  for (const Issue& finding : diagnosis.findings) {
     Words fix_lines;
     for (const Fix& fix : finding.fixes) {
       fix_lines.push_back(fix.advice);

@@ -12,8 +12,9 @@ struct Fix {
   Words lines{};  // to be copied as they are, so never wrapped
 };
 
-// Text from outside has been through printable() by the time it is here.
-struct Symptom {
+// One finding of sgate doctor. Its text is printed as it is, so names and paths must have been
+// through printable() or shown().
+struct Issue {
   std::string id;
   Severity severity = Severity::Warning;
   std::string summary;
@@ -22,7 +23,7 @@ struct Symptom {
 };
 
 struct Diagnosis {
-  std::vector<Symptom> findings;
+  std::vector<Issue> findings;
   Words notes;
 };
 

@@ -28,58 +28,62 @@ void note_private_data(Controller& controller, Words& notes) {
   note(PRIVATE_DATA_USAGE | PRIVATE_DATA_USERS, "other users' limits");
 }
 
-class Examination {
+class CheckRun {
  public:
-  explicit Examination(const DoctorOptions& options)
+  explicit CheckRun(const DoctorOptions& options)
       : options_(options), policy_(check_policy(host_, options, diagnosis_)) {}
 
-  // A candidate is judged by itself: the cluster's own troubles must not keep it from going live.
-  [[nodiscard]] bool of_candidate() const {
+  // With --plugstack or --rules only those files are checked, so that an unrelated finding about
+  // the cluster does not fail a script that installs them.
+  [[nodiscard]] bool checks_given_files() const {
     return !options_.plugstack.empty() || !options_.rules.empty();
   }
   // Why the controller did not answer; empty if it did.
-  [[nodiscard]] const std::string& silence() const { return silence_; }
+  [[nodiscard]] const std::string& controller_error() const { return controller_error_; }
 
   Diagnosis run() {
     if (!host_.libslurm_fault.empty())
-      silence_ = "cannot load Slurm's configuration: " + host_.libslurm_fault;
+      controller_error_ = "cannot load Slurm's configuration: " + host_.libslurm_fault;
     ask([&] {
       running_ = &controller_.emplace().conf();
-      if (!of_candidate()) controller_->load_accounting("");
-      snapshot_.emplace(*controller_, controller_->cluster(!of_candidate()));
+      if (!checks_given_files()) controller_->load_accounting("");
+      snapshot_.emplace(*controller_,
+                        controller_->cluster(checks_given_files() ? Controller::Nodes::Skip
+                                                                  : Controller::Nodes::Load));
     });
-    if (!of_candidate()) check_gate_plugin(host_, running_, diagnosis_);
-    if (!of_candidate() || !options_.plugstack.empty())
+    if (!checks_given_files()) check_gate_plugin(host_, running_, diagnosis_);
+    if (!checks_given_files() || !options_.plugstack.empty())
       check_spank_plugin(host_, running_, policy_.text, diagnosis_);
     if (policy_.problems.empty())
       check_binding(host_, running_, snapshot_ ? &snapshot_->cluster() : nullptr, policy_.policy,
                     diagnosis_);
-    ask([&] { examine_cluster(); });
+    ask([&] { check_cluster(); });
 
-    if (!silence_.empty())
+    if (!controller_error_.empty())
       diagnosis_.notes.push_back(
-          fmt::format("Not checked: all that needs the controller ({}).", silence_));
-    std::ranges::stable_sort(diagnosis_.findings, [](const Symptom& a, const Symptom& b) {
+          fmt::format("Not checked: all that needs the controller ({}).", controller_error_));
+    std::ranges::stable_sort(diagnosis_.findings, [](const Issue& a, const Issue& b) {
       return a.severity < b.severity;
     });
     return std::move(diagnosis_);
   }
 
  private:
-  // The install's findings matter most when the controller is down, so its silence ends nothing.
+  // Runs checks that need slurmctld. If it does not answer, the error is recorded and the other
+  // checks go on, because a broken install is often why slurmctld is down.
   template <class Questions>
   void ask(Questions questions) {
     try {
-      if (silence_.empty()) questions();
+      if (controller_error_.empty()) questions();
     } catch (const Failure& failure) {
-      silence_ = failure.what();
+      controller_error_ = failure.what();
     }
   }
 
-  void examine_cluster() {
+  void check_cluster() {
     note_private_data(*controller_, diagnosis_.notes);
     check_rule_partitions(snapshot_->cluster(), policy_.policy, diagnosis_);
-    if (of_candidate()) return;
+    if (checks_given_files()) return;
     check_partitions(host_, *controller_, snapshot_->cluster(), diagnosis_);
     check_enforcement(host_, *controller_, *snapshot_, diagnosis_);
     check_defaults(host_, *controller_, *snapshot_, diagnosis_);
@@ -93,7 +97,7 @@ class Examination {
   std::optional<Controller> controller_;
   const slurm_conf_t* running_ = nullptr;
   std::optional<Snapshot> snapshot_;
-  std::string silence_;
+  std::string controller_error_;
 };
 
 }  // namespace
@@ -101,13 +105,13 @@ class Examination {
 
 namespace sgate::cli {
 
-int diagnose(const DoctorOptions& options, bool json) {
-  doctor::Examination examination(options);
-  const doctor::Diagnosis diagnosis = examination.run();
-  json ? doctor::print_json(diagnosis) : doctor::print_text(diagnosis);
-  if (!examination.silence().empty() && !examination.of_candidate()) {
+int diagnose(const DoctorOptions& options, Format format) {
+  doctor::CheckRun checks(options);
+  const doctor::Diagnosis diagnosis = checks.run();
+  format == Format::Json ? doctor::print_json(diagnosis) : doctor::print_text(diagnosis);
+  if (!checks.controller_error().empty() && !checks.checks_given_files()) {
     std::fflush(stdout);
-    print_error(examination.silence().c_str(), false);
+    print_error(checks.controller_error().c_str(), Format::Text);
     return kExitUnavailable;
   }
   return diagnosis.findings.empty() ? 0 : doctor::kExitFindings;

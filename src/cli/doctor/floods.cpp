@@ -12,26 +12,29 @@ namespace {
 using slurm::as_text;
 
 constexpr Count kShortJobFlood = 100, kFailedJobFlood = 50, kStepFlood = 100;
-// Slow enough to stay under each of those within the window.
-constexpr const char* kCalmJobRate = "4/60";
-constexpr const char* kCalmStepRate = "9/60";
+// The rates that the fixes propose: low enough to stay under the thresholds above.
+constexpr const char* kAdvisedJobRate = "4/60";
+constexpr const char* kAdvisedStepRate = "9/60";
 
 std::pair<std::uint32_t, Count> busiest(const Tally& tally) {
   return *std::ranges::max_element(
       tally.by_job, [](const auto& a, const auto& b) { return a.second < b.second; });
 }
 
-Symptom job_flood(const std::string& user, const Tally& tally, bool failing, const Policy& policy) {
-  Symptom flood{failing ? "failing-job-flood" : "short-job-flood",
-                Severity::Warning,
-                fmt::format("user {} floods the controller with {} jobs", user,
-                            failing ? "quickly failing" : "very short"),
-                {fmt::format("{} jobs {} less than {} s after they started, in the last {} minutes",
-                             tally.count, failing ? "failed" : "ended", kShortJobSeconds,
-                             kWindowSeconds / 60)},
-                {{failing ? fmt::format("ask {} to stop, and to see why job {} failed", user,
-                                        tally.by_job.rbegin()->first)
-                          : fmt::format("ask {} to put more work into each job", user)}}};
+enum class JobEnd { Completed, Failed };
+
+Issue job_flood(const std::string& user, const Tally& tally, JobEnd end, const Policy& policy) {
+  const bool failing = end == JobEnd::Failed;
+  Issue flood{failing ? "failing-job-flood" : "short-job-flood",
+              Severity::Warning,
+              fmt::format("user {} floods the controller with {} jobs", user,
+                          failing ? "quickly failing" : "very short"),
+              {fmt::format("{} jobs {} less than {} s after they started, in the last {} minutes",
+                           tally.count, failing ? "failed" : "ended", kShortJobSeconds,
+                           kWindowSeconds / 60)},
+              {{failing ? fmt::format("ask {} to stop, and to see why job {} failed", user,
+                                      tally.by_job.rbegin()->first)
+                        : fmt::format("ask {} to put more work into each job", user)}}};
   // An array is one submission, so SubmitRate does not slow it.
   if (const auto [array, tasks] = busiest(tally); tasks * 2 > tally.count) {
     flood.evidence.push_back(fmt::format("{} of them belong to array {}", tasks, array));
@@ -39,12 +42,12 @@ Symptom job_flood(const std::string& user, const Tally& tally, bool failing, con
                            {fmt::format("scontrol update JobId={} ArrayTaskThrottle=1", array)}});
   } else {
     flood.fixes.push_back(
-        add_rule(policy, fmt::format("User={} SubmitRate={}", user, kCalmJobRate)));
+        add_rule(policy, fmt::format("User={} SubmitRate={}", user, kAdvisedJobRate)));
   }
   return flood;
 }
 
-Symptom step_flood(const std::string& user, const Activity& activity, os::PolicyText line) {
+Issue step_flood(const std::string& user, const Activity& activity, os::PolicyText line) {
   const bool recorded = activity.short_steps.count >= kStepFlood;
   const Tally& tally = recorded ? activity.short_steps : activity.rapid_steps;
   const auto [job, steps] = busiest(tally);
@@ -52,7 +55,7 @@ Symptom step_flood(const std::string& user, const Activity& activity, os::Policy
   arguments.erase(std::remove_if(arguments.begin(), arguments.end(),
                                  [](auto& word) { return lower(word).starts_with("steprate="); }),
                   arguments.end());
-  arguments.push_back(fmt::format("steprate={}", kCalmStepRate));
+  arguments.push_back(fmt::format("steprate={}", kAdvisedStepRate));
   return {
       "step-flood",
       Severity::Warning,
@@ -73,7 +76,7 @@ Symptom step_flood(const std::string& user, const Activity& activity, os::Policy
 
 void count_steps(const slurm_conf_t& conf, const job_info_msg_t& jobs, ActivityByUser& users,
                  Words& notes) {
-  // Listing them would take a request to each job's first node.
+  // With enable_stepmgr, listing the steps would take an RPC to the first node of each job.
   if (contains(lower(as_text(conf.slurmctld_params)), "enable_stepmgr"))
     return notes.push_back("Not checked: steps, which the nodes manage (enable_stepmgr).");
   if (!count_running_steps(jobs, users))
@@ -104,9 +107,11 @@ void check_floods(Controller& controller, const os::LoadedPolicy& policy, Diagno
       return printable(os::name_of_user(id).value_or(std::to_string(id)));
     };
     if (activity.short_jobs.count >= kShortJobFlood)
-      diagnosis.findings.push_back(job_flood(name(), activity.short_jobs, false, policy.policy));
+      diagnosis.findings.push_back(
+          job_flood(name(), activity.short_jobs, JobEnd::Completed, policy.policy));
     if (activity.failed_jobs.count >= kFailedJobFlood)
-      diagnosis.findings.push_back(job_flood(name(), activity.failed_jobs, true, policy.policy));
+      diagnosis.findings.push_back(
+          job_flood(name(), activity.failed_jobs, JobEnd::Failed, policy.policy));
     if (std::max(activity.short_steps.count, activity.rapid_steps.count) >= kStepFlood)
       diagnosis.findings.push_back(step_flood(name(), activity, policy.text));
   }

@@ -45,9 +45,12 @@ std::string try_libslurm() {
   return lines.empty() ? "it gave no reason" : printable(lines.front(), 300);
 }
 
-// libslurm knows where a configless client keeps its copies.
-std::string beside_slurm_conf(std::string name, const std::string& conf_path, bool ask_libslurm) {
-  if (!ask_libslurm)
+enum class Libslurm { Unusable, Usable };
+
+// The path of a file that belongs beside slurm.conf. libslurm is asked if possible, because only it
+// knows where a configless client keeps its copies.
+std::string beside_slurm_conf(std::string name, const std::string& conf_path, Libslurm libslurm) {
+  if (libslurm == Libslurm::Unusable)
     return conf_path.empty() ? "" : std::filesystem::path(conf_path).replace_filename(name);
   void* found = slurm_get_extra_conf_path(name.data());
   std::string path(as_text(static_cast<const char*>(found)));
@@ -81,20 +84,21 @@ Host inspect_host() {
   host.libslurm_fault = !path.empty() && access(path.c_str(), R_OK) != 0
                             ? fmt::format("cannot read {}", shown(path))
                             : try_libslurm();
-  const bool usable = host.libslurm_fault.empty();
+  const Libslurm libslurm = host.libslurm_fault.empty() ? Libslurm::Usable : Libslurm::Unusable;
   std::string plugin_dirs;
-  if (usable) {
+  if (libslurm == Libslurm::Usable) {
     const Controller initialises_libslurm;
-    // libslurm's own reading holds the defaults that Slurm was built with.
+    // libslurm's parsed slurm_conf is preferred, because it includes the default paths that Slurm
+    // was built with.
     if (const auto* parsed = static_cast<slurm_conf_t*>(dlsym(RTLD_DEFAULT, "slurm_conf"))) {
       if (parsed->slurm_conf != nullptr) path = parsed->slurm_conf;
       plugin_dirs = as_text(parsed->plugindir);
     }
   }
   host.slurm_conf = ConfFile(path, "slurm.conf");
-  host.cgroup_conf = ConfFile(beside_slurm_conf("cgroup.conf", path, usable), "cgroup.conf");
+  host.cgroup_conf = ConfFile(beside_slurm_conf("cgroup.conf", path, libslurm), "cgroup.conf");
   host.plugstack = host.slurm_conf.value("PlugStackConfig");
-  if (host.plugstack.empty()) host.plugstack = beside_slurm_conf("plugstack.conf", path, usable);
+  if (host.plugstack.empty()) host.plugstack = beside_slurm_conf("plugstack.conf", path, libslurm);
   if (plugin_dirs.empty()) plugin_dirs = host.slurm_conf.value("PluginDir");
   for (const std::string_view dir : split(plugin_dirs, ":")) host.plugin_dirs.emplace_back(dir);
   host.is_controller = is_controller(host.slurm_conf);

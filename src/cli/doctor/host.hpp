@@ -1,4 +1,4 @@
-// Slurm's configuration as it lies on this host, which needs no controller.
+// Slurm's configuration files on this host, read without asking slurmctld.
 #pragma once
 
 #include "cli/doctor/conf_file.hpp"
@@ -11,7 +11,8 @@ struct Host {
   ConfFile slurm_conf, cgroup_conf;
   std::string plugstack;
   Words plugin_dirs;
-  // The job_submit plugin and the rules file need to be nowhere else.
+  // Only a controller needs the job_submit plugin and the rules file, so elsewhere their absence is
+  // not a finding.
   bool is_controller = false;
 };
 

@@ -13,14 +13,15 @@ using slurm::release;
 using State = PluginFile::State;
 
 constexpr const char* kGateFile = "job_submit_sgate.so";
-// The bits of a version that Slurm compares: SPANK alone may differ in the micro release.
+// The bits of plugin_version that Slurm compares. A job_submit plugin must match exactly, while a
+// SPANK plugin may differ in the micro release.
 constexpr std::uint32_t kWholeVersion = 0xffffff, kMajorAndMinor = 0xffff00;
 
 struct Releases {
   std::optional<PluginFile> installed;
   std::optional<std::uint32_t> running;
 
-  // What a plugin will meet the next time that it is loaded.
+  // The Slurm release that will load the plugins next: the one on disk, if that is known.
   [[nodiscard]] std::optional<std::uint32_t> next() const {
     return installed ? installed->version : running;
   }
@@ -64,7 +65,8 @@ std::string with_sgate_last(std::string_view list) {
 }
 
 void check_list(const std::string& in_force, const std::string& written, const Host& host,
-                bool controller_answers, Diagnosis& diagnosis) {
+                const slurm_conf_t* running, Diagnosis& diagnosis) {
+  const bool controller_answers = running != nullptr;
   const bool wrong_now = !ends_in_sgate(in_force);
   if (!wrong_now && ends_in_sgate(written)) return;
   const auto describe = [](const char* where, const std::string& list) {
@@ -164,7 +166,7 @@ void check_gate_plugin(const Host& host, const slurm_conf_t* running, Diagnosis&
   std::string written = host.slurm_conf.value("JobSubmitPlugins");
   const std::string in_force(running != nullptr ? as_text(running->job_submit_plugins) : written);
   if (!host.slurm_conf.readable()) written = in_force;
-  check_list(in_force, written, host, running != nullptr, diagnosis);
+  check_list(in_force, written, host, running, diagnosis);
 
   const Releases releases = releases_of(host, running);
   if (host.plugin_dirs.empty() ||
@@ -182,7 +184,8 @@ void check_gate_plugin(const Host& host, const slurm_conf_t* running, Diagnosis&
   const std::size_t known = diagnosis.findings.size();
   check_files(expected, host, releases, diagnosis);
 
-  // Never advise a restart that the plugin would make fail.
+  // A restart is advised only if the plugin passed its check, as slurmctld would otherwise not
+  // start.
   if (diagnosis.findings.size() == known && host.is_controller && releases.running &&
       releases.next() != releases.running) {
     diagnosis.findings.push_back(

@@ -30,7 +30,7 @@ bool covers(const Partition& outer, const Partition& inner) {
   return true;
 }
 
-// Two that share no node, if there are any.
+// Two partitions that share no node; empty if there are none.
 Partitions disjoint_pair(const Partitions& partitions) {
   for (auto a = partitions.begin(); a != partitions.end(); ++a) {
     for (auto b = a + 1; b != partitions.end(); ++b) {
@@ -65,7 +65,8 @@ std::string hostlist_of(const std::vector<bool>& members, const node_info_msg_t&
   return text.substr(0, text.find('\0'));
 }
 
-// The option spares only partitions that share no node with the completing job's.
+// With CompleteWait, a completing job halts the main scheduler. reduce_completing_frag limits that
+// to partitions that overlap the job's, so it helps only if some are disjoint.
 void check_completing(const Host& host, const slurm_conf_t& conf, const Partitions& apart,
                       const Partitions& spanning, Diagnosis& diagnosis) {
   constexpr const char* kOption = "reduce_completing_frag";
@@ -110,15 +111,15 @@ void report_spanning(const Host& host, const Partitions& spanning, const Partiti
        fixes});
 }
 
-void report_crowd(const Host& host, const Cluster& cluster, const node_info_msg_t& nodes,
-                  std::size_t group, const Partitions& crowd, Diagnosis& diagnosis) {
+void report_many_partitions(const Host& host, const Cluster& cluster, const node_info_msg_t& nodes,
+                            std::size_t group, const Partitions& sharing, Diagnosis& diagnosis) {
   std::vector<bool> alike(cluster.group_of_node.size());
-  for (const Partition* partition : crowd) {
+  for (const Partition* partition : sharing) {
     for (std::size_t node = 0; node < alike.size(); ++node) {
       if (partition->members[node] && cluster.group_of_node[node] == group) alike[node] = true;
     }
   }
-  const Partition& kept = **std::ranges::max_element(crowd, [](auto* a, auto* b) {
+  const Partition& kept = **std::ranges::max_element(sharing, [](auto* a, auto* b) {
     return std::pair(a->is_default, a->nodes) < std::pair(b->is_default, b->nodes);
   });
   std::vector<bool> merged = kept.members;
@@ -128,29 +129,29 @@ void report_crowd(const Host& host, const Cluster& cluster, const node_info_msg_
   const std::string advice = fmt::format(
       "keep {}, turn the limits and priorities of {} into QOS, and take these nodes "
       "out of them",
-      printable(kept.name), names_of(without(crowd, &kept)));
+      printable(kept.name), names_of(without(sharing, &kept)));
   fix.advice = merged == kept.members ? advice + "; this line stays:" : advice + "; " + fix.advice;
   diagnosis.findings.push_back(
       {"many-partitions",
        Severity::Warning,
-       fmt::format("identical nodes are in {} partitions", crowd.size()),
+       fmt::format("identical nodes are in {} partitions", sharing.size()),
        {fmt::format("{} have the same hardware and features, and are in {}",
-                    printable(hostlist_of(alike, nodes), 200), names_of(crowd)),
+                    printable(hostlist_of(alike, nodes), 200), names_of(sharing)),
         "the scheduler tries a job once for each partition that it lists, and each try walks all "
         "partitions"},
        {fix}});
 }
 
-void check_crowds(const Host& host, const Cluster& cluster, const node_info_msg_t& nodes,
-                  const Partitions& partitions, Diagnosis& diagnosis) {
+void check_many_partitions(const Host& host, const Cluster& cluster, const node_info_msg_t& nodes,
+                           const Partitions& partitions, Diagnosis& diagnosis) {
   std::map<std::size_t, Partitions> by_group;
   for (const Partition* partition : partitions) {
     for (const NodeCount& entry : partition->groups) by_group[entry.index].push_back(partition);
   }
   std::set<Partitions> reported;
-  for (const auto& [group, crowd] : by_group) {
-    if (crowd.size() >= kManyPartitions && reported.insert(crowd).second)
-      report_crowd(host, cluster, nodes, group, crowd, diagnosis);
+  for (const auto& [group, sharing] : by_group) {
+    if (sharing.size() >= kManyPartitions && reported.insert(sharing).second)
+      report_many_partitions(host, cluster, nodes, group, sharing, diagnosis);
   }
 }
 
@@ -183,7 +184,7 @@ void check_partitions(const Host& host, Controller& controller, const Cluster& c
     check_completing(host, controller.conf(), apart, spanning, diagnosis);
     if (!spanning.empty()) report_spanning(host, spanning, narrow, diagnosis);
   }
-  check_crowds(host, cluster, *controller.nodes(), scheduled, diagnosis);
+  check_many_partitions(host, cluster, *controller.nodes(), scheduled, diagnosis);
 }
 
 }  // namespace sgate::cli::doctor

@@ -17,7 +17,7 @@ using Symbol = ElfW(Sym);
 
 constexpr char kVersionSymbol[] = "plugin_version";
 
-// Empty past the end of the file, so no offset in a damaged one needs trusting.
+// Returns nothing past the end of the file, so a wrong offset in a damaged ELF file is harmless.
 template <class Value>
 std::optional<Value> read_at(std::istream& file, std::uint64_t offset) {
   Value value{};

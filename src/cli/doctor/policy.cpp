@@ -1,4 +1,4 @@
-// Whether the policy, live or a candidate, is one that the gate would take.
+// Checks that the gate would accept the policy: the live one, or that of --plugstack and --rules.
 #include <fmt/format.h>
 
 #include <system_error>
@@ -12,7 +12,10 @@ namespace {
 
 using os::LoadedPolicy;
 
-// Unlike the live plugstack.conf, a candidate that is not there is a mistake.
+// Which plugstack.conf is checked: the one that Slurm reads, or one named with --plugstack.
+enum class Plugstack { Live, Given };
+
+// A missing live plugstack.conf is valid, but a missing file on the command line is a usage error.
 void require_readable(const std::string& candidate, const char* option) {
   Problems problems;
   if (!candidate.empty() && !os::read_text_file(candidate, option, problems))
@@ -42,14 +45,17 @@ void swap_rules(LoadedPolicy& loaded, const std::string& path) {
   loaded.policy = Policy(std::move(merged), os::system_directory(), known_warnings);
 }
 
-// slurmctld may well read a file that this user, or this host, cannot.
-void excuse_unreadable(Problems& problems, const Host& host, bool candidate, Diagnosis& diagnosis) {
+// Turns "cannot read" problems into notes where slurmctld may still be able to read the file: this
+// user lacks permission, or this host is not the controller.
+void note_unreadable(Problems& problems, const Host& host, Plugstack plugstack,
+                     Diagnosis& diagnosis) {
   const auto failed_with = [](const std::string& problem, int cause) {
     return contains(problem, ": cannot read ") &&
            contains(problem, ": " + std::generic_category().message(cause));
   };
   std::erase_if(problems, [&](const std::string& problem) {
-    const bool elsewhere = !host.is_controller && !candidate && failed_with(problem, ENOENT);
+    const bool elsewhere =
+        !host.is_controller && plugstack == Plugstack::Live && failed_with(problem, ENOENT);
     if (!elsewhere && !failed_with(problem, EACCES)) return false;
     diagnosis.notes.push_back(fmt::format("Not checked: {}. Run sgate doctor {}.", problem,
                                           elsewhere ? "on the controller's host" : "as SlurmUser"));
@@ -92,7 +98,8 @@ LoadedPolicy check_policy(const Host& host, const DoctorOptions& options, Diagno
   if (!options.rules.empty()) swap_rules(loaded, options.rules);
 
   const bool faulty = !loaded.problems.empty();
-  excuse_unreadable(loaded.problems, host, !options.plugstack.empty(), diagnosis);
+  note_unreadable(loaded.problems, host,
+                  options.plugstack.empty() ? Plugstack::Live : Plugstack::Given, diagnosis);
   if (!loaded.problems.empty()) {
     diagnosis.findings.push_back(
         {"policy-invalid",

@@ -58,7 +58,8 @@ void Controller::load_accounting(const std::string& user) {
   const int cause = errno;
   slurm_list_destroy(request.user_list);
   accounting_.reset(reply);
-  // Under PrivateData the controller has no answer at all for a user whom it does not know.
+  // Under PrivateData, slurmctld fails this RPC for a user who is not in its database. That does
+  // not mean that slurmctld is unreachable.
   errno = cause;
   if (result != SLURM_SUCCESS &&
       (conf().private_data & (PRIVATE_DATA_USAGE | PRIVATE_DATA_USERS)) == 0)
@@ -85,11 +86,11 @@ Reply<job_info_msg_t> Controller::jobs(std::optional<std::uint32_t> uid) {
   return {jobs, slurm_free_job_info_msg};
 }
 
-Cluster Controller::cluster(bool with_nodes, const std::vector<std::string>& fallback_partitions) {
+Cluster Controller::cluster(Nodes with_nodes, const std::vector<std::string>& fallback_partitions) {
   std::vector<std::string> tres_names;
   if (accounting_)
     tres_names.assign(accounting_->tres_names, accounting_->tres_names + accounting_->tres_cnt);
-  const node_info_msg_t* const all = with_nodes ? nodes() : nullptr;
+  const node_info_msg_t* const all = with_nodes == Nodes::Load ? nodes() : nullptr;
   const std::size_t slots = all != nullptr ? all->record_count : 0;
   slurm::ClusterBuilder builder(conf(), std::move(tres_names), slots);
   for (std::size_t index = 0; index < slots; ++index) {
@@ -106,7 +107,8 @@ Cluster Controller::cluster(bool with_nodes, const std::vector<std::string>& fal
         if (all->node_array[index].name != nullptr) members.push_back(index);
       }
     }
-    // A partition with nodes that this user is not shown has unknown hardware.
+    // If Slurm hides some of a partition's nodes from this user, its hardware counts as unknown, so
+    // that no job is called too large for it.
     if (members.size() < info.total_nodes) members.clear();
     builder.add_partition(info, members);
   }

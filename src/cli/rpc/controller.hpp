@@ -1,4 +1,4 @@
-// What the controller will tell a client, each part fetched once and on first use.
+// The command's RPCs to slurmctld. Each reply is fetched on first use and then kept.
 #pragma once
 
 #include <memory>
@@ -8,19 +8,24 @@
 
 namespace sgate::cli {
 
-// A reply of libslurm's, with its own way of being freed.
+// Owns a libslurm reply, and frees it with the matching slurm_free_* function.
 template <class Message>
 using Reply = std::unique_ptr<Message, void (*)(Message*)>;
 
 // Methods throw Failure when the controller cannot be reached.
 class Controller {
  public:
+  // Whether cluster() includes the hardware. The node list is large, so it is fetched only if
+  // needed.
+  enum class Nodes { Skip, Load };
+
   Controller();
 
   const slurm_conf_t& conf();
   bool runs_sgate();
 
-  // Only that user's records and all accounts', or everyone's for an empty name.
+  // Loads the associations of `user` and of all accounts, and every QOS. An empty name loads all
+  // users.
   void load_accounting(const std::string& user);
   [[nodiscard]] const assoc_mgr_info_msg_t* accounting() const { return accounting_.get(); }
 
@@ -31,7 +36,7 @@ class Controller {
   static Reply<job_info_msg_t> jobs(std::optional<std::uint32_t> uid);
 
   // `fallback_partitions` stand in for those that PrivateData hides.
-  Cluster cluster(bool with_nodes, const std::vector<std::string>& fallback_partitions = {});
+  Cluster cluster(Nodes with_nodes, const std::vector<std::string>& fallback_partitions = {});
 
  private:
   Reply<slurm_conf_t> conf_{nullptr, slurm_free_ctl_conf};
@@ -40,7 +45,7 @@ class Controller {
   std::optional<Reply<node_info_msg_t>> nodes_;
 };
 
-// One name in JobSubmitPlugins, and all of it.
+// is_sgate() takes one entry of JobSubmitPlugins, and lists_sgate() the whole list.
 bool is_sgate(std::string_view plugin);
 bool lists_sgate(std::string_view list);
 
@@ -49,7 +54,7 @@ struct User {
   std::string name;
 };
 
-// The caller, for an empty name.
+// Looks up a user name. An empty name means the user who runs the command.
 User find_user(const std::string& name);
 
 }  // namespace sgate::cli

@@ -1,4 +1,4 @@
-// A UserView over what the controller sent.
+// A UserView built from slurmctld's replies, for verdicts outside the controller.
 #pragma once
 
 #include <map>

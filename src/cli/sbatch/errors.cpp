@@ -11,8 +11,9 @@ namespace {
 constexpr int kFirstSocketError = 5000;  // its name differs between Slurm versions
 constexpr int kCodesInFamily = 20;
 
-// Without the gate, or in mode=log, Slurm's token is all there is.
-bool names_a_submit_cap(std::string_view errors) {
+// Whether Slurm's own reason, such as AssocMaxSubmitJobLimit, names a limit on submitted jobs.
+// Without the gate, or under mode=log, nothing else tells that waiting will help.
+bool names_a_submit_limit(std::string_view errors) {
   const auto named = [&](const Check& check) {
     return check.order > 0 && contains(errors, check.reasons.cpu);
   };
@@ -23,7 +24,7 @@ bool names_a_submit_cap(std::string_view errors) {
 
 }  // namespace
 
-std::string without_retry_chatter(std::string_view errors) {
+std::string without_retry_lines(std::string_view errors) {
   std::string kept;
   while (!errors.empty()) {
     const std::string_view line =
@@ -34,7 +35,7 @@ std::string without_retry_chatter(std::string_view errors) {
   return kept;
 }
 
-std::string last_words(std::string_view errors) {
+std::string last_error_line(std::string_view errors) {
   const auto lines = split(errors, "\n");
   if (lines.empty()) return "";
   std::string_view line = lines.back();
@@ -49,14 +50,15 @@ SubmitResult submit_result_of(std::string_view errors) {
   if (!contains(errors, "Batch job submission failed: ") &&
       !contains(errors, "allocation failure: "))
     return SubmitResult::BadUsage;
-  const std::string cause = last_words(errors);
+  const std::string cause = last_error_line(errors);
   const auto is_one_of = [&](std::initializer_list<int> codes) {
     return std::ranges::any_of(codes, [&](int code) { return cause == slurm_strerror(code); });
   };
   if (is_one_of({SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR, SLURM_COMMUNICATIONS_CONNECTION_ERROR,
                  ESLURM_IN_STANDBY_MODE, ECONNREFUSED}))
     return SubmitResult::Unreachable;
-  // Whatever the system or Slurm's transport reports may have happened after the job was made.
+  // A system or communication error may have come after slurmctld created the job, so the result is
+  // unknown. The five codes that are excluded here are refusals.
   const auto is_among = [&](int first, int count) {
     for (int code = first; code < first + count; ++code) {
       if (is_one_of({code})) return true;
@@ -69,7 +71,8 @@ SubmitResult submit_result_of(std::string_view errors) {
        is_among(kFirstSocketError, kCodesInFamily))) {
     return SubmitResult::Unknown;
   }
-  // Only at the start of a line, where no name that the user chose can stand.
+  // Only the text after a line's first "sgate: " is matched, so that a name which the user chose,
+  // quoted later in the line, cannot be taken for a verdict.
   const auto leads = [&](std::string_view lead) {
     const auto lines = split(errors, "\n");
     return std::ranges::any_of(lines, [&](std::string_view line) {
@@ -79,7 +82,7 @@ SubmitResult submit_result_of(std::string_view errors) {
   };
   if (leads(kNeverLead)) return SubmitResult::Refused;
   const bool capped =
-      is_one_of({ESLURM_ACCOUNTING_POLICY}) && (leads(kRetryLead) || names_a_submit_cap(errors));
+      is_one_of({ESLURM_ACCOUNTING_POLICY}) && (leads(kRetryLead) || names_a_submit_limit(errors));
   return capped || is_one_of({EAGAIN}) ? SubmitResult::NoRoom : SubmitResult::Refused;
 }
 

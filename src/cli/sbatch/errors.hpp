@@ -1,4 +1,4 @@
-// What sbatch's error text says about the fate of a submission.
+// Reads from sbatch's stderr what became of a submission.
 #pragma once
 
 #include <string>
@@ -10,17 +10,17 @@ enum class SubmitResult {
   BadUsage,     // sbatch gave up before asking the controller
   Unreachable,  // the request was not sent
   Unknown,      // it was sent, and the answer was lost
-  NoRoom,
-  Refused,
+  NoRoom,       // refused, but the same request can pass later
+  Refused,      // refused, and waiting does not help
 };
 
-// For a call that made no job that we know of.
+// Classifies the stderr of an sbatch call that printed no job id.
 SubmitResult submit_result_of(std::string_view errors);
 
-// Without the lines that sbatch printed about its own retries, which are past.
-std::string without_retry_chatter(std::string_view errors);
+// Drops sbatch's lines about its own retries, which would mislead once the job is accepted.
+std::string without_retry_lines(std::string_view errors);
 
 // The last line, without sbatch's prefixes.
-std::string last_words(std::string_view errors);
+std::string last_error_line(std::string_view errors);
 
 }  // namespace sgate::cli

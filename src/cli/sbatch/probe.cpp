@@ -18,10 +18,11 @@ std::vector<Json> answers_in(const Output& output) {
   return answers;
 }
 
-void explain_silence(const Output& output) {
+void fail_without_answer(const Output& output) {
   const SubmitResult result = submit_result_of(output.err);
   if (result == SubmitResult::Unreachable || result == SubmitResult::Unknown)
-    throw Failure(kExitUnavailable, "cannot ask the Slurm controller: " + last_words(output.err));
+    throw Failure(kExitUnavailable,
+                  "cannot ask the Slurm controller: " + last_error_line(output.err));
   if (output.exit_code != 0 && result == SubmitResult::BadUsage) {
     fmt::print(stderr, "{}", output.err);
     throw Failure(kExitUsage, "sbatch does not take these arguments");

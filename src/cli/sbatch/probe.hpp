@@ -1,4 +1,5 @@
-// Reading the gate's answer to a probe.
+// Reads the gate's answer to a probe: an sbatch call with kProbeOption, which the gate refuses with
+// its verdict as JSON.
 #pragma once
 
 #include "cli/sbatch/process.hpp"
@@ -6,10 +7,10 @@
 
 namespace sgate::cli {
 
-// One for each component that the gate saw.
+// Returns one answer for each job component that the gate saw.
 std::vector<Json> answers_in(const Output& output);
 
 // Throws the Failure that explains a probe without an answer.
-[[noreturn]] void explain_silence(const Output& output);
+[[noreturn]] void fail_without_answer(const Output& output);
 
 }  // namespace sgate::cli

@@ -43,7 +43,7 @@ std::string find_sbatch() {
   throw Failure(kExitUnavailable, "Slurm's sbatch is not on PATH");
 }
 
-// A pipe can be read only once, and a file in memory any number of times.
+// Copies a pipe into a memfd, because sbatch may have to read the script more than once.
 int copy_to_memory(int source) {
   const int copy = checked(memfd_create("script", MFD_CLOEXEC), "keeping the script");
   std::array<char, 65536> buffer{};
@@ -56,7 +56,8 @@ int copy_to_memory(int source) {
   return copy;
 }
 
-// As from `sbatch <(make-script)`.
+// Replaces each /dev/fd/N argument that is a pipe, as in `sbatch <(make-script)`, by a copy that
+// can be read again.
 void keep_substituted_files(const Words& arguments) {
   constexpr std::string_view kFolder = "/dev/fd/";
   for (const std::string& argument : arguments) {
@@ -72,9 +73,10 @@ void keep_substituted_files(const Words& arguments) {
   }
 }
 
-[[noreturn]] void become_sbatch(const std::string& path, Words words, std::string variable,
-                                const std::array<int, 3>& streams) {
-  // In a group of its own, Ctrl-C cannot cut it off between sending a job and hearing its id.
+[[noreturn]] void exec_sbatch(const std::string& path, Words words, std::string variable,
+                              const std::array<int, 3>& streams) {
+  // sbatch gets its own process group, so that Ctrl-C cannot kill it after it has sent the job and
+  // before it has printed the id.
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   for (std::size_t i = 0; i < streams.size(); ++i) dup2(streams.at(i), static_cast<int>(i));
@@ -95,7 +97,8 @@ Sbatch::Sbatch(Words arguments) : path_(find_sbatch()), arguments_(std::move(arg
 
 Output Sbatch::run(const Words& leading, const std::string& variable, const Watcher& watch) {
   Output output = run_once(leading, variable, watch);
-  // stdin may be a loop's input, so it is read only when sbatch turns out to want its script there.
+  // stdin is read only if sbatch wants its script from there. Otherwise sgate would swallow the
+  // input of a `while read` loop around it.
   if (script_ >= 0 || !contains(output.err, "Batch script is empty")) return output;
   script_ = copy_to_memory(STDIN_FILENO);
   return run_once(leading, variable, watch);
@@ -113,9 +116,8 @@ Output Sbatch::run_once(const Words& leading, const std::string& variable,
   if (script_ >= 0) lseek(script_, 0, SEEK_SET);
   const pid_t child = checked(fork(), "running sbatch");
   if (child == 0)
-    become_sbatch(
-        path_, words, variable,
-        {script_ >= 0 ? script_ : open("/dev/null", O_RDONLY | O_CLOEXEC), out[1], err[1]});
+    exec_sbatch(path_, words, variable,
+                {script_ >= 0 ? script_ : open("/dev/null", O_RDONLY | O_CLOEXEC), out[1], err[1]});
   close(out[1]);
   close(err[1]);
 

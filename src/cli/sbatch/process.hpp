@@ -13,7 +13,8 @@ struct Output {
   std::string out, err;
 };
 
-// Called whenever sbatch writes, and ten times a second. It may take text out. False ends sbatch.
+// Called whenever sbatch writes, and ten times a second. The watcher may remove text from the
+// Output. If it returns false, sbatch is killed.
 using Watcher = std::function<bool(Output&)>;
 
 class Sbatch {
@@ -35,7 +36,8 @@ class Sbatch {
   int script_ = -1;  // a copy of stdin, once sbatch has asked for it
 };
 
-// SIGINT, SIGTERM and SIGHUP are noted instead of ending the process.
+// From now on SIGINT, SIGTERM and SIGHUP are only recorded, for caught_signal(), so that a job can
+// be cancelled before the process ends.
 void catch_signals();
 int caught_signal();
 // Returns early on a signal.

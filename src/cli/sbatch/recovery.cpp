@@ -14,7 +14,8 @@
 namespace sgate::cli {
 
 SbatchFlags read_sbatch_flags(Sbatch& sbatch) {
-  // The list comes before sbatch turns to the controller, which may still be stalled.
+  // With --verbose, sbatch lists its options before it contacts slurmctld. It is killed at the end
+  // of that list, because slurmctld may still be stalled.
   const Output output =
       sbatch.run({"--test-only", std::string(kProbeOption), "--verbose"}, {},
                  [](Output& so_far) { return !contains(so_far.err, "end of defined options"); });

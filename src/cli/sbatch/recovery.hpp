@@ -1,4 +1,4 @@
-// Standing in for sbatch when it did not hear the answer itself.
+// Does what sbatch would have done after a submission, for a job whose id sbatch never received.
 #pragma once
 
 #include "cli/sbatch/process.hpp"
@@ -9,7 +9,7 @@ namespace sgate::cli {
 struct SbatchFlags {
   bool parsable = false, quiet = false, waits = false;
   std::string clusters;
-  bool drops_environment = false;  // so that the gate cannot have seen the attempt's name
+  bool drops_environment = false;  // --export-file, which keeps the attempt id from the gate
 };
 
 // Asks sbatch itself, so that #SBATCH lines, variables and abbreviations count.
@@ -21,7 +21,7 @@ std::string announcement(const SbatchFlags& flags, std::uint32_t job);
 // As --wait does: returns the job's exit code.
 int wait_for_job(std::uint32_t job);
 
-// The caller's jobs that carry the attempt's stamp, lowest id first.
+// The caller's jobs whose AdminComment holds the hash of this attempt id, lowest job id first.
 std::vector<std::uint32_t> jobs_of_attempt(const std::string& attempt);
 void cancel_job(std::uint32_t job);
 
