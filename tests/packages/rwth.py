@@ -19,7 +19,9 @@ def assert_gates_rwth(prefix: Path, plugins: Path) -> None:
         cluster.cancel_all()
 
         example = prefix / "share/doc/sgate/examples/plugstack.conf.example"
-        cluster.plugstack.write_text(example.read_text())
+        # The example sets up a trial, and an admin enforces by removing its mode.
+        assert "spank_sgate.so mode=log\n" in example.read_text()
+        cluster.plugstack.write_text(example.read_text().replace(" mode=log\n", "\n"))
         cluster.restart(job_submit="sgate")
         maps = Path(f"/proc/{cluster.daemons['slurmctld'].process.pid}/maps").read_text()
         assert str(plugins / "job_submit_sgate.so") in maps
