@@ -144,12 +144,31 @@ unit_tests_CXXFLAGS = $(AM_CXXFLAGS) -Wno-missing-field-initializers
 unit_tests_LDADD = libcore.la $(CMOCKA_LIBS)
 unit_tests_SOURCES = \
   tests/unit/check.hpp \
+  tests/unit/cluster_test.cpp \
+  tests/unit/constraint_test.cpp \
+  tests/unit/count_test.cpp \
+  tests/unit/estimator_test.cpp \
+  tests/unit/fake_queue.hpp \
   tests/unit/fast_path_test.cpp \
+  tests/unit/finding_test.cpp \
+  tests/unit/job_size_test.cpp \
   tests/unit/judge_test.cpp \
+  tests/unit/limit_table_test.cpp \
   tests/unit/main.cpp \
+  tests/unit/node_fit_test.cpp \
+  tests/unit/parser_test.cpp \
   tests/unit/plain_view.hpp \
   tests/unit/policy_test.cpp \
-  tests/unit/text_test.cpp
+  tests/unit/precedence_test.cpp \
+  tests/unit/request_test.cpp \
+  tests/unit/rule_keys_test.cpp \
+  tests/unit/sbatch.cpp \
+  tests/unit/sbatch.hpp \
+  tests/unit/site.hpp \
+  tests/unit/step_rules_test.cpp \
+  tests/unit/strings_test.cpp \
+  tests/unit/tres_test.cpp \
+  tests/unit/visibility_test.cpp
 
 test-programs: $(check_PROGRAMS)
 .PHONY: test-programs

@@ -1,7 +1,6 @@
 // The fast path must never change a verdict.
 #include <random>
 
-#include "core/gate/gate.hpp"
 #include "core/verdict/fast_path.hpp"
 #include "plain_view.hpp"
 
@@ -116,4 +115,46 @@ TEST(what_plainly_fits_is_also_judged_to_fit) {
     }
   }
   assert_true(screened > 5000 && refused > 5000);
+}
+
+TEST(the_fast_path_takes_the_options_that_it_lists) {
+  PlainView view({PlainView::kind(2, 8, 1, 4)});
+  for (const char* options :
+       {"", "-n4 -c2", "-N2-3 --use-min-nodes", "-N2 --ntasks-per-node=4", "--mem=1G --time=10",
+        "--account=team --partition=main --qos=normal", "--array=1-5", "--gres=gpu:2"}) {
+    const Request request = sbatch(options);
+    if (!fast_path_accepts(request, resolve(request, view), view)) fail_msg("'%s'", options);
+  }
+}
+
+// Each of these jobs fits with room to spare, so only its last option can be the cause.
+TEST(the_fast_path_decides_no_request_with_an_option_that_it_does_not_list) {
+  PlainView view({PlainView::kind(2, 8, 1, 4)});
+  view.facts.kinds[0].tmp_disk = 1000;
+  for (const char* option : {"--constraint=k0",
+                             "--nodelist=n0",
+                             "--exclude=n0",
+                             "--ntasks-per-socket=2",
+                             "--sockets-per-node=1",
+                             "--cores-per-socket=1",
+                             "--threads-per-core=1",
+                             "--tmp=1",
+                             "--licenses=tool",
+                             "--time-min=1",
+                             "--deadline=noon",
+                             "--exclusive",
+                             "--overcommit",
+                             "--spread-job",
+                             "--core-spec=1",
+                             "--distribution=plane=1",
+                             "--gpus=1",
+                             "--gpus-per-task=1",
+                             "--gpus-per-socket=1",
+                             "--ntasks-per-gpu=1",
+                             "--cpus-per-gpu=1",
+                             "--mem-per-gpu=1"}) {
+    const Request request = sbatch(std::string("-n2 ") + option);
+    assert_text(brief(view.assess(request)), "ok");
+    if (fast_path_accepts(request, resolve(request, view), view)) fail_msg("'%s'", option);
+  }
 }

@@ -1,41 +1,8 @@
-#include <random>
-
-#include "core/gate/gate.hpp"
-#include "core/policy/parser.hpp"
 #include "plain_view.hpp"
 
 #include "check.hpp"
 
 using namespace sgate;
-
-TEST(first_value_set_wins_even_if_looser) {
-  PlainView view({PlainView::kind(2, 8, 1)});
-  view.partition_qos.limits = {{LimitId::MaxTresPerJob, kCpu, 20}};
-  view.job_qos.limits = {{LimitId::MaxTresPerJob, kCpu, 10}};
-  view.own.limits = {{LimitId::MaxTresPerJob, kCpu, 5}};
-  assert_true(view.assess(tasks(20)).verdict == Verdict::Ok);
-  view.job_qos.over_partition_qos = true;
-  assert_int_equal(view.assess(tasks(20)).findings.at(0).value, 10);
-}
-
-TEST(every_ancestor_counts_and_a_full_one_only_waits) {
-  PlainView view({PlainView::kind(2, 8, 1)});
-  view.own.limits = {{LimitId::GrpTres, kCpu, 100}};
-  view.parent.limits = {{LimitId::GrpTres, kCpu, 10, 8}, {LimitId::MaxTresPerJob, kCpu, 1}};
-  assert_true(view.assess(tasks(2)).verdict == Verdict::Ok);
-  assert_true(view.assess(tasks(3)).verdict == Verdict::Waits);
-  assert_true(view.assess(tasks(11)).verdict == Verdict::Never);
-  view.federated = true;
-  assert_true(view.assess(tasks(11)).left_to_slurm);
-}
-
-TEST(a_task_to_a_core_counts_its_threads) {
-  PlainView view({PlainView::kind(2, 64, 2)});
-  view.facts.one_task_per_core = true;
-  assert_int_equal(view.assess(tasks(600)).route_result->least[kCpu], 1200);
-  assert_int_equal(view.assess(tasks(4, 3)).route_result->least[kCpu], 16);
-  assert_int_equal(view.assess(tasks(600)).route_result->least[kNode], 5);
-}
 
 TEST(limits_must_hold_together_on_some_nodes) {
   PlainView view({PlainView::kind(1, 8, 1), PlainView::kind(2, 32, 1)});
@@ -65,59 +32,43 @@ TEST(newer_releases_count_less_at_submission) {
   assert_true(view.assess(request).verdict == Verdict::Ok);
 }
 
-// With many kinds the node sets are coarser, and must still never exclude a real allocation.
-TEST(no_allocation_costs_less_than_the_least_demand) {
-  std::mt19937 random(2);
-  for (int round = 0; round < 2000; ++round) {
-    std::vector<NodeKind> kinds;
-    for (Count count = random() % 7 + 1; count > 0; --count)
-      kinds.push_back(PlainView::kind(random() % 2 + 1, random() % 8 + 1, random() % 2 + 1));
-    PlainView view(kinds);
-    view.facts.one_task_per_core = true;
-    Count cpus = 0;
-    Count count = 0;
-    const Count nodes = random() % 6 + 1;
-    for (Count node = 0; node < nodes; ++node) {
-      const NodeKind& kind = kinds[random() % kinds.size()];
-      const Count cores = random() % kind.cores + 1;
-      count += cores;
-      cpus += cores * kind.threads;
-    }
-    view.own.limits = {{LimitId::MaxTresPerJob, kCpu, cpus},
-                       {LimitId::MaxTresPerJob, kNode, nodes}};
-    assert_true(view.assess(tasks(count)).verdict == Verdict::Ok);
-  }
+TEST(one_listed_partition_that_can_run_the_job_is_enough) {
+  PlainView view;
+  view.main().max_time = MaybeUnlimited(10);
+  view.add_partition("long").max_time = MaybeUnlimited(100);
+  assert_text(view.verdict("--partition=main,long --time=100"), "ok");
+  assert_text(view.verdict("--partition=long,main --time=101"),
+              "never: PartitionTimeLimit 101/10, PartitionTimeLimit 101/100");
 }
 
-TEST(extreme_requests_get_a_short_answer) {
-  std::mt19937_64 random(3);
-  Gate gate;
-  EmptyQueue queue;
-  Problems problems;
-  const Policy policy(
-      parse_arguments({"MaxCores=40", "MaxSubmitNodes=99", "Layout=balanced"}, "here", problems),
-      {}, problems);
-  PlainView view({PlainView::kind(2, 8, 2, 4), PlainView::kind(4, 3, 1)});
-  view.own.limits = {{LimitId::MaxTresPerNode, kCpu, 3},
-                     {LimitId::MaxTresMinsPerJob, kMemory, 9999}};
-  const auto any = [&](Count top) -> Count { return random() % 3 == 0 ? top : random() % 9 + 1; };
-  const auto maybe = [&](Count top) {
-    return random() % 2 == 0 ? std::optional(any(top)) : std::nullopt;
-  };
-  for (int round = 0; round < 3000; ++round) {
-    Request request = tasks(any(0xfffffffd), any(0xfffd));
-    request.min_nodes = maybe(0xfffffffd);
-    request.max_nodes = maybe(0xfffffffd);
-    request.tasks_per_node = maybe(0xfffd);
-    request.tasks_per_socket = maybe(0xfffd);
-    request.threads_per_core = maybe(0xfffd);
-    request.time = MaybeUnlimited(any(0xfffffffd));
-    request.memory = {random() % 2 == 0 ? Memory::Per::Cpu : Memory::Per::Node,
-                      any(UINT64_MAX / 2)};
-    if (random() % 2 == 0) request.gres = {{"gpu", "", "gpu", any(UINT64_MAX), 0, 0, random() % 2}};
-    request.exclusive = random() % 4 == 0;
-    const Answer answer = gate.admit(Submission{request}, {view, queue, policy});
-    assert_true(answer.message.size() < 4096);
-    assert_int_equal(answer.refusal.has_value(), !answer.message.empty());
-  }
+TEST(a_queued_job_does_not_count_against_submit_limits_again) {
+  PlainView view;
+  view.own.limits = {{LimitId::MaxSubmitJobs, 0, 5, 5}};
+  const Request request = sbatch("-n1");
+  assert_text(brief(judge(request, resolve(request, view), view, {})),
+              "retry: AssocMaxSubmitJobLimit 1/5");
+  assert_text(brief(judge(request, resolve(request, view), view, {.queued = true})), "ok");
+}
+
+TEST(the_limit_that_is_broken_furthest_comes_first_after_slurms_reason) {
+  PlainView view;
+  view.own.limits = {{LimitId::MaxWall, 0, 60},
+                     {LimitId::MaxTresPerJob, kCpu, 30},
+                     {LimitId::MaxTresPerJob, kMemory, 100}};
+  assert_text(view.verdict("-n32 --time=61"),
+              "never: AssocMaxWallDurationPerJobLimit 61/60, AssocMaxMemPerJob 3200/100, "
+              "AssocMaxCpuPerJobLimit 32/30");
+}
+
+TEST(an_unknown_feature_or_a_time_min_above_the_time_is_left_to_slurm) {
+  PlainView view;
+  assert_text(view.verdict("--constraint=none"), "left to Slurm");
+  assert_text(view.verdict("--time=10 --time-min=20"), "left to Slurm");
+}
+
+TEST(a_job_on_more_nodes_than_tasks_is_left_to_the_releases_that_start_it) {
+  PlainView view({PlainView::kind(2, 8, 1, 2)});
+  assert_text(view.verdict("-n1 --gpus=4"), "never: BadConstraints 4/2");
+  view.facts.behaviour.more_nodes_than_tasks = true;
+  assert_text(view.verdict("-n1 --gpus=4"), "left to Slurm");
 }

@@ -1,40 +1,14 @@
-#include "core/policy/parser.hpp"
+#include "site.hpp"
 
 #include "check.hpp"
 
 using namespace sgate;
 
-namespace {
-
-Policy read(std::string_view rules, Problems& problems) {
-  ParsedPolicy policy =
-      parse_arguments({"rules=r.conf", "MaxNodes=16"}, "plugstack.conf:1", problems);
-  parse_rules(policy, rules, problems);
-  Problems warnings;
-  return Policy(
-      std::move(policy),
-      {[](const std::string& name) { return name == "ada" ? std::optional(7U) : std::nullopt; },
-       [](const std::string&) {
-         return Directory::Group{50, {8}};
-       }},
-      warnings);
-}
-
-std::string complaint(std::string_view rules) {
-  Problems problems;
-  read(rules, problems);
-  return problems.empty() ? "" : problems[0];
-}
-
-}  // namespace
-
 TEST(last_matching_line_wins_for_each_key) {
-  Problems problems;
-  const Policy policy = read(
-      "User=ada MaxNodes=2 MaxCores=8\nGroup=g Partition=a,b MaxNodes=4\nQOS=big "
+  const Policy policy = policy_of(
+      "User=ada MaxNodes=2 MaxCores=8\nGroup=students Partition=a,b MaxNodes=4\nQOS=big "
       "MaxNodes=UNLIMITED\nUser=gone MaxCores=1\n",
-      problems);
-  assert_true(problems.empty());
+      "MaxNodes=16");
   assert_int_equal(policy.in_force({9, {}, "", "a", ""}).cap(Key::MaxNodes).value(), 16);
   assert_int_equal(policy.in_force({7, {}, "", "a", ""}).cap(Key::MaxNodes).value(), 2);
   assert_int_equal(policy.in_force({7, {50}, "", "c", ""}).cap(Key::MaxNodes).value(), 2);
@@ -45,27 +19,31 @@ TEST(last_matching_line_wins_for_each_key) {
   assert_false(policy.in_force({9, {}, "", "a", ""}).cap(Key::MaxCores).limited());
 }
 
-TEST(rules_read_the_same_however_they_are_typed) {
-  for (const char* text :
-       {"\nUser=ada,bob Layout=socket", "\xef\xbb\xbf\r\nUSER=Ada,bob\tlayout=SOCKET\r\n",
-        "# note\ruser = ada, bob  Layout =socket # why\r",
-        "  \nUser=\"ada,bob\" \\\n  Layout=socket\n\n"}) {
-    Problems problems;
-    const Policy policy = read(text, problems);
-    assert_true(problems.empty());
-    assert_text(policy.in_force({7, {}, "", "", ""}).rule(Key::Layout)->source, "r.conf:2");
-    assert_true(policy.in_force({7, {}, "", "", ""}).choice<Layout>(Key::Layout) == Layout::Socket);
-    assert_null(policy.in_force({9, {}, "", "", ""}).rule(Key::Layout));
-  }
+TEST(all_selectors_of_a_line_must_match_in_any_letter_case) {
+  const Policy policy = policy_of("Account=Team,lab Partition=GPU QOS=high MaxNodes=2");
+  assert_true(policy.in_force({kAda, {}, "team", "gpu", "HIGH"}).cap(Key::MaxNodes).limited());
+  assert_false(policy.in_force({kAda, {}, "other", "gpu", "high"}).cap(Key::MaxNodes).limited());
+  assert_false(policy.in_force({kAda, {}, "team", "main", "high"}).cap(Key::MaxNodes).limited());
+  assert_false(policy.in_force({kAda, {}, "team", "gpu", "normal"}).cap(Key::MaxNodes).limited());
+  assert_true(policy.depends_on_account());
+  assert_false(policy.names_groups());
 }
 
-TEST(faulty_rules_name_line_and_cause) {
-  assert_text(complaint("\nMaxNode=3"), "r.conf:2: unknown key 'MaxNode'; did you mean MaxNodes?");
-  assert_contains(complaint("MaxCores=-1"), "'-1' is no value for MaxCores");
-  assert_contains(complaint("MaxCores=99999999999999999999"), "up to 1000000000");
-  assert_contains(complaint("SubmitRate=5"), "N/SECONDS");
-  assert_contains(complaint("SubmitRate=5/0"), "N/SECONDS");
-  assert_contains(complaint("User= MaxNodes=2"), "User has no value");
-  assert_contains(complaint("User=ada"), "sets no rule key");
-  assert_contains(complaint(std::string("M\0a\0", 4)), "save it as UTF-8");
+TEST(a_group_brings_its_listed_members) {
+  const Policy policy = policy_of("Group=students MaxNodes=2");
+  assert_true(policy.groups_of(8) == std::vector<std::uint32_t>{50});
+  assert_true(policy.groups_of(kAda).empty());
+}
+
+TEST(an_unknown_user_or_group_is_a_warning_and_selects_nobody) {
+  Problems problems;
+  ParsedPolicy parsed = parse_arguments({"rules=r.conf"}, "", problems);
+  parse_rules(parsed, "User=gone MaxNodes=1\nGroup=lost MaxNodes=1", problems);
+  const Policy policy(std::move(parsed),
+                      {[](const std::string&) { return std::nullopt; },
+                       [](const std::string&) { return std::nullopt; }},
+                      problems);
+  assert_text(listed(problems),
+              "r.conf:1: there is no user 'gone', r.conf:2: there is no group 'lost'");
+  assert_null(policy.in_force({0, {0}}).rule(Key::MaxNodes));
 }

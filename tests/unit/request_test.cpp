@@ -1,36 +1,11 @@
 #include <random>
 #include <set>
 
-#include "core/model/constraint.hpp"
 #include "core/model/request.hpp"
 
 #include "check.hpp"
 
 using namespace sgate;
-
-TEST(counts_saturate) {
-  assert_int_equal(multiply(UINT64_MAX, 3), kLargestCount);
-  assert_int_equal(add(UINT64_MAX, UINT64_MAX), kLargestCount);
-  assert_int_equal(subtract(2, 3), 0);
-  assert_int_equal(divide_up(7, 2), 4);
-  assert_int_equal(truncate(-1.5), 0);
-}
-
-TEST(users_text_stays_on_one_line) {
-  assert_text(printable("a\nb\x1b[2J"), "a\\x0ab\\x1b[2J");
-  assert_int_equal(printable(std::string(1 << 20, 'x')).size(), 67);
-  assert_false(is_safe_word("a;b"));
-}
-
-TEST(amounts_read_as_in_slurm) {
-  assert_text(format_minutes(30), "30:00");
-  assert_text(format_minutes(60), "1:00:00");
-  assert_text(format_minutes(10081), "7-00:01:00");
-  assert_text(format_memory(491520), "480G");
-  assert_text(format_memory(1024000, 1170000), "1024000M");
-  assert_text(format_quantity("gres/gpu:a100", 2), "2 a100 GPUs");
-  assert_text(format_quantity("license/tool", 1), "1 tool licence");
-}
 
 TEST(gres_in_both_spellings) {
   Request request;
@@ -63,11 +38,17 @@ TEST(arrays_count_each_index_once) {
     assert_false(read_array(text, 1001).has_value());
 }
 
-TEST(constraints_read_left_to_right) {
-  assert_true(may_satisfy("a&b", {"a", "b"}));
-  assert_false(may_satisfy("a|b&c", {"a"}));
-  assert_true(may_satisfy("a|(b&c)", {"a"}));
-  assert_true(may_satisfy("[a|b]", {"b"}));
-  assert_true(may_satisfy("a*2", {}));
-  assert_false(names_known_features("a&z", {{"a"}, {"b"}}));
+TEST(a_license_named_twice_is_summed) {
+  Request request;
+  read_licenses(request, "tool:2,other,tool:3");
+  assert_true(request.licenses == (std::vector<LicenseRequest>{{"tool", 5}, {"other", 1}}));
+  assert_false(request.unreadable);
+  read_licenses(request, "tool:many");
+  assert_true(request.unreadable);
+}
+
+TEST(amounts_per_gpu_are_read_in_both_spellings) {
+  assert_int_equal(read_per_gpu("gres:gpu:4"), 4);
+  assert_int_equal(read_per_gpu("gres/gpu:2048"), 2048);
+  assert_int_equal(read_per_gpu(""), 0);
 }

@@ -1,0 +1,103 @@
+// A cluster with a policy, a queue and a gate.
+#pragma once
+
+#include <stdexcept>
+
+#include "core/gate/evaluate.hpp"
+#include "core/gate/gate.hpp"
+#include "core/policy/parser.hpp"
+#include "fake_queue.hpp"
+#include "plain_view.hpp"
+
+namespace sgate {
+
+// The rules are those of a file named r.conf. The name service knows user ada, and group students
+// with gid 50, whose one listed member has uid 8.
+inline Policy policy_of(std::string_view rules, const std::string& arguments = "") {
+  Problems problems;
+  ParsedPolicy parsed = parse_arguments({"rules=r.conf", arguments}, "plugstack.conf:1", problems);
+  parse_rules(parsed, rules, problems);
+  if (!problems.empty()) throw std::invalid_argument(problems[0]);
+  const Directory directory{
+      [](const std::string& name) { return name == "ada" ? std::optional(kAda) : std::nullopt; },
+      [](const std::string& name) {
+        return name == "students" ? std::optional(Directory::Group{50, {8}}) : std::nullopt;
+      }};
+  return {std::move(parsed), directory, problems};
+}
+
+inline std::string command_line_of(const Options& options) {
+  std::string text;
+  for (const std::string& option : options) text += (text.empty() ? "" : " ") + option;
+  return text;
+}
+
+struct Site : PlainView {
+  using PlainView::PlainView;
+
+  Policy policy;
+  FakeQueue queue;
+  Gate gate;
+  RpcId last_rpc = 0;
+
+  void rules(std::string_view text) { policy = policy_of(text); }
+
+  Evaluation check(std::string_view options, Advice advice = Advice::None) {
+    const std::vector<QueuedUsage> usage = queue.usage(kAda);
+    const RuleUser user{.uid = kAda,
+                        .queued = [&]() -> const std::vector<QueuedUsage>& { return usage; }};
+    return evaluate(sbatch(options), {*this, policy, user, {Question::CanStartNow}}, advice);
+  }
+  std::string ruling(std::string_view options) { return brief(check(options).judgement); }
+  // The options that the rules add, or the verdict if they refuse the job.
+  std::string added(std::string_view options) {
+    const Evaluation evaluation = check(options);
+    if (is_refusal(evaluation.judgement.verdict)) return brief(evaluation.judgement);
+    return command_line_of(evaluation.rewrite.as_options(sbatch(options)));
+  }
+  // The `try:` lines, with " | " between them. One that fails when it is typed after the job's own
+  // options is marked.
+  std::string fixes(const std::string& options) {
+    std::string text;
+    for (const Options& fix : check(options, Advice::Always).fixes) {
+      text += (text.empty() ? "" : " | ") + command_line_of(fix);
+      if (is_refusal(check(options + ' ' + command_line_of(fix)).judgement.verdict))
+        text += " (refused)";
+    }
+    return text;
+  }
+
+  // Each submission is an RPC of its own, which stays open until end_rpc().
+  Answer submit(Submission submission) {
+    if (submission.rpc == 0) submission.rpc = ++last_rpc;
+    return gate.admit(submission, {*this, queue, policy});
+  }
+  Answer submit(std::string_view options) { return submit(Submission{sbatch(options)}); }
+  Answer submit_once(const std::string& once_hash, std::string_view options = "-n1") {
+    return submit(Submission{.request = sbatch(options), .once_hashes = {once_hash}});
+  }
+  // The answer to the last component of a heterogeneous job, or to the first that is refused.
+  Answer submit_components(const std::vector<std::string_view>& components) {
+    Answer answer;
+    ++last_rpc;
+    for (const std::string_view options : components) {
+      const HetJobState earlier = answer.het_job;
+      answer = submit(Submission{.request = sbatch(options), .rpc = last_rpc, .het_job = &earlier});
+      if (is_refusal(answer.verdict)) break;
+    }
+    return answer;
+  }
+  Answer update(std::string_view before, std::string_view after) {
+    return gate.admit(Update{.before = sbatch(before), .after = sbatch(after), .job_id = 42},
+                      {*this, queue, policy});
+  }
+  void end_rpc() { gate.in_flight.end(last_rpc); }
+  void let_pass(Count seconds) { gate.in_flight.tick(seconds * 1000); }
+
+  std::string message(std::string_view options) { return submit(options).message; }
+  std::string probe(const std::string& options) {
+    return message("--error=/sgate/probe " + options);
+  }
+};
+
+}  // namespace sgate
