@@ -143,31 +143,56 @@ unit_tests_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
 unit_tests_CXXFLAGS = $(AM_CXXFLAGS) -Wno-missing-field-initializers
 unit_tests_LDADD = libcore.la $(CMOCKA_LIBS)
 unit_tests_SOURCES = \
+  tests/unit/apply_rules_test.cpp \
   tests/unit/check.hpp \
   tests/unit/cluster_test.cpp \
   tests/unit/constraint_test.cpp \
   tests/unit/count_test.cpp \
   tests/unit/estimator_test.cpp \
+  tests/unit/evaluate_test.cpp \
+  tests/unit/explanations_test.cpp \
   tests/unit/fake_queue.hpp \
   tests/unit/fast_path_test.cpp \
+  tests/unit/finding_json_test.cpp \
   tests/unit/finding_test.cpp \
+  tests/unit/finding_text_test.cpp \
+  tests/unit/gate_test.cpp \
+  tests/unit/het_usage_test.cpp \
+  tests/unit/in_flight_test.cpp \
   tests/unit/job_size_test.cpp \
   tests/unit/judge_test.cpp \
   tests/unit/limit_table_test.cpp \
+  tests/unit/listing_test.cpp \
   tests/unit/main.cpp \
   tests/unit/node_fit_test.cpp \
+  tests/unit/once_key_test.cpp \
+  tests/unit/option_changes_test.cpp \
   tests/unit/parser_test.cpp \
+  tests/unit/partition_limits_test.cpp \
   tests/unit/plain_view.hpp \
   tests/unit/policy_test.cpp \
   tests/unit/precedence_test.cpp \
+  tests/unit/probe_answer_test.cpp \
+  tests/unit/report_test.cpp \
   tests/unit/request_test.cpp \
+  tests/unit/resolve_test.cpp \
+  tests/unit/rewrite_test.cpp \
   tests/unit/rule_keys_test.cpp \
   tests/unit/sbatch.cpp \
   tests/unit/sbatch.hpp \
+  tests/unit/schedule_check_test.cpp \
   tests/unit/site.hpp \
+  tests/unit/size_caps_test.cpp \
+  tests/unit/socket_layout_test.cpp \
   tests/unit/step_rules_test.cpp \
   tests/unit/strings_test.cpp \
+  tests/unit/submit_check_test.cpp \
+  tests/unit/submit_rate_test.cpp \
+  tests/unit/suggest_test.cpp \
+  tests/unit/token_bucket_test.cpp \
   tests/unit/tres_test.cpp \
+  tests/unit/usable_routes_test.cpp \
+  tests/unit/usage_test.cpp \
   tests/unit/visibility_test.cpp
 
 test-programs: $(check_PROGRAMS)

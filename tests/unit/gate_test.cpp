@@ -1,0 +1,141 @@
+#include <random>
+
+#include "site.hpp"
+
+#include "check.hpp"
+
+using namespace sgate;
+
+TEST(a_job_that_fits_or_only_waits_passes_in_silence) {
+  Site site;
+  site.own.limits = {{LimitId::GrpTres, kCpu, 16, 16}};
+  for (const char* options : {"-n4", "-N1 --exclusive"}) {
+    const Answer answer = site.submit(options);
+    assert_false(answer.refusal.has_value());
+    assert_text(answer.message + answer.log + answer.usage_tag, "");
+    assert_true(answer.rewrite.empty());
+  }
+}
+
+TEST(the_mode_decides_who_hears_of_a_refusal) {
+  Site site;
+  site.rules("MaxNodes=2");
+  Answer answer = site.submit("-N3");
+  assert_true(answer.refusal == ErrorCode::AccountingPolicy);
+  assert_true(answer.message.starts_with("SgateMaxNodes\nsgate: this job can never start: "));
+  assert_true(answer.log.starts_with("refused uid=7 "));
+
+  site.rules("MaxNodes=2 Mode=warn");
+  answer = site.submit("-N3");
+  assert_false(answer.refusal.has_value());
+  assert_true(answer.message.starts_with("sgate: this job can never start: "));
+  assert_true(answer.log.starts_with("would refuse uid=7 "));
+
+  site.rules("MaxNodes=2 Mode=log");
+  answer = site.submit("-N3");
+  assert_false(answer.refusal.has_value());
+  assert_text(answer.message, "");
+  assert_true(answer.log.starts_with("would refuse uid=7 "));
+}
+
+TEST(only_mode_enforce_rewrites_a_job) {
+  Site site;
+  site.rules("MaxNodes=2");
+  assert_true(site.submit("-N1-8").rewrite.max_nodes == Count{2});
+  for (const char* rules : {"MaxNodes=2 Mode=warn", "MaxNodes=2 Mode=log"}) {
+    site.rules(rules);
+    assert_true(site.submit("-N1-8").rewrite.empty());
+  }
+}
+
+TEST(a_duplicate_names_its_job_in_every_mode_and_keys_are_per_user) {
+  Site site;
+  site.rules("Mode=log");
+  site.queue.jobs = {{.id = 42, .uid = kAda, .mark = "mine"},
+                     {.id = 43, .uid = 8, .mark = "theirs"}};
+  const Answer answer = site.submit_once("mine");
+  assert_true(answer.verdict == Verdict::Duplicate && answer.refusal == ErrorCode::DuplicateJob);
+  assert_text(answer.message, "sgate: already submitted as job 42");
+  assert_text(answer.log, "refused uid=7 verdict=duplicate job=42");
+  assert_true(site.submit_once("theirs").verdict == Verdict::Ok);
+}
+
+TEST(what_makes_no_job_holds_no_key) {
+  Site site;
+  site.rules("MaxNodes=2");
+  for (const char* options : {"--test-only -n1", "--error=/sgate/probe -n1", "-N3"}) {
+    site.submit_once(options, options);
+    assert_true(site.submit_once(options).verdict == Verdict::Ok);
+  }
+}
+
+TEST(a_submission_over_the_rate_is_told_how_long_to_wait) {
+  Site site;
+  site.rules("SubmitRate=2/100000");
+  assert_true(site.submit("--array=1-100").verdict == Verdict::Ok);
+  assert_true(site.submit_components({"-n1", "-n1", "-n1"}).verdict == Verdict::Ok);
+  const Answer answer = site.submit("-n1");
+  assert_true(answer.verdict == Verdict::Retry && answer.refusal.has_value());
+  assert_contains(answer.message,
+                  "sgate: no room now, try again later: the site rule at r.conf:1 allows 2 "
+                  "submissions in 100000 s (SubmitRate); try again in ");
+  assert_text(answer.log, "");
+}
+
+TEST(refusals_and_probes_cost_no_token) {
+  Site site;
+  site.rules("SubmitRate=1/100000 MaxNodes=2");
+  assert_true(site.submit("-N3").verdict == Verdict::Never);
+  assert_contains(site.probe("-n1"), R"("verdict":"ok")");
+  assert_true(site.submit("-n1").verdict == Verdict::Ok);
+  assert_contains(site.probe("-n1"), R"("verdict":"retry")");
+}
+
+TEST(an_update_is_refused_only_for_what_it_makes_worse) {
+  Site site;
+  site.own.limits = {{LimitId::MaxWall, 0, 60}, {LimitId::MaxSubmitJobs, 0, 1, 1}};
+  assert_false(site.update("--time=30", "--time=60").refusal.has_value());
+  assert_false(site.update("--time=90", "--time=80").refusal.has_value());
+  assert_false(site.update("--time=90", "--time=90 -n2").refusal.has_value());
+  assert_true(site.update("--time=90", "--time=91").refusal.has_value());
+  const Answer answer = site.update("--time=30", "--time=61");
+  assert_true(answer.refusal.has_value());
+  assert_true(answer.log.starts_with("refused update job=42 uid=7 "));
+}
+
+TEST(an_update_stays_under_the_caps_and_keeps_the_layout) {
+  Site site;
+  site.rules("MaxNodes=2");
+  assert_true(site.update("-N1", "-N3").verdict == Verdict::Never);
+  assert_true(site.update("-N1", "-N1-8").rewrite.max_nodes == Count{2});
+  site.rules("Layout=balanced");
+  assert_contains(site.update("-N1 -n2", "-N1 -n4").message, "(Layout)");
+}
+
+TEST(extreme_requests_get_a_short_answer) {
+  std::mt19937_64 random(3);
+  Site site({PlainView::kind(2, 8, 2, 4), PlainView::kind(4, 3, 1)});
+  site.rules("MaxCores=40 MaxSubmitNodes=99 Layout=balanced");
+  site.own.limits = {{LimitId::MaxTresPerNode, kCpu, 3},
+                     {LimitId::MaxTresMinsPerJob, kMemory, 9999}};
+  const auto any = [&](Count top) -> Count { return random() % 3 == 0 ? top : random() % 9 + 1; };
+  const auto maybe = [&](Count top) {
+    return random() % 2 == 0 ? std::optional(any(top)) : std::nullopt;
+  };
+  for (int round = 0; round < 3000; ++round) {
+    Request request = tasks(any(0xfffffffd), any(0xfffd));
+    request.min_nodes = maybe(0xfffffffd);
+    request.max_nodes = maybe(0xfffffffd);
+    request.tasks_per_node = maybe(0xfffd);
+    request.tasks_per_socket = maybe(0xfffd);
+    request.threads_per_core = maybe(0xfffd);
+    request.time = MaybeUnlimited(any(0xfffffffd));
+    request.memory = {random() % 2 == 0 ? Memory::Per::Cpu : Memory::Per::Node,
+                      any(UINT64_MAX / 2)};
+    if (random() % 2 == 0) request.gres = {{"gpu", "", "gpu", any(UINT64_MAX), 0, 0, random() % 2}};
+    request.exclusive = random() % 4 == 0;
+    const Answer answer = site.submit(Submission{request});
+    assert_true(answer.message.size() < 4096);
+    assert_int_equal(is_refusal(answer.verdict), !answer.message.empty());
+  }
+}

@@ -1,0 +1,90 @@
+#include <random>
+
+#include "core/rules/size_caps.hpp"
+#include "plain_view.hpp"
+
+#include "check.hpp"
+
+using namespace sgate;
+
+namespace {
+
+CapFit capped(PlainView& view, Request& request, const SizeCaps& caps) {
+  return fit_to_caps(request, resolve(request, view), view.facts, caps);
+}
+
+NodesAndCores most_for(PlainView& view, const Request& request) {
+  return largest_allocation(request, resolve(request, view), view.facts);
+}
+
+}  // namespace
+
+TEST(a_job_that_could_get_more_nodes_is_bounded) {
+  PlainView view;
+  for (const char* options : {"-n20", "-N1-8", "-n20 --spread-job"}) {
+    Request request = sbatch(options);
+    assert_true(most_for(view, request).nodes > 3);
+    assert_true(capped(view, request, {.nodes = MaybeUnlimited(3)}).holds);
+    assert_in_range(request.max_nodes.value_or(0), 1, 3);
+    assert_text(brief(view.assess(request)), "ok");
+  }
+}
+
+TEST(a_job_that_cannot_fit_is_unchanged_and_its_need_is_given) {
+  PlainView view;
+  Request request = sbatch("-n49");
+  const CapFit fit = capped(view, request, {.nodes = MaybeUnlimited(3)});
+  assert_false(fit.holds);
+  assert_true(fit.size == (NodesAndCores{4, 49}));
+  assert_true(request == sbatch("-n49"));
+}
+
+TEST(under_a_sum_a_job_is_held_to_the_nodes_that_it_needs) {
+  PlainView view;
+  Request request = sbatch("-n20");
+  assert_int_equal(
+      capped(view, request, {.nodes = MaybeUnlimited(8), .sums_nodes = true}).size.nodes, 2);
+  assert_int_equal(most_for(view, request).nodes, 2);
+}
+
+TEST(nodes_on_which_a_job_would_take_too_many_cores_are_excluded) {
+  PlainView view({PlainView::kind(1, 8, 1), PlainView::kind(2, 16, 1)});
+  Request request = sbatch("-N1 --exclusive");
+  assert_int_equal(most_for(view, request).cores, 32);
+  assert_true(capped(view, request, {.cores = MaybeUnlimited(16)}).holds);
+  assert_int_equal(most_for(view, request).cores, 8);
+}
+
+TEST(under_cr_socket_a_cap_keeps_a_job_on_one_socket) {
+  PlainView view;
+  view.main().unit = Unit::Socket;
+  Request request = sbatch("-N1 -n4");
+  assert_true(capped(view, request, {.cores = MaybeUnlimited(8)}).holds);
+  assert_true(request.fills_sockets());
+}
+
+TEST(a_job_that_fits_no_node_is_held_against_what_was_typed) {
+  PlainView view;
+  Request request = sbatch("-N2 -c20");
+  assert_true(most_for(view, request) == (NodesAndCores{2, 40}));
+  assert_false(capped(view, request, {.cores = MaybeUnlimited(39)}).holds);
+  assert_true(capped(view, request, {.cores = MaybeUnlimited(40)}).holds);
+}
+
+TEST(a_cap_that_is_said_to_hold_does_hold) {
+  std::mt19937 random(4);
+  const auto upto = [&](Count top) -> Count { return random() % top + 1; };
+  int held = 0;
+  for (int round = 0; round < 500; ++round) {
+    PlainView view({PlainView::kind(2, upto(8), upto(2)), PlainView::kind(upto(2), upto(8), 1)});
+    Request request = tasks(upto(24), upto(2));
+    request.exclusive = upto(4) == 1;
+    const SizeCaps caps{MaybeUnlimited(upto(6)), MaybeUnlimited(upto(48))};
+    if (!capped(view, request, caps).holds) continue;
+    const NodesAndCores most = most_for(view, request);
+    if (!caps.nodes.allows(most.nodes) || !caps.cores.allows(most.cores))
+      fail_msg("round %d", round);
+    ++held;
+  }
+  assert_true(held > 100);
+}

@@ -1,0 +1,58 @@
+#include "site.hpp"
+
+#include "check.hpp"
+
+using namespace sgate;
+
+TEST(another_partition_comes_before_a_shorter_time) {
+  Site site;
+  site.main().max_time = MaybeUnlimited(60);
+  site.add_partition("long").max_time = MaybeUnlimited(600);
+  assert_text(site.fixes("--time=120"), "--partition=long | --time=1:00:00");
+  assert_text(site.fixes("--time=700"), "--time=1:00:00 | --partition=long --time=10:00:00");
+}
+
+TEST(another_account_or_qos_is_offered_if_it_has_room) {
+  Site site;
+  site.own.limits = {{LimitId::MaxSubmitJobs, 0, 2, 2}};
+  Association& lab = site.add_association("lab");
+  assert_text(site.fixes("-n1"), "--account=lab");
+  lab.limits = site.own.limits;
+  assert_text(site.fixes("-n1"), "");
+  site.add_qos("burst").limits = {{LimitId::MaxSubmitJobsPerUser, 0, 10}};
+  assert_text(site.fixes("-n1"), "--qos=burst | --account=lab --qos=burst");
+}
+
+TEST(there_are_three_fixes_at_most_and_the_partition_meant_is_first) {
+  Site site;
+  for (const char* name : {"debug", "long", "general"}) site.add_partition(name);
+  assert_text(site.fixes("--partition=genral"),
+              "--partition=general | --partition=main | --partition=debug");
+}
+
+TEST(one_fix_may_change_both_time_and_size) {
+  Site site;
+  site.own.limits = {{LimitId::MaxWall, 0, 30}, {LimitId::MaxTresPerJob, kCpu, 8}};
+  assert_text(site.fixes("-n12 --time=45"), "--time=30:00 --ntasks=8");
+}
+
+TEST(no_fix_leads_where_the_job_would_not_start) {
+  Site site;
+  site.own.limits = {{LimitId::MaxSubmitJobs, 0, 2, 2}};
+  site.add_association("spent").limits = {{LimitId::GrpTresMins, kCpu, 100, 100}};
+  site.add_association("a;b");
+  assert_text(site.fixes("-n1 --time=10"), "");
+  site.own.limits.clear();
+  site.main().max_nodes = MaybeUnlimited(2);
+  site.add_partition("down").state_sched = false;
+  site.add_partition("secret").hidden = true;
+  assert_text(site.fixes("-N3 --time=10"), "--nodes=2");
+}
+
+TEST(no_fix_gives_away_a_limit_that_private_data_hides) {
+  Site site;
+  site.parent.limits = {{LimitId::GrpTres, kCpu, 10}};
+  assert_text(site.fixes("-n12"), "--ntasks=10");
+  site.visible.usage = false;
+  assert_text(site.fixes("-n12"), "");
+}

@@ -1,0 +1,21 @@
+#include "site.hpp"
+
+#include "check.hpp"
+
+using namespace sgate;
+
+TEST(a_sum_covers_the_jobs_that_its_line_selects) {
+  const std::vector<QueuedUsage> jobs{{"team", "gpu", "normal", {1, 10}},
+                                      {"team", "main,gpu", "normal,high", {2, 20}},
+                                      {"lab", "main", "", {4, 40}}};
+  const RuleUser user{.uid = kAda,
+                      .queued = [&]() -> const std::vector<QueuedUsage>& { return jobs; }};
+  const auto sum = [&](const std::string& selector) {
+    return usage_under(policy_of(selector + " MaxSubmitNodes=9").rules.back(), user);
+  };
+  assert_true(sum("User=ada") == (NodesAndCores{7, 70}));
+  assert_int_equal(sum("Partition=gpu").nodes, 3);
+  assert_int_equal(sum("Account=lab").nodes, 4);
+  assert_int_equal(sum("QOS=high").nodes, 2);
+  assert_int_equal(sum("Group=students").nodes, 0);
+}
