@@ -47,7 +47,7 @@ struct PlainView : UserView {
 
   // One partition of `nodes` nodes of each kind, which are named n0, n1 and so on. The nodes of the
   // first kind have the feature k0, those of the second k1.
-  explicit PlainView(const std::vector<NodeKind>& kinds = {kind(2, 8, 1)}, Count nodes = 8)
+  explicit PlainView(const std::vector<NodeKind>& kinds, Count nodes = 8)
       : nodes_of_a_kind_(nodes) {
     facts.enforces_associations = facts.enforces_limits = facts.enforces_qos = true;
     facts.max_array_size = 1001;
@@ -67,6 +67,8 @@ struct PlainView : UserView {
     add_partition("main", all).is_default = true;
     main().qos = "part";
   }
+
+  PlainView() : PlainView({kind(2, 8, 1)}) {}
 
   // Each CPU comes with 1000 MiB.
   static NodeKind kind(Count sockets, Count cores, Count threads, Count gpus = 0,

@@ -13,7 +13,8 @@ std::string shares(Site& site, std::string_view options) {
   if (evaluation.rewrite.empty()) return "kept";
   const Request& job = evaluation.request;
   const std::string share = std::to_string(job.cores_per_socket.value_or(0));
-  std::string text = std::to_string(job.max_nodes.value_or(0)) + " x " + share;
+  const Count nodes = evaluation.judgement.route_result->most.at(kNode);
+  std::string text = std::to_string(nodes) + " x " + share;
   for (Count socket = 1; socket < job.sockets_per_node.value_or(1); ++socket) text += '+' + share;
   return text;
 }
