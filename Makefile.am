@@ -11,12 +11,18 @@ libcore_la_SOURCES = \
   src/core/advice/suggest.cpp src/core/advice/suggest.hpp \
   src/core/allocation/estimator.cpp src/core/allocation/estimator.hpp \
   src/core/allocation/job_size.cpp src/core/allocation/job_size.hpp \
+  src/core/allocation/node_choice.cpp src/core/allocation/node_choice.hpp \
   src/core/allocation/node_fit.cpp src/core/allocation/node_fit.hpp \
+  src/core/allocation/partition_request.cpp src/core/allocation/partition_request.hpp \
   src/core/gate/evaluate.cpp src/core/gate/evaluate.hpp \
   src/core/gate/gate.cpp src/core/gate/gate.hpp \
   src/core/gate/in_flight.cpp src/core/gate/in_flight.hpp \
   src/core/gate/once_key.cpp src/core/gate/once_key.hpp \
+  src/core/gate/queued_sums.cpp src/core/gate/queued_sums.hpp \
+  src/core/gate/refusal.cpp src/core/gate/refusal.hpp \
   src/core/gate/submit_rate.cpp src/core/gate/submit_rate.hpp \
+  src/core/gate/update.cpp \
+  src/core/gate/user_jobs.hpp \
   src/core/limits/het_usage.cpp src/core/limits/het_usage.hpp \
   src/core/limits/listing.cpp src/core/limits/listing.hpp \
   src/core/limits/partition_limits.cpp src/core/limits/partition_limits.hpp \
@@ -24,6 +30,7 @@ libcore_la_SOURCES = \
   src/core/limits/resolve.cpp src/core/limits/resolve.hpp \
   src/core/limits/usable_routes.cpp src/core/limits/usable_routes.hpp \
   src/core/model/accounting.hpp \
+  src/core/model/beyond_model.hpp \
   src/core/model/cluster.cpp src/core/model/cluster.hpp \
   src/core/model/constraint.cpp src/core/model/constraint.hpp \
   src/core/model/finding.cpp src/core/model/finding.hpp \
@@ -45,11 +52,13 @@ libcore_la_SOURCES = \
   src/core/policy/step_rules.cpp src/core/policy/step_rules.hpp \
   src/core/rules/apply_rules.cpp src/core/rules/apply_rules.hpp \
   src/core/rules/rewrite.cpp src/core/rules/rewrite.hpp \
+  src/core/rules/simple_bound.cpp src/core/rules/simple_bound.hpp \
   src/core/rules/size_caps.cpp src/core/rules/size_caps.hpp \
   src/core/rules/socket_layout.cpp src/core/rules/socket_layout.hpp \
   src/core/rules/usage.cpp src/core/rules/usage.hpp \
   src/core/util/count.hpp \
   src/core/util/json.hpp \
+  src/core/util/step_budget.hpp \
   src/core/util/strings.cpp src/core/util/strings.hpp \
   src/core/util/table.hpp \
   src/core/util/token_bucket.cpp src/core/util/token_bucket.hpp \
@@ -62,6 +71,7 @@ libslurm_records_la_SOURCES = \
   src/slurm/api.hpp \
   src/slurm/behaviour.hpp \
   src/slurm/cluster_builder.cpp src/slurm/cluster_builder.hpp \
+  src/slurm/coverage.cpp src/slurm/coverage.hpp \
   src/slurm/hostlist.cpp src/slurm/hostlist.hpp \
   src/slurm/job.cpp src/slurm/job.hpp \
   src/slurm/limit_records.cpp src/slurm/limit_records.hpp \
@@ -96,10 +106,16 @@ job_submit_sgate_la_SOURCES = \
   src/job_submit/job_record.cpp src/job_submit/job_record.hpp \
   src/job_submit/live_view.cpp src/job_submit/live_view.hpp \
   src/job_submit/log.cpp src/job_submit/log.hpp \
+  src/job_submit/new_jobs.cpp src/job_submit/new_jobs.hpp \
+  src/job_submit/on_modify.cpp \
+  src/job_submit/on_submit.cpp \
   src/job_submit/plugin.cpp \
   src/job_submit/policy_loader.cpp src/job_submit/policy_loader.hpp \
   src/job_submit/queue_index.cpp src/job_submit/queue_index.hpp \
-  src/job_submit/slurmctld_api.hpp
+  src/job_submit/queued_size.cpp src/job_submit/queued_size.hpp \
+  src/job_submit/slurmctld_api.hpp \
+  src/job_submit/state.cpp src/job_submit/state.hpp \
+  src/job_submit/variables.hpp
 
 bin_PROGRAMS = sgate
 sgate_CPPFLAGS = $(AM_CPPFLAGS) $(CLI11_CFLAGS)
@@ -173,17 +189,18 @@ unit_tests_SOURCES = \
   tests/unit/policy_test.cpp \
   tests/unit/precedence_test.cpp \
   tests/unit/probe_answer_test.cpp \
+  tests/unit/queued_sums_test.cpp \
   tests/unit/report_test.cpp \
   tests/unit/request_test.cpp \
   tests/unit/resolve_test.cpp \
   tests/unit/rewrite_test.cpp \
   tests/unit/rule_keys_test.cpp \
-  tests/unit/sbatch.cpp \
-  tests/unit/sbatch.hpp \
+  tests/unit/sbatch.cpp tests/unit/sbatch.hpp \
   tests/unit/schedule_check_test.cpp \
   tests/unit/site.hpp \
   tests/unit/size_caps_test.cpp \
   tests/unit/socket_layout_test.cpp \
+  tests/unit/step_budget_test.cpp \
   tests/unit/step_rules_test.cpp \
   tests/unit/strings_test.cpp \
   tests/unit/submit_check_test.cpp \

@@ -2,8 +2,6 @@
 # Set-up shared by the scripts. Sourced, never run.
 
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-# shellcheck disable=SC2034  # for the scripts that source this one
-build=${SGATE_BUILD:-$top/build}
 cache=${SGATE_CACHE:-$top/build/cache}
 
 say() { printf '== %s\n' "$*" >&2; }
@@ -71,6 +69,47 @@ codename() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release; }
 
 slurm_package_version() { dpkg-query -W -f '${Version}' libslurm-dev; }
 
+# Names the Slurm under test in the names of folders.
+slurm_name() {
+  [ -n "${SGATE_SLURM:-}" ] || { slurm_package_version && return; }
+  echo "$(awk '$1 == "Version:" { print $2 }' "$SGATE_SLURM_SOURCE/META")-$(echo "$SGATE_SLURM" | cksum | cut -d' ' -f1)"
+}
+
+slurm_source() { echo "${SGATE_SLURM_SOURCE:-$cache/slurm-$(slurm_package_version)}"; }
+
+# Each Slurm has a build of its own.
+choose_build() {
+  # shellcheck disable=SC2034  # for the scripts that source this one
+  build=${SGATE_BUILD:-$top/build${SGATE_SLURM:+/slurm-$(slurm_name)}}
+}
+choose_build
+
+# take_slurm_options ARGS...: read --slurm PREFIX and --slurm-source DIR, and leave the other
+# arguments in $args. The scripts that this one calls find the two in the environment.
+take_slurm_options() {
+  local option value
+  args=()
+  while [ $# -gt 0 ]; do
+    option=${1%%=*}
+    case $1 in
+      --slurm=* | --slurm-source=*) value=${1#*=} ;;
+      --slurm | --slurm-source) value=${2:-} && [ $# = 1 ] || shift ;;
+      *) args+=("$1") && shift && continue ;;
+    esac
+    shift
+    [ -d "$value" ] || die "$option needs a directory, and '$value' is none"
+    value=$(cd "$value" && pwd)
+    if [ "$option" = --slurm ]; then export SGATE_SLURM=$value; else export SGATE_SLURM_SOURCE=$value; fi
+  done
+  [ -n "${SGATE_SLURM:-}${SGATE_SLURM_SOURCE:-}" ] || return 0
+  if [ -z "${SGATE_SLURM:-}" ] || [ -z "${SGATE_SLURM_SOURCE:-}" ]; then
+    die "--slurm PREFIX and --slurm-source DIR go together"
+  fi
+  [ -x "$SGATE_SLURM/sbin/slurmctld" ] || die "--slurm: there is no $SGATE_SLURM/sbin/slurmctld"
+  [ -f "$SGATE_SLURM_SOURCE/META" ] || die "--slurm-source: $SGATE_SLURM_SOURCE has no META file"
+  choose_build
+}
+
 # unpack_packages SET NAME...: unpack packages, and what they lack here, under the cache.
 # scripts/sandbox shows them in place, so no maintainer script ever adds a user or a service.
 unpack_packages() {
@@ -95,8 +134,12 @@ unpack_packages() {
 # The daemons of a private cluster, at the version that the plugins are built for.
 unpack_cluster() {
   local version daemon
-  version=$(slurm_package_version)
   install_packages python3 iproute2 procps
+  if [ -n "${SGATE_SLURM:-}" ]; then
+    unpack_packages services munge mariadb-server mariadb-server-core mariadb-client-core
+    return
+  fi
+  version=$(slurm_package_version)
   unpack_packages cluster munge mariadb-server mariadb-server-core mariadb-client-core \
     {slurmctld,slurmd,slurmdbd,slurmrestd,slurm-client}"=$version" \
     slurm-wlm-{basic-plugins,mysql-plugin}"=$version"

@@ -6,6 +6,7 @@
 
 #include "job_submit/slurmctld_api.hpp"
 #include "slurm/cluster_builder.hpp"
+#include "slurm/coverage.hpp"
 
 namespace sgate::controller {
 namespace {
@@ -16,18 +17,37 @@ template <class Visit>
 void for_each_node(Visit visit) {
   for (int index = 0; index < node_record_count; ++index) {
     const node_record_t* const node = node_record_table_ptr[index];
-    if (node != nullptr && node->name != nullptr)
-      visit(static_cast<std::size_t>(index), slurm::node_fields(*node, node->tot_sockets));
+    if (node != nullptr && node->name != nullptr) visit(static_cast<std::size_t>(index), *node);
   }
+}
+
+slurm::NodeFields fields_of(const node_record_t& node) {
+  slurm::NodeFields fields = slurm::node_fields(node, node.tot_sockets);
+  for (const gres_state_t* gres :
+       slurm::items_of<gres_state_t>(node.gres != nullptr ? node.gres_list : nullptr)) {
+    fields.gres_flags |= gres->config_flags;
+    if ((gres->config_flags & slurm::kExplicitGres) != 0)
+      fields.explicit_gres.append(slurm::as_text(gres->gres_name)) += ',';
+  }
+  return fields;
 }
 
 // last_node_update moves with every job that starts, so only the content tells of a real change.
 std::uint64_t digest_nodes() {
   std::uint64_t digest = 0;
-  for_each_node([&](std::size_t index, const slurm::NodeFields& node) {
-    const std::array<Count, 8> figures{index,        node.sockets, node.cores_per_socket,
-                                       node.threads, node.cpus,    node.usable_cpus,
-                                       node.memory,  node.tmp_disk};
+  for_each_node([&](std::size_t index, const node_record_t& record) {
+    const slurm::NodeFields node = slurm::node_fields(record, record.tot_sockets);
+    // The controller learns the flags of a node's GRES when its slurmd registers.
+    const std::array<Count, 9> figures{
+        index,
+        node.sockets,
+        node.cores_per_socket,
+        node.threads,
+        node.cpus,
+        node.usable_cpus,
+        node.memory,
+        node.tmp_disk,
+        record.gres != nullptr ? static_cast<Count>(record.slurmd_start_time) : 0};
     digest = XXH3_64bits_withSeed(figures.data(), sizeof figures, digest);
     digest = XXH3_64bits_withSeed(node.gres.data(), node.gres.size(), digest);
     digest = XXH3_64bits_withSeed(node.features.data(), node.features.size(), digest);
@@ -35,61 +55,104 @@ std::uint64_t digest_nodes() {
   return digest;
 }
 
-Cluster read_cluster() {
+std::vector<std::size_t> nodes_in(bitstr_t* bitmap) {
+  std::vector<std::size_t> nodes;
+  const bitoff_t first = bitmap != nullptr ? bit_ffs(bitmap) : -1;
+  const bitoff_t last =
+      first >= 0 ? std::min<bitoff_t>(bit_fls(bitmap), node_record_count - 1) : -2;
+  for (bitoff_t index = first; index <= last; ++index) {
+    if (bit_test(bitmap, index) && node_record_table_ptr[index] != nullptr)
+      nodes.push_back(static_cast<std::size_t>(index));
+  }
+  return nodes;
+}
+
+// Two partitions with the same key have the same nodes. Slurm keeps `nodes` as a ranged list.
+std::string key_of_nodes(const part_record_t& partition) {
+  return fmt::format("{} {}", partition.total_nodes, slurm::as_text(partition.nodes));
+}
+
+}  // namespace
+
+// Sorting a large partition's nodes into kinds is the dear part, so that is done once for each set.
+void ClusterCache::rebuild(Nodes nodes) {
   std::vector<std::string> tres_names;
   for (std::uint32_t id = 0; assoc_mgr_tres_name_array != nullptr && id < g_tres_count; ++id)
     tres_names.emplace_back(slurm::as_text(assoc_mgr_tres_name_array[id]));
   slurm::ClusterBuilder builder(slurm_conf, std::move(tres_names),
                                 static_cast<std::size_t>(node_record_count));
-  for_each_node(
-      [&](std::size_t index, const slurm::NodeFields& node) { builder.add_node(index, node); });
+  if (nodes == Nodes::Same) {
+    builder.keep_nodes(*cluster_);
+  } else {
+    partition_with_nodes_.clear();
+    for_each_node([&](std::size_t index, const node_record_t& node) {
+      builder.add_node(index, fields_of(node));
+    });
+  }
 
+  std::unordered_map<std::string, std::size_t> built;
   for (const part_record_t* partition : slurm::items_of<part_record_t>(part_list)) {
-    std::vector<std::size_t> nodes;
-    const bitoff_t slots =
-        partition->node_bitmap != nullptr
-            ? std::min<bitoff_t>(bit_size(partition->node_bitmap), node_record_count)
-            : 0;
-    for (bitoff_t index = 0; index < slots; ++index) {
-      if (bit_test(partition->node_bitmap, index) && node_record_table_ptr[index] != nullptr)
-        nodes.push_back(static_cast<std::size_t>(index));
-    }
     partition_info_t fields = slurm::partition_fields(*partition);
     fields.flags &= ~PART_FLAG_DEFAULT;
     if (partition == default_part_loc) fields.flags |= PART_FLAG_DEFAULT;
-    builder.add_partition(fields, nodes);
+    const auto [own, is_first] =
+        built.try_emplace(key_of_nodes(*partition), builder.partitions().size());
+    const auto earlier = partition_with_nodes_.find(own->first);
+    if (earlier != partition_with_nodes_.end()) {
+      builder.add_partition(fields, cluster_->partitions[earlier->second]);
+    } else if (!is_first) {
+      builder.add_partition(fields, builder.partitions()[own->second]);
+    } else {
+      builder.add_partition(fields, nodes_in(partition->node_bitmap));
+    }
   }
-  return builder.finish();
+  Cluster cluster = builder.finish();
+  cluster.generation = generation_;
+  cluster_ = std::make_shared<const Cluster>(std::move(cluster));
+  partition_with_nodes_ = std::move(built);
 }
 
-}  // namespace
-
-std::shared_ptr<const Cluster> ClusterCache::current() { return get(kSecondsBetweenWalks); }
-
-std::shared_ptr<const Cluster> ClusterCache::verified() { return get(0); }
-
-std::shared_ptr<const Cluster> ClusterCache::get(std::time_t seconds_between_checks) {
+std::shared_ptr<const Cluster> ClusterCache::current() {
   const std::lock_guard lock(mutex_);
   const std::time_t now = std::time(nullptr);
   // Slurm's update times count whole seconds, so a change in the second of the last read may be
   // newer than that read.
-  bool stale = !cluster_ || std::max(slurm_conf.last_update, last_part_update) >= built_at_ ||
-               now < built_at_ || tres_count_ != g_tres_count ||
-               cluster_->group_of_node.size() != static_cast<std::size_t>(node_record_count);
-  if (stale || (last_node_update >= nodes_checked_at_ &&
-                now - nodes_checked_at_ >= seconds_between_checks)) {
-    const std::uint64_t digest = digest_nodes();
-    if (stale || digest != node_digest_) {
-      Cluster cluster = read_cluster();
-      cluster.generation = ++generations_;
-      cluster_ = std::make_shared<const Cluster>(std::move(cluster));
-      built_at_ = now;
-      tres_count_ = g_tres_count;
-    }
-    node_digest_ = digest;
+  const bool reconfigured =
+      !cluster_ || slurm_conf.last_update >= built_at_ || now < built_at_ ||
+      cluster_->group_of_node.size() != static_cast<std::size_t>(node_record_count);
+  const bool stale = reconfigured || last_part_update >= built_at_ || tres_count_ != g_tres_count;
+  std::uint64_t digest = node_digest_;
+  if (reconfigured || (last_node_update >= nodes_checked_at_ &&
+                       (stale || now - nodes_checked_at_ >= kSecondsBetweenWalks))) {
+    digest = digest_nodes();
     nodes_checked_at_ = now;
   }
+  // A reconfigure may change the settings that are kept with the nodes, such as MaxNodeCount.
+  const bool same_nodes =
+      cluster_ && digest == node_digest_ && configured_at_ == slurm_conf.last_update &&
+      cluster_->group_of_node.size() == static_cast<std::size_t>(node_record_count);
+  if (!stale && same_nodes) return cluster_;
+
+  ++generation_;
+  rebuild(same_nodes ? Nodes::Same : Nodes::Changed);
+  built_at_ = now;
+  configured_at_ = slurm_conf.last_update;
+  tres_count_ = g_tres_count;
+  node_digest_ = digest;
   return cluster_;
+}
+
+bool ClusterCache::has_newer_nodes(const Cluster& cluster) {
+  const std::lock_guard lock(mutex_);
+  if (cluster.generation != generation_) return true;
+  if (last_node_update < nodes_checked_at_) return false;
+  const std::time_t now = std::time(nullptr);
+  if (digest_nodes() == node_digest_) {
+    nodes_checked_at_ = now;
+    return false;
+  }
+  nodes_checked_at_ = 0;
+  return true;
 }
 
 std::optional<std::string> ClusterCache::recent_default_account(std::uint32_t uid) {

@@ -15,8 +15,8 @@ class ClusterCache {
  public:
   // Follows the configuration and partitions at once, and `scontrol update node` within seconds.
   std::shared_ptr<const Cluster> current();
-  // Follows the nodes at once too. A refusal must not rest on old hardware.
-  std::shared_ptr<const Cluster> verified();
+  // Whether current() would now give other nodes. A refusal must not rest on old hardware.
+  bool has_newer_nodes(const Cluster& cluster);
 
   // The ids of the user's associations. They serve advice alone, and may lag by seconds.
   std::vector<std::uint32_t> association_ids(std::uint32_t uid);
@@ -26,12 +26,14 @@ class ClusterCache {
   void note_default_account(std::uint32_t uid, std::string_view account);
 
  private:
-  std::shared_ptr<const Cluster> get(std::time_t seconds_between_checks);
+  enum class Nodes { Same, Changed };
+  void rebuild(Nodes nodes);
 
   std::mutex mutex_;
   std::shared_ptr<const Cluster> cluster_;
-  std::time_t built_at_ = 0, nodes_checked_at_ = 0;
-  Count generations_ = 0;
+  std::time_t built_at_ = 0, nodes_checked_at_ = 0, configured_at_ = 0;
+  Count generation_ = 0;
+  std::unordered_map<std::string, std::size_t> partition_with_nodes_;  // a position in cluster_
   std::uint64_t node_digest_ = 0;
   std::size_t tres_count_ = 0;
 

@@ -4,6 +4,7 @@
 #include "core/output/protocol.hpp"
 #include "core/policy/parser.hpp"
 #include "core/util/strings.hpp"
+#include "job_submit/variables.hpp"
 
 namespace sgate::controller {
 namespace {
@@ -12,47 +13,6 @@ using slurm::as_text;
 
 constexpr std::string_view kOnceOption = "_SLURM_SPANK_OPTION_sgate_once";
 constexpr std::string_view kExportedOnceOption = "SLURM_SPANK__SLURM_SPANK_OPTION_sgate_once";
-
-// One of a job's lists of NAME=value strings, which Slurm owns.
-class Variables {
- public:
-  Variables(char**& items, std::uint32_t& count) : items_(items), count_(count) {}
-
-  [[nodiscard]] bool has_one_like(std::string_view start) const {
-    return std::any_of(items_, items_ + count_,
-                       [&](const char* item) { return begins(item, start); });
-  }
-
-  // Removes all of that name, and returns the last value.
-  std::optional<std::string> take(std::string_view name) {
-    std::optional<std::string> value;
-    for (std::uint32_t i = 0; i < count_;) {
-      const char* const item = items_[i];
-      if (!begins(item, name) || item[name.size()] != '=') {
-        ++i;
-        continue;
-      }
-      value = item + name.size() + 1;
-      xfree(items_[i]);
-      std::rotate(items_ + i, items_ + i + 1, items_ + count_--);
-    }
-    return value;
-  }
-
-  void add(const std::string& item) {
-    xrecalloc(items_, count_ + 2, sizeof(char*));
-    items_[count_++] = xstrdup(item.c_str());
-  }
-
- private:
-  // This does not measure the item, which may be megabytes long.
-  static bool begins(const char* item, std::string_view start) {
-    return item != nullptr && std::mismatch(start.begin(), start.end(), item).first == start.end();
-  }
-
-  char**& items_;
-  std::uint32_t& count_;
-};
 
 void replace(char*& field, const std::string& text) {
   xfree(field);
@@ -63,8 +23,9 @@ void exclude_kinds(job_desc_msg_t& job, std::string_view excluded_before,
                    const std::vector<std::size_t>& kinds, const Cluster& cluster) {
   bitstr_t* nodes = bit_alloc(node_record_count);
   for (std::size_t index = 0; index < cluster.group_of_node.size(); ++index) {
-    const bool excluded = node_record_table_ptr[index] != nullptr &&
-                          has(kinds, cluster.groups[cluster.group_of_node[index]].kind);
+    const bool excluded =
+        node_record_table_ptr[index] != nullptr &&
+        std::ranges::binary_search(kinds, cluster.groups[cluster.group_of_node[index]].kind);
     if (excluded) bit_set(nodes, static_cast<bitoff_t>(index));
   }
   char* names = bitmap2node_name(nodes);
@@ -125,17 +86,20 @@ std::vector<std::string> take_once_hashes(job_desc_msg_t& job,
       once_hashes.push_back(once_hash_of_attempt(*attempt));
     environment.take(kStepRulesVariable);
   }
-  spank.take(kUsageTagVariable);
+  for (const auto name : {kUsageTagVariable, kOwnMaxNodesVariable, kTrialSizeVariable})
+    spank.take(name);
   return once_hashes;
 }
 
-void write_rewrite(job_desc_msg_t& job, const Request& before, const Rewrite& rewrite,
+void write_rewrite(job_desc_msg_t& job, const Request& before, const Answer& answer,
                    const Cluster& cluster) {
+  const Rewrite& rewrite = answer.rewrite;
   const auto write = []<class Field>(Field& field, std::optional<Count> value) {
     if (value) field = static_cast<Field>(*value);
   };
   write(job.min_nodes, rewrite.min_nodes);
   write(job.max_nodes, rewrite.max_nodes);
+  write(job.max_nodes, answer.enforcing_max_nodes);
   write(job.min_cpus, rewrite.min_cpus);
   write(job.ntasks_per_node, rewrite.tasks_per_node);
   write(job.pn_min_cpus, rewrite.mincpus);
@@ -145,11 +109,29 @@ void write_rewrite(job_desc_msg_t& job, const Request& before, const Rewrite& re
   // Slurm would otherwise work the task count out from the room that was added for padding.
   if (rewrite.tasks_per_node && job.num_tasks == NO_VAL && job.min_nodes != NO_VAL)
     job.num_tasks = static_cast<std::uint32_t>(before.tasks.value_or(job.min_nodes));
-  if (rewrite.use_min_nodes) job.bitflags |= USE_MIN_NODES;
+
   if (rewrite.socket_distribution) write_distribution(job, *rewrite.socket_distribution);
   if (!rewrite.excluded_kinds.empty())
     exclude_kinds(job, before.excluded_nodes, rewrite.excluded_kinds, cluster);
   if (rewrite.partitions) replace(job.partition, *rewrite.partitions);
+}
+
+void write_size_marks(Variables spank, std::uint64_t& flags, const Request& before,
+                      const Answer& answer) {
+  if (answer.voids_max_nodes && spank.take(kOwnMaxNodesVariable))
+    flags &= ~static_cast<std::uint64_t>(USE_MIN_NODES);
+  if (answer.voids_max_nodes) spank.take(kTrialSizeVariable);
+  // Where Layout has fixed the node count, an update must not undo that.
+  if (!before.max_nodes && !answer.rewrite.min_nodes &&
+      (answer.rewrite.max_nodes || answer.enforcing_max_nodes)) {
+    spank.set(kOwnMaxNodesVariable, "1");
+    // Given a maximum, Slurm would take as many nodes as it can. With --spread-job it does so
+    // anyway.
+    if (!before.spread_job || !before.tasks) flags |= USE_MIN_NODES;
+  }
+  if (answer.rewrite.use_min_nodes) flags |= USE_MIN_NODES;
+  if (const auto& size = answer.trial_size)
+    spank.set(kTrialSizeVariable, fmt::format("{},{}", size->nodes, size->cores));
 }
 
 void write_marks_and_rules(job_desc_msg_t& job, const Answer& answer, const Policy& policy) {
@@ -171,6 +153,9 @@ void write_marks_and_rules(job_desc_msg_t& job, const Answer& answer, const Poli
     words += fmt::format("{}{}={}", words.empty() ? "" : " ", row.name,
                          format_setting(key, rules.setting(key)));
   }
+  // A node whose own line is faulty falls back to Mode=log, which must not switch these rules off.
+  if (!words.empty() && !contains(words, "Mode="))
+    words += " Mode=" + format_setting(Key::Mode, rules.setting(Key::Mode));
   if (!words.empty() && job.script != nullptr && job.env_size > 0)
     Variables(job.environment, job.env_size).add(fmt::format("{}={}", kStepRulesVariable, words));
 }

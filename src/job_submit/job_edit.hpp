@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/gate/gate.hpp"
-#include "job_submit/slurmctld_api.hpp"
+#include "job_submit/variables.hpp"
 
 namespace sgate::controller {
 
@@ -14,8 +14,12 @@ std::string default_once_hash(const job_desc_msg_t& job);
 std::vector<std::string> take_once_hashes(job_desc_msg_t& job,
                                           const std::string& first_components_hash);
 
-void write_rewrite(job_desc_msg_t& job, const Request& before, const Rewrite& rewrite,
+void write_rewrite(job_desc_msg_t& job, const Request& before, const Answer& answer,
                    const Cluster& cluster);
+// Notes who set the job's max_nodes, and its size under a trial. An update can carry neither
+// variables nor flags, so for one these are the job record's own.
+void write_size_marks(Variables spank, std::uint64_t& flags, const Request& before,
+                      const Answer& answer);
 void write_marks_and_rules(job_desc_msg_t& job, const Answer& answer, const Policy& policy);
 
 }  // namespace sgate::controller

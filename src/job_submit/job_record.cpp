@@ -1,8 +1,31 @@
 #include "job_submit/job_record.hpp"
 
+#include <xxhash.h>
+
 #include "slurm/job.hpp"
 
 namespace sgate::controller {
+namespace {
+
+using Desc = job_desc_msg_t;
+
+// Calls `visit` for each field that an update can change and that bears on a limit or a rule.
+template <class Visit>
+void for_each_field(Visit visit) {
+  std::apply(
+      [&](auto... fields) { (visit(fields), ...); },
+      std::tuple(&Desc::account, &Desc::partition, &Desc::qos, &Desc::reservation, &Desc::features,
+                 &Desc::prefer, &Desc::req_nodes, &Desc::exc_nodes, &Desc::licenses,
+                 &Desc::time_limit, &Desc::time_min, &Desc::min_cpus, &Desc::cpus_per_task,
+                 &Desc::pn_min_cpus, &Desc::pn_min_memory, &Desc::pn_min_tmp_disk, &Desc::min_nodes,
+                 &Desc::max_nodes, &Desc::num_tasks, &Desc::ntasks_per_node,
+                 &Desc::ntasks_per_socket, &Desc::shared, &Desc::core_spec, &Desc::sockets_per_node,
+                 &Desc::cores_per_socket, &Desc::threads_per_core, &Desc::tres_per_job,
+                 &Desc::tres_per_node, &Desc::tres_per_socket, &Desc::tres_per_task,
+                 &Desc::cpus_per_tres, &Desc::mem_per_tres, &Desc::contiguous, &Desc::req_switch));
+}
+
+}  // namespace
 
 job_desc_msg_t describe(const job_record_t& job) {
   const auto& details = *job.details;
@@ -17,7 +40,8 @@ job_desc_msg_t describe(const job_record_t& job) {
   desc.num_tasks = details.num_tasks;
   desc.overcommit = details.overcommit;
   desc.task_dist = details.task_dist;
-  if (details.whole_node == WHOLE_NODE_REQUIRED) desc.shared = JOB_SHARED_NONE;
+  slurm::drop_implicit_max_nodes(desc);
+  if ((details.whole_node & WHOLE_NODE_REQUIRED) != 0) desc.shared = JOB_SHARED_NONE;
 
   // The orig_ fields hold the request from before Slurm adjusted it to MaxMemPerCPU.
   desc.min_cpus = details.orig_min_cpus;
@@ -28,26 +52,14 @@ job_desc_msg_t describe(const job_record_t& job) {
 }
 
 std::optional<job_desc_msg_t> updated(job_desc_msg_t job, const job_desc_msg_t& update) {
-  using Desc = job_desc_msg_t;
   Desc unset;
   slurm_init_job_desc_msg(&unset);
   bool changed = false;
-  const auto take = [&](auto... fields) {
-    const auto take_one = [&](auto field) {
-      if (update.*field == unset.*field) return;
-      job.*field = update.*field;
-      changed = true;
-    };
-    (take_one(fields), ...);
-  };
-  take(&Desc::account, &Desc::partition, &Desc::qos, &Desc::reservation, &Desc::features,
-       &Desc::prefer, &Desc::req_nodes, &Desc::exc_nodes, &Desc::licenses, &Desc::time_limit,
-       &Desc::time_min, &Desc::min_cpus, &Desc::cpus_per_task, &Desc::pn_min_cpus,
-       &Desc::pn_min_memory, &Desc::pn_min_tmp_disk, &Desc::min_nodes, &Desc::max_nodes,
-       &Desc::num_tasks, &Desc::ntasks_per_node, &Desc::ntasks_per_socket, &Desc::shared,
-       &Desc::core_spec, &Desc::sockets_per_node, &Desc::cores_per_socket, &Desc::threads_per_core,
-       &Desc::tres_per_job, &Desc::tres_per_node, &Desc::tres_per_socket, &Desc::tres_per_task,
-       &Desc::cpus_per_tres, &Desc::mem_per_tres);
+  for_each_field([&](auto field) {
+    if (update.*field == unset.*field) return;
+    job.*field = update.*field;
+    changed = true;
+  });
   if (!changed) return std::nullopt;
 
   // More nodes bring a task each; more tasks alone bring no CPUs.
@@ -60,6 +72,36 @@ std::optional<job_desc_msg_t> updated(job_desc_msg_t job, const job_desc_msg_t& 
   }
   return job;
 }
+
+std::uint64_t digest_of(const job_desc_msg_t& job) {
+  constexpr std::uint64_t kSizeFlags = USE_MIN_NODES | SPREAD_JOB | GRES_ENFORCE_BIND;
+  std::uint64_t digest = 0;
+  const auto take = [&]<class Value>(Value value) {
+    if constexpr (std::is_pointer_v<Value>) {
+      const std::string_view text = slurm::as_text(value);
+      digest = XXH3_64bits_withSeed(text.data(), text.size(), digest + 1);
+    } else {
+      digest = XXH3_64bits_withSeed(&value, sizeof value, digest);
+    }
+  };
+  for_each_field([&](auto field) { take(job.*field); });
+  for (const Count value :
+       std::initializer_list<Count>{job.bitflags & kSizeFlags, job.overcommit, job.task_dist,
+                                    job.ntasks_per_core, job.ntasks_per_tres})
+    take(value);
+  return digest;
+}
+
+std::optional<std::string_view> spank_variable(const job_record_t& job, std::string_view name) {
+  for (std::uint32_t i = 0; i < job.spank_job_env_size; ++i) {
+    const std::string_view variable = slurm::as_text(job.spank_job_env[i]);
+    if (variable.starts_with(name) && variable.substr(name.size()).starts_with('='))
+      return variable.substr(name.size() + 1);
+  }
+  return std::nullopt;
+}
+
+bool has_time_from_limits(const job_record_t& job) { return job.limit_set.time == 1; }
 
 std::uint32_t pending_tasks(const job_record_t& job) {
   return job.array_recs != nullptr && IS_JOB_PENDING((&job))

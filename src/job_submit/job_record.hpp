@@ -11,6 +11,15 @@ job_desc_msg_t describe(const job_record_t& job);
 // The job as it will be after the update; empty if nothing changes that bears on a limit.
 std::optional<job_desc_msg_t> updated(job_desc_msg_t job, const job_desc_msg_t& update);
 
+// Equal for descriptions that come to the same request.
+std::uint64_t digest_of(const job_desc_msg_t& job);
+
+// One of the gate's marks in the job's SPANK environment.
+std::optional<std::string_view> spank_variable(const job_record_t& job, std::string_view name);
+
+// Whether Slurm, not the user, chose the job's time limit from a MaxWall.
+bool has_time_from_limits(const job_record_t& job);
+
 // How many jobs the record stands for.
 std::uint32_t pending_tasks(const job_record_t& job);
 

@@ -55,20 +55,34 @@ std::optional<std::string_view> LiveView::reservation_partition(std::string_view
   return reservation->part_ptr != nullptr ? as_text(reservation->part_ptr->name) : "";
 }
 
+bool LiveView::has_core_reservations() {
+  return find_in<slurmctld_resv_t>(resv_list, [](const auto& reservation) {
+           return reservation.core_bitmap != nullptr;
+         }) != nullptr;
+}
+
 std::optional<std::vector<std::size_t>> LiveView::nodes(std::string_view hostlist) {
-  return slurm::node_indices(hostlist, cluster().group_of_node.size(),
-                             [](char* name) -> std::optional<std::size_t> {
-                               const node_record_t* const node = find_node_record2(name);
-                               if (node == nullptr) return std::nullopt;
-                               return node->index;
-                             });
+  // Each trial of a fix resolves the request anew, and a list can have thousands of nodes.
+  const auto [known, is_new] = hostlists_.try_emplace(std::string(hostlist));
+  if (!is_new) return known->second;
+  return known->second = slurm::node_indices(hostlist, cluster().group_of_node.size(),
+                                             [](char* name) -> std::optional<std::size_t> {
+                                               const node_record_t* const node =
+                                                   find_node_record2(name);
+                                               if (node == nullptr) return std::nullopt;
+                                               return node->index;
+                                             });
 }
 
 std::optional<Count> LiveView::licenses(std::string_view name) {
   // A hierarchical resource has several entries of one name.
   Count total = 0;
-  for (const auto* license : slurm::items_of<licenses_t>(cluster_licenses()))
-    total = add(total, as_text(license->name) == name ? license->total : 0);
+  // slurmdbd's updates free entries under no lock that a hook holds, so the list's own lock is
+  // kept.
+  find_in<licenses_t>(cluster_licenses(), [&](const licenses_t& license) {
+    total = add(total, as_text(license.name) == name ? license.total : 0);
+    return false;
+  });
   if (total == 0) return std::nullopt;  // with allow_zero_lic, such a job only waits
   return total;
 }

@@ -1,6 +1,8 @@
 // A UserView over the controller's own memory. It lives inside one hook, under an AccountingLock.
 #pragma once
 
+#include <map>
+
 #include "job_submit/cluster_cache.hpp"
 #include "slurm/record_view.hpp"
 
@@ -22,6 +24,7 @@ class LiveView : public slurm::RecordView {
 
   std::string_view default_account() override;
   bool is_federated() override;
+  bool has_core_reservations() override;
   bool has_accounting() override;
   bool in_allowed_group(const Partition& partition) override;
   std::optional<std::string_view> reservation_partition(std::string_view name) override;
@@ -41,6 +44,7 @@ class LiveView : public slurm::RecordView {
   ClusterCache& cache_;
   bool uses_cache_;
   std::optional<std::string> cached_account_;
+  std::map<std::string, std::optional<std::vector<std::size_t>>> hostlists_;
 };
 
 }  // namespace sgate::controller

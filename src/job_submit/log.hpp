@@ -1,26 +1,30 @@
 // slurmctld's log, and the guard that keeps exceptions out of its C code.
 #pragma once
 
-#include <atomic>
 #include <exception>
 #include <string>
+
+#include "core/util/step_budget.hpp"
+#include "core/util/token_bucket.hpp"
 
 namespace sgate::controller {
 
 void log_info(const std::string& line);
 void log_error(const std::string& line);
-void log_fault(const char* task, const char* cause) noexcept;
+// These two are counted where they happen, and log_counts() sums them up at most every ten seconds,
+// so that neither can flood the log. Only the first fault of such a period is logged by itself.
+void count_fault(const char* task, const char* cause) noexcept;
+void count_out_of_steps(const StepBudget& steps, std::uint32_t uid);
+void log_counts(Instant now);
 
-// Each place that calls this logs its first fault only, so that one cannot flood the log.
-template <class Work>
-void guarded(const char* task, Work work) noexcept {
-  static std::atomic<bool> logged = false;
+template <class Call>
+void guarded(const char* task, Call call) noexcept {
   try {
-    work();
+    call();
   } catch (const std::exception& fault) {
-    if (!logged.exchange(true)) log_fault(task, fault.what());
+    count_fault(task, fault.what());
   } catch (...) {
-    if (!logged.exchange(true)) log_fault(task, "unknown exception");
+    count_fault(task, "unknown exception");
   }
 }
 

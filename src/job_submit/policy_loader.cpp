@@ -97,6 +97,14 @@ void PolicyLoader::load(Reading reading) {
     return paths_;
   }();
   os::LoadedPolicy loaded = os::load_policy(paths.plugstack);
+  auto saved = has_good_policy_ ? std::nullopt : os::restore_policy(paths.saved);
+  // A file that is gone for a moment, as on a lost mount, must not turn a trial into the defaults.
+  const std::string last_source = saved ? saved->text.source : last_source_;
+  if (loaded.text.source.empty() && loaded.problems.empty() && os::file_is_gone(last_source)) {
+    loaded.problems.push_back(
+        fmt::format("{}: the file with sgate's line is gone; to use the defaults, leave it empty",
+                    last_source));
+  }
   const std::string text =
       fmt::format("{} {} {} {}", loaded.text.source, fmt::join(loaded.text.arguments, " "),
                   loaded.text.rules, fmt::join(loaded.problems, " "));
@@ -105,25 +113,29 @@ void PolicyLoader::load(Reading reading) {
   for (const std::string& problem : loaded.problems) log_error(problem);
   for (const std::string& warning : first_lines(loaded.warnings)) log_info("warning: " + warning);
 
-  std::string_view origin;
+  std::string description;
   if (loaded.problems.empty()) {
     guarded("saving the policy", [&] { os::save_policy(loaded.text, paths.saved); });
-  } else {
-    auto saved = has_good_policy_ ? std::nullopt : os::restore_policy(paths.saved);
-    if (!saved)
-      return log_info(fmt::format("policy in force: {}, as the new one is faulty",
-                                  has_good_policy_ ? "the last good one" : "the defaults"));
+    description = describe(loaded);
+    has_good_policy_ = true;
+  } else if (has_good_policy_) {
+    return log_info("policy in force: the last good one, as the new one is faulty");
+  } else if (saved) {
     loaded = std::move(*saved);
-    origin = "the last good one, as the new one is faulty: ";
+    description = "the last good one, as the new one is faulty: " + describe(loaded);
+    has_good_policy_ = true;
+  } else {
+    loaded = os::load_policy_for_a_fault();
+    description =
+        "the defaults with mode=log, as the new one is faulty and there is no last good one";
   }
-  const std::string description = describe(loaded);
-  has_good_policy_ = true;
+  last_source_ = loaded.text.source;
   auto policy = std::make_shared<const Policy>(std::move(loaded.policy));
   {
     const std::lock_guard lock(mutex_);
     policy_.swap(policy);
   }
-  log_info(fmt::format("policy in force: {}{}", origin, description));
+  log_info("policy in force: " + description);
 }
 
 }  // namespace sgate::controller

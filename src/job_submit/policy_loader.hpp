@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "core/policy/policy.hpp"
+#include "system/policy_files.hpp"
 
 namespace sgate::controller {
 
@@ -36,13 +36,14 @@ class PolicyLoader {
   void load(Reading reading);
 
   std::mutex mutex_;  // guards the next three
-  std::shared_ptr<const Policy> policy_ = std::make_shared<Policy>();
+  std::shared_ptr<const Policy> policy_ =
+      std::make_shared<Policy>(os::load_policy_for_a_fault().policy);
   Paths paths_;
   std::time_t paths_read_at_ = 0;
 
-  std::mutex loading_;  // guards the next two
+  std::mutex loading_;  // guards the next three
   bool has_good_policy_ = false;
-  std::string last_text_;
+  std::string last_text_, last_source_;
 
   std::atomic<bool> started_ = false, active_ = false, paths_moved_ = false;
 };

@@ -1,59 +1,65 @@
 // Finds a user's jobs, and the job with a mark, without a walk over the queue for each submission.
 #pragma once
 
-#include <ctime>
+#include <deque>
 #include <unordered_map>
 
 #include "core/gate/in_flight.hpp"
+#include "core/gate/queued_sums.hpp"
 #include "core/model/user_view.hpp"
-#include "job_submit/slurmctld_api.hpp"
+#include "job_submit/new_jobs.hpp"
 
 namespace sgate::controller {
 
 // Built on first use. The lock of InFlightJobs guards it.
-struct QueueIndex {
-  struct Entry {
-    std::uint32_t id = 0;
-    std::uint32_t pending_tasks = 0;  // of an array, when it was seen
-  };
+class QueueIndex {
+ public:
+  // Indexes the new jobs if that is cheap, and returns whether it was.
+  bool follow();
+  // Indexes them in any case.
+  void catch_up();
+  // An update holds slurmctld's write lock on jobs, so no other hook is running.
+  void note_update(const job_record_t& job);
 
-  std::unordered_map<std::uint32_t, std::vector<Entry>> by_user;
-  std::unordered_map<std::uint64_t, std::uint32_t> by_mark;  // by digest
-  // Of the pending jobs of users with a summed cap. An update or other hardware voids them.
-  std::unordered_map<std::uint32_t, NodesAndCores> sizes;
-  Count sizes_generation = 0;
-  std::size_t entries = 0;
-  std::uint32_t highest_id = 0;
-  std::time_t built_for = -1;  // slurm_conf.last_update, which also moves on a takeover
+  std::optional<std::uint32_t> job_marked(std::uint32_t uid, const std::string& mark);
+  QueuedSums& sums_of(std::uint32_t uid) { return by_user_[uid]; }
 
-  // For an update. That holds slurmctld's write lock on jobs, so no other hook is running.
-  void forget_size(std::uint32_t job) { sizes.erase(job); }
+  NewJobs new_jobs;
+
+ private:
+  void add_marks(const job_record_t& job, std::time_t tags_since);
+
+  std::unordered_map<std::uint32_t, QueuedSums> by_user_;
+  std::unordered_map<std::uint64_t, std::uint32_t> by_mark_;  // by digest
+  std::deque<std::uint64_t> marks_to_check_;                  // for whether their jobs are gone
+  std::time_t built_for_ = -1;  // slurm_conf.last_update, which also moves on a takeover
 };
+
+// How many of a user's known jobs one decision looks at again.
+enum class Recount : std::size_t { Usual = 1024, BeforeRefusal = 8192 };
 
 // The queue as one hook sees it, under the job lock.
 class LiveQueue : public Queue {
  public:
   // `updated` is a job whose own usage is left out.
-  LiveQueue(QueueIndex& index, UserView& view, const job_record_t* updated = nullptr)
-      : index_(index), view_(view), updated_(updated) {}
+  LiveQueue(QueueIndex& index, UserView& view, Recount recount, const job_record_t* updated)
+      : index_(index), view_(view), recount_(recount), updated_(updated) {}
 
-  void catch_up() override;
-  void rescan() override;
-  [[nodiscard]] std::size_t size() const override;
-  std::optional<std::uint32_t> job_marked(std::uint32_t uid, const std::string& mark) override;
+  void catch_up() override { index_.catch_up(); }
+  std::optional<std::uint32_t> job_marked(std::uint32_t uid, const std::string& mark) override {
+    return index_.job_marked(uid, mark);
+  }
   std::vector<QueuedUsage> usage(std::uint32_t uid) override;
 
- private:
-  bool build_if_stale();
-  void add(const job_record_t& job);
-  NodesAndCores known_size(const job_record_t& job);
+  // Whether usage() may have counted too much, since it could not look at every job.
+  [[nodiscard]] bool may_lag() const { return may_lag_; }
 
+ private:
   QueueIndex& index_;
   UserView& view_;
+  Recount recount_;
   const job_record_t* updated_;
+  bool may_lag_ = false;
 };
-
-// What the job has, or the most that it can get.
-NodesAndCores nodes_and_cores_of(const job_record_t& job, UserView& view);
 
 }  // namespace sgate::controller

@@ -12,9 +12,15 @@
 extern "C" {
 #include <config.h>
 #include <src/common/assoc_mgr.h>
+#include <src/common/cron.h>
 #include <src/common/node_conf.h>
 #include <src/common/read_config.h>
 #include <src/common/xstring.h>
+#if __has_include(<src/interfaces/gres.h>)
+#include <src/interfaces/gres.h>
+#else
+#include <src/common/gres.h>
+#endif
 #include <src/slurmctld/fed_mgr.h>
 #include <src/slurmctld/licenses.h>
 #include <src/slurmctld/reservation.h>
@@ -63,15 +69,25 @@ inline char* requested_qos(const job_record_t& job) {
   return job.qos_ptr != nullptr ? job.qos_ptr->name : nullptr;
 }
 
-// Where RPCs run on pooled threads, no thread's exit shows that one is over, but this can.
-inline bool is_only_rpc() {
-#if SGATE_SLURM_AT_LEAST(24, 11)
-  return __atomic_load_n(&slurmctld_config.server_thread_count, __ATOMIC_RELAXED) == 1 &&
-         slurm::as_text(slurm_conf.slurmctld_params).find("enable_rpc_queue") ==
-             std::string_view::npos;
+// Where RPCs run on pooled threads, no thread's exit shows that one is over, but this count can.
+inline std::uint32_t rpcs_under_way() {
+  return __atomic_load_n(&slurmctld_config.server_thread_count, __ATOMIC_RELAXED);
+}
+
+// Whether rpcs_under_way() can be trusted. It leaves out the RPCs that wait in enable_rpc_queue.
+inline bool counts_all_rpcs() {
+  return SGATE_SLURM_AT_LEAST(24, 11) &&
+         xstrcasestr(slurm_conf.slurmctld_params, "enable_rpc_queue") == nullptr;
+}
+
+// The id of a job that another cluster of a federation sends, or that root chooses.
+inline std::optional<std::uint32_t> chosen_job_id(const job_desc_msg_t& job) {
+#if SGATE_SLURM_AT_LEAST(25, 11)
+  const std::uint32_t id = job.step_id.job_id;
 #else
-  return false;
+  const std::uint32_t id = job.job_id;
 #endif
+  return id != NO_VAL && id != 0 ? std::optional(id) : std::nullopt;
 }
 
 // Holds assoc_mgr's read locks. It must be the only taker on its thread: they do not nest.

@@ -64,6 +64,14 @@ inline Count run_minutes(const slurmdb_used_limits_t& used, TresIndex resource) 
 #endif
 }
 
+inline int load_all_steps(job_step_info_response_msg_t** reply, std::uint16_t flags) {
+#if SGATE_SLURM_AT_LEAST(25, 11)
+  return slurm_get_job_steps(nullptr, reply, flags);
+#else
+  return slurm_get_job_steps(0, NO_VAL, NO_VAL, reply, flags);
+#endif
+}
+
 // 0x160508 is "22.05.8".
 inline std::string release(std::uint32_t number) {
   return fmt::format("{}.{:02}.{}", SLURM_VERSION_MAJOR(number), SLURM_VERSION_MINOR(number),

@@ -6,9 +6,14 @@
 #include "core/model/request.hpp"
 #include "core/util/strings.hpp"
 #include "slurm/behaviour.hpp"
+#include "slurm/coverage.hpp"
 
 namespace sgate::slurm {
 namespace {
+
+// AllowSpecResourcesUsage in conf_flags, and MAX_TRES_GRES in priority_flags. Their names differ
+// between releases, or are missing.
+constexpr unsigned kJobsSetCoreSpec = 1U << 3U, kMaxTresGres = 1U << 11U;
 
 MaybeUnlimited maybe_unlimited(std::uint32_t value) {
   return value >= NO_VAL ? MaybeUnlimited::unlimited() : MaybeUnlimited(value);
@@ -65,6 +70,8 @@ NodeKind read_kind(const NodeFields& node) {
   kind.memory = node.memory;
   kind.tmp_disk = node.tmp_disk;
   kind.gres = read_node_gres(node.gres);
+  for (Gres& gres : kind.gres)
+    gres.comes_with_node = !is_shared_gres(gres.name) && !has(split(node.explicit_gres), gres.name);
   return kind;
 }
 
@@ -107,6 +114,9 @@ void read_allocation_settings(Partition& partition, const partition_info_t& info
                                              : Unit::Cpu;
   if (info.max_share == 0 || as_text(conf.select_type) == "select/linear")
     partition.unit = Unit::Node;
+  partition.beyond_model =
+      std::max(beyond_model(FlagsOf::Select, conf.select_type_param | info.cr_type),
+               beyond_model(FlagsOf::Partition, info.flags));
   partition.oversubscribes = (info.max_share & ~SHARED_FORCE) > 1;
   partition.counts_memory = (select & CR_MEMORY) != 0;
 
@@ -142,6 +152,10 @@ ClusterBuilder::ClusterBuilder(const slurm_conf_t& conf, std::vector<std::string
   cluster_.one_task_per_core = (conf.select_type_param & CR_ONE_TASK_PER_CORE) != 0;
   cluster_.default_dist_block = (conf.select_type_param & CR_CORE_DEFAULT_DIST_BLOCK) != 0;
   cluster_.bills_max_tres = (conf.priority_flags & PRIORITY_FLAGS_MAX_TRES) != 0;
+  cluster_.bills_all_gres = (conf.priority_flags & kMaxTresGres) != 0;
+  cluster_.select_linear = as_text(conf.select_type) == "select/linear";
+  cluster_.jobs_set_core_spec = (conf.conf_flags & kJobsSetCoreSpec) != 0;
+  cluster_.beyond_model = beyond_model(FlagsOf::Priority, conf.priority_flags);
   cluster_.preempts = conf.preempt_mode != 0;
   cluster_.private_data = {hides(PRIVATE_DATA_USAGE), hides(PRIVATE_DATA_PARTITIONS),
                            hides(PRIVATE_DATA_NODES), hides(PRIVATE_DATA_JOBS)};
@@ -153,11 +167,24 @@ ClusterBuilder::ClusterBuilder(const slurm_conf_t& conf, std::vector<std::string
   cluster_.group_of_node.resize(node_slots);
 }
 
+void ClusterBuilder::keep_nodes(const Cluster& earlier) {
+  keeps_nodes_ = true;
+  cluster_.dynamic_nodes = earlier.dynamic_nodes;
+  cluster_.beyond_model = earlier.beyond_model;
+  cluster_.kinds = earlier.kinds;
+  cluster_.feature_sets = earlier.feature_sets;
+  cluster_.groups = earlier.groups;
+  cluster_.group_of_node = earlier.group_of_node;
+}
+
 void ClusterBuilder::add_node(std::size_t index, const NodeFields& node) {
   ++nodes_;
   cluster_.dynamic_nodes |= node.dynamic;
-  const KindKey key{node.sockets,     node.cores_per_socket, node.threads,  node.cpus,
-                    node.usable_cpus, node.memory,           node.tmp_disk, node.gres};
+  cluster_.beyond_model =
+      std::max(cluster_.beyond_model, beyond_model(FlagsOf::Gres, node.gres_flags));
+  const KindKey key{node.sockets,      node.cores_per_socket, node.threads,  node.cpus,
+                    node.usable_cpus,  node.memory,           node.tmp_disk, node.gres,
+                    node.explicit_gres};
   const auto [kind, new_kind] = kinds_.try_emplace(key, cluster_.kinds.size());
   if (new_kind) cluster_.kinds.push_back(read_kind(node));
   const auto [features, new_features] =
@@ -169,8 +196,7 @@ void ClusterBuilder::add_node(std::size_t index, const NodeFields& node) {
   cluster_.group_of_node.at(index) = group->second;
 }
 
-void ClusterBuilder::add_partition(const partition_info_t& info,
-                                   const std::vector<std::size_t>& nodes) {
+Partition ClusterBuilder::read_settings(const partition_info_t& info) const {
   Partition partition;
   const auto flagged = [&](unsigned flag) { return (info.flags & flag) != 0; };
   partition.name = as_text(info.name);
@@ -196,29 +222,37 @@ void ClusterBuilder::add_partition(const partition_info_t& info,
   read_allocation_settings(partition, info, conf_);
   partition.billing_weights = read_weights(as_text(info.billing_weights_str), cluster_.tres_names);
 
+  return partition;
+}
+
+void ClusterBuilder::add_partition(const partition_info_t& info,
+                                   const std::vector<std::size_t>& nodes) {
+  if (cluster_.partitions.empty() && !keeps_nodes_) cluster_.number_shapes();
+  Partition partition = read_settings(info);
   partition.members.resize(cluster_.group_of_node.size());
-  std::map<std::size_t, Count> by_group;
+  std::vector<Count> by_group(cluster_.groups.size());
   for (const std::size_t node : nodes) {
     partition.members.at(node) = true;
     ++by_group[cluster_.group_of_node[node]];
   }
-  std::map<std::size_t, Count> by_kind;
-  for (const auto& [group, count] : by_group) {
-    partition.groups.push_back({group, count});
-    by_kind[cluster_.groups[group].kind] += count;
+  for (std::size_t group = 0; group < by_group.size(); ++group) {
+    if (by_group[group] > 0) partition.groups.push_back({group, by_group[group]});
   }
-  for (const auto& [kind, count] : by_kind) {
-    partition.kinds.push_back({kind, count});
-    partition.cpus += count * cluster_.kinds[kind].cpus;
-  }
-  partition.nodes = nodes.size();
+  cluster_.count_kinds(partition);
   if (!nodes.empty()) partition.first_kind = cluster_.groups[cluster_.group_of_node[nodes[0]]].kind;
+  cluster_.partitions.push_back(std::move(partition));
+}
+
+void ClusterBuilder::add_partition(const partition_info_t& info, const Partition& same_nodes) {
+  Partition partition = read_settings(info);
+  static_cast<PartitionNodes&>(partition) = same_nodes;
   cluster_.partitions.push_back(std::move(partition));
 }
 
 Cluster ClusterBuilder::finish() {
   // MaxNodeCount leaves room for nodes that are yet to register.
-  cluster_.dynamic_nodes |= conf_.max_node_cnt != NO_VAL && conf_.max_node_cnt > nodes_;
+  cluster_.dynamic_nodes |=
+      !keeps_nodes_ && conf_.max_node_cnt != NO_VAL && conf_.max_node_cnt > nodes_;
   return std::move(cluster_);
 }
 

@@ -13,6 +13,10 @@ struct NodeFields {
   Count memory = 0, tmp_disk = 0;
   std::string_view gres, features;
   bool dynamic = false;
+  // Only the controller knows the GRES_CONF_ flags: those of all the node's GRES together, and the
+  // names of the GRES with Flags=explicit, in a list with commas.
+  std::uint32_t gres_flags = 0;
+  std::string explicit_gres{};
 };
 
 // The controller's node record and the public one differ only in what they call the sockets.
@@ -64,17 +68,26 @@ class ClusterBuilder {
   ClusterBuilder(const slurm_conf_t& conf, std::vector<std::string> tres_names,
                  std::size_t node_slots);
 
+  // Takes over the nodes of an earlier build, in place of add_node().
+  void keep_nodes(const Cluster& earlier);
   // All nodes come before the first partition. Their strings must outlive the builder.
   void add_node(std::size_t index, const NodeFields& node);
   void add_partition(const partition_info_t& info, const std::vector<std::size_t>& nodes);
+  // For a partition with the same nodes as one that was built before.
+  void add_partition(const partition_info_t& info, const Partition& same_nodes);
+  [[nodiscard]] const std::vector<Partition>& partitions() const { return cluster_.partitions; }
   Cluster finish();
 
  private:
-  using KindKey = std::tuple<Count, Count, Count, Count, Count, Count, Count, std::string_view>;
+  using KindKey =
+      std::tuple<Count, Count, Count, Count, Count, Count, Count, std::string_view, std::string>;
+
+  [[nodiscard]] Partition read_settings(const partition_info_t& info) const;
 
   const slurm_conf_t& conf_;
   Cluster cluster_;
   Count nodes_ = 0;
+  bool keeps_nodes_ = false;
   std::map<KindKey, std::size_t> kinds_;
   std::map<std::string_view, std::size_t> feature_sets_;
   std::map<std::pair<std::size_t, std::size_t>, std::uint32_t> groups_;

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/util/strings.hpp"
+#include "slurm/coverage.hpp"
 
 namespace sgate::slurm {
 namespace {
@@ -54,7 +55,11 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
   request.exclusive = job.shared == JOB_SHARED_NONE || (job.reboot != NO_VAL16 && job.reboot != 0);
   request.use_min_nodes = (job.bitflags & USE_MIN_NODES) != 0;
   request.spread_job = (job.bitflags & SPREAD_JOB) != 0;
-  request.core_spec = job.core_spec != NO_VAL16;
+  request.contiguous = given(job.contiguous).has_value();
+  if (job.core_spec != NO_VAL16) {
+    request.core_spec = {.count = static_cast<Count>(job.core_spec & ~CORE_SPEC_THREAD),
+                         .threads = (job.core_spec & CORE_SPEC_THREAD) != 0};
+  }
   const std::uint32_t distribution = job.task_dist == NO_VAL ? 0 : job.task_dist;
   const std::uint32_t base = distribution & SLURM_DIST_STATE_BASE;
   request.plane_or_arbitrary = base == SLURM_DIST_PLANE || base == SLURM_DIST_ARBITRARY;
@@ -77,6 +82,7 @@ Request read_request(const job_desc_msg_t& job) {
   request.qos = as_text(job.qos);
   request.reservation = as_text(job.reservation);
   request.constraint = as_text(job.features);
+  request.prefer = as_text(job.prefer);
   request.required_nodes = as_text(job.req_nodes);
   request.excluded_nodes = as_text(job.exc_nodes);
   request.array = as_text(job.array_inx);
@@ -105,8 +111,8 @@ Request read_request(const job_desc_msg_t& job) {
         job.time_limit == INFINITE ? MaybeUnlimited::unlimited() : MaybeUnlimited(job.time_limit);
   request.time_min = given(job.time_min);
   request.has_deadline = job.deadline != 0;
-  // The scheduler drops --constraint in favour of --prefer where it can.
-  if (!as_text(job.prefer).empty()) request.constraint = {};
+  request.held = job.priority == 0;
+  request.beyond_model = beyond_model(job);
   return request;
 }
 
@@ -129,6 +135,7 @@ Request read_request(const slurm_job_info_t& job) {
   desc.min_cpus = asked("cpu=");
   copy_details(desc, job);
   copy_layout(desc, job);
+  drop_implicit_max_nodes(desc);
   if ((job.bitflags & JOB_NTASKS_SET) != 0) desc.num_tasks = job.num_tasks;
   if ((job.bitflags & JOB_CPUS_SET) != 0 || job.cpus_per_task > 1)
     desc.cpus_per_task = job.cpus_per_task;
@@ -141,6 +148,12 @@ Request read_request(const slurm_job_info_t& job) {
     request.min_cpus =
         std::max(request.min_cpus, multiply(*request.tasks, request.cpus_per_task.value_or(1)));
   return request;
+}
+
+void drop_implicit_max_nodes([[maybe_unused]] job_desc_msg_t& queued) {
+#if SGATE_SLURM_AT_LEAST(26, 5)
+  if ((queued.bitflags & JOB_IMPLICIT_MAX_NODES) != 0) queued.max_nodes = NO_VAL;
+#endif
 }
 
 int error_number(ErrorCode code) {

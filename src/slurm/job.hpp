@@ -19,6 +19,7 @@ void copy_common_fields(job_desc_msg_t& desc, const Job& job) {
   desc.time_limit = job.time_limit;
   desc.time_min = job.time_min;
   desc.deadline = job.deadline;
+  desc.req_switch = job.req_switch;
   desc.tres_per_job = job.tres_per_job;
   desc.tres_per_node = job.tres_per_node;
   desc.tres_per_socket = job.tres_per_socket;
@@ -38,6 +39,7 @@ void copy_details(job_desc_msg_t& desc, const Details& details) {
   desc.ntasks_per_node = details.ntasks_per_node;
   desc.ntasks_per_tres = details.ntasks_per_tres;
   desc.core_spec = details.core_spec;
+  desc.contiguous = details.contiguous;
 }
 
 template <class Layout>
@@ -48,6 +50,9 @@ void copy_layout(job_desc_msg_t& desc, const Layout& layout) {
   desc.ntasks_per_socket = layout.ntasks_per_socket;
   desc.ntasks_per_core = layout.ntasks_per_core;
 }
+
+// From 26.05, Slurm gives a queued job its task count as max_nodes. That is no range of the user's.
+void drop_implicit_max_nodes(job_desc_msg_t& queued);
 
 // The request points into the description's strings.
 Request read_request(const job_desc_msg_t& job);

@@ -1,6 +1,7 @@
 #include "slurm/record_view.hpp"
 
 #include "core/util/strings.hpp"
+#include "slurm/coverage.hpp"
 #include "slurm/limit_records.hpp"
 
 // libslurm exports these, and its public records hold bitmaps, but no public header declares them.
@@ -102,6 +103,7 @@ const Qos* RecordView::qos(std::string_view name, std::string_view account) {
   known.partition_max_nodes = flagged(QOS_FLAG_PART_MAX_NODE);
   known.partition_min_nodes = flagged(QOS_FLAG_PART_MIN_NODE);
   known.requires_reservation = flagged(QOS_FLAG_REQ_RESV);
+  known.beyond_model = beyond_model(FlagsOf::Qos, record->flags);
   known.no_reserve = flagged(QOS_FLAG_NO_RESERVE);
   return &known;
 }

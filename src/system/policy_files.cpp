@@ -20,7 +20,19 @@ namespace fs = std::filesystem;
 constexpr int kSavedFormat = 1;
 constexpr std::size_t kMostFiles = 1000;
 
-void read_stack(const std::string& path, std::vector<fs::path>& seen, LoadedPolicy& loaded) {
+// Whether a line looks as if it were meant to load sgate, as "optional spank_sgate mode=log" does.
+bool is_near_miss(const std::vector<std::string_view>& words) {
+  const auto names_sgate = [](std::string_view word) {
+    return contains(lower(fs::path(word).filename().string()), "sgate");
+  };
+  return !words.empty() && !iequals(words[0], "include") &&
+         (names_sgate(words[0]) || (words.size() > 1 && names_sgate(words[1]) &&
+                                    fs::path(words[1]).filename() != "spank_sgate.so"));
+}
+
+// `near_miss` is set to the file and line of the first.
+void read_stack(const std::string& path, std::vector<fs::path>& seen, LoadedPolicy& loaded,
+                std::string& near_miss) {
   std::error_code error;
   const fs::path identity = fs::weakly_canonical(path, error);
   if (fs::status(path, error).type() == fs::file_type::not_found || has(seen, identity) ||
@@ -34,11 +46,12 @@ void read_stack(const std::string& path, std::vector<fs::path>& seen, LoadedPoli
   std::string line;
   for (int number = 1; std::getline(lines, line); ++number) {
     const auto words = split(std::string_view(line).substr(0, line.find('#')), kBlanks);
-    if (words.size() < 2) continue;
     const std::string source = fmt::format("{}:{}", name, number);
+    if (is_near_miss(words) && near_miss.empty()) near_miss = source;
+    if (words.size() < 2) continue;
     if (iequals(words[0], "include")) {
       for (const std::string& file : files_matching(fs::path(path).parent_path() / words[1]))
-        read_stack(file, seen, loaded);
+        read_stack(file, seen, loaded, near_miss);
     } else if (fs::path(words[1]).filename() != "spank_sgate.so") {
       continue;
     } else if (!iequals(words[0], "optional") && !iequals(words[0], "required")) {
@@ -107,7 +120,11 @@ std::optional<std::string> read_text_file(const std::string& path, const std::st
 LoadedPolicy load_policy(const std::string& plugstack_path) {
   LoadedPolicy loaded;
   std::vector<fs::path> seen;
-  read_stack(plugstack_path, seen, loaded);
+  std::string near_miss;
+  read_stack(plugstack_path, seen, loaded, near_miss);
+  if (loaded.text.source.empty() && !near_miss.empty())
+    loaded.problems.push_back(near_miss +
+                              ": expected a line like 'optional spank_sgate.so mode=log'");
   parse(loaded, RulesFrom::File);
   return loaded;
 }
@@ -121,6 +138,17 @@ LoadedPolicy load_rules(const std::string& path) {
               loaded.problems);
   loaded.policy = Policy(std::move(parsed), system_directory(), loaded.warnings);
   return loaded;
+}
+
+LoadedPolicy load_policy_for_a_fault() {
+  LoadedPolicy loaded;
+  loaded.policy = Policy(policy_for_a_fault(), system_directory(), loaded.warnings);
+  return loaded;
+}
+
+bool file_is_gone(const std::string& source) {
+  std::error_code error;
+  return !source.empty() && !fs::exists(source.substr(0, source.rfind(':')), error);
 }
 
 void save_policy(const PolicyText& text, const std::string& path) {

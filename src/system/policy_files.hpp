@@ -25,6 +25,11 @@ LoadedPolicy load_policy(const std::string& plugstack_path);
 // A rules file by itself.
 LoadedPolicy load_rules(const std::string& path);
 
+// See policy_for_a_fault().
+LoadedPolicy load_policy_for_a_fault();
+// Whether the file of a PolicyText's `source` can no longer be found.
+bool file_is_gone(const std::string& source);
+
 // The last good policy, kept for a restart that finds a faulty one.
 void save_policy(const PolicyText& text, const std::string& path);
 std::optional<LoadedPolicy> restore_policy(const std::string& path);

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.cluster import SLURM_PLUGINS, slurm_version
+from harness.cluster import slurm_version
+from harness.installation import PLUGINS
 from harness.daemon import wait_for
 from harness.restore import database_stopped
 from harness.site import CLOUD, LIVE, Site
@@ -170,7 +171,7 @@ def test_a_plugin_that_the_next_start_would_drop(cluster):
 
 def test_slurm_upgraded_on_disk_and_not_restarted(cluster):
     upgrade = cluster.dir / "upgrade"
-    release = built_for(f"{SLURM_PLUGINS}/sched_backfill.so", upgrade, micro=1)
+    release = built_for(f"{PLUGINS}/sched_backfill.so", upgrade, micro=1)
     client = seen_from(cluster, "PluginDir=", f"PluginDir={upgrade}:")
     finding = only(doctor(cluster, **client), "plugin-version")  # SPANK ignores the micro release
     assert f"installed Slurm is {release}" in finding["evidence"] and release in finding["fix"]
@@ -178,7 +179,7 @@ def test_slurm_upgraded_on_disk_and_not_restarted(cluster):
 
     built_for(cluster.plugins / "job_submit_sgate.so", upgrade, micro=1)
     only(doctor(cluster, **client), "restart-pending")
-    built_for(f"{SLURM_PLUGINS}/sched_backfill.so", upgrade, major=1)
+    built_for(f"{PLUGINS}/sched_backfill.so", upgrade, major=1)
     assert ids(doctor(cluster, **client)) == ["plugin-version", "spank-version"]
 
 

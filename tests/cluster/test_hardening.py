@@ -136,6 +136,7 @@ def test_no_probe_or_update_reveals_what_private_data_hides(start):
     assert codes == [0, 1]
 
 
+@pytest.mark.skipif(not has_daemon("slurmrestd"), reason="this Slurm has no slurmrestd")
 def test_rules_apply_through_slurmrestd(cluster):
     version = "v0.0.38" if slurm_version() < (23, 2) else "v0.0.40"
     script = "#!/bin/sh\ntrue\n"
@@ -161,6 +162,7 @@ def test_rules_apply_through_slurmrestd(cluster):
     assert len(cluster.queue()) == 1
 
 
+@pytest.mark.skipif(not has_plugin("job_submit_lua"), reason="this Slurm has no Lua")
 def test_it_judges_what_a_lua_plugin_has_made_of_the_job(start):
     cluster = start(Site(NODES), job_submit="")
     (cluster.dir / "job_submit.lua").write_text("""

@@ -1,8 +1,10 @@
 """The plugstack.conf line: modes, reloading, and faults."""
 import pytest
 
+from harness.cluster import Cluster
 from harness.daemon import wait_for
 from harness.site import Site
+from harness.tools import call
 
 NEVER = "-t 8-0"
 
@@ -75,9 +77,28 @@ def test_a_faulty_line_keeps_the_last_good_policy(cluster, argument, complaint):
     assert "help: good" in cluster.sbatch(NEVER).stderr
 
 
-def test_a_faulty_first_policy_gives_the_defaults(start):
-    cluster = start(Site(Site.live().conf), policy="mode=never")
-    assert cluster.sbatch(NEVER).returncode == 1 and cluster.sbatch().returncode == 0
+@pytest.mark.parametrize("line", [
+    "optional {plugin} mode=log MaxNodse=1", "optional {plugin} mode=log rules=/nowhere", "optinal {plugin} mode=log",
+    "{plugin} mode=log", "optional spank_sgate mode=log"])
+def test_a_faulty_first_policy_only_logs(line):
+    cluster = Cluster(Site(Site.live().conf))
+    cluster.plugstack.write_text(line.format(plugin=cluster.plugins / "spank_sgate.so") + "\n")
+    with cluster:
+        assert "the defaults with mode=log" in cluster.log()
+        assert call(cluster, 1, f"time_limit={8 * 24 * 60}")[0][0] == 0  # sbatch itself stops at some of these lines
+        assert "would refuse" in cluster.log()
+
+
+def test_a_plugstack_conf_that_is_gone_keeps_the_trial(controller):
+    controller.set_policy("mode=log")
+    controller.plugstack.unlink()
+    controller.reconfigure()
+    assert "the file with sgate's line is gone" in controller.log()
+    assert controller.sbatch(NEVER).returncode == 0
+    controller.restart()
+    assert controller.sbatch(NEVER).returncode == 0
+    controller.set_policy(None)
+    assert controller.sbatch(NEVER).returncode == 1
 
 
 def test_the_plugin_can_be_removed_and_added_by_reconfigure(controller):

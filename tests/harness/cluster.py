@@ -8,18 +8,17 @@ import shlex
 import shutil
 import signal
 import subprocess
-import sysconfig
 import time
 from pathlib import Path
 from typing import Any, Mapping, Optional, Sequence, Union
 
 from .daemon import Daemon, wait_for
+from .installation import PLUGINS
 from .services import listening, new_directory, reserve_ports, services
 from .site import Site
 
 Arguments = Union[str, Sequence[str]]
 Result = subprocess.CompletedProcess[str]
-SLURM_PLUGINS = f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/slurm-wlm"
 
 
 def words(arguments: Arguments) -> list[str]:
@@ -126,7 +125,7 @@ class Cluster:
             SlurmctldPidFile={self.dir}/slurmctld.pid
             SlurmdPidFile={self.dir}/slurmd-%n.pid
             SlurmctldLogFile={self.dir}/slurmctld.log
-            PluginDir={SLURM_PLUGINS}:{self.plugins}
+            PluginDir={PLUGINS}:{self.plugins}
             PlugStackConfig={self.plugstack}
             {'JobSubmitPlugins=' + self.job_submit if self.job_submit else ''}
             MailProg=/bin/true

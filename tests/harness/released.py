@@ -10,8 +10,7 @@ from .services import new_directory
 
 def released_build() -> Path:
     """The folder that scripts/lib/released.sh fills. It need not exist."""
-    version = subprocess.check_output(["dpkg-query", "-W", "-f", "${Version}", "libslurm-dev"], text=True)
-    return Path(os.environ["SGATE_CACHE"]) / f"released-3a18833-{version}"
+    return Path(os.environ["SGATE_CACHE"]) / f"released-3a18833-{os.environ['SGATE_SLURM_NAME']}"
 
 
 def install_released() -> Path:

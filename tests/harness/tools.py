@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 from .cluster import Cluster
+from .installation import COMPILER_OPTIONS
 from .services import TOP, new_directory
 
 
@@ -11,7 +12,7 @@ from .services import TOP, new_directory
 def compiled(name: str, *options: str) -> Path:
     path = new_directory("tool") / name
     subprocess.run(["g++", "-std=c++20", "-O1", "-Wall", "-Wextra", "-Werror",
-                    TOP / "tests/tools" / f"{name}.cpp", "-o", path, *options], check=True)
+                    TOP / "tests/tools" / f"{name}.cpp", "-o", path, *COMPILER_OPTIONS, *options], check=True)
     return path
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.cluster import SLURM_PLUGINS
+from harness.installation import PLUGINS
 from harness.services import new_directory
 from rwth import assert_gates_rwth
 
@@ -52,6 +52,6 @@ def test_it_gates_a_cluster_and_leaves_nothing(dpkg):
     files = [path for path in dpkg("--listfiles", "sgate").splitlines() if os.path.isfile(path)]
     assert {"/usr/share/man/man1/sgate.1.gz",
             "/usr/share/bash-completion/completions/sgate"} <= set(files)
-    assert_gates_rwth(Path("/usr"), Path(SLURM_PLUGINS))
+    assert_gates_rwth(Path("/usr"), PLUGINS)
     dpkg("--purge", "sgate")
     assert not [path for path in files if os.path.exists(path)]

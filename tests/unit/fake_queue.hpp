@@ -7,7 +7,7 @@ namespace sgate {
 
 struct FakeQueue : Queue {
   // The least that the gate must do to see a job.
-  enum class Seen { AtOnce, AfterCatchUp, AfterRescan };
+  enum class Seen { AtOnce, AfterCatchUp };
 
   struct Job {
     std::uint32_t id = 0, uid = 0;
@@ -24,10 +24,6 @@ struct FakeQueue : Queue {
       if (job.seen == Seen::AfterCatchUp) job.seen = Seen::AtOnce;
     }
   }
-  void rescan() override {
-    for (Job& job : jobs) job.seen = Seen::AtOnce;
-  }
-  [[nodiscard]] std::size_t size() const override { return jobs.size(); }
   std::optional<std::uint32_t> job_marked(std::uint32_t uid, const std::string& mark) override {
     for (const Job& job : jobs) {
       if (job.seen == Seen::AtOnce && job.uid == uid && job.mark == mark) return job.id;

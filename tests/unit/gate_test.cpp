@@ -28,7 +28,7 @@ TEST(the_mode_decides_who_hears_of_a_refusal) {
   site.rules("MaxNodes=2 Mode=warn");
   answer = site.submit("-N3");
   assert_false(answer.refusal.has_value());
-  assert_true(answer.message.starts_with("sgate: this job can never start: "));
+  assert_true(answer.message.starts_with("sgate: a site rule on trial would refuse this job: "));
   assert_true(answer.log.starts_with("would refuse uid=7 "));
 
   site.rules("MaxNodes=2 Mode=log");
@@ -138,4 +138,84 @@ TEST(extreme_requests_get_a_short_answer) {
     assert_true(answer.message.size() < 4096);
     assert_int_equal(is_refusal(answer.verdict), !answer.message.empty());
   }
+}
+
+TEST(what_rests_on_the_hardware_model_is_left_for_slurm_to_refuse) {
+  Site site;
+  site.rules("MaxNodes=4 SubmitRate=1/100000");
+  const Answer answer = site.submit("-n3 --mem=999G");
+  assert_false(answer.refusal.has_value());
+  assert_true(answer.message.starts_with("sgate: this job can never start: "));
+  assert_true(answer.log.ends_with(" by=slurm"));
+  assert_true(answer.enforcing_max_nodes == Count{3});
+  // Slurm would queue a held job untested, and would not enforce the site's rule.
+  assert_true(site.submit("-n3 --mem=999G --hold").refusal.has_value());
+  assert_true(site.submit("-N5 --mem=999G").refusal.has_value());
+  assert_true(site.submit("-n1").verdict == Verdict::Ok);
+}
+
+TEST(a_trial_never_tells_an_accepted_job_to_try_again) {
+  Site site;
+  site.rules("Mode=warn SubmitRate=2/100000 MaxSubmitNodes=4");
+  assert_true(site.submit("-N3").trial_size == (NodesAndCores{3, 3}));
+  const Answer over_the_sum = site.submit("-N2");
+  assert_true(over_the_sum.trial_size == NodesAndCores());
+  assert_true(site.submit("-N1").verdict == Verdict::Ok);
+  for (const Answer& answer : {over_the_sum, site.submit("-N1")}) {
+    assert_true(answer.verdict == Verdict::Retry && !answer.refusal);
+    assert_contains(answer.message, "sgate: a site rule on trial would refuse this job: ");
+    assert_lacks(answer.message, "try again");
+  }
+}
+
+TEST(stale_facts_leave_no_trace_in_any_mode) {
+  for (const char* mode : {"enforce", "warn", "log"}) {
+    Site site;
+    site.rules(std::string("MaxNodes=2 SubmitRate=1/100000 Mode=") + mode);
+    const Submission submission{.request = sbatch("-N3"), .once_hashes = {"key"}, .rpc = 9};
+    assert_true(site.gate
+                    .admit(submission,
+                           {site, site.queue, site.policy, [](const Judgement&) { return true; }})
+                    .stale);
+    assert_true(site.submit_once("key").verdict == Verdict::Ok);
+  }
+}
+
+TEST(a_partition_list_obeys_each_rate_and_test_only_spends_none) {
+  Site site;
+  site.add_partition("other");
+  site.rules("Partition=main SubmitRate=5/100000\nPartition=other SubmitRate=1/10000");
+  for (int i = 0; i < 3; ++i)
+    assert_true(site.submit("--test-only --partition=other").verdict == Verdict::Ok);
+  assert_true(site.submit("--partition=other").verdict == Verdict::Ok);
+  assert_contains(site.message("--partition=main,other"), "r.conf:2");
+}
+
+TEST(a_crontab_replaces_the_queued_one_and_takes_no_token) {
+  Site site;
+  site.rules("SubmitRate=1/100000 MaxSubmitNodes=4");
+  std::vector<QueuedUsage> entries;
+  for (int i = 0; i < 2; ++i)
+    entries.push_back(
+        site.submit({.request = sbatch("-N2"), .crontab = &entries}).crontab_usage.value());
+  assert_true(site.submit({.request = sbatch("-N1"), .crontab = &entries}).verdict ==
+              Verdict::Retry);
+}
+
+TEST(an_update_works_the_gates_max_nodes_out_anew) {
+  Site site;
+  site.rules("MaxNodes=4");
+  const auto update = [&](std::string_view after, bool by_operator) {
+    return site.gate.admit(Update{.before = sbatch("-n1"),
+                                  .after = sbatch(after),
+                                  .has_gates_max_nodes = true,
+                                  .by_operator = by_operator},
+                           {site, site.queue, site.policy});
+  };
+  assert_true(update("-n3", false).enforcing_max_nodes == Count{3});
+  assert_true(update("-n40", true).rewrite.max_nodes == Count{4});
+  assert_false(update("-n1 --time=5", false).voids_max_nodes);
+  const Answer past_the_cap = update("-n100", true);
+  assert_true(past_the_cap.voids_max_nodes && past_the_cap.rewrite.empty() &&
+              !past_the_cap.enforcing_max_nodes && !past_the_cap.refusal);
 }

@@ -25,11 +25,11 @@ TEST(a_key_is_free_again_if_its_rpc_made_no_job) {
       Verdict::Ok);
 }
 
-TEST(a_job_whose_id_was_skipped_is_still_a_duplicate) {
+TEST(a_job_whose_rpc_is_over_is_still_a_duplicate) {
   Site site;
   site.submit_once("key");
   site.end_rpc();
-  site.queue.jobs = {{.id = 42, .uid = kAda, .mark = "key", .seen = FakeQueue::Seen::AfterRescan}};
+  site.queue.jobs = {{.id = 42, .uid = kAda, .mark = "key", .seen = FakeQueue::Seen::AfterCatchUp}};
   assert_true(site.submit_once("key").verdict == Verdict::Duplicate);
 }
 

@@ -55,6 +55,7 @@ struct PlainView : UserView {
                         "billing", "gres/gpu", "gres/gpu:a100", "license/tool"};
     facts.gres_names = {"gpu"};
     facts.kinds = kinds;
+    facts.number_shapes();
     std::vector<std::size_t> all;
     for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
       all.push_back(kind);
@@ -63,7 +64,7 @@ struct PlainView : UserView {
       facts.group_of_node.insert(facts.group_of_node.end(), nodes,
                                  static_cast<std::uint32_t>(kind));
     }
-    facts.partitions.reserve(16);  // so that tests may keep references
+    facts.partitions.reserve(256);  // so that tests may keep references
     add_partition("main", all).is_default = true;
     main().qos = "part";
   }
@@ -93,13 +94,11 @@ struct PlainView : UserView {
     partition.first_kind = kinds.at(0);
     partition.members.resize(facts.group_of_node.size());
     for (const std::size_t kind : kinds) {
-      partition.kinds.push_back({kind, nodes_of_a_kind_});
-      partition.nodes += nodes_of_a_kind_;
-      partition.cpus += nodes_of_a_kind_ * facts.kinds[kind].cpus;
+      partition.groups.push_back({kind, nodes_of_a_kind_});
       for (Count node = 0; node < nodes_of_a_kind_; ++node)
         partition.members[kind * nodes_of_a_kind_ + node] = true;
     }
-    partition.groups = partition.kinds;
+    facts.count_kinds(partition);
     return partition;
   }
 

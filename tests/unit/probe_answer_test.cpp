@@ -51,9 +51,10 @@ TEST(the_rules_are_listed_where_they_hold_with_their_usage) {
   const auto rules = [&] {
     return site.gate.list_rules(kAda, {}, {site, site.queue, site.policy});
   };
-  assert_text(rules(),
-              R"(sgate-answer: {"places":[{"account":"team","partition":"gpu","qos":"normal",)"
-              R"("rules":[{"key":"MaxSubmitNodes","value":"4","place":"r.conf:1","used":3}]}]})");
+  assert_text(
+      rules(),
+      R"(sgate-answer: {"places":[{"account":"team","partition":"gpu","qos":"normal",)"
+      R"("rules":[{"key":"MaxSubmitNodes","value":"4","place":"r.conf:1","used":3}]}],"complete":true})");
   site.visible.partitions = false;
-  assert_text(rules(), R"(sgate-answer: {"places":[]})");
+  assert_text(rules(), R"(sgate-answer: {"places":[],"complete":true})");
 }

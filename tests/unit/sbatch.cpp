@@ -136,7 +136,11 @@ Request sbatch(std::string_view options) {
   request.exclusive = typed.flag("exclusive");
   request.use_min_nodes = typed.flag("use-min-nodes");
   request.spread_job = typed.flag("spread-job");
-  request.core_spec = typed.flag("core-spec");
+  if (const auto cores = typed.count("core-spec")) request.core_spec = {*cores};
+  request.contiguous = typed.flag("contiguous");
+  request.held = typed.flag("hold");
+  request.prefer = typed.text("prefer");
+  if (typed.flag("switches") || request.contiguous) request.beyond_model = Beyond::Placement;
   const std::string_view distribution = typed.text("distribution");
   request.plane_or_arbitrary = distribution.starts_with("plane") || distribution == "arbitrary";
   if (distribution.ends_with(":block")) request.socket_distribution = SocketDistribution::Block;

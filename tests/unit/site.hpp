@@ -70,6 +70,7 @@ struct Site : PlainView {
   // Each submission is an RPC of its own, which stays open until end_rpc().
   Answer submit(Submission submission) {
     if (submission.rpc == 0) submission.rpc = ++last_rpc;
+    submission.will_run = submission.request.mentions("--test-only");
     return gate.admit(submission, {*this, queue, policy});
   }
   Answer submit(std::string_view options) { return submit(Submission{sbatch(options)}); }

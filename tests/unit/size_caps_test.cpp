@@ -63,12 +63,51 @@ TEST(under_cr_socket_a_cap_keeps_a_job_on_one_socket) {
   assert_true(request.fills_sockets());
 }
 
-TEST(a_job_that_fits_no_node_is_held_against_what_was_typed) {
+TEST(a_job_that_fits_no_node_is_held_to_the_simple_bound) {
   PlainView view;
-  Request request = sbatch("-N2 -c20");
-  assert_true(most_for(view, request) == (NodesAndCores{2, 40}));
-  assert_false(capped(view, request, {.cores = MaybeUnlimited(39)}).holds);
-  assert_true(capped(view, request, {.cores = MaybeUnlimited(40)}).holds);
+  Request request = sbatch("-N2 --exclusive --mem=999G");
+  assert_true(most_for(view, request) == (NodesAndCores{2, 32}));
+  const CapFit fit = capped(view, request, {.cores = MaybeUnlimited(31)});
+  assert_false(fit.holds);
+  assert_true(fit.requested == (NodesAndCores{2, 2}));
+  assert_true(capped(view, request, {.cores = MaybeUnlimited(32)}).holds);
+}
+
+TEST(feature_counts_and_contiguous_nodes_count_towards_a_cap) {
+  PlainView view;
+  for (const char* options : {"--constraint=k0*6", "--contiguous --nodelist=n0,n5"}) {
+    Request request = sbatch(options);
+    assert_int_equal(capped(view, request, {.nodes = MaybeUnlimited(2)}).size.nodes, 6);
+  }
+  Request request = sbatch("--prefer=k0*6");
+  assert_true(capped(view, request, {.nodes = MaybeUnlimited(2)}).holds);
+  assert_true(request.max_nodes == Count{2});
+}
+
+TEST(under_a_sum_a_job_beyond_the_model_is_not_narrowed) {
+  PlainView view;
+  for (const char* options : {"-n6 --switches", "-n6 --constraint=[k0*1]", "-n6 --core-spec=2"}) {
+    Request request = sbatch(options);
+    assert_true(capped(view, request, {.nodes = MaybeUnlimited(100), .sums_nodes = true}).holds);
+    assert_true(request == sbatch(options));
+  }
+}
+
+TEST(slurm_is_given_a_maximum_that_the_job_would_not_pass_anyway) {
+  PlainView view;
+  const auto enforcing = [&](std::string_view options, const SizeCaps& caps) {
+    const Request request = sbatch(options);
+    return enforcing_max_nodes(request, resolve(request, view), view.facts, caps,
+                               most_for(view, request))
+        .value_or(0);
+  };
+  const SizeCaps four{.nodes = MaybeUnlimited(4)};
+  assert_int_equal(enforcing("-n3", four), 3);
+  assert_int_equal(enforcing("-n3 --switches", four), 4);
+  assert_int_equal(enforcing("-N2", four), 0);
+  assert_int_equal(enforcing("-n20 --exclusive", {.cores = MaybeUnlimited(48)}), 3);
+  view.main().max_nodes = MaybeUnlimited(2);
+  assert_int_equal(enforcing("-n3", four), 0);
 }
 
 TEST(a_cap_that_is_said_to_hold_does_hold) {

@@ -22,7 +22,7 @@ TEST(usable_routes_leave_out_what_is_closed_hidden_or_denied) {
   };
   assert_text(routes({}), "team/main/normal, team/main/high, team/gpu/normal, lab/gpu/normal");
   assert_text(routes({.most = 1}), "team/main/normal");
-  assert_text(routes({.default_qos_only = true, .partitions = {"secret"}}), "team/secret/normal");
+  assert_text(routes({.qos = WhichQos::Default, .partitions = {"secret"}}), "team/secret/normal");
 }
 
 TEST(the_fullest_submit_limit_sets_the_room) {

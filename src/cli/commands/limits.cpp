@@ -36,11 +36,15 @@ Words known_partitions(const Controller& controller, const LimitsOptions& option
 
 // Asks the gate for the site rules, because the rules file may be absent on this host, or differ
 // from the one that slurmctld has loaded.
-void add_site_rules(std::vector<RouteLimits>& entries, std::uint32_t uid) {
+void add_site_rules(std::vector<RouteLimits>& entries, std::uint32_t uid, Words& notes) {
   const auto answers =
       answers_in(Sbatch({"--wrap=true"})
                      .run({"--test-only", fmt::format("{}{}{}", kProbeOption, kRulesQuery, uid)}));
   if (answers.empty() || !answers[0].contains("places")) return;
+  if (!answers[0].value("complete", true))
+    notes.emplace_back(
+        "There are too many places for the gate to list the site's rules for all; `sgate check` "
+        "shows them for one job.");
   std::map<Words, const Json*> rules;
   for (const Json& entry : answers[0]["places"])
     rules[{entry.at("account"), entry.at("partition"), entry.at("qos")}] = &entry.at("rules");
@@ -100,9 +104,8 @@ int show_limits(const LimitsOptions& options, Format format) {
       entries.push_back({route, limits_of(route, view.cluster())});
   }
 
-  if (controller.runs_sgate()) add_site_rules(entries, user.uid);
-
   Words notes;
+  if (controller.runs_sgate()) add_site_rules(entries, user.uid, notes);
   if (snapshot.lacks_parents(user.uid))
     notes.emplace_back("PrivateData hides the parent accounts, whose limits also apply.");
   if (controller.partitions() == nullptr)

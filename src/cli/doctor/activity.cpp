@@ -32,8 +32,7 @@ void count_jobs(const job_info_msg_t& jobs, ActivityByUser& users) {
 // step tells how many came before it.
 bool count_running_steps(const job_info_msg_t& jobs, ActivityByUser& users) {
   job_step_info_response_msg_t* reply = nullptr;
-  if (slurm_get_job_steps(0, NO_VAL, NO_VAL, &reply, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
-    return false;
+  if (slurm::load_all_steps(&reply, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS) return false;
   const Reply<job_step_info_response_msg_t> steps(reply, slurm_free_job_step_info_response_msg);
   std::unordered_map<std::uint32_t, Count> ended;
   std::unordered_map<std::uint32_t, Count> running;

@@ -131,7 +131,7 @@ void check_defaults(const Host& host, Controller& controller, Snapshot& snapshot
   for (const std::uint32_t uid : users) {
     UserView& view = snapshot.view(uid);
     for (const Route& route :
-         usable_routes(view, {.default_qos_only = true, .partitions = names})) {
+         usable_routes(view, {.qos = WhichQos::Default, .partitions = names})) {
       const PlainJob job{&view, uid, route.account};
       for (const Finding& finding : obstacles(job, *route.partition)) {
         AffectedUsers& affected = stuck[route.partition];

@@ -104,7 +104,7 @@ LoadedPolicy check_policy(const Host& host, const DoctorOptions& options, Diagno
     diagnosis.findings.push_back(
         {"policy-invalid",
          Severity::Error,
-         "the gate rejects this policy, and keeps the last good one or the defaults",
+         "the gate rejects this policy, and keeps the last good one or else only logs",
          loaded.problems,
          {correct(loaded.problems)}});
   } else if (!faulty && loaded.policy.in_force({}).mode() != Mode::Enforce) {

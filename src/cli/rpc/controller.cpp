@@ -120,7 +120,7 @@ Cluster Controller::cluster(Nodes with_nodes, const std::vector<std::string>& fa
     open.max_share = 1;
     open.max_time = open.max_nodes = open.max_cpus_per_node = INFINITE;
     open.default_time = NO_VAL;
-    builder.add_partition(open, {});
+    builder.add_partition(open, std::vector<std::size_t>());
   }
   return builder.finish();
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "core/limits/usable_routes.hpp"
 #include "core/util/strings.hpp"
 
@@ -22,17 +24,25 @@ class FixSearch {
   FixSearch(const Request& request, const Judgement& judgement, UserView& view, const Trial& trial)
       : request_(request), judgement_(judgement), view_(view), trial_(trial) {}
 
+  // When the steps run out, the fixes that were found by then are kept.
   std::vector<Options> run() {
+    std::vector<Options> fixes;
+    view_.steps.attempt(Work::Advice, [&] { search(fixes); });
+    if (resized_) fixes.push_back(*resized_);
+    return fixes;
+  }
+
+ private:
+  void search(std::vector<Options>& fixes) {
     // Searching for the largest size that passes would give away a limit that PrivateData hides.
     const Findings& findings = judgement_.findings;
     const bool may_resize = std::ranges::none_of(
         findings, [&](const Finding& finding) { return !view_.visibility().shows(finding); });
 
-    std::vector<Options> fixes;
     if (may_resize && judgement_.verdict == Verdict::Never)
       take_first(fixes, equivalent_requests(request_, judgement_));
-    const std::optional<Options> resized = may_resize ? resize() : std::nullopt;
-    const std::size_t places = kMostFixes - (resized ? 1 : 0);
+    if (may_resize) resized_ = resize();
+    const std::size_t places = kMostFixes - (resized_ ? 1 : 0);
 
     std::vector<Candidate> too_long;
     for (Candidate& candidate : other_routes()) {
@@ -44,19 +54,22 @@ class FixSearch {
         too_long.push_back(std::move(candidate));
       }
     }
-    if (resized) fixes.push_back(*resized);
+    if (resized_) fixes.push_back(*std::exchange(resized_, std::nullopt));
     for (std::size_t i = 0; i < too_long.size() && fixes.size() < kMostFixes && may_resize; ++i) {
       if (auto candidate = shorten(too_long[i], judgement_);
           candidate && passes(attempt(*candidate)))
         fixes.push_back(candidate->options);
     }
-    return fixes;
   }
 
- private:
   Judgement attempt(const Candidate& candidate) {
     ++trials_;
-    return trial_(candidate.request);
+    const Count give_ups = view_.steps.give_ups();
+    Judgement judgement = trial_(candidate.request);
+    // A trial that was cut short says nothing about the fix, so it ends the search.
+    if (view_.steps.give_ups() != give_ups) throw OutOfSteps();
+    view_.steps.spend(10);
+    return judgement;
   }
 
   // A job under a spent GrpTRESMins or GrpWall is accepted but does not start, so that is not a
@@ -204,6 +217,7 @@ class FixSearch {
              (!has(judgement_.resolution.partitions, &partition) &&
               (hides_partitions || partition.has_alloc_nodes || !partition.state_sched));
     };
+    view_.steps.spend(routes.size() * 10);
     std::erase_if(routes, unsuitable);
 
     std::string_view meant;
@@ -211,6 +225,7 @@ class FixSearch {
         invalid && invalid->cause == Cause::UnknownPartition && !routes.empty()) {
       std::vector<std::string_view> names;
       for (const Route& route : routes) names.push_back(route.partition->name);
+      view_.steps.spend(names.size() * std::min<std::size_t>(invalid->name.size(), 64) / 4);
       meant = nearest(invalid->name, names);
     }
     std::vector<std::tuple<int, std::size_t>> order;
@@ -233,6 +248,7 @@ class FixSearch {
   UserView& view_;
   const Trial& trial_;
   int trials_ = 0;
+  std::optional<Options> resized_;  // it is listed after the moves to other partitions
 };
 
 }  // namespace

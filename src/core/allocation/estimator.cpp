@@ -8,10 +8,8 @@
 namespace sgate {
 namespace {
 
-// Up to this many kinds, each subset is a NodeSet. With more, all mixtures share one looser
-// NodeSet.
-constexpr std::size_t kMostKindsToCombine = 4;
-// The non-empty subsets of four kinds as bit masks, with the smallest subsets first.
+// Up to kFewKinds kinds, each subset is a NodeSet. With more, all mixtures share one looser
+// NodeSet. The non-empty subsets of kFewKinds kinds as bit masks, with the smallest subsets first.
 constexpr std::array<unsigned, 15> kCombinations{1, 2, 4, 8, 3, 5, 6, 9, 10, 12, 7, 11, 13, 14, 15};
 
 // An upper bound falls back to whole nodes where the model does not cover the request.
@@ -121,7 +119,7 @@ bool stalls(const PartitionRequest& job, const Fits& fits, Count nodes) {
   const JobSize& size = job.size;
   const SlurmBehaviour& slurm = job.cluster.behaviour;
   const auto lacks_memory = [&](const NodeFit& fit) {
-    return multiply(fit.kind->cpus, size.memory.mib) > fit.kind->memory;
+    return multiply(fit.kind->cpus, size.memory.mib) > fit.least_memory;
   };
   return (slurm.stalls_overcommit_with_cpus_per_task && job.request.overcommit &&
           job.request.cpus_per_task) ||
@@ -135,7 +133,11 @@ bool stalls(const PartitionRequest& job, const Fits& fits, Count nodes) {
 }  // namespace
 
 AllocationEstimator::AllocationEstimator(const PartitionRequest& job, const Resolution& resolution)
-    : job_(job), choice_(choose_nodes(job, resolution)) {
+    : job_(job),
+      steps_(resolution.steps),
+      choice_(choose_nodes(job, resolution)),
+      required_(total(choice_.fits, &NodeFit::required)) {
+  steps_->spend(4);
   if (!choice_.hardware_known) job_.size.whole_nodes = false;
 }
 
@@ -143,7 +145,7 @@ bool AllocationEstimator::approximate() const {
   const Request& request = job_.request;
   const bool gpus_by_socket = std::ranges::any_of(
       request.gres, [](const GresRequest& gres) { return gres.per_socket > 0; });
-  return !choice_.hardware_known || !is_plain(request.constraint) || request.overcommit ||
+  return !choice_.hardware_known || !is_plain(request.binding_constraint()) || request.overcommit ||
          request.plane_or_arbitrary || request.tasks_per_gpu || gpus_by_socket;
 }
 
@@ -154,41 +156,25 @@ bool AllocationEstimator::dependable() const {
       std::ranges::any_of(request.gres, [](const GresRequest& gres) { return gres.per_task > 0; });
   const bool on_one_node = std::ranges::all_of(
       choice_.fits, [&](const NodeFit& fit) { return !shortfall({fit}, 1, Pick::Largest); });
-  if (gpus_by_task && !request.tasks_per_node && !(on_one_node && lowest_nodes() == 1))
+  if (gpus_by_task && !request.tasks_per_node && !(on_one_node && job_.lowest_nodes() == 1))
     return false;
-  if (stalls(job_, choice_.fits, lowest_nodes())) return false;
-  return is_plain(request.constraint) && !(request.overcommit && request.tasks_per_node);
+  if (stalls(job_, choice_.fits, job_.lowest_nodes())) return false;
+  return is_plain(request.binding_constraint()) && !(request.overcommit && request.tasks_per_node);
 }
 
-Count AllocationEstimator::cpus_asked(Count nodes) const {
-  const JobSize& size = job_.size;
-  const Count per_node = multiply(nodes, job_.min_cpus_per_node());
-  if (job_.request.overcommit) return per_node;
-  if (job_.request.tasks_per_node && size.cpus_per_task > 1 &&
-      !job_.cluster.behaviour.cpus_follow_tasks)
-    return per_node;
-  const bool partial_node = job_.request.tasks_per_node && job_.cluster.behaviour.cpus_follow_tasks;
-  const Count cpus =
-      std::max({size.cpus, per_node, partial_node ? 0 : multiply(nodes, size.mincpus),
-                multiply(gpu_total(job_.request, nodes), size.cpus_per_gpu)});
-  return cpus - cpus % size.cpus_per_task;
-}
-
-std::optional<Count> AllocationEstimator::cpus_for_tasks(Count nodes) const {
-  const JobSize& size = job_.size;
-  if (!job_.cluster.behaviour.cpus_follow_tasks || size.cpus_per_gpu > 0 ||
-      !(size.tasks || job_.request.tasks_per_node))
-    return std::nullopt;
-  const Count tasks = size.tasks.value_or(multiply(nodes, job_.request.tasks_per_node.value_or(1)));
-  return multiply(std::max(tasks, nodes), size.cpus_per_task);
+bool AllocationEstimator::fits_any_idle_nodes() const {
+  const Request& request = job_.request;
+  return !approximate() && !job_.has_feature_counts() && !request.core_spec &&
+         request.reservation.empty() && request.beyond_model == Beyond::Nothing &&
+         (request.gres.empty() || job_.partition.beyond_model == Beyond::Nothing);
 }
 
 // The fewest CPUs that the job may get, which can be fewer than it asked for.
 Count AllocationEstimator::cpus_granted(const NodeSet& node_set, Count nodes) const {
   const JobSize& size = job_.size;
   const Count per_task = size.cpus_per_task;
-  Count cpus = cpus_asked(nodes);
-  if (const auto for_tasks = cpus_for_tasks(nodes)) cpus = std::min(cpus, *for_tasks);
+  Count cpus = job_.cpus_asked(nodes);
+  if (const auto for_tasks = job_.cpus_for_tasks(nodes)) cpus = std::min(cpus, *for_tasks);
   // With GRES, Slurm allocates only the CPUs that the tasks need, whatever --mincpus says.
   if (!job_.request.gres.empty() && size.cpus_per_gpu == 0)
     cpus = std::min(cpus, std::max(size.cpus, multiply(nodes, job_.min_cpus_per_node())));
@@ -203,47 +189,12 @@ Count AllocationEstimator::cpus_granted(const NodeSet& node_set, Count nodes) co
   return in_whole_tasks >= cpus ? cpus : subtract(cpus, multiply(nodes - 1, odd_end));
 }
 
-std::optional<Count> AllocationEstimator::cpus_on_each_node() const {
-  if (highest_nodes() <= 1) return cpus_asked(1);
-  const JobSize& size = job_.size;
-  const auto& gres = job_.request.gres;
-  const bool even_gpus = std::ranges::all_of(
-      gres, [](const GresRequest& one) { return one.per_job == 0 || one.per_task > 0; });
-  if (job_.request.plane_or_arbitrary || (size.cpus_per_gpu > 0 && !even_gpus)) return std::nullopt;
-  Count each = std::max(job_.min_cpus_per_node(), size.mincpus - size.mincpus % size.cpus_per_task);
-  for (const GresRequest& one : gres)
-    each = std::max(each, one.is_gpu() ? multiply(one.per_node, size.cpus_per_gpu) : 0);
-  if (cpus_asked(lowest_nodes()) != multiply(lowest_nodes(), each)) return std::nullopt;
-  return each;
-}
-
 std::vector<NodeSet> AllocationEstimator::node_sets() const {
   std::vector<NodeSet> all;
   for (std::size_t index = 0; index < node_set_count(); ++index) {
     if (auto found = node_set(index)) all.push_back(std::move(*found));
   }
   return all;
-}
-
-Count AllocationEstimator::lowest_nodes() const {
-  const JobSize& size = job_.size;
-  return std::max(size.min_nodes,
-                  divide_up(size.tasks.value_or(0), job_.request.tasks_per_node.value_or(0)));
-}
-
-Count AllocationEstimator::highest_nodes() const {
-  const JobSize& size = job_.size;
-  // Without a range, Slurm adds nodes only while CPUs or GRES are missing.
-  Count useful = std::max(lowest_nodes(), divide_up(size.cpus, job_.min_cpus_per_node()));
-  Count highest = size.tasks ? std::max(*size.tasks, size.min_nodes) : kLargestCount;
-  for (const GresRequest& gres : job_.request.gres) {
-    useful = std::max(useful, gres.per_job);
-    if (job_.cluster.behaviour.more_nodes_than_tasks && !size.max_nodes.limited())
-      highest = std::max(highest, gres.per_job);
-    if (gres.per_job > 0 && size.max_nodes.limited())
-      highest = std::min(highest, std::max(gres.per_job, size.min_nodes));
-  }
-  return std::min(highest, size.max_nodes.limited() ? size.max_nodes.value() : useful);
 }
 
 std::optional<Finding> AllocationEstimator::shortfall(const Fits& fits, Count nodes,
@@ -254,6 +205,7 @@ std::optional<Finding> AllocationEstimator::shortfall(const Fits& fits, Count no
     finding.nodes = nodes;
     return finding;
   };
+  steps_->spend(fits.size() == 1 ? 1 : (1 + fits.size()) * (1 + job_.request.gres.size()));
   const Count cpus = sum_over(fits, nodes, pick, [](const NodeFit& fit) { return fit.capacity; });
   if (cpus < job_.size.cpus) return lacks("cpu", cpus, job_.size.cpus);
   for (const GresRequest& gres : job_.request.gres) {
@@ -274,25 +226,25 @@ Count AllocationEstimator::nodes_to_hold(const Fits& fits, Count low, Count high
 std::size_t AllocationEstimator::node_set_count() const {
   const std::size_t kinds = choice_.fits.size();
   if (kinds <= 1) return kinds;
-  return kinds <= kMostKindsToCombine ? kCombinations.size() : kinds + 1;
+  return kinds <= kFewKinds ? kCombinations.size() : kinds + 1;
 }
 
 std::optional<NodeSet> AllocationEstimator::node_set(std::size_t index) const {
   const Fits& all = choice_.fits;
-  const bool combined = all.size() <= kMostKindsToCombine;
+  const bool combined = all.size() <= kFewKinds;
   const bool mixtures = !combined && index == all.size();
   if (combined && kCombinations.at(index) >> all.size() != 0) return std::nullopt;
 
   NodeSet node_set;
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    if (combined ? (kCombinations.at(index) >> i & 1U) != 0 : mixtures || i == index) {
-      node_set.fits.push_back(all[i]);
-    } else if (all[i].required > 0) {
-      return std::nullopt;
-    }
+  if (mixtures) node_set.fits = all;
+  if (!mixtures && !combined) node_set.fits = {all[index]};
+  for (std::size_t i = 0; combined && i < all.size(); ++i) {
+    if ((kCombinations.at(index) >> i & 1U) != 0) node_set.fits.push_back(all[i]);
   }
-  const Count highest = std::min(highest_nodes(), total(node_set.fits, &NodeFit::available));
-  const Count named = std::max(lowest_nodes(), total(node_set.fits, &NodeFit::required));
+  steps_->spend(2);
+  if (total(node_set.fits, &NodeFit::required) < required_) return std::nullopt;
+  const Count highest = std::min(job_.highest_nodes(), total(node_set.fits, &NodeFit::available));
+  const Count named = std::max(job_.lowest_nodes(), total(node_set.fits, &NodeFit::required));
   const bool takes_range =
       job_.request.spread_job || (job_.size.max_nodes.limited() && !job_.request.use_min_nodes);
   const Count idle =
@@ -307,9 +259,10 @@ std::optional<NodeSet> AllocationEstimator::node_set(std::size_t index) const {
   const bool alone =
       job_.size.whole_nodes ||
       (job_.partition.counts_memory && job_.size.memory.mib == 0 && job_.size.memory_per_gpu == 0);
-  node_set.max_nodes =
-      alone && job_.request.gres.empty() && choice_.hardware_known && !approximate() ? idle
-                                                                                     : highest;
+  node_set.max_nodes = alone && job_.request.gres.empty() && !approximate() &&
+                               (!job_.for_site_rule || fits_any_idle_nodes())
+                           ? idle
+                           : highest;
   if (node_set.min_nodes > node_set.max_nodes) return std::nullopt;
   if (idle >= node_set.min_nodes) node_set.max_nodes_when_idle = idle;
   return node_set;
@@ -318,11 +271,12 @@ std::optional<NodeSet> AllocationEstimator::node_set(std::size_t index) const {
 Finding AllocationEstimator::obstacle() const {
   if (choice_.obstacle) return *choice_.obstacle;
   const Count available = total(choice_.fits, &NodeFit::available);
-  const Count usable = std::min(highest_nodes(), available);
-  if (usable >= lowest_nodes()) {
+  const Count usable = std::min(job_.highest_nodes(), available);
+  if (usable >= job_.lowest_nodes()) {
     if (auto finding = shortfall(choice_.fits, usable, Pick::Largest)) return *finding;
   }
-  Finding finding = never(Cause::NodesTooFew, job_.partition.name, "node", usable, lowest_nodes());
+  Finding finding =
+      never(Cause::NodesTooFew, job_.partition.name, "node", usable, job_.lowest_nodes());
   finding.nodes = available;
   return finding;
 }
@@ -338,6 +292,9 @@ void AllocationEstimator::count_gres(AllocationBounds& allocation, const NodeSet
       (allocation.nodes > 1 && std::ranges::any_of(job_.request.gres, [](const GresRequest& gres) {
          return gres.per_node == 0;
        }));
+  const bool shares_gpus = std::ranges::any_of(
+      job_.request.gres, [](const GresRequest& gres) { return is_shared_gres(gres.name); });
+  steps_->spend((cluster.tres_names.size() - kBilling) * node_set.fits.size() * 2);
   for (TresIndex id = kBilling + 1; id < cluster.tres_names.size(); ++id) {
     std::string_view name = cluster.tres_names[id];
     if (name.substr(0, 5) != "gres/") continue;
@@ -349,16 +306,20 @@ void AllocationEstimator::count_gres(AllocationBounds& allocation, const NodeSet
         sum_over(node_set.fits, allocation.nodes, Pick::Largest,
                  [&](const NodeFit& fit) { return gres_on_node(*fit.kind, name, type); });
 
-    if (job_.size.whole_nodes) {
+    // A job that shares a GPU through shards or mps does not get the GPU itself.
+    if (job_.size.whole_nodes && !(name == "gpu" && shares_gpus)) {
+      const Count asked_for = allocation.least[id];
       allocation.least[id] =
           sum_over(node_set.fits, allocation.nodes, Pick::Smallest, [&](const NodeFit& fit) {
             Count count = 0;
             for (const Gres& gres : fit.kind->gres) {
-              if (gres.consumed && gres.name == name && (type.empty() || gres.type == type))
+              if (gres.consumed && gres.comes_with_node && gres.name == name &&
+                  (type.empty() || gres.type == type))
                 count += gres.count;
             }
             return count;
           });
+      if (allocation.least[id] == 0) allocation.least[id] = asked_for;
     }
     // A request for any GPU may get an a100, and then counts against a limit on gres/gpu:a100.
     const bool asked = std::ranges::any_of(
@@ -381,15 +342,22 @@ void AllocationEstimator::count_memory(AllocationBounds& allocation, const NodeS
   if (size.memory_per_gpu > 0) {
     const auto gpus_of = [](const NodeFit& fit) { return gres_on_node(*fit.kind, "gpu", {}); };
     const Count gpus = gpu_total(job_.request, nodes);
-    least =
-        multiply(size.whole_nodes ? sum_over(node_set.fits, nodes, Pick::Smallest, gpus_of) : gpus,
-                 size.memory_per_gpu);
+    const auto gpus_with_node = [](const NodeFit& fit) {
+      const bool all = std::ranges::all_of(fit.kind->gres, [](const Gres& gres) {
+        return gres.name != "gpu" || gres.comes_with_node;
+      });
+      return all ? gres_on_node(*fit.kind, "gpu", {}) : 0;
+    };
+    least = multiply(std::max(gpus, size.whole_nodes ? sum_over(node_set.fits, nodes,
+                                                                Pick::Smallest, gpus_with_node)
+                                                     : 0),
+                     size.memory_per_gpu);
     most =
         nodes == 1 && !size.whole_nodes
             ? least
             : multiply(sum_over(node_set.fits, nodes, Pick::Largest, gpus_of), size.memory_per_gpu);
   } else if (size.memory.per == Memory::Per::Cpu) {
-    const Count cpus = cpus_asked(nodes);
+    const Count cpus = job_.cpus_asked(nodes);
     least = multiply(least_cost(job_, node_set.fits, nodes, reach, cpus_granted(node_set, nodes),
                                 cpus_given_memory),
                      size.memory.mib);
@@ -399,14 +367,23 @@ void AllocationEstimator::count_memory(AllocationBounds& allocation, const NodeS
   } else if (size.memory.mib > 0) {
     least = most = multiply(nodes, size.memory.mib);
   } else {
-    least = sum_over(node_set.fits, nodes, Pick::Smallest, memory_of);
+    least = sum_over(node_set.fits, nodes, Pick::Smallest,
+                     [](const NodeFit& fit) { return fit.least_memory; });
     most = choice_.hardware_known ? sum_over(node_set.fits, nodes, Pick::Largest, memory_of)
                                   : kLargestCount;
   }
 }
 
+Count AllocationEstimator::most_cores(const NodeSet& node_set, Count nodes) const {
+  steps_->spend(node_set.fits.size() * 2);
+  return most_cost(job_, node_set.fits, nodes, job_.cpus_asked(nodes), cores_taken,
+                   modelled_unless(!choice_.hardware_known));
+}
+
 AllocationBounds AllocationEstimator::allocation(const NodeSet& node_set, Count nodes,
                                                  MaybeUnlimited reach) const {
+  steps_->spend(node_set.fits.size() * (node_set.fits.size() == 1 ? 6 : 12) +
+                job_.cluster.tres_names.size() / 8);
   const Count widest = std::max(nodes, reach.clip(node_set.max_nodes));
   const Count granted = cpus_granted(node_set, nodes);
   const TresCounts none(job_.cluster.tres_names.size());
@@ -415,14 +392,13 @@ AllocationBounds AllocationEstimator::allocation(const NodeSet& node_set, Count 
                               .most = none,
                               .fit = node_set.fits[0],
                               .mixed = node_set.fits.size() > 1};
-  const Count cpus = cpus_asked(nodes);
+  const Count cpus = job_.cpus_asked(nodes);
   allocation.least[kNode] = allocation.most[kNode] = nodes;
   allocation.least[kCpu] = least_cost(job_, node_set.fits, nodes, widest, granted, cpus_counted);
   allocation.most[kCpu] =
       most_cost(job_, node_set.fits, nodes, cpus, cpus_counted, modelled_unless(approximate()));
   allocation.least_cores = least_cost(job_, node_set.fits, nodes, widest, granted, cores_taken);
-  allocation.most_cores = most_cost(job_, node_set.fits, nodes, cpus, cores_taken,
-                                    modelled_unless(!choice_.hardware_known));
+  allocation.most_cores = most_cores(node_set, nodes);
   count_memory(allocation, node_set, widest);
   count_gres(allocation, node_set);
   count_billing(allocation.least, job_.partition, job_.cluster);
@@ -434,15 +410,8 @@ std::vector<AllocationEstimator> estimators_for(const Request& request,
                                                 const Resolution& resolution,
                                                 const Cluster& cluster) {
   std::vector<AllocationEstimator> estimators;
-  for (const Partition* partition : resolution.partitions) {
-    estimators.emplace_back(
-        PartitionRequest{.request = request,
-                         .partition = *partition,
-                         .cluster = cluster,
-                         .size = size_job(request, resolution, *partition, cluster),
-                         .current_nodes_only = true},
-        resolution);
-  }
+  for (const PartitionRequest& job : requests_for_rules(request, resolution, cluster))
+    estimators.emplace_back(job, resolution);
   return estimators;
 }
 

@@ -19,7 +19,7 @@
 // is too loose thus costs a refusal or a fix, but never a job that could have run.
 #pragma once
 
-#include "core/allocation/node_fit.hpp"
+#include "core/allocation/node_choice.hpp"
 
 namespace sgate {
 
@@ -57,22 +57,19 @@ class AllocationEstimator {
   [[nodiscard]] AllocationBounds allocation(const NodeSet& node_set, Count nodes,
                                             MaybeUnlimited reach = {}) const;
 
+  // The `most_cores` of allocation(), which is all that a search for a safe node count needs.
+  [[nodiscard]] Count most_cores(const NodeSet& node_set, Count nodes) const;
+
   // Why no set holds the job.
   [[nodiscard]] Finding obstacle() const;
   // Whether the job has options whose effect is not modelled, so that `most` is whole nodes.
   [[nodiscard]] bool approximate() const;
   // Whether Slurm is known to start such a job when nodes that fit it are idle.
   [[nodiscard]] bool dependable() const;
+  // Whether any idle nodes will do that add up to the job, so that max_nodes_when_idle is enough.
+  [[nodiscard]] bool fits_any_idle_nodes() const;
 
   [[nodiscard]] std::vector<NodeSet> node_sets() const;
-  [[nodiscard]] Count lowest_nodes() const;
-  [[nodiscard]] Count highest_nodes() const;
-  [[nodiscard]] Count cpus_asked(Count nodes) const;
-  // Under SlurmBehaviour::cpus_follow_tasks: the CPUs that the job keeps of those that it waited
-  // for.
-  [[nodiscard]] std::optional<Count> cpus_for_tasks(Count nodes) const;
-  // The result is empty unless all nodes of the job are sure to get the same number of CPUs.
-  [[nodiscard]] std::optional<Count> cpus_on_each_node() const;
 
  private:
   [[nodiscard]] std::optional<Finding> shortfall(const std::vector<NodeFit>& fits, Count nodes,
@@ -84,7 +81,9 @@ class AllocationEstimator {
   void count_gres(AllocationBounds& allocation, const NodeSet& node_set) const;
 
   PartitionRequest job_;
+  StepBudget* steps_;
   NodeChoice choice_;
+  Count required_ = 0;  // over all fits
 };
 
 // An estimator for each of the job's partitions, as site rules need them. They point into

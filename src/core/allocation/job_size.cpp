@@ -81,7 +81,9 @@ JobSize size_job(const Request& request, const Resolution& resolution, const Par
   }
   size.tasks_per_core = request.tasks_per_core.value_or(
       cluster.one_task_per_core ? MaybeUnlimited(1) : MaybeUnlimited::unlimited());
-  size.whole_nodes = request.exclusive || partition.unit == Unit::Node;
+  size.whole_nodes = request.exclusive || partition.unit == Unit::Node ||
+                     (request.core_spec && cluster.jobs_set_core_spec);
+  size.feature_counts = resolution.feature_counts;
 
   size.memory = request.memory.value_or(partition.default_memory);
   if (size.memory.mib == 0) size.memory.per = Memory::Per::Node;
@@ -144,9 +146,9 @@ void count_billing(TresCounts& counts, const Partition& partition, const Cluster
   for (TresIndex id = 0; id < std::min(counts.size(), partition.billing_weights.size()); ++id) {
     if (id == kBilling) continue;
     const double charge = static_cast<double>(counts[id]) * partition.billing_weights[id];
-    const bool of_a_node =
-        id == kCpu || id == kMemory || id == kNode || cluster.tres_names[id].starts_with("gres/");
-    if (cluster.bills_max_tres && of_a_node) {
+    const bool of_a_node = id == kCpu || id == kMemory || id == kNode ||
+                           (cluster.tres_names[id].starts_with("gres/") && !cluster.bills_all_gres);
+    if ((cluster.bills_max_tres || cluster.bills_all_gres) && of_a_node) {
       largest = std::max(largest, charge);
     } else {
       sum += charge;

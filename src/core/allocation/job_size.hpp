@@ -22,6 +22,8 @@ struct JobSize {
   Count memory_per_gpu = 0;  // if set, Slurm ignores `memory`
   Count cpus_per_gpu = 0;
 
+  JobFeatureCounts feature_counts;
+
   bool memory_added_cpus = false;  // through MaxMemPerCPU
   std::optional<Finding> over_max_memory;
 };

@@ -1,6 +1,5 @@
 #include "core/allocation/node_fit.hpp"
 
-#include "core/model/constraint.hpp"
 #include "core/util/strings.hpp"
 
 namespace sgate {
@@ -15,7 +14,9 @@ bool tasks_own_cores(const PartitionRequest& job, const NodeFit& fit) {
 }
 
 Count usable_threads(const PartitionRequest& job, const NodeKind& kind) {
-  if (job.cluster.one_task_per_core && job.size.cpus_per_gpu > 0) return kind.threads;
+  // select/linear counts all the CPUs of a node, whatever the job says about threads.
+  if (job.cluster.select_linear || (job.cluster.one_task_per_core && job.size.cpus_per_gpu > 0))
+    return kind.threads;
   return std::min({kind.threads, multiply(job.size.tasks_per_core.value(), job.size.cpus_per_task),
                    job.request.threads_per_core.value_or(kind.threads)});
 }
@@ -26,12 +27,6 @@ Count cpus_on_cores(const PartitionRequest& job, const NodeFit& fit, Count cores
   return multiply(cores / cores_per_task, job.size.cpus_per_task) +
          cores % cores_per_task * fit.threads;
 }
-
-struct Shortfall {
-  std::string_view resource;
-  Count has = 0, needs = 0;
-  std::string_view slurm_line{};
-};
 
 // The tests of _build_node_list(), which are the only ones for which Slurm prints a cause.
 std::optional<Shortfall> check_node_config(const PartitionRequest& job, const NodeKind& kind) {
@@ -65,6 +60,11 @@ std::optional<Shortfall> check_node_config(const PartitionRequest& job, const No
 
 std::optional<Shortfall> fit_cpus(const PartitionRequest& job, NodeFit& fit) {
   const NodeKind& kind = *fit.kind;
+  if (job.cluster.select_linear) {
+    // select/linear knows neither sockets nor MaxCPUsPerNode.
+    fit.capacity = kind.cpus;
+    return std::nullopt;
+  }
   const MaybeUnlimited partition_cap = job.partition.max_cpus_per_node;
   if (job.size.whole_nodes && !partition_cap.allows(kind.cpus))
     return {{"cpu", partition_cap.value(), kind.cpus}};
@@ -148,9 +148,12 @@ std::optional<Shortfall> fit_gres(const PartitionRequest& job, NodeFit& fit,
   return std::nullopt;
 }
 
+}  // namespace
+
 std::optional<Shortfall> fit_node(const PartitionRequest& job, NodeFit& fit) {
   if (auto shortfall = check_node_config(job, *fit.kind)) return shortfall;
   fit.threads = usable_threads(job, *fit.kind);
+  fit.least_memory = fit.kind->memory;
   if (auto shortfall = fit_cpus(job, fit)) return shortfall;
   if (auto shortfall = fit_memory(job, fit)) return shortfall;
   for (const GresRequest& gres : job.request.gres) {
@@ -159,37 +162,9 @@ std::optional<Shortfall> fit_node(const PartitionRequest& job, NodeFit& fit) {
   return std::nullopt;
 }
 
-// The partition's nodes that the constraint and the node lists leave, by kind.
-std::vector<NodeCount> eligible_kinds(const PartitionRequest& job, const Resolution& resolution) {
-  const Cluster& cluster = job.cluster;
-  std::vector<NodeCount> groups = job.partition.groups;
-  for (const std::size_t node : resolution.excluded_nodes) {
-    for (NodeCount& group : groups) {
-      if (job.partition.members[node] && group.index == cluster.group_of_node[node]) --group.nodes;
-    }
-  }
-  std::vector<NodeCount> kinds;
-  for (const NodeCount& entry : groups) {
-    const NodeGroup& group = cluster.groups[entry.index];
-    if (entry.nodes > 0 && !has(job.request.excluded_kinds, group.kind) &&
-        may_satisfy(job.request.constraint, cluster.feature_sets[group.features])) {
-      add_nodes(kinds, group.kind, entry.nodes);
-    }
-  }
-  return kinds;
-}
-
-}  // namespace
-
-Count PartitionRequest::min_cpus_per_node() const {
-  const bool filled =
-      !request.overcommit && (!cluster.behaviour.cpus_follow_tasks ||
-                              size.tasks.value_or(0) % request.tasks_per_node.value_or(1) == 0);
-  return multiply(filled ? request.tasks_per_node.value_or(1) : 1, size.cpus_per_task);
-}
-
 bool wastes_threads(const PartitionRequest& job, const NodeFit& fit) {
-  return job.size.tasks_per_core == MaybeUnlimited(1) && job.size.cpus_per_task % fit.threads != 0;
+  return job.size.tasks_per_core == MaybeUnlimited(1) &&
+         job.size.cpus_per_task % fit.threads != 0 && !job.cluster.select_linear;
 }
 
 Count cores_taken(const PartitionRequest& job, const NodeFit& fit, Count cpus) {
@@ -217,6 +192,8 @@ Count cpus_given_memory(const PartitionRequest& job, const NodeFit& fit, Count c
                   std::min(threads, job.request.threads_per_core.value_or(threads)));
 }
 
+NodeFit any_node_fit() { return {.kind = &kAnyNode, .available = kPlenty, .capacity = kPlenty}; }
+
 Count gres_on_node(const NodeKind& kind, std::string_view name, std::string_view type) {
   if (&kind == &kAnyNode) return kPlenty;
   Count count = 0;
@@ -238,63 +215,6 @@ Count gres_capacity(const PartitionRequest& job, const NodeFit& fit, const GresR
     count = std::min(count, fit.kind->memory / job.size.memory_per_gpu);
   }
   return count;
-}
-
-NodeChoice choose_nodes(const PartitionRequest& job, const Resolution& resolution) {
-  const Cluster& cluster = job.cluster;
-  NodeChoice choice;
-  const bool foreseeable = cluster.hardware_is_fixed(job.partition) && !job.request.core_spec;
-  if (job.current_nodes_only ? job.partition.nodes == 0 : !foreseeable) {
-    choice.fits.push_back({.kind = &kAnyNode, .available = kPlenty, .capacity = kPlenty});
-    choice.hardware_known = false;
-    return choice;
-  }
-
-  std::vector<NodeCount> required;
-  bool required_match = true;
-  for (const std::size_t node : resolution.required_nodes) {
-    const NodeGroup& group = cluster.groups[cluster.group_of_node[node]];
-    add_nodes(required, group.kind, 1);
-    required_match &= !has(job.request.excluded_kinds, group.kind) &&
-                      may_satisfy(job.request.constraint, cluster.feature_sets[group.features]);
-  }
-  const bool filtered = !job.request.constraint.empty() || !resolution.excluded_nodes.empty() ||
-                        !job.request.excluded_kinds.empty();
-  const std::vector<NodeCount> left =
-      filtered ? eligible_kinds(job, resolution) : std::vector<NodeCount>();
-
-  std::optional<Shortfall> closest;
-  bool all_fail_config = true;
-  bool required_fit = true;
-  for (const NodeCount& entry : filtered ? left : job.partition.kinds) {
-    NodeFit fit{&cluster.kinds[entry.index], entry.nodes};
-    for (const NodeCount& wanted : required) {
-      if (wanted.index == entry.index) fit.required = std::min(wanted.nodes, entry.nodes);
-    }
-    const auto shortfall = fit_node(job, fit);
-    all_fail_config &= shortfall && !shortfall->slurm_line.empty();
-    if (!shortfall) {
-      choice.fits.push_back(fit);
-      continue;
-    }
-    choice.slurm_line = shortfall->slurm_line;
-    const bool closer =
-        !closest || static_cast<double>(shortfall->has) * static_cast<double>(closest->needs) >
-                        static_cast<double>(closest->has) * static_cast<double>(shortfall->needs);
-    if (fit.required > 0 || (required_fit && closer)) closest = shortfall;
-    required_fit &= fit.required == 0;
-  }
-  if (!all_fail_config) choice.slurm_line = {};
-
-  if (closest && (choice.fits.empty() || !required_fit)) {
-    choice.obstacle = never(Cause::NodeTooSmall, job.partition.name, closest->resource,
-                            closest->has, closest->needs);
-  } else if (choice.fits.empty() || !required_match) {
-    choice.obstacle =
-        never_by_name(Cause::NoMatchingNodes, job.partition.name, job.request.constraint);
-  }
-  if (choice.obstacle) choice.fits.clear();
-  return choice;
 }
 
 }  // namespace sgate

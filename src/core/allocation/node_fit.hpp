@@ -1,35 +1,37 @@
-// Which node kinds can serve a job, how much of the job one node holds, and what Slurm counts for
-// that.
+// Whether one node kind can serve a job, how much of the job a node holds, and what Slurm counts
+// for that.
 //
 // Mirrors _build_node_list() of slurmctld/node_scheduler.c, and _allocate_sc() and
 // _can_job_run_on_node() of plugins/select/cons_tres/job_test.c. In 22.05, _allocate_sc() is in
 // plugins/select/cons_common/cons_common.c.
 #pragma once
 
-#include "core/allocation/job_size.hpp"
+#include "core/allocation/partition_request.hpp"
 
 namespace sgate {
 
-// A request in one of its partitions.
-struct PartitionRequest {
-  const Request& request;
-  const Partition& partition;
-  const Cluster& cluster;
-  JobSize size;
-  // Set for site rules, which go by today's nodes even where dynamic nodes may join later.
-  bool current_nodes_only = false;
-
-  // The fewest CPUs that the job puts on any of its nodes.
-  [[nodiscard]] Count min_cpus_per_node() const;
-};
-
+// Nodes that are all alike to the job. They may be of several kinds with the same shape.
 struct NodeFit {
-  const NodeKind* kind = nullptr;
+  const NodeKind* kind = nullptr;  // of several, the one with most memory
   Count available = 0;
   Count required = 0;  // how many of the available nodes the job must use
   Count threads = 1;   // how many threads of each core the job uses
   Count capacity = 0;  // how many of the job's CPUs one idle node holds
+  Count least_memory = 0;
+  std::size_t kind_index = 0;  // in Cluster::kinds
 };
+
+// Why a node cannot serve the job.
+struct Shortfall {
+  std::string_view resource;
+  Count has = 0, needs = 0;
+  std::string_view slurm_line{};
+};
+
+// Fills in the rest of `fit` from its kind.
+std::optional<Shortfall> fit_node(const PartitionRequest& job, NodeFit& fit);
+// Plenty of imaginary nodes that fit any job.
+NodeFit any_node_fit();
 
 // Whether each task leaves threads idle on its last core, as with --ntasks-per-core=1 -c 3 on cores
 // of two threads.
@@ -44,14 +46,5 @@ Count cpus_given_memory(const PartitionRequest& job, const NodeFit& fit, Count c
 Count gres_on_node(const NodeKind& kind, std::string_view name, std::string_view type);
 // How much of the GRES the job can use on one node.
 Count gres_capacity(const PartitionRequest& job, const NodeFit& fit, const GresRequest& gres);
-
-struct NodeChoice {
-  std::vector<NodeFit> fits;
-  std::optional<Finding> obstacle;  // why `fits` is empty
-  std::string_view slurm_line;      // what Slurm prints for the obstacle, if anything
-  bool hardware_known = true;       // if false, `fits` holds one imaginary kind that fits any job
-};
-
-NodeChoice choose_nodes(const PartitionRequest& job, const Resolution& resolution);
 
 }  // namespace sgate

@@ -12,17 +12,21 @@ Evaluation evaluate(const Request& request, Resolution resolution, const RuleCon
                     Advice advice) {
   Evaluation evaluation{apply_rules(request, std::move(resolution), context)};
   evaluation.rewrite = Rewrite::between(request, evaluation.request);
-  const bool wants_fixes = advice == Advice::Always ||
-                           (advice == Advice::WhenShown && evaluation.rules.mode() != Mode::Log);
-  if (wants_fixes && is_refusal(evaluation.judgement.verdict)) {
-    RuleContext trial = context;
-    trial.options.question = Question::SureToStart;
-    evaluation.fixes =
-        suggest_fixes(request, evaluation.judgement, context.view, [&](const Request& changed) {
-          return apply_rules(changed, resolve(changed, context.view), trial).judgement;
-        });
-  }
+  add_fixes(evaluation, request, context, advice);
   return evaluation;
+}
+
+void add_fixes(Evaluation& evaluation, const Request& request, const RuleContext& context,
+               Advice advice) {
+  const bool wanted = advice == Advice::Always ||
+                      (advice == Advice::WhenShown && evaluation.rules.mode() != Mode::Log);
+  if (!wanted || !is_refusal(evaluation.judgement.verdict)) return;
+  RuleContext trial = context;
+  trial.options.question = Question::SureToStart;
+  evaluation.fixes =
+      suggest_fixes(request, evaluation.judgement, context.view, [&](const Request& changed) {
+        return apply_rules(changed, resolve(changed, context.view), trial).judgement;
+      });
 }
 
 Judgement evaluate_without_rules(const Request& request, Resolution resolution, UserView& view,

@@ -24,6 +24,10 @@ Evaluation evaluate(const Request& request, const RuleContext& context, Advice a
 Evaluation evaluate(const Request& request, Resolution resolution, const RuleContext& context,
                     Advice advice);
 
+// The last step of evaluate(), for a caller that first wants to see the verdict.
+void add_fixes(Evaluation& evaluation, const Request& request, const RuleContext& context,
+               Advice advice);
+
 // The verdict of Slurm's limits alone, for a caller that does not know the site's rules.
 Judgement evaluate_without_rules(const Request& request, Resolution resolution, UserView& view,
                                  const JudgeOptions& options);

@@ -2,7 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "core/gate/evaluate.hpp"
+#include "core/gate/refusal.hpp"
+#include "core/gate/user_jobs.hpp"
 #include "core/output/probe_answer.hpp"
 #include "core/output/protocol.hpp"
 #include "core/util/strings.hpp"
@@ -10,38 +14,6 @@
 
 namespace sgate {
 namespace {
-
-// One user's jobs, queued and in flight. The lock on the in-flight records is taken when a decision
-// first needs them, which most never do, and is kept until the decision is over.
-class UserJobs {
- public:
-  // With `only_rpc`, every other RPC is known to be over.
-  UserJobs(InFlightJobs& in_flight, Queue& queue, std::uint32_t uid,
-           std::optional<RpcId> only_rpc = std::nullopt)
-      : in_flight_(in_flight), queue_(queue), uid_(uid), only_rpc_(only_rpc) {}
-
-  InFlightJobs::Locked& locked() {
-    if (locked_) return *locked_;
-    locked_.emplace(in_flight_.lock(queue_));
-    if (only_rpc_) locked_->end_all_but(*only_rpc_);
-    return *locked_;
-  }
-
-  RuleUser rule_user(const std::vector<std::uint32_t>& gids) {
-    return {.uid = uid_, .gids = gids, .queued = [this]() -> const std::vector<QueuedUsage>& {
-              if (!usage_) usage_ = locked().usage(uid_);
-              return *usage_;
-            }};
-  }
-
- private:
-  InFlightJobs& in_flight_;
-  Queue& queue_;
-  std::uint32_t uid_;
-  std::optional<RpcId> only_rpc_;
-  std::optional<InFlightJobs::Locked> locked_;
-  std::optional<std::vector<QueuedUsage>> usage_;
-};
 
 QueuedUsage usage_of(const RuleOutcome& outcome) {
   const Resolution& resolution = outcome.judgement.resolution;
@@ -51,26 +23,6 @@ QueuedUsage usage_of(const RuleOutcome& outcome) {
   for (const Qos* qos : resolution.qos)
     usage.qos += qos != nullptr ? std::string(qos->name) + ',' : "";
   return usage;
-}
-
-// What a refusal comes to in that mode. `subject` follows the first word of the log line.
-Answer refusal_in(Mode mode, Report report, std::string_view subject, const GateContext& context) {
-  const Judgement& judgement = report.judgement;
-  Answer answer{.verdict = judgement.verdict};
-  report.help = context.policy.help;
-  report.user = context.view.user_name();
-  if (mode == Mode::Enforce) {
-    answer.refusal = judgement.refusal->code;
-    if (!judgement.refusal->slurm_line.empty())
-      answer.message = judgement.refusal->slurm_line + '\n';
-  }
-  if (mode != Mode::Log) answer.message += message_of(report, context.view);
-  // A flood of submissions must not become a flood of log lines, so SubmitRates sums these up.
-  if (judgement.findings.at(0).cause != Cause::SubmitRate) {
-    answer.log = log_line(
-        report, fmt::format("{}{}", mode == Mode::Enforce ? "refused" : "would refuse", subject));
-  }
-  return answer;
 }
 
 // The decision on one submission.
@@ -85,7 +37,7 @@ class Admission {
         earlier_(submission.het_job != nullptr ? *submission.het_job : HetJobState()),
         jobs_(gate.in_flight, context.queue, request_.uid,
               submission.is_only_rpc ? std::optional(submission.rpc) : std::nullopt),
-        user_(jobs_.rule_user(submission.gids)) {
+        user_(jobs_.rule_user(submission.gids, submission.crontab)) {
     user_.earlier_components = earlier_.size;
     user_.is_component = submission.het_job != nullptr;
   }
@@ -94,17 +46,15 @@ class Admission {
     if (auto answer = check_once_hashes()) return std::move(*answer);
     Resolution resolution = resolve(request_, context_.view);
     const RulesInForce rules = rules_for(context_.policy, user_, resolution);
-    const std::optional<Finding> too_fast = check_rate(rules);
+    const std::optional<Finding> too_fast =
+        rules.cap(Key::SubmitRate).limited() ? check_rates(resolution) : std::nullopt;
     if (!too_fast && !probe_ && !user_.is_component && !rules.limit_size_or_layout() &&
         fast_path_accepts(request_, resolution, context_.view)) {
       Answer answer;
       mark(answer, rules);
       return answer;
     }
-    Answer answer = decide(std::move(resolution), rules, too_fast);
-    if (answer.refusal && earlier_.rate_charged)
-      gate_.rates.give_back(request_.uid, *earlier_.rate_charged);
-    return answer;
+    return decide(std::move(resolution), rules, too_fast);
   }
 
  private:
@@ -115,12 +65,21 @@ class Admission {
                               user_,
                               {.question = probe_ ? Question::CanStartNow : Question::CanEverStart,
                                .earlier = user_.is_component ? &earlier_.het_usage : nullptr}};
-    const Advice advice = too_fast ? Advice::None : probe_ ? Advice::Always : Advice::WhenShown;
     // A submission over SubmitRate gets no verdict, so that a flood stays cheap.
-    Evaluation evaluation = too_fast && rules.mode() == Mode::Enforce && !probe_
+    Evaluation evaluation = too_fast && !probe_
                                 ? Evaluation{{request_, {}, rules}}
-                                : evaluate(request_, std::move(resolution), context, advice);
-    if (too_fast) add_rule_findings(evaluation.judgement, {*too_fast});
+                                : evaluate(request_, std::move(resolution), context, Advice::None);
+    if (too_fast) {
+      add_rule_findings(evaluation.judgement, {*too_fast});
+    } else if (is_refusal(evaluation.judgement.verdict)) {
+      const bool stale = context_.has_fresher_facts(evaluation.judgement);
+      // A refused job costs no token. For a later component that is asked about again, the token
+      // stays taken.
+      if (!stale || earlier_.components == 0)
+        gate_.rates.give_back(request_.uid, std::exchange(earlier_.rates_charged, {}));
+      if (stale) return {.stale = true};
+      add_fixes(evaluation, request_, context, probe_ ? Advice::Always : Advice::WhenShown);
+    }
 
     Answer answer =
         probe_ || is_refusal(evaluation.judgement.verdict) ? explain(evaluation) : Answer();
@@ -154,15 +113,25 @@ class Admission {
     return std::nullopt;
   }
 
-  // A heterogeneous job takes one token, with its first component.
-  std::optional<Finding> check_rate(const RulesInForce& rules) {
-    if (!rules.cap(Key::SubmitRate).limited() || earlier_.components > 0) return std::nullopt;
-    const Rate rate = rules.setting(Key::SubmitRate).rate();
+  // A job that lists partitions or QOS obeys the rate of each. A heterogeneous job takes its tokens
+  // with its first component. A crontab takes none, since Slurm drops all of it for one refused
+  // entry.
+  std::optional<Finding> check_rates(const Resolution& resolution) {
+    if (earlier_.components > 0 || submission_.crontab != nullptr) return std::nullopt;
+    std::vector<Rate> rates;
+    std::vector<const Rule*> sources;
+    for (const Rule* rule : rules_setting(Key::SubmitRate, context_.policy, user_, resolution)) {
+      const Rate rate = rule->setting(Key::SubmitRate).rate();
+      if (has(rates, rate)) continue;
+      rates.push_back(rate);
+      sources.push_back(rule);
+    }
     const Instant now = std::chrono::steady_clock::now();
-    const Count wait = probe_ ? gate_.rates.wait(request_.uid, rate, now)
-                              : gate_.rates.take(request_.uid, rate, now);
-    if (wait == 0 && !probe_) earlier_.rate_charged = rate;
-    if (wait == 0) return std::nullopt;
+    const auto wait = makes_job() ? gate_.rates.take(request_.uid, rates, now)
+                                  : gate_.rates.wait(request_.uid, rates, now);
+    if (!wait && makes_job()) earlier_.rates_charged = rates;
+    if (!wait) return std::nullopt;
+    const Rate rate = rates[wait->rate];
     return Finding{.verdict = Verdict::Retry,
                    .cause = Cause::SubmitRate,
                    .resource = kJobs,
@@ -170,22 +139,32 @@ class Admission {
                    .requested = 1,
                    .used = rate.events,
                    .rule_key = row_of(Key::SubmitRate).name,
-                   .rule_source = rules.rule(Key::SubmitRate)->source,
+                   .rule_source = sources[wait->rate]->source,
                    .seconds = rate.seconds,
-                   .wait = wait};
+                   .wait = wait->seconds};
   }
 
+  [[nodiscard]] bool makes_job() const { return !probe_ && !submission_.will_run; }
+
   Answer explain(const Evaluation& evaluation) {
-    const Report report{.request = request_,
-                        .judgement = evaluation.judgement,
-                        .fixes = evaluation.fixes,
-                        .rewrite = evaluation.rewrite.as_options(request_),
-                        .component = user_.is_component,
-                        .help = context_.policy.help};
-    if (!probe_) return refusal_in(evaluation.rules.mode(), report, "", context_);
-    return {.verdict = evaluation.judgement.verdict,
-            .refusal = ErrorCode::AccountingPolicy,
-            .message = probe_answer(report, evaluation.rules, context_.view)};
+    // Where Slurm's limits refuse the request as it was made, the rewrite plays no part in that.
+    Report report{.request = request_,
+                  .judgement = evaluation.judgement,
+                  .fixes = evaluation.fixes,
+                  .rewrite = evaluation.passes_unchanged ? evaluation.rewrite.as_options(request_)
+                                                         : Options(),
+                  .component = user_.is_component,
+                  .help = context_.policy.help};
+    if (probe_) {
+      return {.verdict = evaluation.judgement.verdict,
+              .refusal = ErrorCode::AccountingPolicy,
+              .message = probe_answer(report, evaluation.rules, context_.view)};
+    }
+    const Mode mode = evaluation.rules.mode();
+    if (mode != Mode::Enforce)
+      report.enforcement =
+          evaluation.passes_unchanged ? Enforcement::LetIn : Enforcement::RulesOnTrial;
+    return refusal_in(mode, report, "", context_);
   }
 
   // Gives the answer what every accepted job carries, and records its --once hashes as in flight.
@@ -193,19 +172,30 @@ class Admission {
     answer.rules = rules;
     if (new_once_hashes_.empty()) return;
     answer.once_hashes = new_once_hashes_;
-    // `sbatch --test-only` makes no job, and only its command line tells it from a submission.
-    const std::string_view line = request_.command_line;
-    if (line.substr(std::min(line.find(' '), line.size())).starts_with(" --test-only ")) return;
+    if (!makes_job()) return;
     for (const std::string& once_hash : new_once_hashes_)
       jobs_.locked().add_once_hash(submission_.rpc, request_.uid, once_hash);
   }
 
   void let_in(Answer& answer, const Evaluation& evaluation) {
     mark(answer, evaluation.rules);
-    if (evaluation.is_summed)
+    const bool enforces = evaluation.rules.mode() == Mode::Enforce;
+    const bool refused = is_refusal(evaluation.judgement.verdict);
+    if (enforces) answer.rewrite = evaluation.rewrite;
+    // Slurm's answer to --test-only would take any max_nodes for the job's size.
+    if (enforces && makes_job()) answer.enforcing_max_nodes = evaluation.enforcing_max_nodes;
+    if (!enforces && refused && evaluation.rules.act_at(RuleStage::Sum))
+      answer.trial_size = NodesAndCores();
+    // A job that Slurm is expected to refuse holds no room. If it is taken, it counts from the
+    // queue.
+    if (!evaluation.is_summed || refused) return;
+    if (!enforces) answer.trial_size = evaluation.size;
+    if (submission_.crontab != nullptr) {
+      answer.crontab_usage = usage_of(evaluation);
+    } else if (makes_job()) {
       answer.usage_tag =
           jobs_.locked().add_usage(submission_.rpc, request_.uid, usage_of(evaluation));
-    if (evaluation.rules.mode() == Mode::Enforce) answer.rewrite = evaluation.rewrite;
+    }
   }
 
   void pass_on(Answer& answer, const Evaluation& evaluation) {
@@ -238,36 +228,6 @@ bool is_probe(const Request& request) {
 
 Answer Gate::admit(const Submission& submission, const GateContext& context) {
   return Admission(*this, submission, context).run();
-}
-
-Answer Gate::admit(const Update& update, const GateContext& context) {
-  UserJobs jobs(in_flight, context.queue, update.after.uid);
-  RuleUser user = jobs.rule_user(update.gids);
-  user.may_rewrite_layout = false;
-  user.earlier_components = update.other_components;
-  const auto as_queued = [&](const Request& request) {
-    Resolution resolution = resolve_queued(request, context.view);
-    resolution.jobs = update.jobs;
-    resolution.left_to_slurm |= update.exempt;
-    return evaluate(request, std::move(resolution),
-                    {context.view, context.policy, user, {.queued = true}}, Advice::None);
-  };
-  Evaluation after = as_queued(update.after);
-  const Mode mode = after.rules.mode();
-  if (!is_refusal(after.judgement.verdict))
-    return {.rewrite = mode == Mode::Enforce ? after.rewrite : Rewrite()};
-
-  // A job that was stuck already may be updated, as long as that does not make things worse.
-  const Findings before = as_queued(update.before).judgement.findings;
-  std::erase_if(after.judgement.findings, [&](const Finding& finding) {
-    return std::ranges::any_of(before, [&](const Finding& old) {
-      return old.verdict == finding.verdict && old.same_limit(finding) &&
-             old.excess() >= finding.excess();
-    });
-  });
-  if (after.judgement.findings.empty()) return {};
-  return refusal_in(mode, {.request = update.after, .judgement = after.judgement},
-                    fmt::format(" update job={}", update.job_id), context);
 }
 
 std::string Gate::list_rules(std::uint32_t uid, const std::vector<std::uint32_t>& gids,

@@ -6,6 +6,7 @@
 #include "core/gate/submit_rate.hpp"
 #include "core/limits/het_usage.hpp"
 #include "core/rules/rewrite.hpp"
+#include "core/verdict/judge.hpp"
 
 namespace sgate {
 
@@ -15,7 +16,7 @@ struct HetJobState {
   HetUsage het_usage;
   NodesAndCores size;
   std::vector<std::string> once_hashes;
-  std::optional<Rate> rate_charged;
+  std::vector<Rate> rates_charged;
 };
 
 // A probe asks for the verdict alone, and must never become a job.
@@ -29,6 +30,9 @@ struct Submission {
   const HetJobState* het_job = nullptr;  // set for a component of a heterogeneous job
   bool is_only_rpc = false;              // the controller has no other RPC under way
   bool probe = is_probe(request);
+  bool will_run = false;  // as with --test-only, Slurm will make no job of it
+  // Set for an entry of a crontab, to the entries before it. They replace the user's queued ones.
+  const std::vector<QueuedUsage>* crontab = nullptr;
 };
 
 // An `scontrol update` of a pending job.
@@ -38,7 +42,12 @@ struct Update {
   std::uint32_t job_id = 0;
   Count jobs = 1;  // the pending tasks of an array
   NodesAndCores other_components{};
-  bool exempt = false;  // an operator has exempted the job from Slurm's limits
+  bool exempt = false;            // an operator has exempted the job from Slurm's limits
+  bool time_from_limits = false;  // see JudgeOptions
+  // The job's max_nodes is the gate's, and is left out of both requests, so that it is worked out
+  // anew.
+  bool has_gates_max_nodes = false;
+  bool by_operator = false;  // the update is never refused
 };
 
 struct Answer {
@@ -47,12 +56,24 @@ struct Answer {
   std::string message{};  // for the user
   std::string log{};
 
+  // The facts were out of date. Nothing was recorded, and the caller must ask again.
+  bool stale = false;
+
   // The rest is for a job that is let in.
   Rewrite rewrite{};
+  std::optional<Count> enforcing_max_nodes{};
   std::vector<std::string> once_hashes{};
   std::string usage_tag{};
+  std::optional<NodesAndCores> trial_size{};  // for kTrialSizeVariable
   RulesInForce rules{};
   HetJobState het_job{};
+  std::optional<QueuedUsage> crontab_usage{};
+
+  // For an update: the gate's earlier max_nodes is void, unless this answer brings a new one.
+  bool voids_max_nodes = false;
+  // For an update: how many further tasks of the array can have the same answer without a new
+  // decision.
+  Count holds_for_tasks = kLargestCount;
 };
 
 // All that one decision looks at.
@@ -60,7 +81,13 @@ struct GateContext {
   UserView& view;
   Queue& queue;
   const Policy& policy;
+  // Cached facts may let a job in, which Slurm then judges anyway. Before a verdict against a job,
+  // in any mode, the gate asks this whether there are fresher ones.
+  std::function<bool(const Judgement&)> has_fresher_facts = [](const Judgement&) { return false; };
 };
+
+// The StepBudget of one decision.
+constexpr Count kStepsPerDecision = 30'000;
 
 // The gate lives as long as the controller. Its methods may be called from many threads.
 class Gate {

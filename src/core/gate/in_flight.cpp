@@ -10,9 +10,7 @@ namespace {
 // In milliseconds. An RPC is taken to be over after half of the two minutes for which sbatch
 // repeats a request that gets EAGAIN.
 constexpr Count kLongestRpc = 60'000;
-// After this long, an RPC's job is searched for in the whole queue.
-constexpr Count kUsualRpc = 1'000;
-constexpr std::size_t kFewestRecordsPerRescan = 1024;
+constexpr std::size_t kRecordsPerCatchUp = 256;
 
 std::string key_of(std::uint32_t uid, const std::string& once_hash) {
   return std::to_string(uid) + once_hash;
@@ -20,55 +18,39 @@ std::string key_of(std::uint32_t uid, const std::string& once_hash) {
 
 }  // namespace
 
-// After a rescan the queue shows every job of an RPC that is over, so its records can go.
-void InFlightJobs::Locked::drop_ended() {
-  queue_.rescan();
+// The queue then shows every job of an RPC that is over, so its records can go.
+void InFlightJobs::Locked::catch_up() {
+  queue_.catch_up();
   const auto is_over = [&](RpcId rpc) { return !jobs_.open_rpcs_.contains(rpc); };
   std::erase_if(jobs_.once_hashes_, [&](const auto& entry) { return is_over(entry.second); });
   for (auto& [uid, records] : jobs_.usage_by_uid_)
     std::erase_if(records, [&](const UsageRecord& record) { return is_over(record.rpc); });
   std::erase_if(jobs_.usage_by_uid_, [](const auto& entry) { return entry.second.empty(); });
-  jobs_.records_since_rescan_ = 0;
+  jobs_.records_since_catching_up_ = 0;
 }
 
 InFlightJobs::Earlier InFlightJobs::Locked::find(std::uint32_t uid, const std::string& once_hash) {
   if (const auto job = queue_.job_marked(uid, once_hash)) return {.job = job};
-  const auto record = jobs_.once_hashes_.find(key_of(uid, once_hash));
-  if (record == jobs_.once_hashes_.end()) return {};
-
-  queue_.catch_up();
-  if (const auto job = queue_.job_marked(uid, once_hash)) return {.job = job};
-  const auto rpc = jobs_.open_rpcs_.find(record->second);
-  const bool is_open = rpc != jobs_.open_rpcs_.end();
-  if (is_open && rpc->second < kUsualRpc) return {.in_flight = true};
-  drop_ended();
+  const std::string key = key_of(uid, once_hash);
+  if (!jobs_.once_hashes_.contains(key)) return {};
+  catch_up();
   const auto job = queue_.job_marked(uid, once_hash);
-  return {.job = job, .in_flight = is_open && !job};
+  return {.job = job, .in_flight = !job && jobs_.once_hashes_.contains(key)};
 }
 
 std::vector<QueuedUsage> InFlightJobs::Locked::usage(std::uint32_t uid) {
-  const auto drop_queued = [&] {
-    std::erase_if(jobs_.usage_by_uid_[uid], [&](const UsageRecord& record) {
-      return queue_.job_marked(uid, record.tag).has_value();
-    });
-  };
-  const auto is_overdue = [&](const UsageRecord& record) {
-    const auto rpc = jobs_.open_rpcs_.find(record.rpc);
-    return rpc == jobs_.open_rpcs_.end() || rpc->second >= kUsualRpc;
-  };
-  queue_.catch_up();
-  drop_queued();
-  if (std::ranges::any_of(jobs_.usage_by_uid_[uid], is_overdue)) drop_ended();
+  catch_up();
+  std::vector<UsageRecord>& records = jobs_.usage_by_uid_[uid];
+  std::erase_if(records, [&](const UsageRecord& record) {
+    return queue_.job_marked(uid, record.tag).has_value();
+  });
   std::vector<QueuedUsage> all = queue_.usage(uid);
-  drop_queued();
-  for (const UsageRecord& record : jobs_.usage_by_uid_[uid]) all.push_back(record.usage);
+  for (const UsageRecord& record : records) all.push_back(record.usage);
   return all;
 }
 
 void InFlightJobs::Locked::open(RpcId rpc) {
-  // One rescan for as many records as there are jobs keeps the mean cost of a record constant.
-  if (++jobs_.records_since_rescan_ > std::max(kFewestRecordsPerRescan, queue_.size()))
-    drop_ended();
+  if (++jobs_.records_since_catching_up_ > kRecordsPerCatchUp) catch_up();
   jobs_.open_rpcs_.try_emplace(rpc, 0);
 }
 
@@ -94,6 +76,11 @@ void InFlightJobs::Locked::end_all_but(RpcId rpc) {
 void InFlightJobs::end(RpcId rpc) {
   const std::lock_guard lock(mutex_);
   open_rpcs_.erase(rpc);
+}
+
+void InFlightJobs::end_all(RpcId up_to) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(open_rpcs_, [&](const auto& open) { return open.first <= up_to; });
 }
 
 void InFlightJobs::tick(Count milliseconds) {

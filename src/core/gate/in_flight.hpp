@@ -18,11 +18,8 @@ class Queue {
   Queue& operator=(const Queue&) = delete;
   virtual ~Queue() = default;
 
-  // Indexes the job ids that follow the highest known one. That is cheap, but can miss jobs.
+  // Indexes the jobs that were made since the last call.
   virtual void catch_up() = 0;
-  // Indexes every job.
-  virtual void rescan() = 0;
-  [[nodiscard]] virtual std::size_t size() const = 0;
 
   // A mark is a --once hash or a usage tag.
   virtual std::optional<std::uint32_t> job_marked(std::uint32_t uid, const std::string& mark) = 0;
@@ -58,7 +55,7 @@ class InFlightJobs {
     Locked(InFlightJobs& jobs, Queue& queue) : lock_(jobs.mutex_), jobs_(jobs), queue_(queue) {}
 
     void open(RpcId rpc);
-    void drop_ended();
+    void catch_up();
 
     std::unique_lock<std::mutex> lock_;
     InFlightJobs& jobs_;
@@ -67,8 +64,13 @@ class InFlightJobs {
 
   Locked lock(Queue& queue) { return {*this, queue}; }
 
+  // The same lock guards the Queue, for a caller that needs no record.
+  std::unique_lock<std::mutex> lock_queue() { return std::unique_lock(mutex_); }
+
   // The RPC is over, so its job exists by now or never will.
   void end(RpcId rpc);
+  // For a moment in which the controller has no RPC under way.
+  void end_all(RpcId up_to);
   // Ages the RPCs whose end cannot be seen. Only time in which the controller ran is counted.
   void tick(Count milliseconds);
 
@@ -83,7 +85,7 @@ class InFlightJobs {
   std::unordered_map<RpcId, Count> open_rpcs_;  // with their age in milliseconds
   std::unordered_map<std::string, RpcId> once_hashes_;
   std::unordered_map<std::uint32_t, std::vector<UsageRecord>> usage_by_uid_;
-  std::size_t records_since_rescan_ = 0;
+  std::size_t records_since_catching_up_ = 0;
 };
 
 }  // namespace sgate

@@ -17,30 +17,45 @@ Count whole_seconds(Duration duration) {
 
 }  // namespace
 
-Count SubmitRates::take(std::uint32_t uid, Rate rate, Instant now) {
-  const std::lock_guard lock(mutex_);
-  const Owner owner{uid, rate.events, rate.seconds};
-  if (buckets_.size() >= kMostBuckets && !buckets_.contains(owner)) return 0;
-  TokenBucket& bucket = buckets_[owner];
-  const Count seconds = whole_seconds(bucket.wait(rate, now));
-  if (seconds == 0) {
-    bucket.take(rate, now);
-  } else {
-    ++refusals_[uid];
+std::optional<SubmitRates::Wait> SubmitRates::longest_wait(std::uint32_t uid,
+                                                           const std::vector<Rate>& rates,
+                                                           Instant now) const {
+  Wait longest;
+  for (std::size_t i = 0; i < rates.size(); ++i) {
+    const auto bucket = buckets_.find({uid, rates[i].events, rates[i].seconds});
+    const Count seconds =
+        bucket != buckets_.end() ? whole_seconds(bucket->second.wait(rates[i], now)) : 0;
+    if (seconds > longest.seconds) longest = {i, seconds};
   }
-  return seconds;
+  return longest.seconds > 0 ? std::optional(longest) : std::nullopt;
 }
 
-Count SubmitRates::wait(std::uint32_t uid, Rate rate, Instant now) {
+std::optional<SubmitRates::Wait> SubmitRates::take(std::uint32_t uid,
+                                                   const std::vector<Rate>& rates, Instant now) {
   const std::lock_guard lock(mutex_);
-  const auto bucket = buckets_.find({uid, rate.events, rate.seconds});
-  return bucket != buckets_.end() ? whole_seconds(bucket->second.wait(rate, now)) : 0;
+  if (const auto wait = longest_wait(uid, rates, now)) {
+    ++refusals_[uid];
+    return wait;
+  }
+  for (const Rate rate : rates) {
+    const Owner owner{uid, rate.events, rate.seconds};
+    if (buckets_.size() < kMostBuckets || buckets_.contains(owner)) buckets_[owner].take(rate, now);
+  }
+  return std::nullopt;
 }
 
-void SubmitRates::give_back(std::uint32_t uid, Rate rate) {
+std::optional<SubmitRates::Wait> SubmitRates::wait(std::uint32_t uid,
+                                                   const std::vector<Rate>& rates, Instant now) {
   const std::lock_guard lock(mutex_);
-  const auto bucket = buckets_.find({uid, rate.events, rate.seconds});
-  if (bucket != buckets_.end()) bucket->second.give_back(rate);
+  return longest_wait(uid, rates, now);
+}
+
+void SubmitRates::give_back(std::uint32_t uid, const std::vector<Rate>& rates) {
+  const std::lock_guard lock(mutex_);
+  for (const Rate rate : rates) {
+    const auto bucket = buckets_.find({uid, rate.events, rate.seconds});
+    if (bucket != buckets_.end()) bucket->second.give_back(rate);
+  }
 }
 
 std::string SubmitRates::summary(Instant now) {

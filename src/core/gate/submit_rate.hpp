@@ -5,6 +5,7 @@
 #include <mutex>
 #include <string>
 #include <tuple>
+#include <vector>
 
 #include "core/util/token_bucket.hpp"
 
@@ -13,11 +14,18 @@ namespace sgate {
 // Its methods may be called from many threads.
 class SubmitRates {
  public:
-  // Takes a token and returns 0, or returns the seconds until there is one.
-  Count take(std::uint32_t uid, Rate rate, Instant now);
+  // A rate that has no token now.
+  struct Wait {
+    std::size_t rate = 0;  // its position among the rates that were asked about
+    Count seconds = 0;
+  };
+
+  // Takes a token for each of the rates, which must differ. If one has none, it takes nothing and
+  // returns the longest wait.
+  std::optional<Wait> take(std::uint32_t uid, const std::vector<Rate>& rates, Instant now);
   // The same answer, with nothing taken or counted.
-  Count wait(std::uint32_t uid, Rate rate, Instant now);
-  void give_back(std::uint32_t uid, Rate rate);
+  std::optional<Wait> wait(std::uint32_t uid, const std::vector<Rate>& rates, Instant now);
+  void give_back(std::uint32_t uid, const std::vector<Rate>& rates);
 
   // At most every ten seconds, one line for the log about the refusals since the last such line.
   // Otherwise the result is empty. It also forgets the buckets that are full.
@@ -25,6 +33,9 @@ class SubmitRates {
 
  private:
   using Owner = std::tuple<std::uint32_t, Count, Count>;  // the uid and the rate
+
+  [[nodiscard]] std::optional<Wait> longest_wait(std::uint32_t uid, const std::vector<Rate>& rates,
+                                                 Instant now) const;
 
   std::mutex mutex_;
   std::map<Owner, TokenBucket> buckets_;

@@ -1,11 +1,14 @@
 #include "core/limits/resolve.hpp"
 
+#include <numeric>
+
 #include "core/util/strings.hpp"
 
 namespace sgate {
 namespace {
 
 constexpr std::size_t kLongestName = 1024;  // Slurm refuses longer ones
+constexpr Count kResolveSteps = 10;
 
 class Resolver {
  public:
@@ -14,12 +17,19 @@ class Resolver {
 
   // The steps are in Slurm's order, so that the first invalid name is the one that Slurm reports.
   Resolution run() {
-    result_.left_to_slurm = request_.unreadable || view_.is_federated();
+    result_.steps = &view_.steps;
+    view_.steps.spend(kResolveSteps);
+    result_.left_to_slurm = request_.unreadable || request_.beyond_model == Beyond::Verdict ||
+                            cluster_.beyond_model == Beyond::Verdict || view_.is_federated();
     if (std::max({request_.account.size(), request_.partitions.size(), request_.qos.size(),
                   request_.reservation.size(), request_.constraint.size()}) > kLongestName) {
       result_.left_to_slurm = true;
       return result_;
     }
+    view_.steps.spend((request_.constraint.size() + request_.prefer.size()) / 4);
+    result_.feature_counts = {
+        feature_counts(request_.binding_constraint()),
+        {feature_counts(request_.constraint), feature_counts(request_.prefer)}};
     if (count_array() && find_nodes() && find_partitions() && find_association() && find_qos()) {
       check_access();
     }
@@ -35,6 +45,7 @@ class Resolver {
   [[nodiscard]] std::string_view first_partition() const { return result_.partitions[0]->name; }
 
   bool count_array() {
+    view_.steps.spend(request_.array.size() / 2);
     const auto size = read_array(request_.array, cluster_.max_array_size);
     result_.jobs = size ? size->tasks : std::max<Count>(cluster_.max_array_size, 1);
     if (!size) {
@@ -54,7 +65,15 @@ class Resolver {
     };
     read(request_.required_nodes, result_.required_nodes);
     read(request_.excluded_nodes, result_.excluded_nodes);
+    auto& required = result_.required_nodes;
+    if (request_.contiguous && !required.empty()) {
+      // Slurm adds the nodes between the first and the last.
+      const auto [first, last] = std::ranges::minmax(required);
+      required.resize(last - first + 1);
+      std::iota(required.begin(), required.end(), first);
+    }
     auto& excluded = result_.excluded_nodes;
+    view_.steps.spend((required.size() + excluded.size()) / 2);
     std::ranges::sort(excluded);
     for (const std::size_t node : result_.required_nodes) {
       result_.left_to_slurm |= std::binary_search(excluded.begin(), excluded.end(), node);
@@ -94,6 +113,7 @@ class Resolver {
       take(cluster_.default_partition());
     }
     for (const std::string_view name : split(names)) {
+      view_.steps.spend(3 + cluster_.partitions.size() / 32);
       const Partition* const partition = cluster_.partition(name);
       if (partition == nullptr) return fail(never_by_name(Cause::UnknownPartition, {}, name));
       take(partition);
@@ -161,7 +181,14 @@ class Resolver {
     for (const Partition* partition : result_.partitions) {
       result_.left_to_slurm |= partition->root_only || (!partition->allow_groups.empty() &&
                                                         !view_.in_allowed_group(*partition));
+      const Qos* const qos = !partition->qos.empty() && view_.has_accounting()
+                                 ? view_.qos(partition->qos, result_.account)
+                                 : nullptr;
+      result_.left_to_slurm |= partition->beyond_model == Beyond::Verdict ||
+                               (qos != nullptr && qos->beyond_model == Beyond::Verdict);
     }
+    for (const Qos* qos : result_.qos)
+      result_.left_to_slurm |= qos != nullptr && qos->beyond_model == Beyond::Verdict;
     for (const GresRequest& gres : request_.gres)
       result_.left_to_slurm |= !has(cluster_.gres_names, gres.name);
     for (const LicenseRequest& license : request_.licenses)

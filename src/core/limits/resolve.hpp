@@ -4,11 +4,20 @@
 // _valid_array_inx(); and assoc_mgr_fill_in_assoc() of common/assoc_mgr.c.
 #pragma once
 
+#include <array>
+
+#include "core/model/constraint.hpp"
 #include "core/model/finding.hpp"
 #include "core/model/request.hpp"
 #include "core/model/user_view.hpp"
 
 namespace sgate {
+
+// The feature counts that the job must meet, and those of --constraint and --prefer that it may.
+struct JobFeatureCounts {
+  FeatureCounts required;
+  std::array<FeatureCounts, 2> possible;
+};
 
 struct Resolution {
   std::vector<const Partition*> partitions;
@@ -16,7 +25,9 @@ struct Resolution {
   const Association* association = nullptr;
   std::vector<const Qos*> qos;  // highest priority first; one null entry without accounting
   std::vector<std::size_t> required_nodes, excluded_nodes;
-  Count jobs = 1;  // the tasks of an array
+  JobFeatureCounts feature_counts;
+  Count jobs = 1;               // the tasks of an array
+  StepBudget* steps = nullptr;  // the view's, for the code that has no view
 
   // Set if Slurm refuses one of the names. The fields that it would fill in later stay empty.
   std::optional<Finding> invalid_name;

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model/beyond_model.hpp"
 #include "core/model/limit_table.hpp"
 #include "core/model/tres.hpp"
 
@@ -48,6 +49,7 @@ struct Qos {
   bool partition_min_nodes = false;
   bool requires_reservation = false;
   bool no_reserve = false;
+  Beyond beyond_model = Beyond::Nothing;  // of the other flags
 };
 
 }  // namespace sgate

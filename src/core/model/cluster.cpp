@@ -1,5 +1,9 @@
 #include "core/model/cluster.hpp"
 
+#include <array>
+#include <map>
+#include <tuple>
+
 #include "core/util/strings.hpp"
 
 namespace sgate {
@@ -34,15 +38,49 @@ std::optional<TresIndex> Cluster::find_tres(std::string_view family, std::string
   return std::nullopt;
 }
 
-void add_nodes(std::vector<NodeCount>& entries, std::size_t index, Count nodes) {
-  // The search starts at the back, since neighbouring nodes are mostly alike.
-  const auto found = std::find_if(entries.rbegin(), entries.rend(),
-                                  [&](const NodeCount& entry) { return entry.index == index; });
-  if (found == entries.rend()) {
-    entries.push_back({index, nodes});
-  } else {
-    found->nodes += nodes;
+void Cluster::number_shapes() {
+  using GresFields = std::tuple<std::string_view, std::string_view, Count, bool, bool>;
+  std::map<std::pair<std::array<Count, 6>, std::vector<GresFields>>, std::size_t> shapes;
+  for (NodeKind& kind : kinds) {
+    const std::array cpus{kind.sockets, kind.cores_per_socket, kind.threads, kind.cores,
+                          kind.cpus,    kind.hardware_threads};
+    std::vector<GresFields> gres;
+    for (const Gres& one : kind.gres)
+      gres.emplace_back(one.name, one.type, one.count, one.consumed, one.comes_with_node);
+    kind.shape = shapes.try_emplace({cpus, std::move(gres)}, shapes.size()).first->second;
   }
+}
+
+void Cluster::sort_kinds(std::vector<NodeCount>& entries) const {
+  if (entries.size() <= kFewKinds) return;
+  const auto order = [&](const NodeCount& entry) {
+    return std::tuple(kinds[entry.index].shape, kinds[entry.index].memory, entry.index);
+  };
+  std::ranges::sort(entries, {}, order);
+}
+
+void Cluster::count_kinds(Partition& partition) const {
+  partition.kinds = partition.groups;
+  for (NodeCount& entry : partition.kinds) entry.index = groups[entry.index].kind;
+  sum_by_index(partition.kinds);
+  sort_kinds(partition.kinds);
+  partition.nodes = partition.cpus = 0;
+  for (const auto& [index, nodes] : partition.kinds) {
+    partition.nodes += nodes;
+    partition.cpus += nodes * kinds[index].cpus;
+    partition.most_cores = std::max(partition.most_cores, kinds[index].cores_with_specialised());
+    partition.most_threads = std::max(partition.most_threads, kinds[index].threads);
+  }
+}
+
+void sum_by_index(std::vector<NodeCount>& entries) {
+  std::ranges::sort(entries, {}, &NodeCount::index);
+  std::vector<NodeCount> sums;
+  for (const NodeCount& entry : entries) {
+    if (sums.empty() || sums.back().index != entry.index) sums.push_back({entry.index, 0});
+    sums.back().nodes += entry.nodes;
+  }
+  entries = std::move(sums);
 }
 
 }  // namespace sgate

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model/beyond_model.hpp"
 #include "core/model/slurm_behaviour.hpp"
 #include "core/model/tres.hpp"
 
@@ -25,9 +26,14 @@ struct Gres {
   std::string name{}, type{};
   Count count = 0;
   bool consumed = true;  // false for no_consume
+  // False for shard and mps, and for Flags=explicit: a whole-node job gets only what it asks for.
+  bool comes_with_node = true;
 
   bool operator==(const Gres&) const = default;
 };
+
+// Whether the GRES is a share of a GPU.
+constexpr bool is_shared_gres(std::string_view name) { return name == "shard" || name == "mps"; }
 
 // Nodes with the same hardware. They may still differ in name and features.
 struct NodeKind {
@@ -38,7 +44,15 @@ struct NodeKind {
   Count tmp_disk = 0;
   std::vector<Gres> gres{};
   Count hardware_threads = 1;  // more than `threads` where slurm.conf counts a core as one CPU
+  // Kinds that differ only in memory and TmpDisk have the same shape; see Cluster::number_shapes().
+  std::optional<std::size_t> shape{};
+
+  [[nodiscard]] Count cores_with_specialised() const { return sockets * cores_per_socket; }
 };
+
+// Up to this many node kinds, the estimator tries every combination of them. With more, it merges
+// those that a job cannot tell apart.
+constexpr std::size_t kFewKinds = 4;
 
 // Nodes with the same hardware and the same features.
 struct NodeGroup {
@@ -54,7 +68,16 @@ struct NodeCount {
 // The least that Slurm allocates: CR_CPU, CR_Core, CR_Socket, or whole nodes.
 enum class Unit { Cpu, Core, Socket, Node };
 
-struct Partition {
+// The nodes of a partition.
+struct PartitionNodes {
+  std::vector<bool> members;             // by node index
+  std::vector<NodeCount> groups, kinds;  // `kinds` is in the order of Cluster::sort_kinds()
+  std::size_t first_kind = 0;            // Slurm estimates --mem=0 from the partition's first node
+  Count nodes = 0, cpus = 0;
+  Count most_cores = 0, most_threads = 1;  // on any one node, with its specialised cores
+};
+
+struct Partition : PartitionNodes {
   std::string name, qos, alternate;
   std::vector<std::string> allow_accounts, deny_accounts, allow_qos, deny_qos, allow_groups;
   bool is_default = false, hidden = false, root_only = false, req_resv = false;
@@ -74,10 +97,8 @@ struct Partition {
   Count default_cpus_per_gpu = 0, default_memory_per_gpu = 0;
   std::vector<double> billing_weights;  // by TresIndex; without any, a job is billed its CPUs
 
-  std::vector<bool> members;  // by node index
-  std::vector<NodeCount> groups, kinds;
-  std::size_t first_kind = 0;  // Slurm estimates --mem=0 from the partition's first node
-  Count nodes = 0, cpus = 0;
+  // Of its own flags and its select flags. Those that limit placement concern only jobs with GRES.
+  Beyond beyond_model = Beyond::Nothing;
 };
 
 // EnforcePartLimits
@@ -88,7 +109,7 @@ struct PrivateData {
 };
 
 struct Cluster {
-  Count generation = 0;  // grows each time that the controller reads its nodes and partitions anew
+  Count generation = 0;  // grows when the controller finds that its nodes or partitions changed
   SlurmBehaviour behaviour;
   // AccountingStorageEnforce
   bool enforces_associations = false, enforces_limits = false, enforces_qos = false;
@@ -97,6 +118,10 @@ struct Cluster {
   bool one_task_per_core = false;   // CR_ONE_TASK_PER_CORE
   bool default_dist_block = false;  // CR_CORE_DEFAULT_DIST_BLOCK
   bool bills_max_tres = false;      // PriorityFlags=MAX_TRES
+  bool bills_all_gres = false;      // PriorityFlags=MAX_TRES_GRES
+  bool select_linear = false;
+  bool jobs_set_core_spec = false;        // AllowSpecResourcesUsage
+  Beyond beyond_model = Beyond::Nothing;  // of the priority and GRES flags
   bool preempts = false;
   bool dynamic_nodes = false;
   PrivateData private_data;
@@ -117,13 +142,20 @@ struct Cluster {
   [[nodiscard]] std::optional<TresIndex> find_tres(std::string_view family, std::string_view name,
                                                    std::string_view type = {}) const;
 
+  // Gives each kind its shape. Kinds without one are never merged, which costs only time.
+  void number_shapes();
+  // Sorts more than kFewKinds by shape and then by memory, so that like kinds are neighbours.
+  void sort_kinds(std::vector<NodeCount>& entries) const;
+  // Fills in the partition's `kinds`, and its totals, from its `groups`.
+  void count_kinds(Partition& partition) const;
+
   // Whether the nodes known now are all that the partition can have until it is reconfigured.
   [[nodiscard]] bool hardware_is_fixed(const Partition& partition) const {
     return !dynamic_nodes && partition.nodes > 0;
   }
 };
 
-// Adds `nodes` to the entry with that index, which is made if there is none.
-void add_nodes(std::vector<NodeCount>& entries, std::size_t index, Count nodes);
+// Sorts the entries by index, and sums those with the same one.
+void sum_by_index(std::vector<NodeCount>& entries);
 
 }  // namespace sgate

@@ -44,6 +44,19 @@ bool is_plain(std::string_view constraint) {
   return constraint.find_first_of("*[") == std::string_view::npos;
 }
 
+FeatureCounts feature_counts(std::string_view constraint) {
+  FeatureCounts counts;
+  if (!contains(constraint, "*")) return counts;
+  for (const std::string_view term : split(constraint, kOperators)) {
+    const std::size_t star = term.find('*');
+    if (star == std::string_view::npos) continue;
+    const Count count = parse_count(term.substr(star + 1)).value_or(0);
+    counts = {counts.terms + 1, add(counts.sum, count), std::max(counts.largest, count)};
+  }
+  if (contains(constraint, "|")) counts.largest = 0;
+  return counts;
+}
+
 bool names_known_features(std::string_view constraint,
                           const std::vector<std::vector<std::string>>& feature_sets) {
   const auto terms = split(constraint, kOperators);

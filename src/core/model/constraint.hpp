@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/util/count.hpp"
+
 namespace sgate {
 
 // Whether a node with these features could be part of the job. Counts, as in "a*2", rule nothing
@@ -17,6 +19,15 @@ bool may_satisfy(std::string_view constraint, const std::vector<std::string>& fe
 // Whether the expression is about each node alone: it has no counts and no brackets, which tie
 // the nodes of a job to each other.
 bool is_plain(std::string_view constraint);
+
+// What the counts in an expression, as in "[a*2&b*3]", mean for the job's node count.
+struct FeatureCounts {
+  Count terms = 0;  // Slurm picks nodes for each term by itself, before it picks those of the job
+  Count sum = 0;
+  Count largest = 0;  // 0 if the expression has an alternative, which may need no count
+};
+
+FeatureCounts feature_counts(std::string_view constraint);
 
 // Whether each feature named is on some node. Slurm refuses the job otherwise.
 bool names_known_features(std::string_view constraint,

@@ -35,6 +35,14 @@ struct LicenseRequest {
 // The second part of --distribution: how a node's tasks are spread over its sockets.
 enum class SocketDistribution { Default, Block, Cyclic };
 
+// --core-spec, or with `threads` --thread-spec.
+struct CoreSpec {
+  Count count = 0;
+  bool threads = false;
+
+  bool operator==(const CoreSpec&) const = default;
+};
+
 // Keeps the text that a changed request points to. Requests compare equal whatever it holds.
 class OwnedText {
  public:
@@ -52,7 +60,7 @@ class OwnedText {
 struct Request {
   std::uint32_t uid = 0, gid = 0;
   std::string_view account{}, partitions{}, qos{}, reservation{};
-  std::string_view constraint{}, required_nodes{}, excluded_nodes{}, array{};
+  std::string_view constraint{}, prefer{}, required_nodes{}, excluded_nodes{}, array{};
 
   Count min_cpus = 1;
   std::optional<Count> tasks{}, cpus_per_task{}, min_nodes{}, max_nodes{}, mincpus{};
@@ -70,17 +78,26 @@ struct Request {
   bool has_deadline = false;
 
   bool exclusive = false, overcommit = false, use_min_nodes = false, spread_job = false;
-  bool core_spec = false;           // --core-spec or --thread-spec
+  bool contiguous = false;
+  bool max_nodes_is_a_cap = false;  // the gate wrote it into a queued job, so it is no node range
+  bool held = false;                // Slurm does not test whether a held job fits any nodes
+  std::optional<CoreSpec> core_spec{};
   bool plane_or_arbitrary = false;  // of --distribution
   SocketDistribution socket_distribution = SocketDistribution::Default;
   bool unreadable = false;  // some field has text that sgate cannot parse
+  Beyond beyond_model = Beyond::Nothing;
 
   // Where the options were typed. Advice reads these to answer in the user's own spelling.
   std::string_view command_line{}, script{};
 
-  std::vector<std::size_t> excluded_kinds{};  // positions in Cluster::kinds, added by a site rule
+  std::vector<std::size_t>
+      excluded_kinds{};  // sorted positions in Cluster::kinds, added by a site rule
   OwnedText owned{};
 
+  // The scheduler drops --constraint in favour of --prefer where it can.
+  [[nodiscard]] std::string_view binding_constraint() const {
+    return prefer.empty() ? constraint : "";
+  }
   [[nodiscard]] bool fills_sockets() const {
     return socket_distribution == SocketDistribution::Block;
   }

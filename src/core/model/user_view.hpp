@@ -8,6 +8,7 @@
 #include "core/model/accounting.hpp"
 #include "core/model/cluster.hpp"
 #include "core/model/visibility.hpp"
+#include "core/util/step_budget.hpp"
 
 namespace sgate {
 
@@ -46,6 +47,12 @@ class UserView {
   // How many licenses of that name the cluster has. The result is empty for an unknown name.
   virtual std::optional<Count> licenses(std::string_view name) = 0;
   virtual const Visibility& visibility() = 0;
+  // Whether a reservation holds some cores of a node and leaves the others, so that even an idle
+  // node may have less room than its hardware says.
+  virtual bool has_core_reservations() { return false; }
+
+  // All work on this view counts against it. Only the gate sets a limit.
+  StepBudget steps;
 };
 
 }  // namespace sgate

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "core/limits/usable_routes.hpp"
 #include "core/util/strings.hpp"
 
@@ -137,18 +139,19 @@ void explain(Lines& lines, const Request& request, const RouteResult& route_resu
 
 template <class Keep, class Name>
 std::string names_of(const std::vector<Route>& routes, Keep keep, Name name_of) {
-  Lines names;
+  std::set<std::string_view> names;
   for (const Route& route : routes) {
-    if (keep(route) && !has(names, printable(name_of(route))))
-      names.push_back(printable(name_of(route)));
+    if (keep(route)) names.insert(name_of(route));
   }
-  std::ranges::sort(names);
-  return listed(names);
+  Lines shown;
+  for (const std::string_view name : names) shown.push_back(printable(name));
+  return listed(shown);
 }
 
 void list_room(Lines& lines, const Judgement& judgement, UserView& view) {
   Lines places;
   for (const Route& route : usable_routes(view, {.most = kMostRoutesNamed})) {
+    view.steps.spend(8);
     const MaybeUnlimited room = queue_room(route, view.cluster());
     if (route.association == nullptr || !room.allows(judgement.resolution.jobs)) continue;
     const bool names_qos =
@@ -207,8 +210,13 @@ Lines list_alternatives(const Judgement& judgement, UserView& view) {
                             row_of(finding.cause).code == ErrorCode::InvalidAccount;
   if (!about_qos && !about_access) return lines;
 
-  const std::vector<Route> routes = usable_routes(view, {.most = kMostRoutesNamed * 10});
   const std::string_view account = judgement.resolution.account;
+  const RouteFilter places{.qos = WhichQos::AnyOne, .most = kMostRoutesNamed * 3};
+  std::vector<Route> routes;
+  if (about_qos)
+    routes =
+        usable_routes(view, {.partitions = {std::string(finding.partition)}, .account = account});
+  if (routes.empty()) routes = usable_routes(view, places);
   const auto say = [&](const std::string& subject, const std::string& names) {
     if (!names.empty()) lines.push_back(fmt::format("{}: {}", subject, names));
     return !names.empty();

@@ -1,5 +1,10 @@
 #include "core/output/probe_answer.hpp"
 
+#include <fmt/core.h>
+
+#include <map>
+#include <ranges>
+
 #include "core/limits/usable_routes.hpp"
 #include "core/output/finding_json.hpp"
 #include "core/output/protocol.hpp"
@@ -8,6 +13,9 @@
 
 namespace sgate {
 namespace {
+
+// A list of partitions can bring hundreds of findings. The worst come first.
+constexpr std::size_t kMostFindingsInJson = 48;
 
 Json counted(const RouteResult& route_result, const Cluster& cluster) {
   const auto bound = [](Count amount) { return amount >= kEndlessMinutes ? Json() : Json(amount); };
@@ -24,15 +32,16 @@ Json counted(const RouteResult& route_result, const Cluster& cluster) {
 }
 
 // With `user`, a cap that sums over jobs comes with that user's usage.
-Json rules_in(const RulesInForce& rules, const RuleUser* user) {
+Json rules_in(const RulesInForce& rules, const RuleUser* user, StepBudget& steps) {
   Json list = Json::array();
   for (const KeyRow& row : key_table()) {
     const Key key = row.id;
     const Setting setting = rules.setting(key);
     if (setting.is_default()) continue;
+    steps.spend(30);
     Json used;
     if (user != nullptr && row.stage == RuleStage::Sum)
-      used = usage_under(*rules.rule(key), *user).of(row.resource);
+      used = usage_under(*rules.rule(key), *user, rules.mode(), steps).of(row.resource);
     list.push_back({{"key", row.name},
                     {"value", format_setting(key, setting)},
                     {"place", rules.rule(key)->source},
@@ -49,7 +58,7 @@ std::string probe_answer(const Report& report, const RulesInForce& rules, UserVi
             {"verdict", name_of(judgement.verdict)},
             {"findings", Json::array()},
             {"fixes", Json::array()}};
-  for (const Finding& finding : judgement.findings)
+  for (const Finding& finding : judgement.findings | std::views::take(kMostFindingsInJson))
     json["findings"].push_back(to_json(finding, view));
   if (!report.component) json["fixes"] = report.fixes;
 
@@ -66,7 +75,7 @@ std::string probe_answer(const Report& report, const RulesInForce& rules, UserVi
   const bool hides_nodes = !view.visibility().nodes;
   json["counted"] = route_result != nullptr && !hides_nodes ? counted(*route_result, view.cluster())
                                                             : Json::object();
-  json["rules"] = rules_in(rules, nullptr);
+  json["rules"] = rules_in(rules, nullptr, view.steps);
   json["rewrite"] = report.rewrite;
   json["judged"] = !judgement.left_to_slurm || !judgement.findings.empty();
   json["message"] = lines_of(report, view);
@@ -98,24 +107,36 @@ std::string duplicate_answer(std::uint32_t job) {
 
 std::string rules_answer(const Policy& policy, const RuleUser& user, UserView& view) {
   constexpr std::size_t kMostRoutes = 2000;
-  Json places = Json::array();
   const bool hides_partitions = !view.visibility().partitions;
-  for (const Route& route : usable_routes(view, {.most = kMostRoutes})) {
-    const std::string_view qos = route.job_qos != nullptr ? route.job_qos->name : "";
-    Json rules = rules_in(policy.in_force({.uid = user.uid,
-                                           .gids = user.gids,
-                                           .account = route.account,
-                                           .partition = route.partition->name,
-                                           .qos = qos}),
-                          &user);
-    const bool is_known = route.association != nullptr && !route.association->partition.empty();
-    if (rules.empty() || (hides_partitions && !is_known)) continue;
-    places.push_back({{"account", route.account},
-                      {"partition", route.partition->name},
-                      {"qos", qos},
-                      {"rules", std::move(rules)}});
-  }
-  return std::string(kProbeAnswer) + dump({{"places", std::move(places)}});
+  // Thousands of routes share a few names and sets of rules, so each is written as JSON only once.
+  std::map<RulesInForce, std::string> written_rules;
+  std::map<std::string_view, std::string> written_names;
+  const auto quoted = [&](std::string_view name) -> const std::string& {
+    std::string& text = written_names[name];
+    if (text.empty()) text = dump(Json(name));
+    return text;
+  };
+  std::string places;
+  const bool complete = view.steps.attempt(Work::Advice, [&] {
+    for_each_usable_route(view, {.most = kMostRoutes}, [&](const Route& route) {
+      view.steps.spend(4);
+      const bool is_known = route.association != nullptr && !route.association->partition.empty();
+      if (hides_partitions && !is_known) return;
+      const std::string_view qos = route.job_qos != nullptr ? route.job_qos->name : "";
+      const RulesInForce in_force = policy.in_force({.uid = user.uid,
+                                                     .gids = user.gids,
+                                                     .account = route.account,
+                                                     .partition = route.partition->name,
+                                                     .qos = qos});
+      std::string& rules = written_rules[in_force];
+      if (rules.empty()) rules = dump(rules_in(in_force, &user, view.steps));
+      if (rules == "[]") return;
+      places += fmt::format(R"({}{{"account":{},"partition":{},"qos":{},"rules":{}}})",
+                            places.empty() ? "" : ",", quoted(route.account),
+                            quoted(route.partition->name), quoted(qos), rules);
+    });
+  });
+  return fmt::format(R"({}{{"places":[{}],"complete":{}}})", kProbeAnswer, places, complete);
 }
 
 }  // namespace sgate

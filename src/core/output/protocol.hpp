@@ -20,6 +20,9 @@ constexpr std::string_view kProbeAnswer = "sgate-answer: ";
 constexpr std::string_view kNeverLead = "this job can never start: ";
 constexpr std::string_view kRetryLead = "no room now, try again later: ";
 
+// Stands in their place under Mode=warn, for a job that only the site's rules would refuse.
+constexpr std::string_view kTrialLead = "a site rule on trial would refuse this job: ";
+
 constexpr std::string_view kDuplicateLead = "already submitted as job ";
 constexpr std::string_view kInFlightLead = "a submission with the same key is under way";
 // Precedes the seconds to wait, in a refusal by SubmitRate.
@@ -35,6 +38,11 @@ constexpr std::string_view kStepRulesVariable = "SLURM_SGATE_RULES";
 
 // Ties a job to its entry in InFlightJobs. It lies in the SPANK environment, which no task sees.
 constexpr std::string_view kUsageTagVariable = "SGATE_CLAIM";
+
+// These lie there too. The first says that the gate, not the user, set the job's max_nodes. The
+// second holds the NODES,CORES that a job of Mode=warn or log would count under Mode=enforce.
+constexpr std::string_view kOwnMaxNodesVariable = "SGATE_MAX_NODES";
+constexpr std::string_view kTrialSizeVariable = "SGATE_TRIAL_SIZE";
 
 constexpr int kJsonSchema = 1;
 

@@ -26,6 +26,30 @@ bool repeats_earlier(const Finding& finding, const Findings& all) {
          });
 }
 
+std::vector<std::string> finding_lines(const Findings& findings, std::string_view first_lead,
+                                       const Judgement& judgement, UserView& view) {
+  std::vector<std::string> lines;
+  const bool several_partitions =
+      judgement.resolution.partitions.size() > 1 && !judgement.resolution.invalid_name;
+  std::size_t left_out = 0;
+  for (const Finding& finding : findings) {
+    if (finding.verdict == Verdict::Waits && judgement.verdict != Verdict::Waits) continue;
+    if (repeats_earlier(finding, findings)) continue;
+    if (lines.size() == kMostFindings) {
+      ++left_out;
+      continue;
+    }
+    std::string line(lines.empty() ? first_lead : "also: ");
+    const std::string text = sentence(finding, view);
+    if (several_partitions && !finding.partition.empty() && !contains(text, "partition ")) {
+      line += fmt::format("in partition {} ", printable(finding.partition));
+    }
+    lines.push_back(line + text);
+  }
+  if (left_out > 0) lines.push_back(fmt::format("and {} more", left_out));
+  return lines;
+}
+
 std::string joined(const Options& options) { return fmt::format("{}", fmt::join(options, " ")); }
 
 std::string owner_in_log(const Finding& finding) {
@@ -52,31 +76,28 @@ std::string field(std::string_view text) {
 
 std::vector<std::string> lines_of(const Report& report, UserView& view) {
   const Judgement& judgement = report.judgement;
-  std::vector<std::string> lines;
-  const bool several_partitions =
-      judgement.resolution.partitions.size() > 1 && !judgement.resolution.invalid_name;
-  std::size_t left_out = 0;
-  for (const Finding& finding : judgement.findings) {
-    if (finding.verdict == Verdict::Waits && judgement.verdict != Verdict::Waits) continue;
-    if (repeats_earlier(finding, judgement.findings)) continue;
-    if (lines.size() == kMostFindings) {
-      ++left_out;
-      continue;
-    }
-    std::string line(lines.empty() ? lead(judgement.verdict) : "also: ");
-    const std::string text = sentence(finding, view);
-    if (several_partitions && !finding.partition.empty() && !contains(text, "partition ")) {
-      line += fmt::format("in partition {} ", printable(finding.partition));
-    }
-    lines.push_back(line + text);
+  const auto is_on_trial = [&](const Finding& finding) {
+    return report.enforcement == Enforcement::LetIn ||
+           (report.enforcement == Enforcement::RulesOnTrial &&
+            finding.kind() == CauseKind::SiteRule);
+  };
+  Findings enforced;
+  Findings on_trial;
+  for (const Finding& finding : judgement.findings)
+    (is_on_trial(finding) ? on_trial : enforced).push_back(finding);
+  std::vector<std::string> lines = finding_lines(enforced, lead(worst(enforced)), judgement, view);
+  for (std::string& line : finding_lines(on_trial, kTrialLead, judgement, view)) {
+    line.resize(std::min(line.size(), line.rfind(kWaitHint)));
+    lines.push_back(std::move(line));
   }
-  if (left_out > 0) lines.push_back(fmt::format("and {} more", left_out));
   for (auto& line : explain_figures(report.request, judgement, view))
     lines.push_back(std::move(line));
   if (!report.rewrite.empty()) lines.push_back("the site's rules add " + joined(report.rewrite));
   if (!is_refusal(judgement.verdict)) return lines;
 
-  for (auto& line : list_alternatives(judgement, view)) lines.push_back(std::move(line));
+  view.steps.attempt(Work::Listing, [&] {
+    for (auto& line : list_alternatives(judgement, view)) lines.push_back(std::move(line));
+  });
   for (const Options& fix : report.fixes)
     lines.push_back((report.component ? "this component would pass with " : "try: ") + joined(fix));
   if (!report.help.empty()) lines.push_back(fmt::format("help: {}", report.help));

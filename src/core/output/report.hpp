@@ -5,6 +5,13 @@
 
 namespace sgate {
 
+// Whether the job is really refused. One that is let in is never told that it cannot start.
+enum class Enforcement {
+  Refused,
+  RulesOnTrial,  // the site's rules are not enforced yet, but Slurm's limits stand in the job's way
+  LetIn,         // only the site's rules stand in its way, and they are not enforced yet
+};
+
 struct Report {
   const Request& request;
   const Judgement& judgement;
@@ -14,6 +21,7 @@ struct Report {
   // command line would land on another component.
   bool component = false;
   std::string_view help{}, user{};
+  Enforcement enforcement = Enforcement::Refused;
 };
 
 std::vector<std::string> lines_of(const Report& report, UserView& view);

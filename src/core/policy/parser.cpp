@@ -193,6 +193,16 @@ void parse_rules(ParsedPolicy& policy, std::string_view text, Problems& problems
   }
 }
 
+ParsedPolicy policy_for_a_fault() {
+  // The second rule stands where a rules file would, so that the controller sends it to the nodes.
+  ParsedPolicy policy;
+  policy.rules.resize(2);
+  policy.rules[1].source = "a faulty policy";
+  policy.rules[1].settings.at(static_cast<std::size_t>(Key::Mode)) =
+      Setting{.choice = static_cast<std::size_t>(Mode::Log)};
+  return policy;
+}
+
 std::string_view without_byte_order_mark(std::string_view text) {
   constexpr std::string_view kMark = "\xef\xbb\xbf";
   return text.substr(text.starts_with(kMark) ? kMark.size() : 0);

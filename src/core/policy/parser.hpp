@@ -17,6 +17,10 @@ ParsedPolicy parse_arguments(const std::vector<std::string>& arguments, const st
 // Appends the rules in `text`, which came from policy.rules_path.
 void parse_rules(ParsedPolicy& policy, std::string_view text, Problems& problems);
 
+// Stands in for a faulty policy when there is no last good one. A typo in a line that was meant as
+// a trial must not start enforcement, so this only logs.
+ParsedPolicy policy_for_a_fault();
+
 std::string_view without_byte_order_mark(std::string_view text);
 
 }  // namespace sgate

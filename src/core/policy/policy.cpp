@@ -46,7 +46,7 @@ bool Rule::selects(const RuleTarget& target) const {
 
 Setting RulesInForce::setting(Key key) const {
   const Rule* const owner = rule(key);
-  return owner != nullptr ? *owner->settings.at(static_cast<std::size_t>(key)) : Setting();
+  return owner != nullptr ? owner->setting(key) : Setting();
 }
 
 bool RulesInForce::act_at(RuleStage stage) const {

@@ -28,6 +28,10 @@ struct Rule {
   std::vector<std::uint32_t> uids, gids;
 
   [[nodiscard]] bool selects(const RuleTarget& target) const;
+  // The key's default if the line does not set it.
+  [[nodiscard]] Setting setting(Key key) const {
+    return settings.at(static_cast<std::size_t>(key)).value_or(Setting());
+  }
 };
 
 // For each key, the last rule that matches and sets it.
@@ -53,6 +57,8 @@ class RulesInForce {
   void offer(const Rule& rule);
   // Takes the stricter value of each key, for a job that may run under either set of rules.
   void tighten(const RulesInForce& other);
+
+  auto operator<=>(const RulesInForce&) const = default;
 
  private:
   std::array<const Rule*, kKeyCount> rules_{};

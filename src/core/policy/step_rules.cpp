@@ -19,7 +19,7 @@ std::pair<Count, Count> read_item(std::string_view item) {
 StepRules step_rules(const std::vector<std::string>& arguments, std::string_view from_controller,
                      std::vector<std::string>& problems) {
   ParsedPolicy policy = parse_arguments(arguments, "plugstack.conf", problems);
-  if (!problems.empty()) policy = {};
+  if (!problems.empty()) policy = policy_for_a_fault();
   Problems forged;
   ParsedPolicy sent = parse_arguments({std::string(from_controller)}, "", forged);
   if (forged.empty()) policy.rules.push_back(std::move(sent.rules[0]));

@@ -14,7 +14,7 @@ struct StepRules {
 };
 
 // The plugstack.conf line, overridden by what the controller sent with a batch job. A faulty line
-// gives the defaults, and its faults are added to `problems`.
+// means Mode=log, and its faults are added to `problems`.
 StepRules step_rules(const std::vector<std::string>& arguments, std::string_view from_controller,
                      std::vector<std::string>& problems);
 

@@ -1,12 +1,16 @@
 #include "core/rules/apply_rules.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/rules/size_caps.hpp"
 #include "core/rules/socket_layout.hpp"
+#include "core/util/strings.hpp"
 
 namespace sgate {
 namespace {
+
+// A list that the rules refuse is cut to this many partitions, and then by one at a time.
+constexpr std::size_t kFewPartitions = 4;
 
 // Calls `visit` for each combination of the job's partitions and QOS.
 template <class Visit>
@@ -16,6 +20,7 @@ void for_each_target(const RuleUser& user, const Resolution& resolution, Visit v
     if (!resolution.partitions.empty()) target.partition = resolution.partitions[0]->name;
     return visit(target);
   }
+  resolution.steps->spend(resolution.partitions.size() * resolution.qos.size());
   for (const Partition* partition : resolution.partitions) {
     for (const Qos* qos : resolution.qos) {
       target.partition = partition->name;
@@ -47,68 +52,114 @@ class RuleApplier {
         rules_(rules),
         context_(context),
         cluster_(context.view.cluster()) {
-    add_caps(RuleStage::Allocation, rules);
-    // Each line that sums selects jobs of its own, so none is stricter than another.
-    for_each_target(context.user, resolution, [&](const RuleTarget& target) {
-      add_caps(RuleStage::Sum, context.policy.in_force(target));
-    });
+    for (const KeyRow& row : key_table()) {
+      if (row.syntax != Syntax::Cap || !rules.cap(row.id).limited()) continue;
+      if (row.stage == RuleStage::Allocation) add_cap(row, *rules.rule(row.id));
+      if (row.stage != RuleStage::Sum) continue;
+      // Each line that sums selects jobs of its own, so none is stricter than another.
+      for (const Rule* rule : rules_setting(row.id, context.policy, context.user, resolution))
+        add_cap(row, *rule);
+    }
   }
 
   // `outcome` comes with the judgement of the request as it was made.
-  void run(RuleOutcome& outcome) const {
-    const Request original = outcome.request;
+  void run(RuleOutcome& outcome) {
+    // A narrower job may break a limit per node, so only a job that can be judged again is
+    // narrowed.
+    may_narrow_ = outcome.passes_unchanged && !outcome.judgement.left_to_slurm &&
+                  !context_.view.has_core_reservations();
     const SizeCaps all = caps(OtherJobs::Ignored);
     outcome.is_summed = all.sums_nodes || all.sums_cores;
-    Findings findings = check_overcommit(original);
-    Request rewritten = original;
-    outcome.size = check_caps(rewritten, findings);
-
-    const auto layout = rules_.choice<Layout>(Key::Layout);
-    if (layout != Layout::Any && worst(findings) != Verdict::Never &&
-        outcome.judgement.verdict != Verdict::Never) {
-      rewritten = with_layout(original, layout, findings);
-      std::erase_if(findings,
-                    [](const Finding& finding) { return finding.verdict == Verdict::Retry; });
-      outcome.size = check_caps(rewritten, findings);
+    if (may_narrow_ && outcome.is_summed) {
+      RuleOutcome narrowed = outcome;
+      const bool passes = apply(narrowed);
+      if (passes) {
+        outcome = std::move(narrowed);
+        return;
+      }
+      may_narrow_ = false;
     }
-    if (!is_refusal(outcome.judgement.verdict) && rewritten != original) {
-      outcome.request = std::move(rewritten);
-      outcome.judgement = judge(outcome.request, resolution_, context_.view, context_.options);
-    }
-    add_rule_findings(outcome.judgement, findings);
+    apply(outcome);
   }
 
  private:
-  [[nodiscard]] Finding finding_of(Cause cause, Key key, const RulesInForce& rules) const {
+  // Returns false if Slurm's limits refuse the rewritten request, or if it could not be judged.
+  bool apply(RuleOutcome& outcome) const {
+    const Request original = outcome.request;
+    Findings findings = check_overcommit(original);
+    Request rewritten = original;
+    CapFit fit = check_caps(rewritten, outcome, findings);
+
+    const auto layout = rules_.choice<Layout>(Key::Layout);
+    bool has_its_layout = true;
+    if (layout != Layout::Any && outcome.judgement.verdict == Verdict::Never) {
+      has_its_layout = has_layout(original, resolution_, cluster_, layout);
+    } else if (layout != Layout::Any && worst(findings) != Verdict::Never) {
+      Request even = with_layout(original, layout, findings);
+      if (even != original) {
+        rewritten = std::move(even);
+        std::erase_if(findings,
+                      [](const Finding& finding) { return finding.verdict == Verdict::Retry; });
+        fit = check_caps(rewritten, outcome, findings);
+      }
+    }
+    // A job goes on to Slurm for its refusal only if the rules would bind it there.
+    outcome.judgement.slurm_refuses &= fit.holds && has_its_layout;
+    outcome.size = fit.size;
+    if (fit.holds && !cap_rules_.empty()) {
+      outcome.enforcing_max_nodes =
+          enforcing_max_nodes(rewritten, resolution_, cluster_, caps(OtherJobs::Counted), fit.size);
+      outcome.spare = spare_beside(fit.size);
+    }
+
+    bool passes = true;
+    if (outcome.passes_unchanged && rewritten != original) {
+      outcome.request = std::move(rewritten);
+      outcome.judgement = judge(outcome.request, resolution_, context_.view, context_.options);
+      passes = !is_refusal(outcome.judgement.verdict) && !outcome.judgement.left_to_slurm;
+    } else if (rewritten != original) {
+      outcome.request = std::move(rewritten);
+    }
+    add_rule_findings(outcome.judgement, findings);
+    return passes;
+  }
+
+  [[nodiscard]] Finding finding_of(Cause cause, Key key, const Rule& rule) const {
     return {.cause = cause,
             .partition = resolution_.partitions[0]->name,
             .rule_key = row_of(key).name,
-            .rule_source = rules.rule(key)->source};
+            .rule_source = rule.source};
   }
 
-  void add_caps(RuleStage stage, const RulesInForce& rules) {
-    for (const KeyRow& row : key_table()) {
-      if (row.stage != stage || row.syntax != Syntax::Cap || !rules.cap(row.id).limited()) continue;
-      const bool sums = stage == RuleStage::Sum;
-      Finding finding = finding_of(sums ? Cause::CapOverJobs : Cause::CapPerJob, row.id, rules);
-      finding.resource = row.resource;
-      finding.value = rules.cap(row.id).value();
-      if (std::ranges::any_of(
-              cap_rules_, [&](const CapRule& known) { return known.finding.same_limit(finding); }))
-        continue;
-      finding.earlier = context_.user.earlier_components.of(row.resource);
-      if (sums) {
-        // The user's usage includes the earlier components already.
-        const Count used = usage_under(*rules.rule(row.id), context_.user).of(row.resource);
-        finding.earlier = std::min(used, finding.earlier);
-        finding.used = used - finding.earlier;
-      }
-      cap_rules_.push_back({finding, sums ? resolution_.jobs : 1});
+  void add_cap(const KeyRow& row, const Rule& rule) {
+    const bool sums = row.stage == RuleStage::Sum;
+    Finding finding = finding_of(sums ? Cause::CapOverJobs : Cause::CapPerJob, row.id, rule);
+    finding.resource = row.resource;
+    finding.value = rule.setting(row.id).cap.value();
+    finding.earlier = context_.user.earlier_components.of(row.resource);
+    if (sums) {
+      // The user's usage includes the earlier components already.
+      const Count used =
+          usage_under(rule, context_.user, rules_.mode(), context_.view.steps).of(row.resource);
+      finding.earlier = std::min(used, finding.earlier);
+      finding.used = used - finding.earlier;
     }
+    cap_rules_.push_back({finding, sums ? resolution_.jobs : 1});
+  }
+
+  [[nodiscard]] NodesAndCores spare_beside(const NodesAndCores& size) const {
+    NodesAndCores spare{kLargestCount, kLargestCount};
+    for (const CapRule& cap_rule : cap_rules_) {
+      const Finding& cap = cap_rule.finding;
+      if (cap.cause != Cause::CapOverJobs) continue;
+      Count& left = cap.resource == kCores ? spare.cores : spare.nodes;
+      left = std::min(left, subtract(cap_rule.per_job(OtherJobs::Counted), size.of(cap.resource)));
+    }
+    return spare;
   }
 
   [[nodiscard]] SizeCaps caps(OtherJobs others) const {
-    SizeCaps caps;
+    SizeCaps caps{.nodes = {}, .cores = {}, .may_narrow = may_narrow_};
     for (const CapRule& cap_rule : cap_rules_) {
       const bool of_cores = cap_rule.finding.resource == kCores;
       MaybeUnlimited& cap = of_cores ? caps.cores : caps.nodes;
@@ -121,35 +172,48 @@ class RuleApplier {
 
   // Bounds the request so that the caps hold, or adds a finding for each cap in its way. The
   // verdict is `retry` if the job would fit once the user's other jobs are gone.
-  NodesAndCores check_caps(Request& request, Findings& findings) const {
-    if (cap_rules_.empty()) return {};
-    Request alone = request;
+  CapFit check_caps(Request& request, const RuleOutcome& outcome, Findings& findings) const {
+    if (cap_rules_.empty()) return {true, {}};
     const CapFit now = fit_to_caps(request, resolution_, cluster_, caps(OtherJobs::Counted));
-    if (now.holds) return now.size;
-    const CapFit ever = fit_to_caps(alone, resolution_, cluster_, caps(OtherJobs::Ignored));
-    const NodesAndCores needs = ever.holds ? now.size : ever.size;
+    if (now.holds) return now;
+    Request alone = request;
+    const SizeCaps without_others = caps(OtherJobs::Ignored);
+    const bool others_count = std::ranges::any_of(
+        cap_rules_, [](const CapRule& cap_rule) { return cap_rule.finding.used > 0; });
+    const CapFit ever =
+        others_count ? fit_to_caps(alone, resolution_, cluster_, without_others) : now;
+    const bool fits_later =
+        ever.holds || (others_count && ever.requested && without_others.allow(now.size));
+    CapFit fit = fits_later ? now : ever;
+    fit.holds = false;
+    // A job that is refused in any case is not blamed for what a loose bound says.
+    const NodesAndCores needs =
+        outcome.passes_unchanged ? fit.size : fit.requested.value_or(fit.size);
     for (const CapRule& cap_rule : cap_rules_) {
       Finding finding = cap_rule.finding;
       const Count amount = needs.of(finding.resource);
-      if (amount <= cap_rule.per_job(ever.holds ? OtherJobs::Counted : OtherJobs::Ignored))
+      if (amount <= cap_rule.per_job(fits_later ? OtherJobs::Counted : OtherJobs::Ignored))
         continue;
-      finding.verdict = ever.holds ? Verdict::Retry : Verdict::Never;
+      finding.verdict = fits_later ? Verdict::Retry : Verdict::Never;
       finding.requested = add(finding.earlier, multiply(amount, cap_rule.jobs));
-      add_finding(findings, finding);
+      findings.push_back(finding);
     }
-    return needs;
+    return fit;
   }
 
   [[nodiscard]] Findings check_overcommit(const Request& request) const {
     if (!request.overcommit || rules_.choice<Overcommit>(Key::Overcommit) == Overcommit::Yes)
       return {};
     Count cpus = kLargestCount;
-    for (const AllocationEstimator& estimator : estimators_for(request, resolution_, cluster_)) {
-      for (const NodeSet& node_set : estimator.node_sets())
-        cpus = std::min(cpus, estimator.allocation(node_set, node_set.min_nodes).least[kCpu]);
-    }
+    const bool counted = context_.view.steps.attempt(Work::Rules, [&] {
+      for (const AllocationEstimator& estimator : estimators_for(request, resolution_, cluster_)) {
+        for (const NodeSet& node_set : estimator.node_sets())
+          cpus = std::min(cpus, estimator.allocation(node_set, node_set.min_nodes).least[kCpu]);
+      }
+    });
+    if (!counted || cpus == kLargestCount) cpus = request.min_cpus;
     if (request.tasks.value_or(0) <= cpus) return {};
-    Finding finding = finding_of(Cause::Overcommit, Key::Overcommit, rules_);
+    Finding finding = finding_of(Cause::Overcommit, Key::Overcommit, *rules_.rule(Key::Overcommit));
     finding.resource = "tasks";
     finding.value = cpus;
     finding.requested = *request.tasks;
@@ -158,6 +222,7 @@ class RuleApplier {
 
   [[nodiscard]] Request with_layout(const Request& request, Layout layout,
                                     Findings& findings) const {
+    if (has_layout(request, resolution_, cluster_, layout)) return request;
     std::optional<Request> over_a_limit;
     const auto acceptable = [&](const Request& candidate) {
       if (!context_.user.may_rewrite_layout) return false;
@@ -173,10 +238,13 @@ class RuleApplier {
       if (has_nodes && !over_a_limit) over_a_limit = candidate;
       return has_nodes && within_caps && judgement.verdict != Verdict::Never;
     };
-    if (auto even = even_layout(request, resolution_, cluster_, layout, acceptable))
-      return std::move(*even);
+    std::optional<Request> even;
+    context_.view.steps.attempt(Work::Rules, [&] {
+      even = even_layout(request, resolution_, cluster_, layout, acceptable);
+    });
+    if (even) return std::move(*even);
     // Going on with the rewrite that came closest lets the refusal name the limit in its way.
-    findings.push_back(finding_of(Cause::Layout, Key::Layout, rules_));
+    findings.push_back(finding_of(Cause::Layout, Key::Layout, *rules_.rule(Key::Layout)));
     return over_a_limit.value_or(request);
   }
 
@@ -185,6 +253,7 @@ class RuleApplier {
   const RuleContext& context_;
   const Cluster& cluster_;
   std::vector<CapRule> cap_rules_;
+  bool may_narrow_ = false;
 };
 
 // Holds the job to the strictest rules of all its partitions.
@@ -213,6 +282,17 @@ RulesInForce rules_for(const Policy& policy, const RuleUser& user, const Resolut
   return *rules;
 }
 
+std::vector<const Rule*> rules_setting(Key key, const Policy& policy, const RuleUser& user,
+                                       const Resolution& resolution) {
+  std::vector<const Rule*> rules;
+  for_each_target(user, resolution, [&](const RuleTarget& target) {
+    const RulesInForce own = policy.in_force(target);
+    if (!own.setting(key).is_default() && !has(rules, own.rule(key)))
+      rules.push_back(own.rule(key));
+  });
+  return rules;
+}
+
 RuleOutcome apply_rules(const Request& request, Resolution resolution, const RuleContext& context) {
   RuleOutcome whole = apply_in_all_partitions(request, std::move(resolution), context);
   const auto& partitions = whole.judgement.resolution.partitions;
@@ -223,18 +303,30 @@ RuleOutcome apply_rules(const Request& request, Resolution resolution, const Rul
     return whole;
 
   // A rule of one listed partition need not keep the job out of the others.
-  std::optional<RuleOutcome> narrowed;
-  for (const Partition* partition : partitions) {
+  const auto within = [&](std::string names) {
     Request fewer = request;
-    fewer.partitions = fewer.owned.keep(
-        narrowed ? fmt::format("{},{}", narrowed->request.partitions, partition->name)
-                 : partition->name);
+    fewer.partitions = fewer.owned.keep(std::move(names));
     Resolution own = resolve(fewer, context.view);
     own.jobs = whole.judgement.resolution.jobs;
-    RuleOutcome outcome = apply_in_all_partitions(fewer, std::move(own), context);
-    if (!is_refusal(outcome.judgement.verdict)) narrowed = std::move(outcome);
+    return apply_in_all_partitions(fewer, std::move(own), context);
+  };
+  std::optional<RuleOutcome> first;
+  std::vector<std::string_view> usable;
+  context.view.steps.attempt(Work::Rules, [&] {
+    for (const Partition* partition : partitions) {
+      RuleOutcome alone = within(partition->name);
+      if (is_refusal(alone.judgement.verdict)) continue;
+      usable.push_back(partition->name);
+      if (!first) first = std::move(alone);
+    }
+  });
+  // Together the partitions bring the strictest value of each key, which the job may break again.
+  for (; usable.size() > 1;
+       usable.resize(usable.size() > kFewPartitions ? kFewPartitions : usable.size() - 1)) {
+    RuleOutcome together = within(fmt::format("{}", fmt::join(usable, ",")));
+    if (!is_refusal(together.judgement.verdict)) return together;
   }
-  return narrowed ? std::move(*narrowed) : std::move(whole);
+  return first ? std::move(*first) : std::move(whole);
 }
 
 }  // namespace sgate

@@ -18,12 +18,22 @@ struct RuleContext {
 // value.
 RulesInForce rules_for(const Policy& policy, const RuleUser& user, const Resolution& resolution);
 
+// Each rule that sets the key in one of the job's partitions or QOS. This is for keys of which all
+// hold at once, since each counts something of its own.
+std::vector<const Rule*> rules_setting(Key key, const Policy& policy, const RuleUser& user,
+                                       const Resolution& resolution);
+
 struct RuleOutcome {
   Request request;  // as the rules want it
   Judgement judgement;
   RulesInForce rules;
+  // Slurm's limits let in the request as it was made, so any refusal is the rules' doing.
+  bool passes_unchanged = !is_refusal(judgement.verdict);
   NodesAndCores size{};    // the most that one array task can get; set only under a cap
   bool is_summed = false;  // `size` counts towards a sum over jobs or components
+  NodesAndCores spare{kLargestCount,
+                      kLargestCount};          // what the sums over jobs leave beside this one
+  std::optional<Count> enforcing_max_nodes{};  // see size_caps.hpp
 };
 
 // Judges the request, rewrites it as the rules demand, and judges the result again.

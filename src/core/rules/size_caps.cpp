@@ -1,5 +1,7 @@
 #include "core/rules/size_caps.hpp"
 
+#include "core/rules/simple_bound.hpp"
+
 namespace sgate {
 namespace {
 
@@ -24,11 +26,18 @@ class Allocations {
     return nodes;
   }
 
-  // The node count at which the job fits each node kind that can hold it without help from another.
-  [[nodiscard]] Count sufficient() const {
+  // The node count at which the job fits whichever idle nodes Slurm picks. The result is empty
+  // unless
+  // that is certain.
+  [[nodiscard]] std::optional<Count> sufficient() const {
+    if (!std::ranges::all_of(estimators_, [](const AllocationEstimator& estimator) {
+          return estimator.fits_any_idle_nodes() && estimator.dependable();
+        }))
+      return std::nullopt;
     Count nodes = fewest();
     for (const auto& [estimator, node_set] : node_sets_)
-      nodes = std::max(nodes, node_set.fits.size() == 1 ? node_set.min_nodes : 0);
+      nodes = std::max({nodes, node_set.max_nodes_when_idle,
+                        node_set.fits.size() == 1 ? node_set.min_nodes : 0});
     return nodes;
   }
 
@@ -62,43 +71,45 @@ class Allocations {
     Count cores = 0;
     for (const auto& [estimator, node_set] : node_sets_) {
       if (node_set.min_nodes > width) continue;
-      const AllocationBounds allocation =
-          estimator->allocation(node_set, std::min(width, node_set.max_nodes));
-      cores = std::max(cores, estimator->choice().hardware_known ? allocation.most_cores
-                                                                 : allocation.least_cores);
+      const Count nodes = std::min(width, node_set.max_nodes);
+      cores = std::max(cores, estimator->choice().hardware_known
+                                  ? estimator->most_cores(node_set, nodes)
+                                  : estimator->allocation(node_set, nodes).least_cores);
     }
     return cores;
   }
 
-  // The kind on which the job is counted most cores.
-  [[nodiscard]] std::optional<std::size_t> kind_with_most_cores(const Cluster& cluster) const {
-    std::optional<std::size_t> costliest;
-    Count highest = 0;
+  // The kinds on which the job is counted most cores, with all others of their shapes.
+  [[nodiscard]] std::vector<std::size_t> kinds_with_most_cores(const Cluster& cluster,
+                                                               StepBudget& steps) const {
+    std::vector<std::size_t> costliest;
+    Count highest = 1;
     for (const AllocationEstimator& estimator : estimators_) {
-      for (const NodeFit& fit :
-           estimator.choice().hardware_known ? estimator.choice().fits : std::vector<NodeFit>()) {
-        const Count cores =
-            cores_taken(estimator.job(), fit, estimator.cpus_asked(estimator.lowest_nodes()));
-        if (cores <= highest) continue;
-        highest = cores;
-        costliest = static_cast<std::size_t>(fit.kind - cluster.kinds.data());
+      const PartitionRequest& job = estimator.job();
+      if (!estimator.choice().hardware_known) continue;
+      for (const NodeFit& fit : estimator.choice().fits) {
+        const Count cores = cores_taken(job, fit, job.cpus_asked(job.lowest_nodes()));
+        if (cores > highest) costliest.clear();
+        highest = std::max(highest, cores);
+        if (cores == highest) costliest.push_back(fit.kind_index);
       }
     }
-    return costliest;
+    steps.spend(cluster.kinds.size() * (1 + costliest.size()) / 8);
+    std::vector<std::size_t> kinds;
+    for (std::size_t kind = 0; kind < cluster.kinds.size(); ++kind) {
+      const auto shape = cluster.kinds[kind].shape;
+      if (std::ranges::any_of(costliest, [&](std::size_t one) {
+            return one == kind || (shape && cluster.kinds[one].shape == shape);
+          }))
+        kinds.push_back(kind);
+    }
+    return kinds;
   }
 
  private:
   std::vector<AllocationEstimator> estimators_;
   std::vector<std::pair<const AllocationEstimator*, NodeSet>> node_sets_;
 };
-
-// No nodes seem to fit, so all that can be held against the caps is what was typed.
-NodesAndCores requested_size(const AllocationEstimator& estimator, const Cluster& cluster) {
-  Count threads = 1;
-  for (const NodeCount& entry : estimator.job().partition.kinds)
-    threads = std::max(threads, cluster.kinds[entry.index].threads);
-  return {estimator.lowest_nodes(), divide_up(estimator.job().size.cpus, threads)};
-}
 
 void limit_width(Request& request, Count width, Count highest) {
   if (width >= highest) return;
@@ -109,71 +120,133 @@ void limit_width(Request& request, Count width, Count highest) {
 
 // The highest node count at which the cores stay within their cap, or 0 if there is none.
 Count safe_width(const Allocations& allocations, const Request& request, const SizeCaps& caps) {
-  const auto holds = [&](Count width) { return caps.cores.allows(allocations.most_cores(width)); };
+  const auto holds = [&](Count width) {
+    return !caps.cores.limited() || caps.cores.allows(allocations.most_cores(width));
+  };
   const Count low = allocations.fewest();
   Count high = caps.nodes.clip(allocations.widest());
   if (low > high || !holds(low)) return 0;
-  const Count sufficient = std::min(allocations.sufficient(), high);
-  if (!request.max_nodes &&
-      (caps.sums_nodes ||
-       (caps.sums_cores && allocations.most_cores(high) > allocations.most_cores(sufficient))))
-    high = sufficient;
+  if (caps.may_narrow && (caps.sums_nodes || caps.sums_cores) && !request.max_nodes &&
+      !request.spread_job) {
+    const Count sufficient = std::min(allocations.sufficient().value_or(high), high);
+    if (caps.sums_nodes || allocations.most_cores(high) > allocations.most_cores(sufficient))
+      high = sufficient;
+  }
   return holds(high) ? high : largest_passing(low, high, holds);
+}
+
+// The result is empty if no nodes seem to fit the job.
+std::optional<CapFit> fit_by_model(Request& request, const Resolution& resolution,
+                                   const Cluster& cluster, const SizeCaps& caps) {
+  Request changed = request;
+  std::optional<NodesAndCores> needs;
+  for (;;) {
+    const Allocations allocations(changed, resolution, cluster);
+    if (allocations.empty()) return needs ? std::optional(CapFit{false, *needs}) : std::nullopt;
+
+    if (Count width = safe_width(allocations, changed, caps)) {
+      const Count highest = allocations.widest();
+      if (width < highest && !changed.max_nodes)
+        width = std::min(width, allocations.partitions_allow());
+      const NodesAndCores size{width, allocations.most_cores(width)};
+      limit_width(changed, width, highest);
+      request = changed;
+      return CapFit{true, size};
+    }
+
+    const Count fewest = allocations.fewest();
+    const NodesAndCores least{fewest,
+                              allocations.least_cores(std::max(fewest, caps.nodes.value()))};
+    if (!caps.allow(least)) return CapFit{false, needs.value_or(least)};
+    if (!needs) needs = NodesAndCores{fewest, allocations.most_cores(fewest)};
+
+    // Some allocations are within the caps and others are not, so the others are ruled out.
+    if (!changed.fills_sockets() && !changed.plane_or_arbitrary &&
+        allocations.first().job().partition.unit == Unit::Socket) {
+      changed.socket_distribution = SocketDistribution::Block;
+      continue;
+    }
+    const auto costliest = allocations.kinds_with_most_cores(cluster, *resolution.steps);
+    if (costliest.empty()) return CapFit{false, *needs};
+    changed.excluded_kinds.insert(changed.excluded_kinds.end(), costliest.begin(), costliest.end());
+    std::ranges::sort(changed.excluded_kinds);
+  }
+}
+
+CapFit fit_by_simple_bound(Request& request, const SimpleBound& bound, const SizeCaps& caps) {
+  const auto holds = [&](Count width) { return caps.allow(bound.size_on(width)); };
+  const Count low = bound.fewest_nodes();
+  if (!holds(low)) return {false, bound.size_on(low), bound.requested()};
+  const Count highest = bound.size_on(kLargestCount).nodes;
+  Count width = holds(highest) ? highest : largest_passing(low, highest, holds);
+  // A job whose node range ends above a partition's MaxNodes never starts there.
+  for (const PartitionRequest& job : bound.jobs()) {
+    if (width < highest && !request.max_nodes && job.partition.max_nodes.allows(low))
+      width = job.partition.max_nodes.clip(width);
+  }
+  const CapFit fit{true, bound.size_on(width), bound.requested()};
+  limit_width(request, width, highest);
+  return fit;
 }
 
 }  // namespace
 
 NodesAndCores largest_allocation(const Request& request, const Resolution& resolution,
                                  const Cluster& cluster) {
-  const Allocations allocations(request, resolution, cluster);
-  if (allocations.empty()) return requested_size(allocations.first(), cluster);
-  return {allocations.widest(), allocations.most_cores(allocations.widest())};
+  std::optional<NodesAndCores> largest;
+  resolution.steps->attempt(Work::Rules, [&] {
+    const Allocations allocations(request, resolution, cluster);
+    if (!allocations.empty())
+      largest = {allocations.widest(), allocations.most_cores(allocations.widest())};
+  });
+  return largest ? *largest : SimpleBound(request, resolution, cluster).size_on(kLargestCount);
 }
 
 CapFit fit_to_caps(Request& request, const Resolution& resolution, const Cluster& cluster,
                    const SizeCaps& caps) {
-  Request changed = request;
-  std::optional<NodesAndCores> needs;
-  for (;;) {
-    const Allocations allocations(changed, resolution, cluster);
-    if (allocations.empty() && needs) return {false, *needs};
-    if (allocations.empty()) {
-      const NodesAndCores typed = requested_size(allocations.first(), cluster);
-      const bool holds = caps.nodes.allows(typed.nodes) && caps.cores.allows(typed.cores);
-      if (holds) limit_width(request, caps.nodes.value(), allocations.first().highest_nodes());
-      return {holds, typed};
-    }
+  const SimpleBound bound(request, resolution, cluster);
+  // Most jobs are far below a cap per job, and need no look at the nodes.
+  if (const NodesAndCores most = bound.size_on(kLargestCount);
+      !caps.sums_nodes && !caps.sums_cores && caps.allow(most))
+    return {true, most};
+  std::optional<CapFit> fit;
+  resolution.steps->attempt(Work::Rules,
+                            [&] { fit = fit_by_model(request, resolution, cluster, caps); });
+  return fit ? *fit : fit_by_simple_bound(request, bound, caps);
+}
 
-    if (Count width = safe_width(allocations, changed, caps)) {
-      // More nodes may join, so a cap on them is written down even if none could exceed it today.
-      const Count highest =
-          cluster.dynamic_nodes ? allocations.first().highest_nodes() : allocations.widest();
-      if (width < highest && !changed.max_nodes)
-        width = std::min(width, allocations.partitions_allow());
-      const NodesAndCores size{width, allocations.most_cores(width)};
-      limit_width(changed, width, highest);
-      request = changed;
-      return {true, size};
-    }
-
-    const Count fewest = allocations.fewest();
-    const NodesAndCores least{fewest,
-                              allocations.least_cores(std::max(fewest, caps.nodes.value()))};
-    if (!caps.nodes.allows(least.nodes) || !caps.cores.allows(least.cores))
-      return {false, needs.value_or(least)};
-    if (!needs) needs = NodesAndCores{fewest, allocations.most_cores(fewest)};
-
-    // Some allocations are within the caps and others are not, so the others are ruled out.
-    const auto costliest = allocations.kind_with_most_cores(cluster);
-    if (!changed.fills_sockets() && !changed.plane_or_arbitrary &&
-        allocations.first().job().partition.unit == Unit::Socket) {
-      changed.socket_distribution = SocketDistribution::Block;
-    } else if (costliest) {
-      changed.excluded_kinds.push_back(*costliest);
-    } else {
-      return {false, *needs};
-    }
+std::optional<Count> enforcing_max_nodes(const Request& request, const Resolution& resolution,
+                                         const Cluster& cluster, const SizeCaps& caps,
+                                         const NodesAndCores& size) {
+  // A job on no nodes only makes or removes a burst buffer.
+  if (request.min_nodes == Count{0}) return std::nullopt;
+  const SimpleBound bound(request, resolution, cluster);
+  const auto& jobs = bound.jobs();
+  Count width = std::min(caps.nodes.value(), caps.cores.value());  // each node has a core at least
+  // Where the model does not cover the request, the job may need more nodes than its options
+  // suggest.
+  const bool covered = !resolution.left_to_slurm && request.beyond_model == Beyond::Nothing;
+  if (covered && !request.max_nodes) width = std::min(width, bound.most_nodes());
+  for (const PartitionRequest& job : jobs) {
+    if (covered && job.size.whole_nodes && job.partition.nodes > 0 && caps.cores.limited())
+      width = std::min(width, std::max(size.nodes, caps.cores.value() / job.partition.most_cores));
   }
+  const auto is_as_small = [&](const PartitionRequest& job) {
+    return cluster.hardware_is_fixed(job.partition) && job.partition.nodes <= width;
+  };
+  if (request.max_nodes.value_or(kLargestCount) <= width || std::ranges::all_of(jobs, is_as_small))
+    return std::nullopt;
+
+  // Slurm holds a job's max_nodes against MaxNodes, and divides its tasks by it for MaxMemPerNode.
+  Request bounded = request;
+  bounded.max_nodes = width;
+  const auto would_stall = [&](const PartitionRequest& job) {
+    return !job.partition.max_nodes.allows(width) ||
+           (job.partition.max_memory && !job.size.over_max_memory &&
+            size_job(bounded, resolution, job.partition, cluster).over_max_memory);
+  };
+  if (std::ranges::any_of(jobs, would_stall)) return std::nullopt;
+  return width;
 }
 
 }  // namespace sgate

@@ -13,17 +13,32 @@ NodesAndCores largest_allocation(const Request& request, const Resolution& resol
 
 struct SizeCaps {
   MaybeUnlimited nodes, cores;
-  // The job's size is added to a sum, so a job that names no node count is held to what it needs.
+  // The job's size is added to a sum. A job that names no node count is then held to the nodes that
+  // it needs, if that is sure to be harmless and `may_narrow` is set.
   bool sums_nodes = false, sums_cores = false;
+  bool may_narrow = true;
+
+  [[nodiscard]] bool allow(const NodesAndCores& size) const {
+    return nodes.allows(size.nodes) && cores.allows(size.cores);
+  }
 };
 
 struct CapFit {
   bool holds = false;
   NodesAndCores size;  // if the caps hold, the most that the job can get; otherwise what it needs
+  // Set if `size` is a SimpleBound's, since the steps ran out or no nodes seem to fit the job.
+  std::optional<NodesAndCores> requested{};
 };
 
 // Changes the request only if the caps can be made to hold.
 CapFit fit_to_caps(Request& request, const Resolution& resolution, const Cluster& cluster,
                    const SizeCaps& caps);
+
+// The max_nodes with which Slurm itself enforces the caps on a job that fits them, even if the
+// model is wrong about it. It is no lower than the job could go in any case, so the user is not
+// told of it. The result is empty where the job or its partitions have such a maximum already.
+std::optional<Count> enforcing_max_nodes(const Request& request, const Resolution& resolution,
+                                         const Cluster& cluster, const SizeCaps& caps,
+                                         const NodesAndCores& size);
 
 }  // namespace sgate

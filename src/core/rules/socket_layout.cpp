@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "core/allocation/estimator.hpp"
+#include "core/util/strings.hpp"
 
 namespace sgate {
 namespace {
@@ -45,9 +46,9 @@ bool is_safe_on(const AllocationEstimator& estimator, const NodeFit& fit, Count 
 
   // Some releases allocate no padding. The shares then stay as mpirun expects them only if Slurm
   // takes cores from the sockets in turn, which leaves the odd cores on the first sockets.
-  const Count nodes = estimator.lowest_nodes();
+  const Count nodes = estimator.job().lowest_nodes();
   const bool shares_stay =
-      estimator.cpus_for_tasks(nodes).value_or(kLargestCount) >= multiply(nodes, cpus) ||
+      estimator.job().cpus_for_tasks(nodes).value_or(kLargestCount) >= multiply(nodes, cpus) ||
       (request.tasks_per_socket && deals_in_turn(job));
   if (cores == fit.kind->cores && shares_stay) return true;
 
@@ -76,9 +77,9 @@ std::optional<Count> safe_nodes(const std::vector<AllocationEstimator>& estimato
   Count nodes = 0;
   for (const AllocationEstimator& estimator : estimators) {
     const PartitionRequest& job = estimator.job();
-    const auto cpus = estimator.cpus_on_each_node();
+    const auto cpus = estimator.job().cpus_on_each_node();
     for (const NodeFit& fit : estimator.choice().fits) {
-      const Count all = estimator.cpus_asked(estimator.lowest_nodes());
+      const Count all = estimator.job().cpus_asked(estimator.job().lowest_nodes());
       const bool too_small_to_split = cores_taken(job, fit, all) <= (one_socket ? 1U : 2U);
       const bool whole =
           job.size.whole_nodes || !estimator.choice().hardware_known || fit.kind->sockets == 1 ||
@@ -105,18 +106,18 @@ class Rewriter {
         per_task_(estimator.job().size.cpus_per_task) {}
 
   [[nodiscard]] std::optional<Request> run() const {
-    if (const auto cpus = estimator_.cpus_on_each_node())
-      return best_on(estimator_.lowest_nodes(), divide_up(*cpus, per_task_), NodeRange::Kept);
+    if (const auto cpus = estimator_.job().cpus_on_each_node())
+      return best_on(estimator_.job().lowest_nodes(), divide_up(*cpus, per_task_), NodeRange::Kept);
 
     const auto node_sets = estimator_.node_sets();
     const Count fewest =
         std::ranges::min_element(node_sets, [](const NodeSet& a, const NodeSet& b) {
           return a.min_nodes < b.min_nodes;
         })->min_nodes;
-    for (Count nodes = fewest; nodes <= std::min(fewest + kExtraWidths, estimator_.highest_nodes());
-         ++nodes) {
-      const Count cpus =
-          std::max(divide_up(estimator_.cpus_asked(nodes), nodes), estimator_.job().size.mincpus);
+    for (Count nodes = fewest;
+         nodes <= std::min(fewest + kExtraWidths, estimator_.job().highest_nodes()); ++nodes) {
+      const Count cpus = std::max(divide_up(estimator_.job().cpus_asked(nodes), nodes),
+                                  estimator_.job().size.mincpus);
       if (auto found = best_on(
               nodes, std::max(divide_up(cpus, per_task_), request_.tasks_per_node.value_or(0)),
               NodeRange::Fixed))
@@ -132,8 +133,8 @@ class Rewriter {
     Request even = request_;
     if (pin_nodes) even.min_nodes = even.max_nodes = nodes;
     if (request_.overcommit) return even;
-    const bool one_node = pin_nodes ? nodes == 1 : estimator_.highest_nodes() == 1;
-    const bool as_asked = multiply(slots, per_task_) == estimator_.cpus_asked(1);
+    const bool one_node = pin_nodes ? nodes == 1 : estimator_.job().highest_nodes() == 1;
+    const bool as_asked = multiply(slots, per_task_) == estimator_.job().cpus_asked(1);
     if (one_node && as_asked) return even;
     even.tasks_per_node = slots;
     even.mincpus = multiply(slots, per_task_);
@@ -185,10 +186,14 @@ class Rewriter {
          ++padded) {
       const Request even = evened(nodes, padded, range);
       std::vector<std::pair<std::tuple<bool, Count, bool, Count>, Request>> found;
+      std::vector<Request> tried;  // most node kinds lead to the same few candidates
       for (const NodeFit& fit : estimator_.choice().fits) {
         for (Count sockets = 1; sockets <= fit.kind->sockets; ++sockets) {
+          resolution_.steps->spend(3 + tried.size() / 2);
           auto candidate = spread(even, padded, sockets, fit);
-          const Count usable = candidate ? make_safe(*candidate) : 0;
+          if (!candidate || has(tried, *candidate)) continue;
+          tried.push_back(*candidate);
+          const Count usable = make_safe(*candidate);
           if (usable == 0) continue;
           // Two half sockets are free sooner than one whole, so balanced takes one socket last.
           const bool single = sockets == 1;
@@ -215,7 +220,26 @@ class Rewriter {
   Count per_task_;
 };
 
+Split split_for(const Request& request, Layout layout) {
+  return layout == Layout::Socket && !names_layout(request) ? Split::OneSocket : Split::Even;
+}
+
 }  // namespace
+
+bool has_layout(const Request& request, const Resolution& resolution, const Cluster& cluster,
+                Layout layout) {
+  const auto cannot_split = [](const PartitionRequest& job) {
+    return job.size.whole_nodes || job.cpus_asked(job.highest_nodes()) <= 1;
+  };
+  bool safe = std::ranges::all_of(requests_for_rules(request, resolution, cluster), cannot_split);
+  if (!safe) {
+    resolution.steps->attempt(Work::Rules, [&] {
+      safe = safe_nodes(estimators_for(request, resolution, cluster), split_for(request, layout))
+                 .has_value();
+    });
+  }
+  return safe;
+}
 
 std::optional<Request> even_layout(const Request& request, const Resolution& resolution,
                                    const Cluster& cluster, Layout layout,
@@ -224,9 +248,7 @@ std::optional<Request> even_layout(const Request& request, const Resolution& res
   const auto served = std::ranges::find_if(estimators, [](const AllocationEstimator& estimator) {
     return !estimator.node_sets().empty();
   });
-  if (served == estimators.end() ||
-      safe_nodes(estimators, layout == Layout::Socket && !names_layout(request) ? Split::OneSocket
-                                                                                : Split::Even))
+  if (served == estimators.end() || safe_nodes(estimators, split_for(request, layout)))
     return request;
 
   if (served->job().partition.unit == Unit::Socket && !request.plane_or_arbitrary) {

@@ -22,4 +22,8 @@ std::optional<Request> even_layout(const Request& request, const Resolution& res
                                    const Cluster& cluster, Layout layout,
                                    const std::function<bool(const Request&)>& acceptable);
 
+// Whether the request is sure to get the layout as it stands.
+bool has_layout(const Request& request, const Resolution& resolution, const Cluster& cluster,
+                Layout layout);
+
 }  // namespace sgate

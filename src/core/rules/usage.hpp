@@ -5,6 +5,7 @@
 
 #include "core/model/tres.hpp"
 #include "core/policy/policy.hpp"
+#include "core/util/step_budget.hpp"
 
 namespace sgate {
 
@@ -21,6 +22,12 @@ struct NodesAndCores {
   NodesAndCores& operator+=(const NodesAndCores& other) {
     return *this = {add(nodes, other.nodes), add(cores, other.cores)};
   }
+  [[nodiscard]] NodesAndCores less(const NodesAndCores& other) const {
+    return {subtract(nodes, other.nodes), subtract(cores, other.cores)};
+  }
+  [[nodiscard]] NodesAndCores at_most(const NodesAndCores& other) const {
+    return {std::min(nodes, other.nodes), std::min(cores, other.cores)};
+  }
   bool operator==(const NodesAndCores&) const = default;
 };
 
@@ -28,6 +35,11 @@ struct NodesAndCores {
 struct QueuedUsage {
   std::string account, partitions, qos;  // the last two may be lists
   NodesAndCores size;
+  // Under Mode=warn or log, what the jobs would count if the rules were enforced: nothing for one
+  // that they would have refused. So a trial gives the verdicts that Mode=enforce would.
+  NodesAndCores if_enforced = size;
+  bool from_crontab = false;
+  bool anywhere = false;  // it stands for jobs in too many places to list, so every rule counts it
 };
 
 // What the rules need to know about the user, apart from the request.
@@ -42,7 +54,7 @@ struct RuleUser {
 };
 
 // The sum over those of the user's jobs that the rule selects. A job that lists partitions or QOS
-// counts if the rule selects any of them.
-NodesAndCores usage_under(const Rule& rule, const RuleUser& user);
+// counts if the rule selects any of them. If the steps run out, all the user's jobs count.
+NodesAndCores usage_under(const Rule& rule, const RuleUser& user, Mode mode, StepBudget& steps);
 
 }  // namespace sgate

@@ -1,5 +1,7 @@
 #include "core/verdict/fast_path.hpp"
 
+#include <span>
+
 #include "core/allocation/node_fit.hpp"
 #include "core/limits/partition_limits.hpp"
 
@@ -27,6 +29,7 @@ bool has_plain_options(const Request& request) {
                 .memory = request.memory,
                 .time = request.time,
                 .use_min_nodes = request.use_min_nodes,
+                .held = request.held,
                 .socket_distribution = request.socket_distribution,
                 .command_line = request.command_line,
                 .script = request.script};
@@ -146,7 +149,10 @@ bool fast_path_accepts(const Request& request, const Resolution& resolution, Use
       !check_partition(request, resolution, route, input, cluster).empty())
     return false;
 
-  return std::ranges::any_of(partition.kinds, [&](const NodeCount& entry) {
+  // Among many kinds of one shape the last has most memory, so the search starts at the back.
+  constexpr std::size_t kKindsToTry = 16;
+  const auto kinds = std::span(partition.kinds).last(std::min(partition.kinds.size(), kKindsToTry));
+  return std::any_of(kinds.rbegin(), kinds.rend(), [&](const NodeCount& entry) {
     const std::optional<Estimate> estimate = estimate_on(entry, job);
     if (!estimate) return false;
     usage.counts[kNode] = estimate->nodes;

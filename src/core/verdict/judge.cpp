@@ -21,6 +21,7 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
   const Resolution& resolution = result.resolution;
   Findings all;
   std::optional<Refusal> refusal;
+  bool slurm_refuses_all = true;
   for (const Qos* qos : resolution.qos) {
     for (const Partition* partition : resolution.partitions) {
       if (result.route_result && result.route_result->findings.empty() &&
@@ -30,7 +31,9 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
           route_through(view, *partition, resolution.association, qos, resolution.account);
       RouteResult route_result =
           check_schedule(request, resolution, route, view.cluster(), options);
+      view.steps.spend(route_result.findings.size() * all.size() / 4);
       for (const Finding& finding : route_result.findings) add_finding(all, finding);
+      slurm_refuses_all &= route_result.slurm_refuses;
       const bool says_more = refusal && route_result.refusal.code == refusal->code &&
                              refusal->code == ErrorCode::NodeConfiguration &&
                              !route_result.refusal.slurm_line.empty();
@@ -52,6 +55,7 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
   result.findings =
       result.verdict == Verdict::Never ? std::move(all) : result.route_result->findings;
   if (result.verdict == Verdict::Never) result.refusal = refusal;
+  result.slurm_refuses = result.verdict == Verdict::Never && slurm_refuses_all;
   if (resolution.qos.size() * resolution.partitions.size() == 1)
     result.het_usage = result.route_result->het_usage;
 }
@@ -69,6 +73,11 @@ void merge_submit_check(Judgement& result, const SubmitCheck& submission) {
   result.het_usage.insert(result.het_usage.end(), submission.het_usage.begin(),
                           submission.het_usage.end());
   if (!submission.refusal) return;
+  // Submit caps, names and a partition's own limits are known exactly, and are refused early.
+  const Finding& first = submission.findings[0];
+  result.slurm_refuses =
+      !first.measures(Measure::QueuedJobs) && first.kind() != CauseKind::Name &&
+      (first.kind() != CauseKind::PartitionLimit || first.cause == Cause::MaxMemPerNode);
   result.refused_for_one_list_entry =
       result.verdict != Verdict::Never && worst(submission.findings) == Verdict::Never &&
       result.resolution.partitions.size() * result.resolution.qos.size() > 1;
@@ -79,14 +88,16 @@ void merge_submit_check(Judgement& result, const SubmitCheck& submission) {
 }
 
 void put_worst_first(Judgement& result) {
+  if (result.findings.size() < 2) return;
   // Among equals, the finding that Slurm's reason names comes first.
-  const auto rank = [&](const Finding& finding) {
+  std::vector<std::pair<std::tuple<Verdict, bool, bool, double>, Finding>> ranked;
+  for (const Finding& finding : result.findings) {
     const bool named = result.refusal && finding.reason() == result.refusal->slurm_line;
-    const bool has_figures = !finding.resource.empty();
-    return std::tuple(finding.verdict, named, !has_figures, finding.excess());
-  };
-  std::ranges::stable_sort(result.findings,
-                           [&](const Finding& a, const Finding& b) { return rank(a) > rank(b); });
+    ranked.emplace_back(
+        std::tuple(finding.verdict, named, finding.resource.empty(), finding.excess()), finding);
+  }
+  std::ranges::stable_sort(ranked, [](const auto& a, const auto& b) { return a.first > b.first; });
+  for (std::size_t i = 0; i < ranked.size(); ++i) result.findings[i] = ranked[i].second;
 }
 
 std::string slurm_line_for(const Finding& invalid) {
@@ -95,44 +106,22 @@ std::string slurm_line_for(const Finding& invalid) {
              : "";
 }
 
-}  // namespace
-
-void add_rule_findings(Judgement& judgement, const Findings& findings) {
-  if (findings.empty()) return;
-  judgement.findings.insert(judgement.findings.begin(), findings.begin(), findings.end());
-  judgement.verdict = worst(judgement.findings);
-  const bool refused_before = judgement.refusal.has_value();
-  put_worst_first(judgement);
-  if (!refused_before)
-    judgement.refusal = {ErrorCode::AccountingPolicy, judgement.findings[0].reason()};
-}
-
-Judgement judge(const Request& request, Resolution resolution, UserView& view,
-                const JudgeOptions& options) {
-  Judgement result;
-  result.resolution = std::move(resolution);
-  if (result.resolution.left_to_slurm) {
-    result.left_to_slurm = true;
-    return result;
-  }
-  if (const auto& invalid = result.resolution.invalid_name) {
-    result.verdict = Verdict::Never;
-    result.findings = {*invalid};
-    result.refusal = {row_of(invalid->cause).code, slurm_line_for(*invalid)};
-    return result;
-  }
-
+void judge_resolved(Judgement& result, const Request& request, UserView& view,
+                    const JudgeOptions& options) {
   const HetUsage none;
   SubmitCheck submission;
   submission.time = request.time;
+  submission.time_from_limits = options.time_from_limits;
   if (!options.queued) {
     submission = check_submission(request, result.resolution, view,
                                   options.earlier != nullptr ? *options.earlier : none);
   }
   const Cluster& cluster = view.cluster();
+  const std::string_view constraint = request.binding_constraint();
+  view.steps.spend(constraint.size() * cluster.feature_sets.size() / 32);
   result.left_to_slurm =
       (request.time_min && submission.time && !submission.time->allows(*request.time_min)) ||
-      (!cluster.dynamic_nodes && !names_known_features(request.constraint, cluster.feature_sets));
+      (!cluster.dynamic_nodes && !names_known_features(constraint, cluster.feature_sets));
   if (!result.left_to_slurm) {
     judge_routes(result, request, view,
                  {.question = options.question,
@@ -144,7 +133,39 @@ Judgement judge(const Request& request, Resolution resolution, UserView& view,
     result = {.resolution = std::move(result.resolution), .left_to_slurm = true};
   }
   merge_submit_check(result, submission);
+  // Slurm tests nothing when a queued job is updated.
+  result.slurm_refuses &= !options.queued;
+  view.steps.spend(result.findings.size() * 8);
   put_worst_first(result);
+}
+
+}  // namespace
+
+void add_rule_findings(Judgement& judgement, const Findings& findings) {
+  if (findings.empty()) return;
+  judgement.findings.insert(judgement.findings.begin(), findings.begin(), findings.end());
+  judgement.verdict = worst(judgement.findings);
+  judgement.slurm_refuses = false;
+  const bool refused_before = judgement.refusal.has_value();
+  put_worst_first(judgement);
+  if (!refused_before)
+    judgement.refusal = {ErrorCode::AccountingPolicy, judgement.findings[0].reason()};
+}
+
+Judgement judge(const Request& request, Resolution resolution, UserView& view,
+                const JudgeOptions& options) {
+  Judgement result;
+  result.resolution = std::move(resolution);
+  if (const auto& invalid = result.resolution.invalid_name;
+      invalid && !result.resolution.left_to_slurm) {
+    result.verdict = Verdict::Never;
+    result.findings = {*invalid};
+    result.refusal = {row_of(invalid->cause).code, slurm_line_for(*invalid)};
+  } else if (result.resolution.left_to_slurm || !view.steps.attempt(Work::Verdict, [&] {
+               judge_resolved(result, request, view, options);
+             })) {
+    result = {.resolution = std::move(result.resolution), .left_to_slurm = true};
+  }
   return result;
 }
 

@@ -13,6 +13,8 @@ struct JudgeOptions {
   bool queued = false;
   // For a component of a heterogeneous job: what those before it take.
   const HetUsage* earlier = nullptr;
+  // For a queued job: Slurm took its time limit from a MaxWall, and lowers it to fit another.
+  bool time_from_limits = false;
 };
 
 struct Judgement {
@@ -23,6 +25,10 @@ struct Judgement {
   std::optional<RouteResult> route_result{};  // of the route that comes closest to starting
   HetUsage het_usage{};
   bool left_to_slurm = false;
+  // The refusal rests on the model of the hardware, or of Slurm's estimate under DenyOnLimit, and
+  // Slurm is expected to give it by itself. The gate then only explains, so a wrong model costs no
+  // job.
+  bool slurm_refuses = false;
   // Slurm refuses although one of the listed partitions or QOS could run the job.
   bool refused_for_one_list_entry = false;
 };
@@ -30,6 +36,7 @@ struct Judgement {
 // Adds the findings of site rules. Where Slurm would refuse too, its reason and error code stay.
 void add_rule_findings(Judgement& judgement, const Findings& findings);
 
+// If the steps run out, the job is left to Slurm.
 Judgement judge(const Request& request, Resolution resolution, UserView& view,
                 const JudgeOptions& options);
 

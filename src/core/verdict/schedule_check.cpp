@@ -46,6 +46,7 @@ class ScheduleChecker {
                    resolution) {}
 
   RouteResult run() {
+    resolution_.steps->spend(10 + limits_.size());
     result_.route = route_;
     result_.size = size();
     check_partition_limits();
@@ -148,6 +149,9 @@ class ScheduleChecker {
   }
 
   [[nodiscard]] Findings check_allocation(const AllocationBounds& allocation, Case assumed) const {
+    resolution_.steps->spend(
+        1 + limits_.size() *
+                (4 + (options_.earlier != nullptr ? options_.earlier->size() / 8 : 0)) / 4);
     Findings findings;
     const MaybeUnlimited max_nodes = route_.partition->max_nodes;
     if (!max_nodes.allows(allocation.nodes) &&
@@ -247,6 +251,13 @@ class ScheduleChecker {
     }
   }
 
+  // Slurm accepts a job untested if it could not start now in any case. A reservation may lie in
+  // the
+  // future.
+  [[nodiscard]] bool slurm_tests_nodes() const {
+    return !request_.held && route_.partition->state_sched && request_.reservation.empty();
+  }
+
   // Picks the error that Slurm gives, if it refuses the job too. Otherwise the error is that of the
   // first limit in the job's way.
   void choose_refusal(bool partition_admits, bool has_nodes) {
@@ -264,8 +275,13 @@ class ScheduleChecker {
          admits_account(route_, cluster_) && admits_qos(*route_.partition, route_.job_qos));
     if (!partition_admits && cluster_.partition_enforcement != PartitionEnforcement::No) {
       result_.refusal = {ErrorCode::PartitionConfiguration, {}};
+      result_.slurm_refuses = slurm_tests_nodes();
     } else if (tries_nodes && !finds_nodes) {
       result_.refusal = {ErrorCode::NodeConfiguration, std::string(estimator_.choice().slurm_line)};
+      // Slurm queues a job whose node count is over a limit before it tries to pick nodes, unless
+      // no node is of use to the job at all.
+      result_.slurm_refuses = slurm_tests_nodes() && (allowed.allows(size().min_nodes) ||
+                                                      !result_.refusal.slurm_line.empty());
     } else if (!partition_admits) {
       result_.refusal = {row_of(findings[0].cause).code, findings[0].reason()};
     } else {

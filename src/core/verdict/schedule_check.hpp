@@ -29,7 +29,8 @@ struct RouteResult {
   Findings findings;
   std::optional<AllocationBounds> allocation;  // the one that comes closest to starting
   bool has_other_node_sets = false;
-  Refusal refusal;  // meaningful only if a finding says never
+  Refusal refusal;             // meaningful only if a finding says never
+  bool slurm_refuses = false;  // Slurm is expected to refuse the job by this route, not to queue it
   HetUsage het_usage;
 
   // The rest is not filled in for Question::CanEverStart.

@@ -19,6 +19,7 @@ class SubmitChecker {
 
   SubmitCheck run() {
     result_.time = request_.time ? request_.time : first_.default_time;
+    view_.steps.spend(6 * resolution_.partitions.size());
     check_partitions();
     check_licenses();
     const TresCounts counts = cluster_.enforces_limits ? estimate() : TresCounts();
@@ -184,6 +185,7 @@ class SubmitChecker {
   void check_limits(const Route& route, const TresCounts& counts) {
     const bool strict = route.denies_on_limit();
     for (const LimitInForce& limit : limits_in_force(route, cluster_, Stage::Submission)) {
+      view_.steps.spend(2 + earlier_.size() / 16);
       const Measure measure = row_of(limit.limit).measure;
       if (measure == Measure::QueuedJobs) check_queue(limit, route);
       if (measure == Measure::Minutes) check_time(limit, 1, route);

@@ -1,0 +1,204 @@
+#include "core/allocation/node_choice.hpp"
+
+#include <span>
+
+namespace sgate {
+namespace {
+
+using Kinds = std::span<const NodeCount>;
+
+bool may_use(const PartitionRequest& job, const NodeGroup& group, StepBudget& steps) {
+  const std::string_view constraint = job.request.binding_constraint();
+  steps.spend(2 + constraint.size() / 4);
+  return !std::ranges::binary_search(job.request.excluded_kinds, group.kind) &&
+         (constraint.empty() || may_satisfy(constraint, job.cluster.feature_sets[group.features]));
+}
+
+Count nodes_with_index(const std::vector<NodeCount>& sorted, std::size_t index) {
+  const auto found = std::ranges::lower_bound(sorted, index, {}, &NodeCount::index);
+  return found != sorted.end() && found->index == index ? found->nodes : 0;
+}
+
+// Counts those of the nodes that are in the partition, by group.
+std::vector<NodeCount> groups_of(const std::vector<std::size_t>& nodes, const PartitionRequest& job,
+                                 StepBudget& steps) {
+  steps.spend(nodes.size() / 2);
+  std::vector<NodeCount> groups;
+  for (const std::size_t node : nodes) {
+    if (job.partition.members[node]) groups.push_back({job.cluster.group_of_node[node], 1});
+  }
+  sum_by_index(groups);
+  return groups;
+}
+
+// The partition's nodes that the constraint and --exclude leave, by kind.
+std::vector<NodeCount> eligible_kinds(const PartitionRequest& job, const Resolution& resolution) {
+  const std::vector<NodeCount> excluded =
+      groups_of(resolution.excluded_nodes, job, *resolution.steps);
+  std::vector<NodeCount> kinds;
+  for (const NodeCount& entry : job.partition.groups) {
+    const NodeGroup& group = job.cluster.groups[entry.index];
+    const Count nodes = entry.nodes - nodes_with_index(excluded, entry.index);
+    if (may_use(job, group, *resolution.steps) && nodes > 0) kinds.push_back({group.kind, nodes});
+  }
+  resolution.steps->spend(kinds.size() * 2);
+  sum_by_index(kinds);
+  job.cluster.sort_kinds(kinds);
+  return kinds;
+}
+
+class Chooser {
+ public:
+  Chooser(const PartitionRequest& job, const Resolution& resolution)
+      : job_(job), resolution_(resolution), steps_(*resolution.steps) {}
+
+  NodeChoice run() {
+    const Request& request = job_.request;
+    const bool required_match = find_required();
+    const bool filtered = !request.binding_constraint().empty() ||
+                          !resolution_.excluded_nodes.empty() || !request.excluded_kinds.empty();
+    const std::vector<NodeCount> left =
+        filtered ? eligible_kinds(job_, resolution_) : std::vector<NodeCount>();
+    Kinds kinds = filtered ? left : job_.partition.kinds;
+    merges_ = kinds.size() > kFewKinds;
+    while (!kinds.empty()) {
+      const std::size_t count = leading_of_one_shape(kinds);
+      take(kinds.first(count));
+      kinds = kinds.subspan(count);
+    }
+    if (!all_fail_config_) choice_.slurm_line = {};
+
+    if (closest_ && (choice_.fits.empty() || !required_fit_)) {
+      choice_.obstacle = never(Cause::NodeTooSmall, job_.partition.name, closest_->resource,
+                               closest_->has, closest_->needs);
+    } else if (choice_.fits.empty() || !required_match) {
+      choice_.obstacle =
+          never_by_name(Cause::NoMatchingNodes, job_.partition.name, request.binding_constraint());
+    }
+    if (choice_.obstacle) choice_.fits.clear();
+    return std::move(choice_);
+  }
+
+ private:
+  // Returns false if the constraint, or a site rule, rules out a node of the --nodelist.
+  bool find_required() {
+    const Cluster& cluster = job_.cluster;
+    steps_.spend(resolution_.required_nodes.size() / 2);
+    for (const std::size_t node : resolution_.required_nodes)
+      required_.push_back({cluster.group_of_node[node], 1});
+    sum_by_index(required_);
+    bool match = true;
+    for (NodeCount& entry : required_) {
+      match &= may_use(job_, cluster.groups[entry.index], steps_);
+      entry.index = cluster.groups[entry.index].kind;
+    }
+    sum_by_index(required_);
+    return match;
+  }
+
+  // How many of the first kinds can be settled by a look at the first and the last of them. That
+  // holds where only their memory matters, since more memory never fits worse.
+  [[nodiscard]] std::size_t leading_of_one_shape(Kinds kinds) const {
+    const auto shape = job_.cluster.kinds[kinds[0].index].shape;
+    if (!merges_ || !shape || job_.request.tmp_disk > 0 || !required_.empty()) return 1;
+    const auto end = std::ranges::partition_point(kinds, [&](const NodeCount& entry) {
+      return job_.cluster.kinds[entry.index].shape == shape;
+    });
+    return static_cast<std::size_t>(end - kinds.begin());
+  }
+
+  // With AllowSpecResourcesUsage, the job's --core-spec replaces the node's specialised cores.
+  const NodeKind* kind_at(std::size_t index) {
+    const NodeKind& kind = job_.cluster.kinds[index];
+    const auto& spec = job_.request.core_spec;
+    if (!spec || !job_.cluster.jobs_set_core_spec || job_.cluster.select_linear ||
+        (spec->threads && kind.threads > 1))
+      return &kind;
+    steps_.spend(2);
+    auto changed = std::make_shared<NodeKind>(kind);
+    changed->cores = std::max<Count>(subtract(kind.cores_with_specialised(), spec->count), 1);
+    changed->cpus = changed->cores * kind.threads;
+    return choice_.changed_kinds.emplace_back(std::move(changed)).get();
+  }
+
+  std::pair<NodeFit, std::optional<Shortfall>> try_kind(const NodeCount& entry) {
+    steps_.spend(1 + job_.request.gres.size());
+    NodeFit fit{.kind = kind_at(entry.index),
+                .available = entry.nodes,
+                .required = std::min(nodes_with_index(required_, entry.index), entry.nodes),
+                .kind_index = entry.index};
+    const auto shortfall = fit_node(job_, fit);
+    return {fit, shortfall};
+  }
+
+  [[nodiscard]] bool are_alike(const NodeFit& a, const NodeFit& b) const {
+    return a.kind->shape && a.kind->shape == b.kind->shape && a.capacity == b.capacity &&
+           std::ranges::all_of(job_.request.gres, [&](const GresRequest& gres) {
+             return gres_capacity(job_, a, gres) == gres_capacity(job_, b, gres);
+           });
+  }
+
+  // The kinds have one shape, and are sorted by memory. They are halved until the ends are alike.
+  void take(Kinds kinds) {
+    auto [largest, shortfall] = try_kind(kinds.back());
+    if (shortfall) return reject(largest, *shortfall);
+    if (kinds.size() > 1) {
+      const auto [smallest, too_small] = try_kind(kinds.front());
+      if (too_small || !are_alike(smallest, largest)) {
+        take(kinds.first(kinds.size() / 2));
+        return take(kinds.subspan(kinds.size() / 2));
+      }
+      steps_.spend(kinds.size() / 64);
+      largest.least_memory = smallest.least_memory;
+      for (const NodeCount& entry : kinds.first(kinds.size() - 1)) largest.available += entry.nodes;
+    }
+    accept(largest);
+  }
+
+  void accept(NodeFit fit) {
+    all_fail_config_ = false;
+    if (merges_ && !choice_.fits.empty() && are_alike(choice_.fits.back(), fit)) {
+      const NodeFit& smaller = choice_.fits.back();
+      fit.available += smaller.available;
+      fit.required += smaller.required;
+      fit.least_memory = smaller.least_memory;
+      choice_.fits.pop_back();
+    }
+    choice_.fits.push_back(fit);
+  }
+
+  // Keeps the shortfall of a required node, or else the smallest.
+  void reject(const NodeFit& fit, const Shortfall& shortfall) {
+    all_fail_config_ &= !shortfall.slurm_line.empty();
+    choice_.slurm_line = shortfall.slurm_line;
+    const bool closer =
+        !closest_ || static_cast<double>(shortfall.has) * static_cast<double>(closest_->needs) >
+                         static_cast<double>(closest_->has) * static_cast<double>(shortfall.needs);
+    if (fit.required > 0 || (required_fit_ && closer)) closest_ = shortfall;
+    required_fit_ &= fit.required == 0;
+  }
+
+  const PartitionRequest& job_;
+  const Resolution& resolution_;
+  StepBudget& steps_;
+  std::vector<NodeCount> required_;  // by kind
+  bool merges_ = false;
+  NodeChoice choice_;
+  std::optional<Shortfall> closest_;
+  bool all_fail_config_ = true, required_fit_ = true;
+};
+
+}  // namespace
+
+NodeChoice choose_nodes(const PartitionRequest& job, const Resolution& resolution) {
+  const bool foreseeable = job.cluster.hardware_is_fixed(job.partition) &&
+                           !(job.request.core_spec && job.cluster.jobs_set_core_spec);
+  if (job.for_site_rule ? job.partition.nodes > 0 : foreseeable)
+    return Chooser(job, resolution).run();
+  NodeChoice choice;
+  choice.fits.push_back(any_node_fit());
+  choice.hardware_known = false;
+  return choice;
+}
+
+}  // namespace sgate

@@ -1,0 +1,100 @@
+#include "core/allocation/partition_request.hpp"
+
+namespace sgate {
+
+Count PartitionRequest::min_cpus_per_node() const {
+  const bool filled =
+      !request.overcommit && (!cluster.behaviour.cpus_follow_tasks ||
+                              size.tasks.value_or(0) % request.tasks_per_node.value_or(1) == 0);
+  return multiply(filled ? request.tasks_per_node.value_or(1) : 1, size.cpus_per_task);
+}
+
+bool PartitionRequest::has_feature_counts() const {
+  return size.feature_counts.possible[0].terms + size.feature_counts.possible[1].terms > 0;
+}
+
+Count PartitionRequest::lowest_nodes() const {
+  return std::max({size.min_nodes,
+                   divide_up(size.tasks.value_or(0), request.tasks_per_node.value_or(0)),
+                   for_site_rule ? size.feature_counts.required.largest : 0});
+}
+
+Count PartitionRequest::highest_nodes() const {
+  // Without a node range, Slurm adds nodes only while CPUs or GRES are
+  // missing.
+  const bool has_range = (size.max_nodes.limited() && !request.max_nodes_is_a_cap) ||
+                         (request.spread_job && size.tasks);
+  Count useful = std::max(lowest_nodes(), divide_up(size.cpus, min_cpus_per_node()));
+  Count highest = size.tasks ? std::max(*size.tasks, size.min_nodes) : kLargestCount;
+  for (const GresRequest& gres : request.gres) {
+    useful = std::max(useful, gres.per_job);
+    if (cluster.behaviour.more_nodes_than_tasks && !size.max_nodes.limited())
+      highest = std::max(highest, gres.per_job);
+    if (gres.per_job > 0 && size.max_nodes.limited())
+      highest = std::min(highest, std::max(gres.per_job, size.min_nodes));
+  }
+  if (!has_range) highest = std::min(highest, useful);
+
+  // Each feature count brings its nodes, and more where the job's GRES do not fit on those.
+  const bool spreads_gres =
+      std::ranges::any_of(request.gres, [](const GresRequest& gres) { return gres.per_node == 0; });
+  Count for_features = 0;
+  for (const FeatureCounts& counts : size.feature_counts.possible)
+    for_features =
+        std::max(for_features, add(counts.sum, spreads_gres ? multiply(counts.terms, highest) : 0));
+  // The nodes of a count serve the job too, so a job for one CPU adds none of its own.
+  if (for_site_rule && for_features > 0)
+    highest = add(for_features,
+                  highest - (size.min_nodes > 1 || !request.required_nodes.empty() ? 0 : 1));
+  return size.max_nodes.clip(highest);
+}
+
+Count PartitionRequest::cpus_asked(Count nodes) const {
+  const Count per_node = multiply(nodes, min_cpus_per_node());
+  if (request.overcommit) return per_node;
+  if (request.tasks_per_node && size.cpus_per_task > 1 && !cluster.behaviour.cpus_follow_tasks)
+    return per_node;
+  const bool partial_node = request.tasks_per_node && cluster.behaviour.cpus_follow_tasks;
+  const Count cpus =
+      std::max({size.cpus, per_node, partial_node ? 0 : multiply(nodes, size.mincpus),
+                multiply(gpu_total(request, nodes), size.cpus_per_gpu)});
+  return cpus - cpus % size.cpus_per_task;
+}
+
+std::optional<Count> PartitionRequest::cpus_for_tasks(Count nodes) const {
+  if (!cluster.behaviour.cpus_follow_tasks || size.cpus_per_gpu > 0 ||
+      !(size.tasks || request.tasks_per_node))
+    return std::nullopt;
+  const Count tasks = size.tasks.value_or(multiply(nodes, request.tasks_per_node.value_or(1)));
+  return multiply(std::max(tasks, nodes), size.cpus_per_task);
+}
+
+std::optional<Count> PartitionRequest::cpus_on_each_node() const {
+  if (highest_nodes() <= 1) return cpus_asked(1);
+  const auto& gres = request.gres;
+  const bool even_gpus = std::ranges::all_of(
+      gres, [](const GresRequest& one) { return one.per_job == 0 || one.per_task > 0; });
+  if (request.plane_or_arbitrary || (size.cpus_per_gpu > 0 && !even_gpus)) return std::nullopt;
+  Count each = std::max(min_cpus_per_node(), size.mincpus - size.mincpus % size.cpus_per_task);
+  for (const GresRequest& one : gres)
+    each = std::max(each, one.is_gpu() ? multiply(one.per_node, size.cpus_per_gpu) : 0);
+  if (cpus_asked(lowest_nodes()) != multiply(lowest_nodes(), each)) return std::nullopt;
+  return each;
+}
+
+std::vector<PartitionRequest> requests_for_rules(const Request& request,
+                                                 const Resolution& resolution,
+                                                 const Cluster& cluster) {
+  std::vector<PartitionRequest> jobs;
+  jobs.reserve(resolution.partitions.size());
+  for (const Partition* partition : resolution.partitions) {
+    jobs.push_back({.request = request,
+                    .partition = *partition,
+                    .cluster = cluster,
+                    .size = size_job(request, resolution, *partition, cluster),
+                    .for_site_rule = true});
+  }
+  return jobs;
+}
+
+}  // namespace sgate

@@ -1,0 +1,39 @@
+// A request in one of its partitions, and what follows from its options alone: how many nodes it
+// can have, and how many CPUs it takes on them. Nothing here depends on the node kinds.
+//
+// Mirrors get_node_cnts() and _get_req_features() of slurmctld/node_scheduler.c, and the counts of
+// CPUs and nodes that _eval_nodes() of plugins/select/cons_tres/job_test.c works off.
+#pragma once
+
+#include "core/allocation/job_size.hpp"
+
+namespace sgate {
+
+struct PartitionRequest {
+  const Request& request;
+  const Partition& partition;
+  const Cluster& cluster;
+  JobSize size;
+  // Set for site rules. They go by today's nodes even where dynamic nodes may join later, and they
+  // take feature counts and --core-spec into account, which a verdict leaves to Slurm.
+  bool for_site_rule = false;
+
+  // The fewest CPUs that the job puts on any of its nodes.
+  [[nodiscard]] Count min_cpus_per_node() const;
+  [[nodiscard]] Count lowest_nodes() const;
+  [[nodiscard]] Count highest_nodes() const;
+  [[nodiscard]] Count cpus_asked(Count nodes) const;
+  // Under SlurmBehaviour::cpus_follow_tasks: the CPUs that the job keeps of those that it waited
+  // for.
+  [[nodiscard]] std::optional<Count> cpus_for_tasks(Count nodes) const;
+  // The result is empty unless all nodes of the job are sure to get the same number of CPUs.
+  [[nodiscard]] std::optional<Count> cpus_on_each_node() const;
+  [[nodiscard]] bool has_feature_counts() const;
+};
+
+// One for each of the job's partitions, as site rules need them. They point into `request`.
+std::vector<PartitionRequest> requests_for_rules(const Request& request,
+                                                 const Resolution& resolution,
+                                                 const Cluster& cluster);
+
+}  // namespace sgate

@@ -1,0 +1,130 @@
+// The gate's decision on an `scontrol update` of a pending job.
+#include <fmt/core.h>
+
+#include "core/gate/evaluate.hpp"
+#include "core/gate/refusal.hpp"
+#include "core/gate/user_jobs.hpp"
+#include "core/rules/size_caps.hpp"
+
+namespace sgate {
+namespace {
+
+bool changes_more_than_time(const Update& update) {
+  Request timed = update.before;
+  timed.time = update.after.time;
+  timed.time_min = update.after.time_min;
+  return timed != update.after;
+}
+
+bool has_rule_finding(const Findings& findings) {
+  return std::ranges::any_of(
+      findings, [](const Finding& finding) { return finding.kind() == CauseKind::SiteRule; });
+}
+
+class UpdateDecision {
+ public:
+  UpdateDecision(Gate& gate, const Update& update, const GateContext& context)
+      : update_(update),
+        context_(context),
+        jobs_(gate.in_flight, context.queue, update.after.uid),
+        user_(jobs_.rule_user(update.gids)),
+        resizes_(changes_more_than_time(update)) {
+    user_.may_rewrite_layout = false;
+    user_.earlier_components = update.other_components;
+  }
+
+  Answer run() {
+    if (update_.by_operator && !(resizes_ && update_.has_gates_max_nodes)) return {};
+    Evaluation after = as_queued(update_.after);
+    const Mode mode = rules_for(context_.policy, user_, after.judgement.resolution).mode();
+    const bool rules_hold = !has_rule_finding(after.judgement.findings);
+    if (update_.by_operator) {
+      // An operator may take a job past the rules. Within them it stays bounded.
+      if (!rules_hold || mode != Mode::Enforce) return {.voids_max_nodes = true};
+      Answer answer = accept(after, mode);
+      answer.rewrite = {.max_nodes = after.rewrite.max_nodes,
+                        .use_min_nodes = after.rewrite.use_min_nodes};
+      return answer;
+    }
+    if (!is_refusal(after.judgement.verdict)) return accept(after, mode);
+    if (context_.has_fresher_facts(after.judgement)) return {.stale = true};
+
+    drop_old_findings(after.judgement);
+    if (after.judgement.findings.empty()) return rules_hold ? accept(after, mode) : Answer();
+    Report report{.request = update_.after, .judgement = after.judgement};
+    if (mode != Mode::Enforce)
+      report.enforcement = after.passes_unchanged ? Enforcement::LetIn : Enforcement::RulesOnTrial;
+    Answer answer =
+        refusal_in(mode, report, fmt::format(" update job={}", update_.job_id), context_);
+    answer.voids_max_nodes = resizes_;
+    return answer;
+  }
+
+ private:
+  Resolution resolved(const Request& request) {
+    Resolution resolution = resolve_queued(request, context_.view);
+    resolution.jobs = update_.jobs;
+    resolution.left_to_slurm |= update_.exempt;
+    return resolution;
+  }
+
+  // No site rule is about time, so such an update is held against Slurm's limits alone.
+  Evaluation as_queued(const Request& request) {
+    static const Policy kNoRules;
+    const JudgeOptions options{
+        .queued = true,
+        .time_from_limits = update_.time_from_limits && request.time == update_.before.time};
+    return evaluate(request, resolved(request),
+                    {context_.view, resizes_ ? context_.policy : kNoRules, user_, options},
+                    Advice::None);
+  }
+
+  NodesAndCores most_for(const Request& request) {
+    const Resolution resolution = resolved(request);
+    if (resolution.partitions.empty()) return {};
+    return largest_allocation(request, resolution, context_.view.cluster());
+  }
+
+  // A job that was stuck already may be updated, as long as that does not make things worse.
+  void drop_old_findings(Judgement& judgement) {
+    const Findings before = as_queued(update_.before).judgement.findings;
+    const bool may_grow = has_rule_finding(judgement.findings) &&
+                          most_for(update_.after).less(most_for(update_.before)) != NodesAndCores();
+    std::erase_if(judgement.findings, [&](const Finding& finding) {
+      if (may_grow && (finding.cause == Cause::CapPerJob || finding.cause == Cause::CapOverJobs))
+        return false;
+      return std::ranges::any_of(before, [&](const Finding& old) {
+        return old.verdict == finding.verdict && old.same_limit(finding) &&
+               old.excess() >= finding.excess();
+      });
+    });
+  }
+
+  [[nodiscard]] Answer accept(const Evaluation& after, Mode mode) const {
+    Answer answer{.voids_max_nodes = resizes_};
+    if (mode == Mode::Enforce) {
+      answer.rewrite = after.rewrite;
+      answer.enforcing_max_nodes = after.enforcing_max_nodes;
+    }
+    if (!after.is_summed) return answer;
+    if (mode != Mode::Enforce) answer.trial_size = after.size;
+    // At worst, each further task adds its whole size to the sums.
+    answer.holds_for_tasks = std::min(after.spare.nodes / std::max<Count>(after.size.nodes, 1),
+                                      after.spare.cores / std::max<Count>(after.size.cores, 1));
+    return answer;
+  }
+
+  const Update& update_;
+  const GateContext& context_;
+  UserJobs jobs_;
+  RuleUser user_;
+  bool resizes_;
+};
+
+}  // namespace
+
+Answer Gate::admit(const Update& update, const GateContext& context) {
+  return UpdateDecision(*this, update, context).run();
+}
+
+}  // namespace sgate

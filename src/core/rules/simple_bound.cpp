@@ -1,0 +1,52 @@
+#include "core/rules/simple_bound.hpp"
+
+namespace sgate {
+
+SimpleBound::SimpleBound(const Request& request, const Resolution& resolution,
+                         const Cluster& cluster)
+    : jobs_(requests_for_rules(request, resolution, cluster)) {
+  resolution.steps->spend(jobs_.size() * 2);
+}
+
+Count SimpleBound::fewest_nodes() const {
+  Count fewest = kLargestCount;
+  for (const PartitionRequest& job : jobs_) {
+    const Count for_cpus =
+        divide_up(job.size.cpus, job.partition.most_cores * job.partition.most_threads);
+    fewest =
+        std::min(fewest, std::max(job.lowest_nodes(), std::min(for_cpus, job.highest_nodes())));
+  }
+  return fewest;
+}
+
+Count SimpleBound::most_nodes() const {
+  Count most = 0;
+  for (const PartitionRequest& job : jobs_)
+    most = std::max({most, job.lowest_nodes(), job.highest_nodes()});
+  return most;
+}
+
+NodesAndCores SimpleBound::size_on(Count width) const {
+  NodesAndCores most;
+  for (const PartitionRequest& job : jobs_) {
+    const Partition& partition = job.partition;
+    Count nodes = std::min(width, job.highest_nodes());
+    if (job.cluster.hardware_is_fixed(partition)) nodes = std::min(nodes, partition.nodes);
+    nodes = std::max(nodes, job.lowest_nodes());
+    // No CPU takes more than a core, unless Slurm hands out whole sockets or nodes.
+    Count cores = job.cpus_asked(nodes);
+    if (partition.nodes > 0) {
+      const Count all = multiply(nodes, partition.most_cores);
+      cores = job.size.whole_nodes || partition.unit == Unit::Socket ? all : std::min(cores, all);
+    }
+    most = {std::max(most.nodes, nodes), std::max(most.cores, cores)};
+  }
+  return most;
+}
+
+NodesAndCores SimpleBound::requested() const {
+  const PartitionRequest& job = jobs_[0];
+  return {job.lowest_nodes(), divide_up(job.size.cpus, job.partition.most_threads)};
+}
+
+}  // namespace sgate

@@ -1,0 +1,30 @@
+// A bound on a job's nodes and cores that looks at no node kind. It is looser than the estimator's,
+// but it costs a step for each partition, and it holds even where the model of the hardware is
+// wrong.
+#pragma once
+
+#include "core/allocation/partition_request.hpp"
+#include "core/rules/usage.hpp"
+
+namespace sgate {
+
+class SimpleBound {
+ public:
+  SimpleBound(const Request& request, const Resolution& resolution, const Cluster& cluster);
+
+  // The fewest nodes that could hold the job, if all were as large as the largest.
+  [[nodiscard]] Count fewest_nodes() const;
+  // The most nodes that its options let it have, however large the partition.
+  [[nodiscard]] Count most_nodes() const;
+  // The most that it can get on up to `width` nodes.
+  [[nodiscard]] NodesAndCores size_on(Count width) const;
+  // The nodes and cores that were typed.
+  [[nodiscard]] NodesAndCores requested() const;
+
+  [[nodiscard]] const std::vector<PartitionRequest>& jobs() const { return jobs_; }
+
+ private:
+  std::vector<PartitionRequest> jobs_;
+};
+
+}  // namespace sgate

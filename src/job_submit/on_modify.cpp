@@ -1,0 +1,134 @@
+// The job_modify hook. It runs under slurmctld's write lock on jobs, so it is alone, and may edit
+// the job's record. Slurm calls it with the same update for each task of an array and each
+// component.
+#include <random>
+
+#include "core/output/protocol.hpp"
+#include "job_submit/hooks.hpp"
+#include "job_submit/job_edit.hpp"
+#include "job_submit/job_record.hpp"
+#include "job_submit/queued_size.hpp"
+#include "job_submit/state.hpp"
+#include "slurm/job.hpp"
+
+namespace sgate::controller {
+namespace {
+
+// Marks an update that the hook has seen. Slurm ignores the SPANK environment of an update.
+constexpr std::string_view kSeenVariable = "SGATE_SEEN";
+
+// What the hook knows of the update that Slurm is working through.
+struct CurrentUpdate {
+  std::string mark;
+  std::uint32_t max_nodes = NO_VAL;  // as it was sent
+
+  // The last decision, which also holds for like tasks of the same array.
+  std::uint32_t array = 0;
+  std::uint64_t digest = 0;
+  Answer answer{};
+  std::shared_ptr<const Cluster> cluster{};
+};
+
+// Also takes out of the update the max_nodes that the hook wrote for the job before.
+CurrentUpdate& current_update(job_desc_msg_t& update) {
+  static auto* const current = new CurrentUpdate;
+  static std::mt19937_64 marks(
+      static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count()));
+  Variables variables(update.spank_job_env, update.spank_job_env_size);
+  if (!current->mark.empty() && variables.has_one_like(current->mark)) {
+    update.max_nodes = current->max_nodes;
+    return *current;
+  }
+  *current = {.mark = fmt::format("{}={}.", kSeenVariable, marks()), .max_nodes = update.max_nodes};
+  variables.add(current->mark);
+  return *current;
+}
+
+NodesAndCores other_components(const job_record_t& job, UserView& view) {
+  const job_record_t* const leader =
+      job.het_job_id != 0 ? find_job_record(job.het_job_id) : nullptr;
+  NodesAndCores sum;
+  for (const job_record_t* other :
+       slurm::items_of<job_record_t>(leader != nullptr ? leader->het_job_list : nullptr)) {
+    if (other == &job || other->details == nullptr) continue;
+    sum += nodes_and_cores_of(*other, view);
+  }
+  return sum;
+}
+
+Answer decide(Update& change, const job_record_t& job, std::uint32_t caller,
+              const GateContext& context) {
+  // Slurm itself refuses a user who may not change the job, and a verdict would tell that user of
+  // the owner's limits.
+  LiveView callers_view(context.view.cluster(), state().cache, caller);
+  change.by_operator = callers_view.is_operator();
+  if (!change.by_operator && caller != job.user_id &&
+      !callers_view.coordinates(slurm::as_text(job.account)))
+    return {};
+  change.gids = state().groups.groups_of(job.user_id, job.group_id, context.policy);
+  change.other_components = other_components(job, context.view);
+  return state().gate.admit(change, context);
+}
+
+}  // namespace
+
+int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, char** message) {
+  CurrentUpdate& current = current_update(update);
+  job_desc_msg_t before{};
+  std::optional<job_desc_msg_t> after;
+  const bool has_gates_max_nodes = spank_variable(job, kOwnMaxNodesVariable).has_value();
+  if (IS_JOB_PENDING((&job)) && job.details != nullptr) {
+    before = describe(job);
+    if (has_gates_max_nodes) {
+      before.max_nodes = NO_VAL;
+      before.bitflags &= ~static_cast<std::uint64_t>(USE_MIN_NODES);
+    }
+    after = updated(before, update);
+  }
+  if (!after) {
+    state().index.note_update(job);
+    return SLURM_SUCCESS;
+  }
+
+  Update change{.before = slurm::read_request(before),
+                .after = slurm::read_request(*after),
+                .job_id = job.job_id,
+                .jobs = pending_tasks(job),
+                .exempt = has_exemption(job),
+                .time_from_limits = has_time_from_limits(job),
+                .has_gates_max_nodes = has_gates_max_nodes};
+  const std::uint64_t digest = digest_of(before) + change.jobs * 8 + (change.exempt ? 4 : 0) +
+                               (change.time_from_limits ? 2 : 0) + (has_gates_max_nodes ? 1 : 0);
+  Answer& answer = current.answer;
+  std::shared_ptr<const Cluster>& cluster = current.cluster;
+  if (job.array_job_id != 0 && job.array_job_id == current.array && digest == current.digest &&
+      answer.holds_for_tasks > 0) {
+    --answer.holds_for_tasks;
+    // One line in the log and one message speak for all the tasks.
+    answer.log.clear();
+    answer.message.clear();
+  } else {
+    const auto policy = state().loader.current();
+    Decision decision(job.user_id, *policy, &job);
+    current.array = 0;  // in case the decision throws
+    answer = decision.make(
+        [&](const GateContext& context) { return decide(change, job, caller, context); });
+    cluster = decision.cluster();
+    current.array = job.array_job_id;
+    current.digest = digest;
+  }
+
+  if (!answer.refusal) {
+    // To Slurm, 0 means no maximum.
+    if (answer.voids_max_nodes && has_gates_max_nodes && update.max_nodes == NO_VAL)
+      update.max_nodes = 0;
+    write_size_marks({job.spank_job_env, job.spank_job_env_size}, job.bit_flags, change.after,
+                     answer);
+    write_rewrite(update, change.after, answer, *cluster);
+    state().index.note_update(job);
+  }
+  // The figures are the owner's, of which a coordinator may not see all.
+  return deliver(answer, caller == job.user_id ? message : nullptr);
+}
+
+}  // namespace sgate::controller

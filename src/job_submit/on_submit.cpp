@@ -1,0 +1,164 @@
+// The job_submit hook.
+#include <utility>
+
+#include "core/output/protocol.hpp"
+#include "core/util/strings.hpp"
+#include "job_submit/hooks.hpp"
+#include "job_submit/job_edit.hpp"
+#include "job_submit/state.hpp"
+#include "slurm/job.hpp"
+
+namespace sgate::controller {
+namespace {
+
+// The RPC that this thread serves. It is over when the thread takes the next one, or exits.
+class CurrentRpc {
+ public:
+  CurrentRpc() = default;
+  CurrentRpc(const CurrentRpc&) = delete;
+  CurrentRpc& operator=(const CurrentRpc&) = delete;
+  ~CurrentRpc() { end(); }
+
+  // A thread's first use of a thread_local costs as much as a verdict, so ordinary jobs avoid it.
+  static CurrentRpc& get() {
+    thread_local CurrentRpc rpc;
+    return rpc;
+  }
+
+  void begin(RpcId rpc) {
+    end();
+    id = rpc;
+    het_job = {};
+    default_once_hash.clear();
+    steps_spent = 0;
+  }
+
+  void note_in_flight(RpcId rpc) {
+    id = rpc;
+    if (!std::exchange(in_flight_, true)) ++state().rpcs_in_flight;
+  }
+
+  // The entries of one crontab come in the order of their lines.
+  std::vector<QueuedUsage>& earlier_entries(const job_desc_msg_t& job) {
+    const auto* const entry = static_cast<const cron_entry_t*>(job.crontab_entry);
+    const std::pair place(job.user_id, entry->line_start);
+    if (place.first != last_entry_.first || place.second <= last_entry_.second) crontab_.clear();
+    last_entry_ = place;
+    return crontab_;
+  }
+
+  RpcId id = 0;
+  HetJobState het_job;  // the components arrive in order, on one thread
+  std::string default_once_hash;
+  Count steps_spent = 0;
+
+ private:
+  void end() {
+    if (!std::exchange(in_flight_, false)) return;
+    state().gate.in_flight.end(id);
+    --state().rpcs_in_flight;
+  }
+
+  bool in_flight_ = false;
+  std::vector<QueuedUsage> crontab_;
+  std::pair<std::uint32_t, std::uint32_t> last_entry_;  // the uid and the line
+};
+
+// The user whose rules a probe asks for.
+std::optional<std::uint32_t> rules_query(const Request& request) {
+  const std::size_t at =
+      request.command_line.find(std::string(kProbeOption) + std::string(kRulesQuery));
+  if (at == std::string_view::npos) return std::nullopt;
+  const std::string_view rest =
+      request.command_line.substr(at + kProbeOption.size() + kRulesQuery.size());
+  return static_cast<std::uint32_t>(
+      parse_count(rest.substr(0, rest.find(' '))).value_or(request.uid));
+}
+
+Answer list_rules(const Request& request, std::uint32_t uid, const Policy& policy) {
+  const auto gids =
+      state().groups.groups_of(uid, uid == request.uid ? request.gid : NO_VAL, policy);
+  return Decision(uid, policy).make([&](const GateContext& context) {
+    const bool may_see = uid == request.uid ||
+                         LiveView(context.view.cluster(), state().cache, request.uid).is_operator();
+    return Answer{.refusal = ErrorCode::AccessDenied,
+                  .message = may_see ? state().gate.list_rules(uid, gids, context) : ""};
+  });
+}
+
+// Keeps the index in step with the queue, so that the next summed job finds little to catch up on.
+void note_admission(const job_desc_msg_t& job, const Submission& submission) {
+  QueueIndex& index = state().index;
+  const auto chosen_id = chosen_job_id(job);
+  if (chosen_id || index.new_jobs.is_due()) {
+    const auto lock = state().gate.in_flight.lock_queue();
+    index.follow();
+    if (chosen_id) index.new_jobs.expect(*chosen_id);
+  }
+  index.new_jobs.count(submission.will_run ? NewJobs::Admission::WillRun : NewJobs::Admission::Job);
+}
+
+}  // namespace
+
+int on_submit(job_desc_msg_t& job, char** message) {
+  const bool is_cron =
+      (job.bitflags & CRON_JOB) != 0 && job.crontab_entry != nullptr && job.het_job_offset == 0;
+  // Slurm leaves het_job_offset at 0 for a crontab's entry, and for a job from a sibling cluster.
+  const bool is_component = job.het_job_offset != NO_VAL && !is_cron &&
+                            !(fed_mgr_fed_rec != nullptr && chosen_job_id(job));
+  CurrentRpc* const shared = is_component ? &CurrentRpc::get() : nullptr;
+  const bool begins = !is_component || job.het_job_offset == 0;
+  const RpcId rpc = begins ? ++state().rpcs : shared->id;
+  if (begins && (is_component || state().rpcs_in_flight > 0)) CurrentRpc::get().begin(rpc);
+  if (begins && is_component) shared->default_once_hash = default_once_hash(job);
+  std::vector<QueuedUsage>* const crontab =
+      is_cron ? &CurrentRpc::get().earlier_entries(job) : nullptr;
+  state().counts_all_rpcs = counts_all_rpcs();
+
+  const auto policy = state().loader.current();
+  const Submission submission{
+      .request = slurm::read_request(job),
+      .gids = state().groups.groups_of(job.user_id, job.group_id, *policy),
+      .once_hashes = take_once_hashes(job, is_component ? shared->default_once_hash : ""),
+      .rpc = rpc,
+      .het_job = is_component ? &shared->het_job : nullptr,
+      .is_only_rpc = state().counts_all_rpcs && rpcs_under_way() == 1,
+      // libslurm fills in the session of a submission, but not that of a will-run call.
+      .will_run = job.alloc_sid == NO_VAL && !is_cron,
+      .crontab = crontab};
+  if (const auto uid = submission.probe ? rules_query(submission.request) : std::nullopt)
+    return deliver(list_rules(submission.request, *uid, *policy), message);
+
+  Decision decision(job.user_id, *policy);
+  // The components of a heterogeneous job share one budget, but each has enough for a plain
+  // verdict.
+  const Count steps = std::max(subtract(kStepsPerDecision, is_component ? shared->steps_spent : 0),
+                               kStepsPerDecision / 16);
+  const auto admit = [&](const GateContext& context) {
+    return state().gate.admit(submission, context);
+  };
+  Answer answer = decision.make(std::ref(admit), steps);
+  if (!answer.refusal) {
+    if (!answer.once_hashes.empty() || !answer.usage_tag.empty())
+      CurrentRpc::get().note_in_flight(rpc);
+    if (answer.crontab_usage) crontab->push_back(*answer.crontab_usage);
+    write_marks_and_rules(job, answer, *policy);
+    write_size_marks({job.spank_job_env, job.spank_job_env_size}, job.bitflags, submission.request,
+                     answer);
+    write_rewrite(job, submission.request, answer, *decision.cluster());
+  }
+  if (!answer.refusal || (is_component && submission.probe)) note_admission(job, submission);
+  if (is_component) {
+    shared->het_job = std::move(answer.het_job);
+    shared->steps_spent += decision.steps_spent();
+  }
+  const int result = deliver(answer, message);
+  if (!is_component || !submission.probe) return result;
+
+  // A refusal would hide the later components. Slurm refuses this partition once it has seen all.
+  xfree(job.partition);
+  job.partition = xstrdup("sgate probe");
+  return SLURM_SUCCESS;
+}
+
+}  // namespace sgate::controller

@@ -1,0 +1,222 @@
+"""On untidy nodes, what plain Slurm starts must start with the gate too, and caps must hold."""
+import pytest
+
+from harness.cluster import Cluster, slurm_version
+from harness.daemon import wait_for
+from harness.output import sgates_own, slurms_own
+from harness.site import CLOUD, Site
+
+NODES = CLOUD + """
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=100
+GresTypes=gpu
+NodeName=n[1-12] Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000 Features=a
+NodeName=b[1-2] Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000 Features=b
+PartitionName=main Nodes=ALL Default=YES
+"""
+
+
+def size_at_start(cluster, arguments):
+    job = cluster.submit(arguments)
+    cluster.wait_started(job)
+    fields = cluster.job(job)
+    cluster.admin(f"scancel {job}")
+    return int(fields["NumNodes"]), int(fields["NumCPUs"])
+
+
+def assert_starts_in_silence(cluster, arguments):
+    result = cluster.sbatch(arguments)
+    assert (result.returncode, result.stderr) == (0, ""), arguments
+    cluster.wait_started(int(result.stdout.split()[-1]))
+    cluster.cancel_all()
+
+
+@pytest.fixture(scope="module")
+def shared(start):
+    return start(Site(NODES))
+
+
+@pytest.fixture
+def cluster(shared):
+    shared.cancel_all()
+    shared.write_policy("")
+    shared.restart()
+    return shared
+
+
+def with_rules(cluster, rules):
+    cluster.write_policy(rules)
+    cluster.restart()
+
+
+@pytest.mark.parametrize("shared_gres, count", [("shard", 16), ("mps", 200)])
+def test_a_whole_node_job_is_not_charged_the_shares_of_its_gpus(shared_gres, count):
+    conf = CLOUD + f"""
+        SelectTypeParameters=CR_Core_Memory
+        DefMemPerCPU=100
+        GresTypes=gpu,{shared_gres}
+        AccountingStorageTRES=gres/gpu,gres/{shared_gres}
+        NodeName=g1 CPUs=8 RealMemory=8000 Gres=gpu:2,{shared_gres}:{count}
+        PartitionName=main Nodes=g1 Default=YES"""
+    accounts = ["add account lab", "add user lab1 Account=lab",
+                f"modify qos normal set MaxTRESPerUser=gres/{shared_gres}=4"]
+    gres = f"NodeName=g1 Name=gpu File=/dev/tty[0-1]\nNodeName=g1 Name={shared_gres} Count={count}\n"
+    with Cluster(Site(conf, accounts, gres=gres)) as cluster:
+        assert_starts_in_silence(cluster, "--exclusive --gres=gpu:2")
+        assert "can never start" in cluster.sbatch(f"--gres={shared_gres}:5").stderr
+
+
+def test_select_linear_knows_neither_threads_nor_max_cpus_per_node():
+    conf = CLOUD + """
+        SelectType=select/linear
+        NodeName=n[1-2] Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=8000
+        PartitionName=main Nodes=ALL Default=YES
+        PartitionName=half Nodes=ALL MaxCPUsPerNode=8"""
+    with Cluster(Site(conf)) as cluster:
+        assert_starts_in_silence(cluster, "-N1 -n16 --hint=nomultithread")
+        assert_starts_in_silence(cluster, "-p half")
+
+
+def test_a_job_may_take_back_specialised_cores():
+    conf = Site.live(extra="AllowSpecResourcesUsage=YES\n").conf.replace(
+        "CoresPerSocket=8", "CoresPerSocket=4 CpuSpecList=0")
+    with Cluster(Site(conf, slurmds=["n1", "n2"])) as cluster:
+        assert_starts_in_silence(cluster, "-S0 -n16")
+        cluster.set_policy("MaxSubmitNodes=100")
+        assert size_at_start(cluster, "-n 12 -S 2")[0] == 2
+        cluster.set_policy("MaxCores=7")
+        assert "MaxCores" in cluster.sbatch("-S 0").stderr
+
+
+def test_slurm_itself_refuses_what_fits_no_node(cluster):
+    for command in ("sbatch --wrap=true", "sbatch --test-only --wrap=true", "salloc --no-shell", "srun true"):
+        program, *rest = command.split()
+        result = cluster.run([program, "--mem=9000", *rest], "lab1")
+        assert result.returncode != 0 and "can never start: it needs 9000M" in sgates_own(result.stderr), command
+        assert slurms_own(result.stderr).count("Memory specification can not be satisfied") == 1, result.stderr
+    assert cluster.log().count(" by=slurm") >= 4
+
+
+@pytest.mark.parametrize("arguments", ["-C a*12", "--contiguous -w n1,n12", "-w 'n1 n2 n3'"])
+def test_options_that_bring_nodes_count_towards_a_cap(cluster, arguments):
+    with_rules(cluster, "MaxNodes=2 MaxCores=8")
+    assert "MaxNodes" in sgates_own(cluster.sbatch(arguments).stderr)
+
+
+def test_a_preference_is_met_only_within_the_cap(cluster):
+    with_rules(cluster, "MaxNodes=2 MaxCores=8")
+    assert size_at_start(cluster, "--prefer=a*12")[0] <= 2
+
+
+def test_updates_of_features_and_nodes_keep_to_a_cap(cluster):
+    with_rules(cluster, "MaxNodes=2 MaxCores=8")
+    job = cluster.submit("--hold")
+    for change in ("Features=a*12", "ReqNodeList=n1 n2 n3"):
+        assert cluster.run(["scontrol", "update", f"JobId={job}", change], "lab1").returncode == 1, change
+    assert cluster.run(f"scontrol update JobId={job} ReqNodeList=n1,n2", "lab1").returncode == 0
+    cluster.admin(f"scontrol release {job}")
+    cluster.wait_started(job)
+    assert cluster.job(job)["NodeList"] == "n[1-2]"
+
+
+@pytest.mark.parametrize("user, tasks, nodes", [("lab1", 20, 3), ("root", 20, 3), ("root", 48, 6)])
+def test_a_job_that_is_enlarged_is_not_held_to_its_old_bound(cluster, user, tasks, nodes):
+    with_rules(cluster, "MaxSubmitNodes=4")
+    job = cluster.submit("--hold -n 2")
+    assert cluster.run(f"scontrol update JobId={job} NumTasks={tasks} NumCPUs={tasks}", user).returncode == 0
+    cluster.admin(f"scontrol release {job}")
+    cluster.wait_started(job)
+    assert int(cluster.job(job)["NumNodes"]) == nodes
+
+
+def test_an_update_of_an_array_stops_at_the_sum(cluster):
+    with_rules(cluster, "MaxSubmitNodes=14")
+    job = cluster.submit("--hold -n 1 -a 0-9")
+    assert cluster.run(f"scontrol update JobId={job}_[1-9] NumTasks=16 NumCPUs=16", "lab1").returncode == 1
+    assert cluster.queue("%C", "-r").count("16") == 4
+
+
+def test_a_sum_with_room_changes_nothing(cluster):
+    with_rules(cluster, "MaxSubmitNodes=100")
+    assert size_at_start(cluster, "-n 4 -C [a*1&b*1]")[0] == 2
+    cluster.admin("scontrol create reservation ReservationName=r StartTime=now Duration=60 Users=lab1 "
+                  "Nodes=n[1-4] " + ("CoreCnt=4,4,4,4" if slurm_version() < (23, 11) else "TRESPerNode=cpu=4"))
+    assert size_at_start(cluster, "--reservation=r -n 16 -t 5") == (4, 16)
+
+
+def test_a_requeued_job_counts_again(cluster):
+    with_rules(cluster, "MaxSubmitNodes=4")
+    job = cluster.submit("-N 3 --requeue")
+    cluster.wait_started(job)
+    cluster.cancel_all()
+    cluster.restart(keep_jobs=True)
+    assert cluster.sbatch("--test-only -N 4").returncode == 0
+    assert cluster.run(f"scontrol requeue {job}", "lab1").returncode == 0
+    assert "with 3 taken" in cluster.sbatch("-N 2").stderr
+
+
+def test_a_trial_gives_the_verdicts_of_enforcement(cluster):
+    verdicts = {}
+    for mode in ("enforce", "warn", "log"):
+        with_rules(cluster, f"MaxSubmitNodes=5 MaxNodes=4 mode={mode}")
+        start = len(cluster.log())
+        said = [cluster.sbatch(f"--hold {size}").stderr for size in ("-n 16", "-N 5", "-N 4", "-n 16", "-N 2", "-N 1")]
+        verdicts[mode] = [line.split(" uid=")[1] for line in cluster.log()[start:].splitlines() if " verdict=" in line]
+        if mode == "warn":
+            assert ["on trial" in text for text in said] == [False, True, True, False, True, False]
+            assert "never" not in "".join(said) and "try again" not in "".join(said)
+        cluster.cancel_all()
+    assert len(verdicts["enforce"]) == 3 and verdicts["enforce"] == verdicts["warn"] == verdicts["log"]
+
+
+def test_test_only_takes_no_token_and_no_room(cluster):
+    with_rules(cluster, "SubmitRate=1/3600 MaxSubmitNodes=2")
+    for _ in range(3):
+        assert cluster.sbatch("-N 2 --test-only").returncode == 0
+    assert cluster.sbatch("-N 2").returncode == 0
+
+
+def test_a_crontab_takes_no_token_and_replaces_itself():
+    with Cluster(Site(NODES + "ScronParameters=enable\n"), policy="SubmitRate=1/3600 MaxSubmitNodes=3") as cluster:
+        def install(entries):
+            (cluster.work / "tab").write_text("".join(f"0 0 1 1 * /bin/echo {n}\n" for n in range(entries)))
+            return cluster.run("scrontab tab", "lab1")
+        for _ in range(2):
+            install(3)
+            assert len(cluster.queue()) == 3
+        before = cluster.queue()
+        result = install(4)
+        assert "MaxSubmitNodes" in result.stdout + result.stderr and cluster.queue() == before
+
+
+def test_sums_and_keys_hold_when_job_ids_wrap():
+    site = Site(NODES + "FirstJobId=100\nMaxJobId=130\nMaxJobCount=25\nMinJobAge=2\n")
+    with Cluster(site, policy="MaxSubmitNodes=8") as cluster:
+        for _ in range(24):
+            cluster.sbatch("--test-only")
+        jobs = [cluster.submit(f"--hold --once={n}") for n in range(8)]
+        assert jobs != sorted(jobs)
+        assert "with 8 taken" in cluster.sbatch("--hold").stderr
+        for n, job in enumerate(jobs):
+            assert f"already submitted as job {job}" in cluster.sbatch(f"--hold --once={n}").stderr
+
+
+def test_a_time_limit_that_slurm_chose_follows_the_qos():
+    accounts = ["add qos long MaxWall=600", "add qos short MaxWall=10", "add account lab",
+                "add user lab1 Account=lab QOS=long,short DefaultQOS=long"]
+    with Cluster(Site(NODES, accounts)) as cluster:
+        chosen, given = cluster.submit("--hold"), cluster.submit("--hold -t 600")
+        assert cluster.run(f"scontrol update JobId={given} QOS=short", "lab1").returncode == 1
+        assert cluster.run(f"scontrol update JobId={chosen} QOS=short", "lab1").returncode == 0
+        cluster.run(f"scontrol release {chosen}", "lab1")
+        cluster.wait_started(chosen)
+
+
+def test_a_call_that_runs_out_of_steps_is_logged_and_its_cap_holds():
+    nodes = "".join(f"NodeName=n{n} CPUs={n} RealMemory=64000\n" for n in range(1, 301))
+    partitions = [f"p{n}" for n in range(100)]
+    conf = CLOUD + "SelectTypeParameters=CR_Core\n" + nodes + "".join(
+        f"PartitionName={name} Nodes=ALL MaxTime=60\n" for name in partitions)
+    with Cluster(Site(conf), policy="MaxNodes=3") as cluster:
+        assert size_at_start(cluster, f"-p {','.join(partitions)} -n 12 --spread-job")[0] == 3
+        wait_for(lambda: "sgate: out of steps: count=1 " in cluster.log(), "the count")
