@@ -64,6 +64,7 @@ libcore_la_SOURCES = \
   src/core/util/token_bucket.cpp src/core/util/token_bucket.hpp \
   src/core/verdict/fast_path.cpp src/core/verdict/fast_path.hpp \
   src/core/verdict/judge.cpp src/core/verdict/judge.hpp \
+  src/core/verdict/node_test.cpp src/core/verdict/node_test.hpp \
   src/core/verdict/schedule_check.cpp src/core/verdict/schedule_check.hpp \
   src/core/verdict/submit_check.cpp src/core/verdict/submit_check.hpp
 

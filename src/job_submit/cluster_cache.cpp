@@ -55,6 +55,13 @@ std::uint64_t digest_nodes() {
   return digest;
 }
 
+// Two partitions with the same key have the same nodes. Slurm keeps `nodes` as a ranged list.
+std::string key_of_nodes(const part_record_t& partition) {
+  return fmt::format("{} {}", partition.total_nodes, slurm::as_text(partition.nodes));
+}
+
+}  // namespace
+
 std::vector<std::size_t> nodes_in(bitstr_t* bitmap) {
   std::vector<std::size_t> nodes;
   const bitoff_t first = bitmap != nullptr ? bit_ffs(bitmap) : -1;
@@ -66,13 +73,6 @@ std::vector<std::size_t> nodes_in(bitstr_t* bitmap) {
   }
   return nodes;
 }
-
-// Two partitions with the same key have the same nodes. Slurm keeps `nodes` as a ranged list.
-std::string key_of_nodes(const part_record_t& partition) {
-  return fmt::format("{} {}", partition.total_nodes, slurm::as_text(partition.nodes));
-}
-
-}  // namespace
 
 // Sorting a large partition's nodes into kinds is the dear part, so that is done once for each set.
 void ClusterCache::rebuild(Nodes nodes) {

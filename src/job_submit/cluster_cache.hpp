@@ -7,9 +7,12 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "core/model/cluster.hpp"
+#include "slurm/api.hpp"
 
 namespace sgate::controller {
+
+// The indices of the nodes in one of slurmctld's bitmaps, which may be null.
+std::vector<std::size_t> nodes_in(bitstr_t* bitmap);
 
 class ClusterCache {
  public:

@@ -55,6 +55,24 @@ std::optional<std::string_view> LiveView::reservation_partition(std::string_view
   return reservation->part_ptr != nullptr ? as_text(reservation->part_ptr->name) : "";
 }
 
+std::optional<std::vector<std::size_t>> LiveView::reserved_nodes(std::string_view name) {
+  const slurmctld_resv_t* const reservation = find_resv_name(std::string(name).data());
+  const std::time_t now = std::time(nullptr);
+  if (reservation == nullptr || reservation->node_bitmap == nullptr ||
+      now < reservation->start_time || now >= reservation->end_time ||
+      (reservation->flags & (RESERVE_FLAG_FLEX | RESERVE_FLAG_ANY_NODES)) != 0)
+    return std::nullopt;
+  return nodes_in(reservation->node_bitmap);
+}
+
+bool LiveView::are_idle(const std::vector<std::size_t>& nodes) {
+  return std::ranges::all_of(nodes, [](std::size_t node) {
+    const auto index = static_cast<bitoff_t>(node);
+    return bit_test(idle_node_bitmap, index) && bit_test(avail_node_bitmap, index) &&
+           !bit_test(cg_node_bitmap, index);
+  });
+}
+
 bool LiveView::has_core_reservations() {
   return find_in<slurmctld_resv_t>(resv_list, [](const auto& reservation) {
            return reservation.core_bitmap != nullptr;

@@ -25,6 +25,8 @@ class LiveView : public slurm::RecordView {
   std::string_view default_account() override;
   bool is_federated() override;
   bool has_core_reservations() override;
+  std::optional<std::vector<std::size_t>> reserved_nodes(std::string_view name) override;
+  bool are_idle(const std::vector<std::size_t>& nodes) override;
   bool has_accounting() override;
   bool in_allowed_group(const Partition& partition) override;
   std::optional<std::string_view> reservation_partition(std::string_view name) override;

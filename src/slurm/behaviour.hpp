@@ -12,6 +12,7 @@ constexpr SlurmBehaviour kBehaviour{
     .qos_lists = since(24, 11),
     .accounts_inherit_access = since(23, 2),
     .components_share_nodes = since(23, 2),
+    .falls_back_from_prefer = since(23, 2),
     .cpus_follow_tasks = since(23, 2),
     .more_nodes_than_tasks = since(23, 2),
     .partial_socket_suffices = since(23, 2),

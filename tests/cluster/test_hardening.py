@@ -7,6 +7,7 @@ import pytest
 
 from harness.cluster import slurm_version
 from harness.daemon import Daemon, wait_for
+from harness.installation import has_plugin, has_program
 from harness.output import has_figures
 from harness.restore import database_stopped, policy_restored
 from harness.site import CLOUD, Site
@@ -136,7 +137,7 @@ def test_no_probe_or_update_reveals_what_private_data_hides(start):
     assert codes == [0, 1]
 
 
-@pytest.mark.skipif(not has_daemon("slurmrestd"), reason="this Slurm has no slurmrestd")
+@pytest.mark.skipif(not has_program("slurmrestd"), reason="this Slurm has no slurmrestd")
 def test_rules_apply_through_slurmrestd(cluster):
     version = "v0.0.38" if slurm_version() < (23, 2) else "v0.0.40"
     script = "#!/bin/sh\ntrue\n"

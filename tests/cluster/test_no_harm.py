@@ -3,6 +3,7 @@ import pytest
 
 from harness.cluster import Cluster, slurm_version
 from harness.daemon import wait_for
+from harness.installation import has_program
 from harness.output import sgates_own, slurms_own
 from harness.site import CLOUD, Site
 
@@ -89,12 +90,23 @@ def test_a_job_may_take_back_specialised_cores():
 
 
 def test_slurm_itself_refuses_what_fits_no_node(cluster):
-    for command in ("sbatch --wrap=true", "sbatch --test-only --wrap=true", "salloc --no-shell", "srun true"):
-        program, *rest = command.split()
-        result = cluster.run([program, "--mem=9000", *rest], "lab1")
-        assert result.returncode != 0 and "can never start: it needs 9000M" in sgates_own(result.stderr), command
-        assert slurms_own(result.stderr).count("Memory specification can not be satisfied") == 1, result.stderr
+    def said():
+        commands = ("sbatch {} --wrap=true", "sbatch {} --test-only --wrap=true", "salloc {} --no-shell", "srun {} id")
+        results = [cluster.run(command.format("--mem=9000"), "lab1") for command in commands]
+        assert all(result.returncode != 0 for result in results)
+        return [result.stderr for result in results]
+    gated = said()
+    assert all("can never start: it needs 9000M" in sgates_own(text) for text in gated)
     assert cluster.log().count(" by=slurm") >= 4
+    with_rules(cluster, "mode=log")
+    assert list(map(slurms_own, gated)) == list(map(slurms_own, said()))
+
+
+def test_the_gate_refuses_what_slurm_would_queue_untested(cluster):
+    cluster.wait_started(cluster.submit("-w n1 --exclusive"))
+    for arguments in ("--hold -N 1 -n 9", "-w n1 -N 1 -n 9"):
+        result = cluster.sbatch(arguments)
+        assert result.returncode == 1 and "can never start" in result.stderr, arguments
 
 
 @pytest.mark.parametrize("arguments", ["-C a*12", "--contiguous -w n1,n12", "-w 'n1 n2 n3'"])
@@ -105,7 +117,10 @@ def test_options_that_bring_nodes_count_towards_a_cap(cluster, arguments):
 
 def test_a_preference_is_met_only_within_the_cap(cluster):
     with_rules(cluster, "MaxNodes=2 MaxCores=8")
-    assert size_at_start(cluster, "--prefer=a*12")[0] <= 2
+    if slurm_version() < (23, 2):  # Slurm tests the preference at submission, as if it were a constraint.
+        assert "MaxNodes" in sgates_own(cluster.sbatch("--prefer=a*12").stderr)
+    else:
+        assert size_at_start(cluster, "--prefer=a*12")[0] <= 2
 
 
 def test_updates_of_features_and_nodes_keep_to_a_cap(cluster):
@@ -176,6 +191,7 @@ def test_test_only_takes_no_token_and_no_room(cluster):
     assert cluster.sbatch("-N 2").returncode == 0
 
 
+@pytest.mark.skipif(not has_program("scrontab"), reason="this Slurm has no scrontab")
 def test_a_crontab_takes_no_token_and_replaces_itself():
     with Cluster(Site(NODES + "ScronParameters=enable\n"), policy="SubmitRate=1/3600 MaxSubmitNodes=3") as cluster:
         def install(entries):

@@ -9,15 +9,15 @@ SOURCE = Path(os.environ.get("SGATE_SLURM_SOURCE", ""))
 _LIBRARIES = [PREFIX / "lib", PREFIX / "lib64", PREFIX / "lib" / sysconfig.get_config_var("MULTIARCH")]
 PLUGINS = next(path.parent for folder in _LIBRARIES for path in folder.glob("slurm*/select_cons_tres.so"))
 # For a program that uses libslurm.
-COMPILER_OPTIONS = ("-isystem", str(PREFIX / "include"), f"-L{PLUGINS.parent}", f"-Wl,-rpath,{PLUGINS.parent}")
+COMPILER_OPTIONS = (f"-I{PREFIX}/include", f"-L{PLUGINS.parent}", f"-Wl,-rpath,{PLUGINS.parent}")
 
 
 def has_plugin(name: str) -> bool:
     return (PLUGINS / f"{name}.so").exists()
 
 
-def has_daemon(name: str) -> bool:
-    return (PREFIX / "sbin" / name).exists()
+def has_program(name: str) -> bool:
+    return any((PREFIX / folder / name).exists() for folder in ("bin", "sbin"))
 
 
 def _without_comments(path: Path) -> str:

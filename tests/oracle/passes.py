@@ -92,9 +92,8 @@ def with_room(scheduler: Scheduler, cases: Sequence[Case]) -> None:
         if case.outcome.fate == REFUSED:
             answer = scheduler.ask(case.request, gids[case.number])
             _compare_words(case, answer, Fault.OTHER_WORDS_WITH_ROOM, f"under {caps[case.number]}")
-        elif case.outcome.fate == PENDS and (job := scheduler.submit(case.request, gids[case.number]).job):
-            # A held job counts in a shared sum and keeps no other job from starting.
-            scheduler.cluster.run(f"scontrol hold {job}" if caps[case.number].shared else f"scancel {job}")
+        elif case.outcome.fate == PENDS:
+            scheduler.ask(case.request, gids[case.number])  # so that the sums see a job come and go
     for name, state in search_states(scheduler.site).items():
         if runnable := [case for case in cases if case.outcome.state == name]:
             scheduler.enter(state)

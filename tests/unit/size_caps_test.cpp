@@ -79,6 +79,7 @@ TEST(feature_counts_and_contiguous_nodes_count_towards_a_cap) {
     Request request = sbatch(options);
     assert_int_equal(capped(view, request, {.nodes = MaybeUnlimited(2)}).size.nodes, 6);
   }
+  view.facts.behaviour.falls_back_from_prefer = true;
   Request request = sbatch("--prefer=k0*6");
   assert_true(capped(view, request, {.nodes = MaybeUnlimited(2)}).holds);
   assert_true(request.max_nodes == Count{2});

@@ -76,7 +76,7 @@ class FixSearch {
   // fix.
   static bool passes(const Judgement& judgement) {
     return !is_refusal(judgement.verdict) && !judgement.left_to_slurm && judgement.route_result &&
-           judgement.route_result->dependable &&
+           judgement.route_result->dependable && judgement.route_result->passes_node_test &&
            std::ranges::none_of(judgement.findings, [](const Finding& finding) {
              return finding.has_scope(Scope::Cumulative);
            });

@@ -78,6 +78,9 @@ class Admission {
       if (!stale || earlier_.components == 0)
         gate_.rates.give_back(request_.uid, std::exchange(earlier_.rates_charged, {}));
       if (stale) return {.stale = true};
+      // Slurm is expected to stop at an earlier component, and its words for that one must stand.
+      evaluation.judgement.slurm_refuses |=
+          earlier_.slurm_refuses && !evaluation.rules.limit_size_or_layout();
       add_fixes(evaluation, request_, context, probe_ ? Advice::Always : Advice::WhenShown);
     }
 
@@ -202,6 +205,7 @@ class Admission {
     HetJobState& next = answer.het_job = earlier_;
     const HetUsage& own = evaluation.judgement.het_usage;
     ++next.components;
+    next.slurm_refuses |= evaluation.judgement.slurm_refuses;
     next.het_usage.insert(next.het_usage.end(), own.begin(), own.end());
     next.size += evaluation.size;
     next.once_hashes.insert(next.once_hashes.end(), new_once_hashes_.begin(),

@@ -17,6 +17,7 @@ struct HetJobState {
   NodesAndCores size;
   std::vector<std::string> once_hashes;
   std::vector<Rate> rates_charged;
+  bool slurm_refuses = false;  // see Judgement
 };
 
 // A probe asks for the verdict alone, and must never become a job.

@@ -13,6 +13,7 @@ bool changes_more_than_time(const Update& update) {
   Request timed = update.before;
   timed.time = update.after.time;
   timed.time_min = update.after.time_min;
+  timed.command_line = update.after.command_line;
   return timed != update.after;
 }
 

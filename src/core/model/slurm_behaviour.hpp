@@ -12,6 +12,9 @@ struct SlurmBehaviour {
   // Two components of a heterogeneous job may run on one node.
   bool components_share_nodes = false;
 
+  // At submission, a job whose --prefer no nodes meet is tried without it.
+  bool falls_back_from_prefer = false;
+
   // A job gets CPUs for its tasks and no more: -n 9 --ntasks-per-node=5 gets 9 CPUs, not 10.
   bool cpus_follow_tasks = false;
   // A job that needs GRES from many nodes may start on more nodes than it has tasks.

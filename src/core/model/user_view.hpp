@@ -42,6 +42,12 @@ class UserView {
   virtual bool in_allowed_group(const Partition& partition) = 0;
   // The result is empty for an unknown reservation, and "" for one without a partition.
   virtual std::optional<std::string_view> reservation_partition(std::string_view name) = 0;
+  // The sorted indices of a reservation's nodes, if it is active and its jobs must stay on them.
+  virtual std::optional<std::vector<std::size_t>> reserved_nodes(std::string_view /*name*/) {
+    return std::nullopt;
+  }
+  // Whether the nodes are up and run no job.
+  virtual bool are_idle(const std::vector<std::size_t>& /*nodes*/) { return true; }
   // Node indices without repeats. The result is empty if a name is unknown.
   virtual std::optional<std::vector<std::size_t>> nodes(std::string_view hostlist) = 0;
   // How many licenses of that name the cluster has. The result is empty for an unknown name.

@@ -72,8 +72,8 @@ class RuleApplier {
     outcome.is_summed = all.sums_nodes || all.sums_cores;
     if (may_narrow_ && outcome.is_summed) {
       RuleOutcome narrowed = outcome;
-      const bool passes = apply(narrowed);
-      if (passes) {
+      if (apply(narrowed) &&
+          (narrowed.request == outcome.request || starts_on_any_kind(narrowed.request))) {
         outcome = std::move(narrowed);
         return;
       }
@@ -83,6 +83,23 @@ class RuleApplier {
   }
 
  private:
+  // A bound can make Slurm pick other nodes, on which the job may be counted more than a limit
+  // allows.
+  [[nodiscard]] bool starts_on_any_kind(const Request& request) const {
+    const auto has_one_kind = [](const Partition* partition) {
+      return partition->kinds.size() <= 1;
+    };
+    if (!cluster_.enforces_limits || std::ranges::all_of(resolution_.partitions, has_one_kind))
+      return true;
+    JudgeOptions options = context_.options;
+    options.question = Question::SureToStart;
+    const Judgement judgement = judge(request, resolution_, context_.view, options);
+    return !judgement.left_to_slurm &&
+           std::ranges::none_of(judgement.findings, [](const Finding& finding) {
+             return finding.verdict == Verdict::Never && finding.kind() == CauseKind::Accounting;
+           });
+  }
+
   // Returns false if Slurm's limits refuse the rewritten request, or if it could not be judged.
   bool apply(RuleOutcome& outcome) const {
     const Request original = outcome.request;

@@ -29,8 +29,7 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
         break;
       const Route route =
           route_through(view, *partition, resolution.association, qos, resolution.account);
-      RouteResult route_result =
-          check_schedule(request, resolution, route, view.cluster(), options);
+      RouteResult route_result = check_schedule(request, resolution, route, view, options);
       view.steps.spend(route_result.findings.size() * all.size() / 4);
       for (const Finding& finding : route_result.findings) add_finding(all, finding);
       slurm_refuses_all &= route_result.slurm_refuses;

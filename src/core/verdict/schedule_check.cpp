@@ -1,6 +1,7 @@
 #include "core/verdict/schedule_check.hpp"
 
 #include "core/limits/partition_limits.hpp"
+#include "core/verdict/node_test.hpp"
 
 namespace sgate {
 namespace {
@@ -34,15 +35,16 @@ std::pair<Verdict, double> distance(const Findings& findings) {
 class ScheduleChecker {
  public:
   ScheduleChecker(const Request& request, const Resolution& resolution, const Route& route,
-                  const Cluster& cluster, const ScheduleCheckOptions& options)
+                  UserView& view, const ScheduleCheckOptions& options)
       : request_(request),
         resolution_(resolution),
         route_(route),
-        cluster_(cluster),
+        view_(view),
+        cluster_(view.cluster()),
         options_(options),
-        limits_(limits_in_force(route, cluster, Stage::Scheduling)),
-        estimator_({request, *route.partition, cluster,
-                    size_job(request, resolution, *route.partition, cluster)},
+        limits_(limits_in_force(route, cluster_, Stage::Scheduling)),
+        estimator_({request, *route.partition, cluster_,
+                    size_job(request, resolution, *route.partition, cluster_)},
                    resolution) {}
 
   RouteResult run() {
@@ -229,6 +231,8 @@ class ScheduleChecker {
   void survey() {
     result_.minutes = options_.time.value_or(route_.partition->max_time).clip(kEndlessMinutes);
     result_.dependable = estimator_.dependable();
+    if (options_.question == Question::SureToStart)
+      result_.passes_node_test = node_test() == NodeTest::Passes;
     result_.least = result_.allocation->least;
     result_.most = result_.allocation->most;
     const MaybeUnlimited allowed = most_nodes(NodeLimit::ChosenBySlurm);
@@ -251,11 +255,8 @@ class ScheduleChecker {
     }
   }
 
-  // Slurm accepts a job untested if it could not start now in any case. A reservation may lie in
-  // the
-  // future.
-  [[nodiscard]] bool slurm_tests_nodes() const {
-    return !request_.held && route_.partition->state_sched && request_.reservation.empty();
+  [[nodiscard]] NodeTest node_test() const {
+    return foresee_node_test(estimator_, *result_.allocation, resolution_, view_);
   }
 
   // Picks the error that Slurm gives, if it refuses the job too. Otherwise the error is that of the
@@ -273,21 +274,31 @@ class ScheduleChecker {
         partition_admits ||
         (cluster_.behaviour.tests_nodes_despite_partition_limits &&
          admits_account(route_, cluster_) && admits_qos(*route_.partition, route_.job_qos));
+    const bool waits =
+        waits_before_node_test(limits_,
+                               options_.time && !options_.time_from_limits
+                                   ? std::optional(scaled(options_.time->clip(kEndlessMinutes)))
+                                   : std::nullopt,
+                               cluster_);
+
+    const bool is_tested = !waits && refuses_without_nodes(estimator_, resolution_, view_);
     if (!partition_admits && cluster_.partition_enforcement != PartitionEnforcement::No) {
       result_.refusal = {ErrorCode::PartitionConfiguration, {}};
-      result_.slurm_refuses = slurm_tests_nodes();
+      result_.slurm_refuses = is_tested;
     } else if (tries_nodes && !finds_nodes) {
       result_.refusal = {ErrorCode::NodeConfiguration, std::string(estimator_.choice().slurm_line)};
       // Slurm queues a job whose node count is over a limit before it tries to pick nodes, unless
       // no node is of use to the job at all.
-      result_.slurm_refuses = slurm_tests_nodes() && (allowed.allows(size().min_nodes) ||
-                                                      !result_.refusal.slurm_line.empty());
+      result_.slurm_refuses =
+          is_tested && (allowed.allows(size().min_nodes) || !result_.refusal.slurm_line.empty());
     } else if (!partition_admits) {
       result_.refusal = {row_of(findings[0].cause).code, findings[0].reason()};
     } else {
-      const auto first = std::ranges::find_if(
-          findings, [](const Finding& finding) { return finding.verdict == Verdict::Never; });
-      result_.refusal = {ErrorCode::AccountingPolicy, first->reason()};
+      result_.refusal = {ErrorCode::AccountingPolicy,
+                         std::ranges::find(findings, Verdict::Never, &Finding::verdict)->reason()};
+      // Slurm may find no nodes first, and its own words for that must stand.
+      result_.slurm_refuses =
+          is_tested && allowed.allows(size().min_nodes) && node_test() != NodeTest::Passes;
     }
   }
 
@@ -311,6 +322,7 @@ class ScheduleChecker {
   const Request& request_;
   const Resolution& resolution_;
   const Route& route_;
+  UserView& view_;
   const Cluster& cluster_;
   const ScheduleCheckOptions& options_;
   std::vector<LimitInForce> limits_;
@@ -321,8 +333,8 @@ class ScheduleChecker {
 }  // namespace
 
 RouteResult check_schedule(const Request& request, const Resolution& resolution, const Route& route,
-                           const Cluster& cluster, const ScheduleCheckOptions& options) {
-  return ScheduleChecker(request, resolution, route, cluster, options).run();
+                           UserView& view, const ScheduleCheckOptions& options) {
+  return ScheduleChecker(request, resolution, route, view, options).run();
 }
 
 }  // namespace sgate

@@ -36,10 +36,11 @@ struct RouteResult {
   // The rest is not filled in for Question::CanEverStart.
   TresCounts least, most;  // the least that Slurm could ever count, and the most on an idle cluster
   Count minutes = 0;
-  bool dependable = false;  // see AllocationEstimator::dependable()
+  bool dependable = false;        // see AllocationEstimator::dependable()
+  bool passes_node_test = false;  // only for Question::SureToStart
 };
 
 RouteResult check_schedule(const Request& request, const Resolution& resolution, const Route& route,
-                           const Cluster& cluster, const ScheduleCheckOptions& options);
+                           UserView& view, const ScheduleCheckOptions& options);
 
 }  // namespace sgate

@@ -1,0 +1,85 @@
+#include "core/verdict/node_test.hpp"
+
+namespace sgate {
+namespace {
+
+bool fits_reservation(const PartitionRequest& job, const std::vector<std::size_t>& reserved,
+                      Resolution resolution) {
+  resolution.steps->spend(job.partition.members.size() / 8);
+  const std::vector<std::size_t> excluded = std::move(resolution.excluded_nodes);
+  resolution.excluded_nodes.clear();
+  for (std::size_t node = 0; node < job.partition.members.size(); ++node) {
+    if (job.partition.members[node] &&
+        (!std::ranges::binary_search(reserved, node) || std::ranges::binary_search(excluded, node)))
+      resolution.excluded_nodes.push_back(node);
+  }
+  return std::ranges::includes(reserved, resolution.required_nodes) &&
+         !AllocationEstimator(job, resolution).node_sets().empty();
+}
+
+// Shards and mps must all come from one GPU.
+bool outgrows_one_gpu(const Request& request, const NodeKind& kind) {
+  const Count gpus = std::max<Count>(gres_on_node(kind, "gpu", {}), 1);
+  return std::ranges::any_of(request.gres, [&](const GresRequest& gres) {
+    return is_shared_gres(gres.name) &&
+           gres.per_node > gres_on_node(kind, gres.name, gres.type) / gpus;
+  });
+}
+
+}  // namespace
+
+bool waits_before_node_test(const std::vector<LimitInForce>& limits, std::optional<Count> minutes,
+                            const Cluster& cluster) {
+  return std::ranges::any_of(limits, [&](const LimitInForce& limit) {
+    const LimitRow& row = row_of(limit.limit);
+    if (row.measure == Measure::RunningJobs) return limit.used >= limit.value;
+    if (row.measure != Measure::Minutes) return false;
+    if (row.scope != Scope::Cumulative) return minutes > limit.value;
+    return limit.used >= limit.value ||
+           (cluster.enforces_safe && add(limit.used, minutes.value_or(0)) > limit.value);
+  });
+}
+
+bool refuses_without_nodes(const AllocationEstimator& estimator, const Resolution& resolution,
+                           UserView& view) {
+  const PartitionRequest& job = estimator.job();
+  const Request& request = job.request;
+  if (request.held || !job.partition.state_sched) return false;
+  if (!request.reservation.empty() && !view.reserved_nodes(request.reservation)) return false;
+  // What a node's configuration lacks is found first, whatever the nodes are doing.
+  const NodeChoice& choice = estimator.choice();
+  if (!choice.slurm_line.empty()) return true;
+  // The test leaves out the memory of the CPUs that come with a whole socket or an exclusive
+  // partition.
+  const bool rounds_up = job.partition.unit == Unit::Socket ||
+                         (job.partition.unit == Unit::Node && !request.exclusive);
+  if (rounds_up && choice.obstacle && choice.obstacle->resource == "mem") return false;
+  return view.are_idle(resolution.required_nodes);
+}
+
+NodeTest foresee_node_test(const AllocationEstimator& estimator, const AllocationBounds& allocation,
+                           const Resolution& resolution, UserView& view) {
+  const PartitionRequest& job = estimator.job();
+  const Request& request = job.request;
+  if (const auto reserved =
+          request.reservation.empty() ? std::nullopt : view.reserved_nodes(request.reservation)) {
+    if (estimator.choice().hardware_known && !fits_reservation(job, *reserved, resolution))
+      return NodeTest::Fails;
+  }
+  const NodeKind& kind = *allocation.fit.kind;
+  if (job.has_feature_counts() ||
+      (!request.prefer.empty() && !job.cluster.behaviour.falls_back_from_prefer) ||
+      outgrows_one_gpu(request, kind))
+    return NodeTest::Unknown;
+  // GRES that are bound to cores may leave a job only one socket of each node.
+  const bool spans_sockets =
+      divide_up(job.cpus_asked(allocation.nodes), allocation.nodes) > kind.cores_per_socket;
+  const bool binds_gres = !request.gres.empty() && (job.cluster.select_linear ||
+                                                    job.partition.beyond_model != Beyond::Nothing);
+  if (spans_sockets && binds_gres) return NodeTest::Unknown;
+  return request.beyond_model != Beyond::Nothing && (spans_sockets || allocation.nodes > 1)
+             ? NodeTest::Unknown
+             : NodeTest::Passes;
+}
+
+}  // namespace sgate

@@ -1,0 +1,31 @@
+// Slurm's test at submission of whether any nodes can hold a job: whether Slurm gets to it, and
+// whether the model can foresee its outcome. This decides who refuses a job, and in which words.
+//
+// Mirrors the early returns of select_nodes() and _pick_best_nodes() in slurmctld/node_scheduler.c.
+#pragma once
+
+#include "core/allocation/estimator.hpp"
+#include "core/limits/precedence.hpp"
+
+namespace sgate {
+
+// Whether a limit on running jobs or on wall time holds the job now. Slurm then queues it without a
+// look at the nodes. `minutes` is its time limit.
+bool waits_before_node_test(const std::vector<LimitInForce>& limits, std::optional<Count> minutes,
+                            const Cluster& cluster);
+
+// Whether Slurm would refuse the job if no nodes fit it, rather than queue it.
+bool refuses_without_nodes(const AllocationEstimator& estimator, const Resolution& resolution,
+                           UserView& view);
+
+enum class NodeTest {
+  Passes,
+  Unknown,  // the job has options that may rule out the nodes on which the model puts it
+  Fails,    // its reservation is too small
+};
+
+// For a job that fits the partition's nodes, as in `allocation`.
+NodeTest foresee_node_test(const AllocationEstimator& estimator, const AllocationBounds& allocation,
+                           const Resolution& resolution, UserView& view);
+
+}  // namespace sgate
