@@ -127,16 +127,16 @@ std::shared_ptr<const Cluster> ClusterCache::current() {
     digest = digest_nodes();
     nodes_checked_at_ = now;
   }
-  // A reconfigure may change the settings that are kept with the nodes, such as MaxNodeCount.
+
   const bool same_nodes =
-      cluster_ && digest == node_digest_ && configured_at_ == slurm_conf.last_update &&
+      cluster_ && digest == node_digest_ &&
       cluster_->group_of_node.size() == static_cast<std::size_t>(node_record_count);
   if (!stale && same_nodes) return cluster_;
 
   ++generation_;
   rebuild(same_nodes ? Nodes::Same : Nodes::Changed);
   built_at_ = now;
-  configured_at_ = slurm_conf.last_update;
+
   tres_count_ = g_tres_count;
   node_digest_ = digest;
   return cluster_;

@@ -34,7 +34,7 @@ class ClusterCache {
 
   std::mutex mutex_;
   std::shared_ptr<const Cluster> cluster_;
-  std::time_t built_at_ = 0, nodes_checked_at_ = 0, configured_at_ = 0;
+  std::time_t built_at_ = 0, nodes_checked_at_ = 0;
   Count generation_ = 0;
   std::unordered_map<std::string, std::size_t> partition_with_nodes_;  // a position in cluster_
   std::uint64_t node_digest_ = 0;

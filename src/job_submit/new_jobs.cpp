@@ -30,11 +30,6 @@ std::uint32_t newest_of(const std::vector<std::uint32_t>& ids) {
 
 }  // namespace
 
-void NewJobs::count(Admission admission) {
-  ++admissions_;
-  if (admission == Admission::Job) ++jobs_admitted_;
-}
-
 bool NewJobs::is_due() const {
   return has_place_ && (admissions_ - admissions_seen_ >= kAdmissionsPerLook ||
                         std::time(nullptr) - looked_at_ >= kSecondsPerLook);
@@ -55,7 +50,7 @@ bool NewJobs::may_have_been_purged() const {
 
 void NewJobs::note_look() {
   looked_at_ = std::time(nullptr);
-  jobs_seen_ = jobs_admitted_;
+
   queue_length_ = list_count(job_list);
   configured_at_ = slurm_conf.last_update;
 }
@@ -91,11 +86,11 @@ bool NewJobs::follow(const Visit& visit) {
   const Count admissions = admissions_;
   const Count recent = admissions - admissions_seen_.exchange(admissions);
   const Count spare = kUnusedToSpare + rpcs_under_way();
-  if (probe(unused_.value_or(0) + recent + spare, recent + spare, visit)) {
+  if (probe(unused_.value_or(kMostUnused) + recent + spare, recent + spare, visit)) {
     unused_ = recent;
   } else if (unused_) {
     *unused_ += recent;
-  } else if (jobs_admitted_ != jobs_seen_ || list_count(job_list) != queue_length_) {
+  } else if (list_count(job_list) != queue_length_) {
     has_place_ = false;
   }
   if (unused_.value_or(0) + spare > kMostUnused) has_place_ = false;

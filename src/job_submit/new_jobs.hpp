@@ -19,10 +19,9 @@ namespace sgate::controller {
 class NewJobs {
  public:
   using Visit = std::function<void(const job_record_t&)>;
-  enum class Admission { WillRun, Job };
 
   // For each submission that the gate lets in.
-  void count(Admission admission);
+  void count_admission() { ++admissions_; }
   // Whether follow() should be called now, so that it stays cheap and keeps its place.
   [[nodiscard]] bool is_due() const;
 
@@ -39,11 +38,11 @@ class NewJobs {
   [[nodiscard]] bool may_have_been_purged() const;
   void note_look();
 
-  std::atomic<Count> admissions_ = 0, jobs_admitted_ = 0;
+  std::atomic<Count> admissions_ = 0;
   // The state at the last look.
   std::atomic<Count> admissions_seen_ = 0;
   std::atomic<std::time_t> looked_at_ = 0;
-  Count jobs_seen_ = 0;
+
   int queue_length_ = 0;
   std::time_t configured_at_ = 0;  // slurm_conf.last_update, which also moves on a takeover
 

@@ -87,7 +87,7 @@ Answer list_rules(const Request& request, std::uint32_t uid, const Policy& polic
 }
 
 // Keeps the index in step with the queue, so that the next summed job finds little to catch up on.
-void note_admission(const job_desc_msg_t& job, const Submission& submission) {
+void note_admission(const job_desc_msg_t& job) {
   QueueIndex& index = state().index;
   const auto chosen_id = chosen_job_id(job);
   if (chosen_id || index.new_jobs.is_due()) {
@@ -95,7 +95,7 @@ void note_admission(const job_desc_msg_t& job, const Submission& submission) {
     index.follow();
     if (chosen_id) index.new_jobs.expect(*chosen_id);
   }
-  index.new_jobs.count(submission.will_run ? NewJobs::Admission::WillRun : NewJobs::Admission::Job);
+  index.new_jobs.count_admission();
 }
 
 }  // namespace
@@ -130,6 +130,7 @@ int on_submit(job_desc_msg_t& job, char** message) {
     return deliver(list_rules(submission.request, *uid, *policy), message);
 
   Decision decision(job.user_id, *policy);
+  if (!begins) decision.skip_recount();
   // The components of a heterogeneous job share one budget, but each has enough for a plain
   // verdict.
   const Count steps = std::max(subtract(kStepsPerDecision, is_component ? shared->steps_spent : 0),
@@ -147,7 +148,7 @@ int on_submit(job_desc_msg_t& job, char** message) {
                      answer);
     write_rewrite(job, submission.request, answer, *decision.cluster());
   }
-  if (!answer.refusal || (is_component && submission.probe)) note_admission(job, submission);
+  if (!answer.refusal || (is_component && submission.probe)) note_admission(job);
   if (is_component) {
     shared->het_job = std::move(answer.het_job);
     shared->steps_spent += decision.steps_spent();

@@ -36,7 +36,7 @@ class QueueIndex {
 };
 
 // How many of a user's known jobs one decision looks at again.
-enum class Recount : std::size_t { Usual = 1024, BeforeRefusal = 8192 };
+enum class Recount : std::size_t { None = 0, Usual = 512, BeforeRefusal = 2048 };
 
 // The queue as one hook sees it, under the job lock.
 class LiveQueue : public Queue {

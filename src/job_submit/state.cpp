@@ -18,15 +18,19 @@ Answer Decision::make(const std::function<Answer(const GateContext&)>& decide, C
         *cluster_, cache, uid_,
         first && !policy_.depends_on_account() ? DefaultAccount::Cached : DefaultAccount::Fresh);
     view.steps = StepBudget(std::max(subtract(steps, steps_spent_), steps / 2));
-    LiveQueue queue(state().index, view, first ? Recount::Usual : Recount::BeforeRefusal, updated_);
+    LiveQueue queue(state().index, view,
+                    !recounts_ ? Recount::None
+                    : first    ? Recount::Usual
+                               : Recount::BeforeRefusal,
+                    updated_);
     const auto has_fresher_facts = [&](const Judgement& judgement) {
       const auto is_over_a_sum = [](const Finding& finding) {
         return finding.cause == Cause::CapOverJobs;
       };
-      return first &&
-             (view.used_stale_account() ||
-              (queue.may_lag() && std::ranges::any_of(judgement.findings, is_over_a_sum)) ||
-              (judgement.verdict == Verdict::Never && cache.has_newer_nodes(*cluster_)));
+      return first && (view.used_stale_account() ||
+                       (recounts_ && queue.may_lag() &&
+                        std::ranges::any_of(judgement.findings, is_over_a_sum)) ||
+                       (judgement.verdict == Verdict::Never && cache.has_newer_nodes(*cluster_)));
     };
     Answer answer = decide({view, queue, policy_, std::ref(has_fresher_facts)});
     steps_spent_ += view.steps.spent();

@@ -30,6 +30,9 @@ class Decision {
   Decision(std::uint32_t uid, const Policy& policy, const job_record_t* updated = nullptr)
       : uid_(uid), policy_(policy), updated_(updated) {}
 
+  // For a later component of a heterogeneous job, since no job has changed after the first.
+  void skip_recount() { recounts_ = false; }
+
   // Calls `decide`, and once more with fresh facts if the first answer is stale.
   Answer make(const std::function<Answer(const GateContext&)>& decide,
               Count steps = kStepsPerDecision);
@@ -44,6 +47,7 @@ class Decision {
   const job_record_t* updated_;
   std::shared_ptr<const Cluster> cluster_ = state().cache.current();
   Count steps_spent_ = 0;
+  bool recounts_ = true;
 };
 
 // Logs the answer, adds its words to `message`, and returns the hook's result.

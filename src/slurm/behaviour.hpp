@@ -1,4 +1,5 @@
-// The first Slurm release with each behaviour of core/model/slurm_behaviour.hpp.
+// The first Slurm release with each behaviour of core/model/slurm_behaviour.hpp, and the
+// commit of Slurm's that brought it, where that is known.
 #pragma once
 
 #include "core/model/slurm_behaviour.hpp"
@@ -6,26 +7,30 @@
 
 namespace sgate::slurm {
 
-constexpr bool since(unsigned major, unsigned minor) { return SGATE_SLURM_AT_LEAST(major, minor); }
+constexpr bool since(unsigned major, unsigned minor, unsigned micro = 0) {
+  return SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, micro);
+}
 
 constexpr SlurmBehaviour kBehaviour{
     .qos_lists = since(24, 11),
     .accounts_inherit_access = since(23, 2),
     .components_share_nodes = since(23, 2),
-    .falls_back_from_prefer = since(23, 2),
-    .cpus_follow_tasks = since(23, 2),
+    .checks_components_alone = since(26, 5),  // faacddcb1e
+    .spreads_past_max_nodes = since(25, 5),   // 3882b360b8
+    .cpus_follow_tasks = since(24, 11, 1),    // dd07218fbb
     .more_nodes_than_tasks = since(23, 2),
     .partial_socket_suffices = since(23, 2),
-    .mincpus_counts_usable_threads = since(23, 2),
+    .mincpus_counts_usable_threads = since(24, 11, 1),
     .cpus_beyond_those_of_gpus = since(23, 2),
     .trims_cores_to_tasks = since(23, 2),
     .stalls_overcommit_with_cpus_per_task = since(23, 2),
     .stalls_more_cpus_than_gpus_bring = since(23, 2),
     .stalls_sockets_short_of_memory = since(23, 2),
-    .gpus_raise_estimate = since(23, 11),
+    .gpus_raise_estimate = since(24, 5),
     .gpu_default_in_estimate = since(25, 5),
-    .memory_resets_task_size = since(24, 11),
+    .memory_resets_task_size = since(24, 11, 4),
     .tests_nodes_despite_partition_limits = since(24, 11),
+    .queues_over_partition_node_limits = since(25, 11, 2),  // a6b55a8113
     .qos_keeps_min_nodes_off = since(26, 5),
 };
 

@@ -170,7 +170,7 @@ ClusterBuilder::ClusterBuilder(const slurm_conf_t& conf, std::vector<std::string
 void ClusterBuilder::keep_nodes(const Cluster& earlier) {
   keeps_nodes_ = true;
   cluster_.dynamic_nodes = earlier.dynamic_nodes;
-  cluster_.beyond_model = earlier.beyond_model;
+  cluster_.beyond_model = std::max(cluster_.beyond_model, earlier.beyond_model);
   cluster_.kinds = earlier.kinds;
   cluster_.feature_sets = earlier.feature_sets;
   cluster_.groups = earlier.groups;

@@ -1,7 +1,9 @@
 """A search for the call that costs the controller most, on a cluster with many node kinds and a long queue.
 
 Each call goes to a controller with the gate and then to one without. Costs are the controller's CPU time, and
-the least of a few tries. The gate's first try is shown too, as a repeat may find the gate's work done.
+the least of a few tries. With a long queue Slurm's own work on a job hides the gate's, so the search goes by the
+time in the gate's hooks, and only the dearest calls are then also made without it. The gate's first try is shown
+too, as a repeat may find its work done.
 """
 import random
 import re
@@ -24,7 +26,7 @@ from .varied import USER, Pair, Scale, varied_pair
 SEED = 1
 REPEATS = 3
 REPEAT_BELOW_MS = 300  # Noise does not matter in a dearer call.
-NO_REQUEST_MS = 0.1  # A call that costs less was refused by sbatch itself, and is left out.
+DEAREST = 3  # calls of each policy that are measured again, and beside plain Slurm
 CALL_TIMEOUT = 20  # seconds
 LOG_PERIOD = 10  # The gate sums the calls that ran out of steps over this many seconds.
 
@@ -44,6 +46,7 @@ class Effort(NamedTuple):
 class Cost(NamedTuple):
     milliseconds: float
     exit_code: Optional[int]  # None if the call timed out. It then costs at least `milliseconds`.
+    in_hooks: float  # milliseconds
 
 
 def cheapest(costs: Sequence[Cost]) -> Cost:
@@ -65,11 +68,11 @@ class Row(NamedTuple):
 
     @property
     def first_try(self) -> float:
-        return self.gated_tries[0].milliseconds
+        return self.gated_tries[0].in_hooks
 
     @property
-    def added(self) -> float:
-        return self.gated.milliseconds - self.plain.milliseconds
+    def in_hooks(self) -> float:
+        return min(cost.in_hooks for cost in self.gated_tries)
 
     @property
     def ratio(self) -> float:
@@ -77,17 +80,21 @@ class Row(NamedTuple):
 
 
 def cost_of(cluster: Cluster, command: str) -> Cost:
-    before = meters.request_microseconds(cluster)
+    before, in_hooks = meters.request_microseconds(cluster), meters.all_hooks_microseconds(cluster)
+
+    def so_far(exit_code: Optional[int]) -> Cost:
+        return Cost((meters.request_microseconds(cluster) - before) / 1000, exit_code,
+                    (meters.all_hooks_microseconds(cluster) - in_hooks) / 1000)
     try:
         result = cluster.run(command.replace(NEW_KEY, uuid.uuid4().hex), USER, timeout=CALL_TIMEOUT)
     except subprocess.TimeoutExpired:
-        cost = Cost((meters.request_microseconds(cluster) - before) / 1000, None)
+        cost = so_far(None)
         # The controller is still at work on the call, which would be charged to the next one.
         cluster.daemons["slurmctld"].stop(signal.SIGKILL)
         cluster.start_controller()
         settle(cluster)
         return cost
-    return Cost((meters.request_microseconds(cluster) - before) / 1000, result.returncode)
+    return so_far(result.returncode)
 
 
 def tries(cluster: Cluster, commands: Sequence[str]) -> list[Cost]:
@@ -146,36 +153,41 @@ def hard_cases(pair: Pair) -> list[Row]:
     return rows
 
 
-def search(pair: Pair, scale: Scale, effort: Effort, label: str, chance: random.Random) -> Iterator[Row]:
-    """The known calls, random ones, and then neighbours of the random one to which the gate adds most."""
+def search(cluster: Cluster, scale: Scale, effort: Effort, chance: random.Random) -> Iterator[tuple[Call, float]]:
+    """The known calls, random ones, and then neighbours of the dearest random one, with their time in the hooks."""
+    def in_hooks(call: Call) -> float:
+        return cost_of(cluster, commands_of(call)[0]).in_hooks
     for call in known_calls(scale):
-        yield measure(pair, call, label)
-    added: dict[Call, float] = {}
+        yield call, in_hooks(call)
+    costs: dict[Call, float] = {}
     for number in range(effort.random_calls + effort.neighbours):
         call = (random_call(chance, scale) if number < effort.random_calls
-                else neighbour(max(added, key=added.__getitem__), chance, scale))
-        row = measure(pair, call, label)
-        if row.plain.milliseconds < NO_REQUEST_MS:
-            continue
-        added[call] = row.added
-        yield row
+                else neighbour(max(costs, key=costs.__getitem__), chance, scale))
+        costs[call] = in_hooks(call)
+        yield call, costs[call]
 
 
 def search_policies(pair: Pair, scale: Scale, effort: Effort) -> list[Row]:
     chance = random.Random(SEED)
     policies = [*KNOWN_POLICIES, EVERY_RULE, *(random_policy(chance, scale) for _ in range(effort.random_policies))]
     rows: list[Row] = []
+    all_costs = []
     for number, rules in enumerate(policies, 1):
         set_rules(pair, rules)
-        first, deadline, note = len(rows), time.monotonic() + effort.seconds_per_policy, ""
-        for row in search(pair, scale, effort, f"policy {number}", random.Random(f"{SEED} {number}")):
-            rows.append(row)
+        costs, deadline, note = {}, time.monotonic() + effort.seconds_per_policy, ""
+        for call, cost in search(pair.gated, scale, effort, random.Random(f"{SEED} {number}")):
+            if cost > 0:  # otherwise sbatch itself refused it
+                costs[call] = cost
             if time.monotonic() > deadline:
                 note = ", cut short"
                 break
+        all_costs += costs.values()
+        rows += [measure(pair, call, f"policy {number}") for call in sorted(costs, key=costs.__getitem__)[-DEAREST:]]
         lines = rules.splitlines() or ["no rules"]
         more = f"; {len(lines) - 3} more lines" * (len(lines) > 3)
-        print(f"policy {number} ({len(rows) - first} calls{note}): {'; '.join(lines[:3])}{more}")
+        print(f"policy {number} ({len(costs)} calls{note}): {'; '.join(lines[:3])}{more}")
+    print(f"In the hooks, at the first try of {len(all_costs)} calls: median {median(all_costs):.2f} ms, "
+          f"most {max(all_costs):.2f} ms, over 5 ms {sum(cost > 5 for cost in all_costs)}")
     return rows
 
 
@@ -237,20 +249,17 @@ def out_of_steps(cluster: Cluster) -> int:
 
 
 def print_table(title: str, rows: Sequence[Row]) -> None:
-    print(f"\n{title}\n{'sgate ms':>10} {'plain ms':>9} {'ratio':>8} {'first try':>10}  exits")
+    print(f"\n{title}\n{'sgate ms':>10} {'plain ms':>9} {'ratio':>8} {'in hooks':>9} {'first try':>10}  exits")
     for row in rows:
         exits = "/".join("-" if cost.exit_code is None else str(cost.exit_code) for cost in (row.gated, row.plain))
         print(f"{row.gated.milliseconds:10.2f} {row.plain.milliseconds:9.2f} {row.ratio:8.2f} "
-              f"{row.first_try:10.2f}  {exits:5}  {row.what}")
+              f"{row.in_hooks:9.2f} {row.first_try:10.2f}  {exits:5}  {row.what}")
 
 
 def print_search(rows: Sequence[Row]) -> None:
-    print_table("The dearest calls", sorted(rows, key=lambda row: -row.gated.milliseconds)[:10])
-    print_table("The calls to which the gate adds most", sorted(rows, key=lambda row: -row.added)[:5])
-    print_table("The dearest first tries", sorted(rows, key=lambda row: -row.first_try)[:5])
-    print(f"\nMedian of {len(rows)} calls: {median(row.gated.milliseconds for row in rows):.2f} ms, plain Slurm "
-          f"{median(row.plain.milliseconds for row in rows):.2f} ms, ratio {median(row.ratio for row in rows):.2f}")
-    print(f"Over 5 ms: {sum(row.gated.milliseconds > 5 for row in rows)}; "
+    print_table("The dearest calls in the hooks", sorted(rows, key=lambda row: -row.in_hooks)[:10])
+    print_table("The dearest calls beside plain Slurm", sorted(rows, key=lambda row: -row.ratio)[:5])
+    print(f"Of these {len(rows)} calls, over 5 ms: {sum(row.gated.milliseconds > 5 for row in rows)}; "
           f"over 10 times plain Slurm: {sum(row.ratio > 10 for row in rows)}; "
           f"over both: {sum(row.gated.milliseconds > 5 and row.ratio > 10 for row in rows)}")
 

@@ -62,6 +62,21 @@ def hook_microseconds(cluster: Cluster) -> float:
     return struct.unpack("qqq", (cluster.dir / "watch").read_bytes())[1] / 1000
 
 
+def time_all_hooks(cluster: Cluster) -> None:
+    """From the controller's next start. The stand-in takes the gate's name, as the command looks for that."""
+    stand_in, gate = cluster.plugins / "job_submit_sgate.so", cluster.stage / "timed_gate.so"
+    if not gate.exists():
+        stand_in.rename(gate)
+        shutil.copy(compiled("timed", "-shared", "-fPIC"), stand_in)
+    (cluster.dir / "timed").write_bytes(bytes(8))
+    cluster.controller_env = {"TIMED": str(cluster.dir / "timed"), "TIMED_PLUGIN": str(gate)}
+
+
+def all_hooks_microseconds(cluster: Cluster) -> float:
+    path = cluster.dir / "timed"
+    return struct.unpack("q", path.read_bytes())[0] / 1000 if path.exists() else 0
+
+
 def restart_with_heap_count(cluster: Cluster) -> None:
     (cluster.dir / "heap").write_bytes(bytes(16))
     cluster.controller_env = {"HEAP": str(cluster.dir / "heap"),

@@ -12,6 +12,8 @@ from harness.cluster import Cluster
 from harness.site import CLOUD, Site
 from harness.tools import call, client_command
 
+from . import meters
+
 USER = "lab1"  # makes the calls, and owns nine in ten of the queued jobs
 NODES_PER_KIND = 4
 # sockets, cores per socket, threads per core, GPUs
@@ -102,7 +104,9 @@ def fill_queue(cluster: Cluster, scale: Scale) -> None:
 def varied_pair(scale: Scale) -> Iterator[Pair]:
     """The queue is filled without the gate and copied, as on a cluster where the gate has just been installed."""
     site = varied_site(scale)
-    with Cluster(site) as gated, Cluster(site, job_submit="", policy=None) as plain:
+    gated = Cluster(site)
+    meters.time_all_hooks(gated)
+    with gated, Cluster(site, job_submit="", policy=None) as plain:
         fill_queue(plain, scale)
         for cluster in (gated, plain):
             cluster.daemons["slurmctld"].stop()
@@ -110,6 +114,7 @@ def varied_pair(scale: Scale) -> Iterator[Pair]:
         for folder in (plain.dir / "state").glob("hash.*"):
             subprocess.run(["cp", "--archive", "--link", folder, gated.dir / "state"], check=True)
         shutil.copy(plain.dir / "state" / "job_state", gated.dir / "state")
+        
         for cluster in (gated, plain):
             cluster.start_controller()
             assert f"Recovered information about {scale.jobs} jobs" in cluster.log()

@@ -7,7 +7,7 @@ import pytest
 
 from harness.cluster import slurm_version
 from harness.daemon import Daemon, wait_for
-from harness.installation import has_plugin, has_program
+from harness.installation import PLUGINS, has_plugin, has_program
 from harness.output import has_figures
 from harness.restore import database_stopped, policy_restored
 from harness.site import CLOUD, Site
@@ -139,7 +139,8 @@ def test_no_probe_or_update_reveals_what_private_data_hides(start):
 
 @pytest.mark.skipif(not has_program("slurmrestd"), reason="this Slurm has no slurmrestd")
 def test_rules_apply_through_slurmrestd(cluster):
-    version = "v0.0.38" if slurm_version() < (23, 2) else "v0.0.40"
+    parsers = sorted(path.stem[-2:] for path in PLUGINS.glob("data_parser_v0_0_*.so"))
+    version = "v0.0.38" if slurm_version() < (23, 11) else f"v0.0.{parsers[0] if parsers[0] >= '40' else '40'}"
     script = "#!/bin/sh\ntrue\n"
 
     def post(job):
@@ -151,7 +152,7 @@ def test_rules_apply_through_slurmrestd(cluster):
         text = json.dumps(body)
         request = (f"POST /slurm/{version}/job/submit HTTP/1.1\r\nContent-Type: application/json\r\n"
                    f"Connection: close\r\nContent-Length: {len(text)}\r\n\r\n{text}")
-        api = "slurmctld" if slurm_version() >= (23, 2) else version
+        api = "slurmctld" if slurm_version() >= (23, 11) else version
         # slurmrestd trusts a pipe only if it belongs to the user.
         return cluster.run(f"sh -c 'cat | slurmrestd -a rest_auth/local -s openapi/{api}'", "lab1", request,
                            {"SLURMRESTD_SECURITY": "disable_unshare_sysv,disable_unshare_files"}).stdout

@@ -49,8 +49,8 @@ REFUSED = (
        ("-p main,capped -n 5", (4, 5, "capped")),
        ("--reservation=window -n 5", (4, 5, "capped")),
        ("-p closed -n 5", (4, 5, "capped")),
-       ("-A grptres_cpu -n 4 : -A grptres_cpu -n 4", (6, 8)),
-       (" : ".join(["-A grpsubmitjobs"] * 4), (3, 4)),
+       *([("-A grptres_cpu -n 4 : -A grptres_cpu -n 4", (6, 8)), (" : ".join(["-A grpsubmitjobs"] * 4), (3, 4))]
+         if slurm_version() < (26, 5) else []),  # Later releases check each component by itself.
        ("-p mian", ("mian", "main")),
        ("-A nobody", ("nobody", "open")),
        ("-q nothing", ("nothing", "loose")),

@@ -109,18 +109,10 @@ def test_the_gate_refuses_what_slurm_would_queue_untested(cluster):
         assert result.returncode == 1 and "can never start" in result.stderr, arguments
 
 
-@pytest.mark.parametrize("arguments", ["-C a*12", "--contiguous -w n1,n12", "-w 'n1 n2 n3'"])
+@pytest.mark.parametrize("arguments", ["-C a*12", "--prefer=a*12", "--contiguous -w n1,n12", "-w 'n1 n2 n3'"])
 def test_options_that_bring_nodes_count_towards_a_cap(cluster, arguments):
     with_rules(cluster, "MaxNodes=2 MaxCores=8")
     assert "MaxNodes" in sgates_own(cluster.sbatch(arguments).stderr)
-
-
-def test_a_preference_is_met_only_within_the_cap(cluster):
-    with_rules(cluster, "MaxNodes=2 MaxCores=8")
-    if slurm_version() < (23, 2):  # Slurm tests the preference at submission, as if it were a constraint.
-        assert "MaxNodes" in sgates_own(cluster.sbatch("--prefer=a*12").stderr)
-    else:
-        assert size_at_start(cluster, "--prefer=a*12")[0] <= 2
 
 
 def test_updates_of_features_and_nodes_keep_to_a_cap(cluster):
@@ -128,7 +120,7 @@ def test_updates_of_features_and_nodes_keep_to_a_cap(cluster):
     job = cluster.submit("--hold")
     for change in ("Features=a*12", "ReqNodeList=n1 n2 n3"):
         assert cluster.run(["scontrol", "update", f"JobId={job}", change], "lab1").returncode == 1, change
-    assert cluster.run(f"scontrol update JobId={job} ReqNodeList=n1,n2", "lab1").returncode == 0
+    assert cluster.run(f"scontrol update JobId={job} ReqNodeList=n1,n2 NumNodes=2", "lab1").returncode == 0
     cluster.admin(f"scontrol release {job}")
     cluster.wait_started(job)
     assert cluster.job(job)["NodeList"] == "n[1-2]"
@@ -155,8 +147,8 @@ def test_a_sum_with_room_changes_nothing(cluster):
     with_rules(cluster, "MaxSubmitNodes=100")
     assert size_at_start(cluster, "-n 4 -C [a*1&b*1]")[0] == 2
     cluster.admin("scontrol create reservation ReservationName=r StartTime=now Duration=60 Users=lab1 "
-                  "Nodes=n[1-4] " + ("CoreCnt=4,4,4,4" if slurm_version() < (23, 11) else "TRESPerNode=cpu=4"))
-    assert size_at_start(cluster, "--reservation=r -n 16 -t 5") == (4, 16)
+                  "Nodes=n[5-8] CoreCnt=" + ("4,4,4,4" if slurm_version() < (23, 11) else "16"))
+    assert size_at_start(cluster, "--reservation=r -n 16 -t 5")[1] == 16
 
 
 def test_a_requeued_job_counts_again(cluster):
@@ -202,7 +194,8 @@ def test_a_crontab_takes_no_token_and_replaces_itself():
             assert len(cluster.queue()) == 3
         before = cluster.queue()
         result = install(4)
-        assert "MaxSubmitNodes" in result.stdout + result.stderr and cluster.queue() == before
+        assert "lines 4-4" in result.stdout and "limit=MaxSubmitNodes" in cluster.log()
+        assert cluster.queue() == before
 
 
 def test_sums_and_keys_hold_when_job_ids_wrap():

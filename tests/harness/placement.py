@@ -70,7 +70,7 @@ def is_fatal(cores: Sequence[int]) -> bool:
 
 def pads() -> bool:
     """Whether this Slurm can give a job more CPUs than its tasks need."""
-    return slurm_version() < (23, 2)
+    return slurm_version() < (24, 11, 1)
 
 
 def is_even(cores: Sequence[int]) -> bool:

@@ -75,14 +75,11 @@ TEST(a_job_that_fits_no_node_is_held_to_the_simple_bound) {
 
 TEST(feature_counts_and_contiguous_nodes_count_towards_a_cap) {
   PlainView view;
-  for (const char* options : {"--constraint=k0*6", "--contiguous --nodelist=n0,n5"}) {
+  for (const char* options :
+       {"--constraint=k0*6", "--prefer=k0*6", "--contiguous --nodelist=n0,n5"}) {
     Request request = sbatch(options);
     assert_int_equal(capped(view, request, {.nodes = MaybeUnlimited(2)}).size.nodes, 6);
   }
-  view.facts.behaviour.falls_back_from_prefer = true;
-  Request request = sbatch("--prefer=k0*6");
-  assert_true(capped(view, request, {.nodes = MaybeUnlimited(2)}).holds);
-  assert_true(request.max_nodes == Count{2});
 }
 
 TEST(under_a_sum_a_job_beyond_the_model_is_not_narrowed) {

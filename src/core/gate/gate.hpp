@@ -88,7 +88,7 @@ struct GateContext {
 };
 
 // The StepBudget of one decision.
-constexpr Count kStepsPerDecision = 30'000;
+constexpr Count kStepsPerDecision = 20'000;
 
 // The gate lives as long as the controller. Its methods may be called from many threads.
 class Gate {

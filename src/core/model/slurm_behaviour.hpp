@@ -12,8 +12,10 @@ struct SlurmBehaviour {
   // Two components of a heterogeneous job may run on one node.
   bool components_share_nodes = false;
 
-  // At submission, a job whose --prefer no nodes meet is tried without it.
-  bool falls_back_from_prefer = false;
+  // At submission, each component of a heterogeneous job is held against the limits by itself.
+  bool checks_components_alone = false;
+  // With --spread-job, a job gets a node more than its max_nodes for each further node weight.
+  bool spreads_past_max_nodes = false;
 
   // A job gets CPUs for its tasks and no more: -n 9 --ntasks-per-node=5 gets 9 CPUs, not 10.
   bool cpus_follow_tasks = false;
@@ -43,6 +45,9 @@ struct SlurmBehaviour {
   // Under EnforcePartLimits=NO, a job over a partition's limits is still refused if no nodes fit
   // it.
   bool tests_nodes_despite_partition_limits = false;
+  // The exception to that: a job over the partition's size, MinNodes or MaxNodes is queued
+  // untested.
+  bool queues_over_partition_node_limits = false;
   // The QOS flag PartitionMinNodes keeps a job from being raised to the partition's MinNodes.
   bool qos_keeps_min_nodes_off = false;
 };

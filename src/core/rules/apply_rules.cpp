@@ -148,6 +148,16 @@ class RuleApplier {
             .rule_source = rule.source};
   }
 
+  // Once the steps have run out, every further rule would come to the sum of all the user's jobs.
+  NodesAndCores usage_of(const Rule& rule) {
+    if (all_jobs_) return *all_jobs_;
+    StepBudget& steps = context_.view.steps;
+    const Count give_ups = steps.give_ups();
+    const NodesAndCores usage = usage_under(rule, context_.user, rules_.mode(), steps);
+    if (steps.give_ups() != give_ups) all_jobs_ = usage;
+    return usage;
+  }
+
   void add_cap(const KeyRow& row, const Rule& rule) {
     const bool sums = row.stage == RuleStage::Sum;
     Finding finding = finding_of(sums ? Cause::CapOverJobs : Cause::CapPerJob, row.id, rule);
@@ -156,8 +166,7 @@ class RuleApplier {
     finding.earlier = context_.user.earlier_components.of(row.resource);
     if (sums) {
       // The user's usage includes the earlier components already.
-      const Count used =
-          usage_under(rule, context_.user, rules_.mode(), context_.view.steps).of(row.resource);
+      const Count used = usage_of(rule).of(row.resource);
       finding.earlier = std::min(used, finding.earlier);
       finding.used = used - finding.earlier;
     }
@@ -271,6 +280,7 @@ class RuleApplier {
   const Cluster& cluster_;
   std::vector<CapRule> cap_rules_;
   bool may_narrow_ = false;
+  std::optional<NodesAndCores> all_jobs_;
 };
 
 // Holds the job to the strictest rules of all its partitions.

@@ -28,6 +28,7 @@ constexpr auto kCounts = std::to_array<CountField>({
 
 Rewrite Rewrite::between(const Request& before, const Request& after) {
   Rewrite rewrite{.use_min_nodes = after.use_min_nodes && !before.use_min_nodes,
+                  .drops_spread_job = before.spread_job && !after.spread_job,
                   .excluded_kinds = after.excluded_kinds};
   if (after.partitions != before.partitions) rewrite.partitions = after.partitions;
   if (after.min_cpus != before.min_cpus) rewrite.min_cpus = after.min_cpus;
@@ -46,6 +47,7 @@ Request Rewrite::apply(Request request) const {
   if (partitions) request.partitions = request.owned.keep(*partitions);
   request.min_cpus = min_cpus.value_or(request.min_cpus);
   request.use_min_nodes |= use_min_nodes;
+  request.spread_job &= !drops_spread_job;
   request.socket_distribution = socket_distribution.value_or(request.socket_distribution);
   request.excluded_kinds = excluded_kinds;
   for (const CountField& field : kCounts) {

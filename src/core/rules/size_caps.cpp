@@ -205,14 +205,22 @@ NodesAndCores largest_allocation(const Request& request, const Resolution& resol
 CapFit fit_to_caps(Request& request, const Resolution& resolution, const Cluster& cluster,
                    const SizeCaps& caps) {
   const SimpleBound bound(request, resolution, cluster);
+  std::optional<CapFit> fit;
   // Most jobs are far below a cap per job, and need no look at the nodes.
   if (const NodesAndCores most = bound.size_on(kLargestCount);
-      !caps.sums_nodes && !caps.sums_cores && caps.allow(most))
-    return {true, most};
-  std::optional<CapFit> fit;
-  resolution.steps->attempt(Work::Rules,
-                            [&] { fit = fit_by_model(request, resolution, cluster, caps); });
-  return fit ? *fit : fit_by_simple_bound(request, bound, caps);
+      !caps.sums_nodes && !caps.sums_cores && caps.allow(most)) {
+    fit = {true, most};
+  } else {
+    resolution.steps->attempt(Work::Rules,
+                              [&] { fit = fit_by_model(request, resolution, cluster, caps); });
+  }
+  if (!fit) fit = fit_by_simple_bound(request, bound, caps);
+  // A node range also takes as many nodes as it can, and does stop at its end.
+  const bool may_spread_too_far =
+      !request.tasks || (request.max_nodes && !caps.allow({*request.tasks, *request.tasks}));
+  if (cluster.behaviour.spreads_past_max_nodes && fit->holds && may_spread_too_far)
+    request.spread_job = false;
+  return *fit;
 }
 
 std::optional<Count> enforcing_max_nodes(const Request& request, const Resolution& resolution,

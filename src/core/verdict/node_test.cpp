@@ -67,9 +67,7 @@ NodeTest foresee_node_test(const AllocationEstimator& estimator, const Allocatio
       return NodeTest::Fails;
   }
   const NodeKind& kind = *allocation.fit.kind;
-  if (job.has_feature_counts() ||
-      (!request.prefer.empty() && !job.cluster.behaviour.falls_back_from_prefer) ||
-      outgrows_one_gpu(request, kind))
+  if (job.has_feature_counts() || !request.prefer.empty() || outgrows_one_gpu(request, kind))
     return NodeTest::Unknown;
   // GRES that are bound to cores may leave a job only one socket of each node.
   const bool spans_sockets =

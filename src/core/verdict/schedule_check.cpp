@@ -23,6 +23,11 @@ bool more_nodes_may_help(const Findings& findings) {
   });
 }
 
+bool is_partition_node_limit(const Finding& finding) {
+  return finding.kind() == CauseKind::PartitionNodes || finding.cause == Cause::PartitionMinNodes ||
+         finding.cause == Cause::PartitionMaxNodes;
+}
+
 // Ranks allocations: the lower the result, the closer the job is to starting.
 std::pair<Verdict, double> distance(const Findings& findings) {
   const Verdict verdict = worst(findings);
@@ -273,6 +278,8 @@ class ScheduleChecker {
     const bool tries_nodes =
         partition_admits ||
         (cluster_.behaviour.tests_nodes_despite_partition_limits &&
+         !(cluster_.behaviour.queues_over_partition_node_limits &&
+           std::ranges::any_of(findings, is_partition_node_limit)) &&
          admits_account(route_, cluster_) && admits_qos(*route_.partition, route_.job_qos));
     const bool waits =
         waits_before_node_test(limits_,

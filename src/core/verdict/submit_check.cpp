@@ -209,7 +209,10 @@ class SubmitChecker {
 
 SubmitCheck check_submission(const Request& request, const Resolution& resolution, UserView& view,
                              const HetUsage& earlier) {
-  return SubmitChecker(request, resolution, view, earlier).run();
+  const HetUsage none;
+  return SubmitChecker(request, resolution, view,
+                       view.cluster().behaviour.checks_components_alone ? none : earlier)
+      .run();
 }
 
 }  // namespace sgate
