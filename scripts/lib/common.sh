@@ -93,7 +93,7 @@ take_slurm_options() {
     option=${1%%=*}
     case $1 in
       --slurm=* | --slurm-source=*) value=${1#*=} ;;
-      --slurm | --slurm-source) value=${2:-} && [ $# = 1 ] || shift ;;
+      --slurm | --slurm-source) value=${2:-} && shift "$(($# > 1))" ;;
       *) args+=("$1") && shift && continue ;;
     esac
     shift

@@ -114,7 +114,7 @@ def varied_pair(scale: Scale) -> Iterator[Pair]:
         for folder in (plain.dir / "state").glob("hash.*"):
             subprocess.run(["cp", "--archive", "--link", folder, gated.dir / "state"], check=True)
         shutil.copy(plain.dir / "state" / "job_state", gated.dir / "state")
-        
+
         for cluster in (gated, plain):
             cluster.start_controller()
             assert f"Recovered information about {scale.jobs} jobs" in cluster.log()

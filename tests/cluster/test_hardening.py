@@ -66,7 +66,7 @@ ODD_REQUESTS = {
     f"min_cpus={NO_VAL} min_nodes=2 ntasks_per_node=8": REFUSED,
     "min_nodes=2 pn_min_cpus=8": REFUSED,
     "min_nodes=2 cpus_per_task=8": REFUSED,
-    f"min_cpus=8 num_tasks=8 bitflags={SPREAD_JOB}": "starts with nodes=1 cpus=8",
+    f"min_cpus=8 num_tasks=8 bitflags={SPREAD_JOB}": "starts with nodes=2 cpus=8",
     "min_nodes=3 het_job_offset=1": REFUSED,
     "min_nodes=3 spank=SGATE_CLAIM=1 env=SLURM_SGATE_RULES=MaxNodes=9": REFUSED,
     "min_nodes=3 cpus_per_task=0 ntasks_per_node=0 ntasks_per_core=0 threads_per_core=0 time_limit=0": REFUSED,

@@ -34,12 +34,6 @@ class SiteResult:
     lost_blockers: set[str] = field(default_factory=set)
 
 
-def _restart(scheduler: Scheduler, job_submit: str) -> None:
-    scheduler.cluster.restart(job_submit=job_submit)
-    scheduler.cluster.wait_for_nodes()
-    scheduler.power_up()
-
-
 def _find_outcomes(scheduler: Scheduler, cases: Sequence[Case], kept: KeptOutcomes) -> None:
     """A request that the gate accepts counts as never starting only if it was submitted anew in every state."""
     def is_known(case: Case) -> bool:
@@ -47,10 +41,10 @@ def _find_outcomes(scheduler: Scheduler, cases: Sequence[Case], kept: KeptOutcom
         return outcome is not None and (outcome.fate != reference.PENDS or outcome.resubmitted or not case.answer.job)
 
     if unknown := {case.number: case.request for case in cases if not is_known(case)}:
-        _restart(scheduler, "")
+        scheduler.restart("")
         outcomes = reference.observe(scheduler, unknown, [case.number for case in cases if case.answer.job])
         kept.add({unknown[number]: outcome for number, outcome in outcomes.items()})
-        _restart(scheduler, "sgate")
+        scheduler.restart("sgate")
     for case in cases:
         case.outcome = kept.outcomes[str(case.request)]
 

@@ -87,7 +87,7 @@ def _run_with_room(scheduler: Scheduler, case: Case, cap: Cap, gid: int) -> None
 def with_room(scheduler: Scheduler, cases: Sequence[Case]) -> None:
     """Each runnable request runs alone, in the state in which plain Slurm started it."""
     caps = {case.number: cap_with_room(scheduler.site, case) for case in cases}
-    gids = rules.put_in_force(scheduler.cluster, caps)
+    gids = rules.put_in_force(scheduler, caps)
     for case in cases:
         if case.outcome.fate == REFUSED:
             answer = scheduler.ask(case.request, gids[case.number])
@@ -105,7 +105,7 @@ def with_room(scheduler: Scheduler, cases: Sequence[Case]) -> None:
 def with_tight_cap(scheduler: Scheduler, cases: Sequence[Case]) -> None:
     """Runnable requests run alone, so that their allocations are the same in every run."""
     caps = {case.number: tight_cap(scheduler.site, case) for case in cases}
-    gids = rules.put_in_force(scheduler.cluster, caps)
+    gids = rules.put_in_force(scheduler, caps)
     refused = set()
 
     def record(case: Case, state: str, allocation: Optional[Allocation]) -> None:

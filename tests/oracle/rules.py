@@ -4,9 +4,8 @@ import threading
 from pathlib import Path
 from typing import Mapping
 
-from harness.cluster import Cluster
-
 from .caps import Cap
+from .scheduler import Scheduler
 
 FIRST_GID = 70000
 _lock = threading.Lock()
@@ -20,14 +19,16 @@ def _group(index: int) -> int:
     return FIRST_GID + index
 
 
-def put_in_force(cluster: Cluster, caps: Mapping[int, Cap]) -> dict[int, int]:
+def put_in_force(scheduler: Scheduler, caps: Mapping[int, Cap]) -> dict[int, int]:
     """Returns the gid for each request number. A job submitted without one meets no rule."""
     first_with = {cap: number for number, cap in reversed(list(caps.items()))}
     indices = {number: first_with[cap] if cap.shared else number for number, cap in caps.items()}
     lines = {0: Cap(nodes=1), **{index: caps[index] for index in indices.values()}}
     with _lock:
         gids = {index: _group(index) for index in lines}
-    cluster.set_policy("", "".join(f"Group=cap{index} {cap}\n" for index, cap in lines.items()))
+    cluster = scheduler.cluster
+    cluster.write_policy("", "".join(f"Group=cap{index} {cap}\n" for index, cap in lines.items()))
+    scheduler.restart("sgate")  # After a reconfigure, no job starts on cloud nodes that are powering up.
     # If the policy were not in force, every request would pass under its cap with room.
     check = cluster.sbatch("--hold -p blocker -N 2", "root", gid=gids[0])
     if check.returncode == 0 or "MaxNodes" not in check.stderr:

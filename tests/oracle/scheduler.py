@@ -69,6 +69,11 @@ class Scheduler:
         self._blockers = {}
         self.cluster.cancel_all()
 
+    def restart(self, job_submit: str) -> None:
+        self.cluster.restart(job_submit=job_submit)
+        self.cluster.wait_for_nodes()
+        self.power_up()
+
     def power_up(self) -> None:
         """Slurm prefers cloud nodes that have had a job, so each node gets one before any request does."""
         if not self.site.site.slurmds:

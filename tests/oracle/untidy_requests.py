@@ -51,7 +51,8 @@ class Generator(requests.Generator):
         pick = self.random.choice
         own, other = f"f{kind.name}", f"f{pick(self.partition_kinds).name}"
         count = pick([1, 2, 3, min(len(kind.nodes), 12)])
-        expression = pick([f"{own}*{count}", f"{own}*{count}", f"[{own}*1&{other}*1]", f"[rack1*{pick([1, 2])}&rack2*1]",
+        expression = pick([f"{own}*{count}", f"{own}*{count}", f"[{own}*1&{other}*1]",
+                           f"[rack1*{pick([1, 2])}&rack2*1]",
                            "[rack1|rack2]", f"[{own}|{other}]", f"{own}&rack1", f"({own}|{other})&rack2",
                            f"[({own}&rack1)*1&rack2*1]"])
         return pick([[f"--constraint={expression}"]] * 4 + [
@@ -102,7 +103,8 @@ class Generator(requests.Generator):
         return [f"--gres={name}:{self.random.choice([1, whole // 4, whole // 2, whole // 2 + 1, whole, whole + 1])}"]
 
     def unconsumed_gres(self, kind: Kind) -> list[str]:
-        return [f"--gres=bandwidth:{self.random.choice([1, 4, 4, 5])}" + ",gpu:1" * (kind.gpus > 0 and self.chance(0.3))]
+        return [f"--gres=bandwidth:{self.random.choice([1, 4, 4, 5])}"
+                + ",gpu:1" * (kind.gpus > 0 and self.chance(0.3))]
 
     def cpu_layout(self, kind: Kind) -> list[str]:
         pick = self.random.choice
@@ -145,7 +147,8 @@ class Generator(requests.Generator):
             self.gpus: (5 if self.has("bound GPUs") else 3) if kind.gpus else 0.1,
             self.shared_gres: 5 * (kind.gpus > 0 and self.has(*SHARES_PER_GPU)),
             self.unconsumed_gres: 2 * self.has("no_consume"), self.reservation: 5 * self.has("reservations")}
-        for draw in self.random.choices(list(weights), list(weights.values()), k=self.random.choice([1, 1, 1, 2, 2, 3])):
+        count = self.random.choice([1, 1, 1, 2, 2, 3])
+        for draw in self.random.choices(list(weights), list(weights.values()), k=count):
             options = merged(options, draw(kind))
         return options
 

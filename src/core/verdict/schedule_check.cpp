@@ -304,8 +304,8 @@ class ScheduleChecker {
       result_.refusal = {ErrorCode::AccountingPolicy,
                          std::ranges::find(findings, Verdict::Never, &Finding::verdict)->reason()};
       // Slurm may find no nodes first, and its own words for that must stand.
-      result_.slurm_refuses =
-          is_tested && allowed.allows(size().min_nodes) && node_test() != NodeTest::Passes;
+      result_.slurm_refuses = !waits && !request_.held && allowed.allows(size().min_nodes) &&
+                              node_test() != NodeTest::Passes;
     }
   }
 
