@@ -186,7 +186,11 @@ void ClusterBuilder::add_node(std::size_t index, const NodeFields& node) {
                     node.usable_cpus,  node.memory,           node.tmp_disk, node.gres,
                     node.explicit_gres};
   const auto [kind, new_kind] = kinds_.try_emplace(key, cluster_.kinds.size());
-  if (new_kind) cluster_.kinds.push_back(read_kind(node));
+  if (new_kind) {
+    NodeFields usable = node;
+    if (cluster_.select_linear) usable.usable_cpus = node.cpus;  // it knows no specialised cores
+    cluster_.kinds.push_back(read_kind(usable));
+  }
   const auto [features, new_features] =
       feature_sets_.try_emplace(node.features, cluster_.feature_sets.size());
   if (new_features) cluster_.feature_sets.push_back(strings_of(node.features));

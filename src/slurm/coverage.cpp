@@ -21,21 +21,21 @@ struct Fields {
   bool (*is_given)(const Job&) = nullptr;  // needed only beyond the model
 };
 
-bool given(const char* text) { return !as_text(text).empty(); }
-bool given(std::uint16_t value) { return value != 0 && value < NO_VAL16; }
-bool given(std::uint32_t value) { return value != 0 && value < NO_VAL; }
+bool is_set(const char* text) { return !as_text(text).empty(); }
+bool is_set(std::uint16_t value) { return value != 0 && value < NO_VAL16; }
+bool is_set(std::uint32_t value) { return value != 0 && value < NO_VAL; }
 
 template <auto... kFields>
 bool any_given(const Job& job) {
-  return (given(job.*kFields) || ...);
+  return (is_set(job.*kFields) || ...);
 }
 
 // These fields are missing in older releases.
 template <class AnyJob>
 bool has_size_list_or_segment(const AnyJob& job) {
   bool has = false;
-  if constexpr (requires { job.job_size_str; }) has |= given(job.job_size_str);
-  if constexpr (requires { job.segment_size; }) has |= given(job.segment_size);
+  if constexpr (requires { job.job_size_str; }) has |= is_set(job.job_size_str);
+  if constexpr (requires { job.segment_size; }) has |= is_set(job.segment_size);
   return has;
 }
 

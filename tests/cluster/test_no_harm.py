@@ -78,6 +78,15 @@ def test_select_linear_knows_neither_threads_nor_max_cpus_per_node():
         assert_starts_in_silence(cluster, "-p half")
 
 
+def test_select_linear_gives_a_job_the_specialised_cores_too():
+    conf = CLOUD + """
+        SelectType=select/linear
+        NodeName=n1 Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000 CpuSpecList=0
+        PartitionName=main Nodes=ALL Default=YES"""
+    with Cluster(Site(conf), policy="MaxCores=7") as cluster:
+        assert "it needs 8 cores" in cluster.sbatch().stderr
+
+
 def test_a_job_may_take_back_specialised_cores():
     conf = Site.live(extra="AllowSpecResourcesUsage=YES\n").conf.replace(
         "CoresPerSocket=8", "CoresPerSocket=4 CpuSpecList=0")

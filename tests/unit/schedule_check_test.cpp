@@ -67,3 +67,25 @@ TEST(a_verdict_needs_some_nodes_to_pass_and_a_fix_needs_all) {
   assert_text(view.verdict("--exclusive", Question::SureToStart),
               "never: AssocMaxCpuPerJobLimit 32/8");
 }
+
+TEST(a_limit_on_node_minutes_is_not_one_that_slurm_refuses_by_itself) {
+  PlainView view;
+  view.own.limits = {{LimitId::MaxTresMinsPerJob, kNode, 30}, {LimitId::GrpTres, kNode, 4}};
+  const Judgement judgement = view.assess(sbatch("-N2 --time=60"));
+  assert_true(judgement.refusal.value().code == ErrorCode::AccountingPolicy);
+  assert_false(judgement.slurm_refuses);
+}
+
+TEST(slurm_tests_no_nodes_for_a_job_that_waits_on_a_limit) {
+  PlainView view;
+  assert_true(view.assess(sbatch("-c20")).slurm_refuses);
+  view.own.limits = {{LimitId::MaxJobs, 0, 2, 2}};
+  assert_false(view.assess(sbatch("-c20")).slurm_refuses);
+}
+
+TEST(a_job_that_may_also_lack_nodes_is_left_for_slurm_to_word) {
+  PlainView view;
+  view.own.limits = {{LimitId::MaxTresPerJob, kCpu, 2}};
+  assert_false(view.assess(sbatch("-N2 -n4")).slurm_refuses);
+  assert_true(view.assess(sbatch("-N2 -n4 --constraint=k0*2")).slurm_refuses);
+}

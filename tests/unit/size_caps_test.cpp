@@ -92,7 +92,7 @@ TEST(under_a_sum_a_job_beyond_the_model_is_not_narrowed) {
 }
 
 TEST(slurm_is_given_a_maximum_that_the_job_would_not_pass_anyway) {
-  PlainView view;
+  PlainView view({PlainView::kind(2, 8, 1, 2)});
   const auto enforcing = [&](std::string_view options, const SizeCaps& caps) {
     const Request request = sbatch(options);
     return enforcing_max_nodes(request, resolve(request, view), view.facts, caps,
@@ -104,6 +104,7 @@ TEST(slurm_is_given_a_maximum_that_the_job_would_not_pass_anyway) {
   assert_int_equal(enforcing("-n3 --switches", four), 4);
   assert_int_equal(enforcing("-N2", four), 0);
   assert_int_equal(enforcing("-n20 --exclusive", {.cores = MaybeUnlimited(48)}), 3);
+  assert_int_equal(enforcing("-n3 --gpus=2", four), 0);
   view.main().max_nodes = MaybeUnlimited(2);
   assert_int_equal(enforcing("-n3", four), 0);
 }

@@ -376,7 +376,7 @@ void AllocationEstimator::count_memory(AllocationBounds& allocation, const NodeS
 
 Count AllocationEstimator::most_cores(const NodeSet& node_set, Count nodes) const {
   steps_->spend(node_set.fits.size() * 2);
-  return most_cost(job_, node_set.fits, nodes, job_.cpus_asked(nodes), cores_taken,
+  return most_cost(job_, node_set.fits, nodes, job_.most_cpus(nodes), cores_taken,
                    modelled_unless(!choice_.hardware_known));
 }
 

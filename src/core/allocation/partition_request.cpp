@@ -61,6 +61,12 @@ Count PartitionRequest::cpus_asked(Count nodes) const {
   return cpus - cpus % size.cpus_per_task;
 }
 
+Count PartitionRequest::most_cpus(Count nodes) const {
+  // Bound to its GPUs, a job may get cores for each GPU beside those of its tasks.
+  if (request.beyond_model == Beyond::Nothing || size.cpus_per_gpu == 0) return cpus_asked(nodes);
+  return add(cpus_asked(nodes), size.cpus);
+}
+
 std::optional<Count> PartitionRequest::cpus_for_tasks(Count nodes) const {
   if (!cluster.behaviour.cpus_follow_tasks || size.cpus_per_gpu > 0 ||
       !(size.tasks || request.tasks_per_node))

@@ -23,6 +23,8 @@ struct PartitionRequest {
   [[nodiscard]] Count lowest_nodes() const;
   [[nodiscard]] Count highest_nodes() const;
   [[nodiscard]] Count cpus_asked(Count nodes) const;
+  // The same as an upper bound for site rules, which also covers options beyond the model.
+  [[nodiscard]] Count most_cpus(Count nodes) const;
   // Under SlurmBehaviour::cpus_follow_tasks: the CPUs that the job keeps of those that it waited
   // for.
   [[nodiscard]] std::optional<Count> cpus_for_tasks(Count nodes) const;

@@ -27,9 +27,12 @@ class Resolver {
       return result_;
     }
     view_.steps.spend((request_.constraint.size() + request_.prefer.size()) / 4);
-    // At submission Slurm tests a --prefer in place of the constraint.
+    // At submission Slurm tests a --prefer in place of the constraint. A node range bounds it in
+    // any case.
     result_.feature_counts = {
-        feature_counts(request_.prefer.empty() ? request_.constraint : request_.prefer),
+        feature_counts(request_.prefer.empty() ? request_.constraint
+                       : request_.max_nodes    ? ""
+                                               : request_.prefer),
         {feature_counts(request_.constraint), feature_counts(request_.prefer)}};
     if (count_array() && find_nodes() && find_partitions() && find_association() && find_qos()) {
       check_access();

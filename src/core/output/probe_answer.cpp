@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <map>
-#include <ranges>
+#include <span>
 
 #include "core/limits/usable_routes.hpp"
 #include "core/output/finding_json.hpp"
@@ -58,7 +58,9 @@ std::string probe_answer(const Report& report, const RulesInForce& rules, UserVi
             {"verdict", name_of(judgement.verdict)},
             {"findings", Json::array()},
             {"fixes", Json::array()}};
-  for (const Finding& finding : judgement.findings | std::views::take(kMostFindingsInJson))
+  for (const Finding& finding :
+       std::span(judgement.findings)
+           .first(std::min(judgement.findings.size(), kMostFindingsInJson)))
     json["findings"].push_back(to_json(finding, view));
   if (!report.component) json["fixes"] = report.fixes;
 

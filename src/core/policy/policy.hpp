@@ -58,7 +58,10 @@ class RulesInForce {
   // Takes the stricter value of each key, for a job that may run under either set of rules.
   void tighten(const RulesInForce& other);
 
-  auto operator<=>(const RulesInForce&) const = default;
+  // Any order, so that sets of rules can be the keys of a map.
+  bool operator<(const RulesInForce& other) const {
+    return std::ranges::lexicographical_compare(rules_, other.rules_);
+  }
 
  private:
   std::array<const Rule*, kKeyCount> rules_{};

@@ -245,6 +245,12 @@ std::optional<Count> enforcing_max_nodes(const Request& request, const Resolutio
   if (request.max_nodes.value_or(kLargestCount) <= width || std::ranges::all_of(jobs, is_as_small))
     return std::nullopt;
 
+  // Given any maximum, Slurm would also allow the job no more nodes than it has GRES.
+  if (!request.max_nodes && std::ranges::any_of(request.gres, [&](const GresRequest& gres) {
+        return gres.per_job > 0 && gres.per_job < size.nodes;
+      }))
+    return std::nullopt;
+
   // Slurm holds a job's max_nodes against MaxNodes, and divides its tasks by it for MaxMemPerNode.
   Request bounded = request;
   bounded.max_nodes = width;

@@ -188,6 +188,7 @@ class ScheduleChecker {
     for (std::size_t index = 0; index < estimator_.node_set_count() && !settled; ++index) {
       const auto node_set = estimator_.node_set(index);
       if (!node_set) continue;
+      fewest_nodes_ = std::min(fewest_nodes_, node_set->min_nodes);
       result_.has_other_node_sets |= result_.allocation.has_value();
       for (Count nodes = node_set->min_nodes; nodes <= node_set->max_nodes && !settled; ++nodes) {
         AllocationBounds allocation =
@@ -270,14 +271,13 @@ class ScheduleChecker {
     Findings& findings = result_.findings;
     const MaybeUnlimited allowed = most_nodes(NodeLimit::ChosenBySlurm);
     const bool finds_nodes =
-        has_nodes && std::ranges::none_of(findings, [&](const Finding& finding) {
-          return finding.verdict == Verdict::Never && finding.resource == "node" &&
-                 allowed.allows(size().min_nodes) &&
-                 !allowed.allows(finding.requested - finding.earlier);
-        });
+        has_nodes && (!allowed.allows(size().min_nodes) || allowed.allows(fewest_nodes_));
+    // For a list of partitions, every release tests the nodes of each.
+    const bool despite_limits = cluster_.behaviour.tests_nodes_despite_partition_limits ||
+                                resolution_.partitions.size() > 1;
     const bool tries_nodes =
         partition_admits ||
-        (cluster_.behaviour.tests_nodes_despite_partition_limits &&
+        (despite_limits &&
          !(cluster_.behaviour.queues_over_partition_node_limits &&
            std::ranges::any_of(findings, is_partition_node_limit)) &&
          admits_account(route_, cluster_) && admits_qos(*route_.partition, route_.job_qos));
@@ -288,7 +288,11 @@ class ScheduleChecker {
                                    : std::nullopt,
                                cluster_);
 
-    const bool is_tested = !waits && refuses_without_nodes(estimator_, resolution_, view_);
+    // Here Slurm holds --time against MaxTime, not --time-min.
+    const bool too_long = !despite_limits && request_.time_min && options_.time &&
+                          !route_.partition->max_time.allows(options_.time->value());
+    const bool is_tested =
+        !waits && !too_long && refuses_without_nodes(estimator_, resolution_, view_);
     if (!partition_admits && cluster_.partition_enforcement != PartitionEnforcement::No) {
       result_.refusal = {ErrorCode::PartitionConfiguration, {}};
       result_.slurm_refuses = is_tested;
@@ -334,6 +338,7 @@ class ScheduleChecker {
   const ScheduleCheckOptions& options_;
   std::vector<LimitInForce> limits_;
   AllocationEstimator estimator_;
+  Count fewest_nodes_ = kLargestCount;  // that can hold the job, whatever the limits
   RouteResult result_;
 };
 
