@@ -40,6 +40,5 @@ def merlin(named):
 def pytest_unconfigure(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     if reporter and not hasattr(config, "workerinput"):
-        passed, failed, errors, skipped = (len(reporter.stats.get(name, []))
-                                           for name in ("passed", "failed", "error", "skipped"))
-        print(f"{passed} passed, {failed + errors} failed" + f", {skipped} skipped" * bool(skipped))
+        passed, failed, errors = (len(reporter.stats.get(name, [])) for name in ("passed", "failed", "error"))
+        print(f"{passed} passed, {failed + errors} failed")

@@ -6,7 +6,8 @@ from harness.services import TOP
 from oracle.compare import Settings, run_site
 from oracle.seeds import Seed
 
-SEEDS = [Seed(number, untidy) for number in (1, 2, 3) for untidy in (False, True)]
+# Few requests can run on an untidy site, so it takes more of those.
+SEEDS = [Seed(number, untidy) for untidy, count in ((False, 3), (True, 5)) for number in range(1, count + 1)]
 REQUESTS = 30
 KNOWN = TOP / "tests" / "oracle" / "known_disagreements.txt"
 
