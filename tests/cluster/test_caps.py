@@ -33,14 +33,6 @@ def cluster(shared):
     return shared
 
 
-def started(cluster, arguments, user="lab1"):
-    job = cluster.submit(arguments, user)
-    cluster.wait_started(job)
-    fields = cluster.job(job)
-    cluster.admin(f"scancel {job}")
-    return int(fields["NumNodes"]), int(fields["NumCPUs"])
-
-
 def test_max_nodes_holds_however_the_job_is_spelt(cluster):
     cluster.set_policy("", "# caps\nMaxNodes=3\n")
     for arguments in ("-N 4", "-n 25", "-N 4-8", "-w small[1-4]", "-n 8 --ntasks-per-node=2",
@@ -48,12 +40,12 @@ def test_max_nodes_holds_however_the_job_is_spelt(cluster):
         result = cluster.sbatch(arguments)
         assert has_figures(sgates_own(result.stderr), 3, 4, "MaxNodes"), arguments
         assert f"{cluster.dir}/rules.conf:2" in result.stderr
-    assert started(cluster, "-N 2-8") == (3, 3)
-    assert started(cluster, "-n 6") == (1, 6)
-    assert started(cluster, "-n 8 --spread-job")[0] == 3
-    assert started(cluster, "-p narrow -n 12") == (2, 12)
-    assert started(cluster, "-p big -n 100")[0] == 2
-    nodes, _ = started(cluster, "-p mixed -n 100")
+    assert cluster.size_at_start("-N 2-8") == (3, 3)
+    assert cluster.size_at_start("-n 6") == (1, 6)
+    assert cluster.size_at_start("-n 8 --spread-job")[0] == 3
+    assert cluster.size_at_start("-p narrow -n 12") == (2, 12)
+    assert cluster.size_at_start("-p big -n 100")[0] == 2
+    nodes, _ = cluster.size_at_start("-p mixed -n 100")
     if slurm_version() < (24, 11):
         assert nodes == 2
     else:
@@ -66,7 +58,7 @@ def test_the_scheduler_cannot_spread_a_job_past_the_cap(start):
     cluster.wait_started(cluster.submit("-N 8 --ntasks-per-node=7", "root"))
     capped = cluster.submit("-n 4 -t 5")
     wait_for(lambda: cluster.job(capped)["Reason"] == "Resources", "the capped job to be tried")
-    assert started(cluster, "-n 4 -t 5", "lab2") == (4, 4)
+    assert cluster.size_at_start("-n 4 -t 5", "lab2") == (4, 4)
     assert cluster.job(capped)["JobState"] == "PENDING"
 
 
@@ -76,10 +68,10 @@ def test_max_cores_counts_physical_cores_and_whole_nodes(cluster):
                              ("-p big -n 33", 17), ("-p big -n 17 --hint=nomultithread", 17),
                              ("-n 9 : -n 9", 18)):
         assert has_figures(sgates_own(cluster.sbatch(arguments).stderr), 16, cores), arguments
-    assert started(cluster, "-p big -n 32") == (1, 32)
-    assert started(cluster, "-N 1-8 --exclusive") == (2, 16)
-    assert started(cluster, "-p mixed --exclusive") == (1, 8)
-    assert started(cluster, "-p mixed -n 12 --exclusive -x small1") == (2, 16)
+    assert cluster.size_at_start("-p big -n 32") == (1, 32)
+    assert cluster.size_at_start("-N 1-8 --exclusive") == (2, 16)
+    assert cluster.size_at_start("-p mixed --exclusive") == (1, 8)
+    assert cluster.size_at_start("-p mixed -n 12 --exclusive -x small1") == (2, 16)
 
 
 def test_a_partition_list_keeps_those_whose_rules_allow_the_job(cluster):

@@ -17,14 +17,6 @@ PartitionName=main Nodes=ALL Default=YES
 """
 
 
-def size_at_start(cluster, arguments):
-    job = cluster.submit(arguments)
-    cluster.wait_started(job)
-    fields = cluster.job(job)
-    cluster.admin(f"scancel {job}")
-    return int(fields["NumNodes"]), int(fields["NumCPUs"])
-
-
 def assert_starts_in_silence(cluster, arguments):
     result = cluster.sbatch(arguments)
     assert (result.returncode, result.stderr) == (0, ""), arguments
@@ -93,7 +85,7 @@ def test_a_job_may_take_back_specialised_cores():
     with Cluster(Site(conf, slurmds=["n1", "n2"])) as cluster:
         assert_starts_in_silence(cluster, "-S0 -n16")
         cluster.set_policy("MaxSubmitNodes=100")
-        assert size_at_start(cluster, "-n 12 -S 2")[0] == 2
+        assert cluster.size_at_start("-n 12 -S 2")[0] == 2
         cluster.set_policy("MaxCores=7")
         assert "MaxCores" in cluster.sbatch("-S 0").stderr
 
@@ -154,10 +146,10 @@ def test_an_update_of_an_array_stops_at_the_sum(cluster):
 
 def test_a_sum_with_room_changes_nothing(cluster):
     with_rules(cluster, "MaxSubmitNodes=100")
-    assert size_at_start(cluster, "-n 4 -C [a*1&b*1]")[0] == 2
+    assert cluster.size_at_start("-n 4 -C [a*1&b*1]")[0] == 2
     cluster.admin("scontrol create reservation ReservationName=r StartTime=now Duration=60 Users=lab1 "
                   "Nodes=n[5-8] CoreCnt=" + ("4,4,4,4" if slurm_version() < (23, 11) else "16"))
-    assert size_at_start(cluster, "--reservation=r -n 16 -t 5")[1] == 16
+    assert cluster.size_at_start("--reservation=r -n 16 -t 5")[1] == 16
 
 
 def test_a_requeued_job_counts_again(cluster):
@@ -236,5 +228,5 @@ def test_a_call_that_runs_out_of_steps_is_logged_and_its_cap_holds():
     conf = CLOUD + "SelectTypeParameters=CR_Core\n" + nodes + "".join(
         f"PartitionName={name} Nodes=ALL MaxTime=60\n" for name in partitions)
     with Cluster(Site(conf), policy="MaxNodes=3") as cluster:
-        assert size_at_start(cluster, f"-p {','.join(partitions)} -n 12 --spread-job")[0] == 3
+        assert cluster.size_at_start(f"-p {','.join(partitions)} -n 12 --spread-job")[0] == 3
         wait_for(lambda: "sgate: out of steps: count=1 " in cluster.log(), "the count")

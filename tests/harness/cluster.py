@@ -272,6 +272,14 @@ class Cluster:
         wait_for(lambda: set(self.queue("%T", f"-t all -j {job_id}")) - {"PENDING"},
                  f"job {job_id} to start")
 
+    def size_at_start(self, arguments: Arguments, user: str = "lab1") -> tuple[int, int]:
+        """The nodes and CPUs that a job gets. It is then cancelled."""
+        job = self.submit(arguments, user)
+        self.wait_started(job)
+        fields = self.job(job)
+        self.admin(f"scancel {job}")
+        return int(fields["NumNodes"]), int(fields["NumCPUs"])
+
     def cancel_all(self) -> None:
         def empty() -> bool:
             jobs = set(self.queue("%F"))
