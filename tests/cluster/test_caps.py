@@ -165,7 +165,7 @@ def test_check_exits_75_where_a_sum_has_no_room(five_nodes):
 
 def test_a_node_range_is_clipped_to_the_room_in_a_sum(five_nodes):
     five_nodes.submit("--hold -N 4")
-    assert started(five_nodes, "-N 1-4") == (1, 1)
+    assert five_nodes.size_at_start("-N 1-4") == (1, 1)
 
 
 def test_each_component_of_a_heterogeneous_job_counts_in_a_sum(five_nodes):
