@@ -72,3 +72,11 @@ TEST(a_job_on_more_nodes_than_tasks_is_left_to_the_releases_that_start_it) {
   view.facts.behaviour.more_nodes_than_tasks = true;
   assert_text(view.verdict("-n1 --gpus=4"), "left to Slurm");
 }
+
+TEST(a_job_that_sets_its_specialised_cores_is_left_to_slurm) {
+  PlainView view;
+  view.own.limits = {{LimitId::MaxTresPerJob, kCpu, 2}};
+  assert_text(view.verdict("-n4 --core-spec=0"), "never: AssocMaxCpuPerJobLimit 4/2");
+  view.facts.jobs_set_core_spec = true;
+  assert_text(view.verdict("-n4 --core-spec=0"), "left to Slurm");
+}

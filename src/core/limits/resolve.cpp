@@ -182,6 +182,8 @@ class Resolver {
   }
 
   void check_access() {
+    // What a job is counted with specialised cores of its own is modelled only as far as caps need.
+    result_.left_to_slurm |= request_.core_spec && cluster_.jobs_set_core_spec;
     for (const Partition* partition : result_.partitions) {
       result_.left_to_slurm |= partition->root_only || (!partition->allow_groups.empty() &&
                                                         !view_.in_allowed_group(*partition));
