@@ -149,7 +149,7 @@ def test_a_sum_with_room_changes_nothing(cluster):
     assert cluster.size_at_start("-n 4 -C [a*1&b*1]")[0] == 2
     cluster.admin("scontrol create reservation ReservationName=r StartTime=now Duration=60 Users=lab1 "
                   "Nodes=n[5-8] CoreCnt=" + ("4,4,4,4" if slurm_version() < (23, 11) else "16"))
-    assert cluster.size_at_start("--reservation=r -n 16 -t 5")[1] == 16
+    assert cluster.size_at_start("--reservation=r -n 16 -t 5") == (4, 16)
 
 
 def test_a_requeued_job_counts_again(cluster):
