@@ -66,6 +66,9 @@ class Cluster:
             (self.dir / name).mkdir()
         self.work.chmod(0o1777)
         self.write_policy(policy)
+        self._authentication = ["AuthType=auth/munge", f"AuthInfo=socket={self.services.munge_socket}"]
+        if site.client_ids:
+            self._use_client_ids()
 
     def __enter__(self) -> "Cluster":
         if self.site.accounts:
@@ -94,6 +97,14 @@ class Cluster:
         if not alive or reports or re.search(r"AddressSanitizer|runtime error:", output):
             raise RuntimeError(f"slurmctld came to harm:\n{reports[0] if reports else output[-6000:]}")
 
+    def _use_client_ids(self) -> None:
+        shutil.copy(self.services.slurm_key(), self.dir)
+        self._authentication = ["AuthType=auth/slurm", "AuthInfo=use_client_ids,disable_sack"]
+        (self.dir / "passwd").write_text("root:x:0:0::/:/bin/sh\n")
+        (self.dir / "group").write_text("root:x:0:\n")
+        self.controller_wrapper = ["unshare", "--mount", "sh", "-c", 'mount --bind passwd /etc/passwd && '
+                                   'mount --bind group /etc/group && exec "$@"', "sh"]
+
     def _start(self, name: str, argv: list[str], **env: str) -> Daemon:
         self.daemons[name] = Daemon(argv, self.dir / f"{name}.out", {**self.env, **env})
         return self.daemons[name]
@@ -108,7 +119,7 @@ class Cluster:
             AccountingStorageType=accounting_storage/slurmdbd
             AccountingStorageHost=127.0.0.1
             AccountingStoragePort={self.port + 1}
-            AccountingStoragePass={self.services.munge_socket}
+            {'' if self.site.client_ids else f'AccountingStoragePass={self.services.munge_socket}'}
             {'AccountingStorageEnforce=' + self.site.enforce if self.site.enforce else ''}
         """
         if not self.site.accounts:
@@ -119,7 +130,8 @@ class Cluster:
             SlurmctldPort={self.port}
             SlurmdPort={self.port + 9}
             SlurmUser=root
-            AuthInfo=socket={self.services.munge_socket}
+            {os.linesep.join(self._authentication)}
+            CredType=cred/{'slurm' if self.site.client_ids else 'munge'}
             StateSaveLocation={self.dir}/state
             SlurmdSpoolDir={self.dir}/spool/%n
             SlurmctldPidFile={self.dir}/slurmctld.pid
@@ -152,7 +164,7 @@ class Cluster:
         path = self.dir / "slurmdbd.conf"
         path.touch(0o600)
         path.write_text("\n".join([
-            "AuthType=auth/munge", f"AuthInfo=socket={self.services.munge_socket}",
+            *self._authentication,
             "DbdHost=localhost", "DbdAddr=127.0.0.1", f"DbdPort={self.port + 1}", "SlurmUser=root",
             f"PidFile={self.dir}/slurmdbd.pid", "StorageType=accounting_storage/mysql",
             "StorageHost=127.0.0.1", f"StoragePort={self.services.database_port()}",

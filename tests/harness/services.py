@@ -56,11 +56,24 @@ class Services:
                      f"--socket={self.munge_socket}", f"--pid-file={self.dir}/munged.pid",
                      f"--seed-file={self.dir}/munged.seed"]).wait_until(self.munge_socket.exists)
         self._database_port = 0
+        self._slurm_key = self.dir / "slurm.key"
 
     def _start(self, argv: list[str]) -> Daemon:
         daemon = Daemon(argv, self.dir / f"{argv[0]}.out")
         atexit.register(daemon.stop, signal.SIGKILL)
         return daemon
+
+    def slurm_key(self) -> Path:
+        """The key of auth/slurm. One sackd serves all clusters, since its socket has a fixed place."""
+        with _lock:
+            if not self._slurm_key.exists():
+                self._slurm_key.touch(0o600)
+                self._slurm_key.write_bytes(os.urandom(1024))
+                conf = self.dir / "slurm.conf"
+                conf.write_text("ClusterName=lab\nSlurmctldHost=localhost(127.0.0.1)\nAuthType=auth/slurm\n"
+                                "CredType=cred/slurm\nAuthInfo=use_client_ids\n")
+                self._start(["sackd", "-D", "-f", str(conf)]).wait_until(Path("/run/slurm/sack.socket").exists)
+            return self._slurm_key
 
     def database_port(self) -> int:
         with _lock:

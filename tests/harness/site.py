@@ -41,6 +41,7 @@ class Site:
     cases: list[dict[str, str]] = field(default_factory=list)
     topology: str = ""  # topology.conf
     setup: Sequence[str] = ()  # root's commands for a controller without saved state
+    client_ids: bool = False  # auth/slurm with use_client_ids, and a controller that knows no user but root
 
     @staticmethod
     def names() -> list[str]:

@@ -1,15 +1,23 @@
 """The small C++ programs of tests/tools, compiled on first use."""
 import functools
 import subprocess
+import threading
 from pathlib import Path
 
 from .cluster import Cluster
 from .installation import COMPILER_OPTIONS
 from .services import TOP, new_directory
 
+_lock = threading.Lock()
+
+
+def compiled(name: str, *options: str) -> Path:
+    with _lock:
+        return _compile(name, *options)
+
 
 @functools.cache
-def compiled(name: str, *options: str) -> Path:
+def _compile(name: str, *options: str) -> Path:
     path = new_directory("tool") / name
     subprocess.run(["g++", "-std=c++20", "-O1", "-Wall", "-Wextra", "-Werror",
                     TOP / "tests/tools" / f"{name}.cpp", "-o", path, *COMPILER_OPTIONS, *options], check=True)

@@ -38,7 +38,7 @@ class Case:
     @property
     def given_fewer_cpus(self) -> bool:
         """Slurm can give a job with --cpus-per-task fewer CPUs than its tasks need, mostly on partly busy nodes."""
-        per_task = self.request.value("cpus-per-task")
+        per_task = self.request.value("cpus-per-task") or self.request.value("tres-per-task=cpu")
         if not per_task or self.request.components > 1 or "--overcommit" in self.request.options:
             return False
         asked = int(self.request.value("ntasks") or 1) * int(per_task)

@@ -11,6 +11,7 @@ from harness.cluster import Cluster
 from . import passes, reference
 from .cases import Case, Fault
 from .kept import KeptOutcomes
+from .queue import Queue
 from .requests import Request
 from .scheduler import Scheduler
 from .seeds import Seed
@@ -53,8 +54,8 @@ def _steps(result: SiteResult, requests: Mapping[int, Request], settings: Settin
     """Yields the name of each step when it is done."""
     site = result.seed.site()
     cases = [Case(result.seed, number, request) for number, request in requests.items()]
-    with Cluster(site.site) as cluster:
-        scheduler = Scheduler(cluster, site)
+    with Cluster(site.site) as cluster, Queue(cluster) as queue:
+        scheduler = Scheduler(cluster, queue, site)
         result.lost_blockers = scheduler.lost_blockers
         scheduler.power_up()
         yield "set-up"

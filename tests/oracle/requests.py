@@ -3,7 +3,7 @@ import random
 import shlex
 from typing import NamedTuple
 
-from .sites import TIMES, GeneratedSite, Kind
+from .sites import TIMES, GeneratedSite, Kind, Release
 
 
 class Request(NamedTuple):
@@ -15,7 +15,7 @@ class Request(NamedTuple):
 
     def value(self, name: str) -> str:
         """Of the last `--name=value`, or an empty string."""
-        values = [option.partition("=")[2] for option in self.options if option.startswith(f"--{name}=")]
+        values = [option[len(name) + 3:] for option in self.options if option.startswith(f"--{name}=")]
         return values[-1] if values else ""
 
     @property
@@ -29,10 +29,10 @@ class Request(NamedTuple):
 
 
 class Generator:
-    def __init__(self, seed: int, site: GeneratedSite, qos_lists: bool) -> None:
+    def __init__(self, seed: int, site: GeneratedSite, release: Release) -> None:
         self.random = random.Random(f"requests {seed}")
         self.site = site
-        self.qos_lists = qos_lists
+        self.release = release
 
     def chance(self, share: float) -> bool:
         return self.random.random() < share
@@ -58,7 +58,8 @@ class Generator:
             [f"--ntasks={tasks}", f"--ntasks-per-node={per_node}"],
             [f"--nodes={nodes}-{nodes + pick([1, 2])}"] + [f"--ntasks={tasks + nodes}"] * chance(0.5)])
         if per_task > 1:
-            options.append(f"--cpus-per-task={per_task}")
+            as_tres = self.release >= (23, 11) and chance(0.15)
+            options.append(f"--tres-per-task=cpu={per_task}" if as_tres else f"--cpus-per-task={per_task}")
         if chance(0.2):
             options.append(pick(["--hint=nomultithread", "--hint=multithread", "--ntasks-per-core=1",
                                  f"--ntasks-per-core={kind.threads}", "--threads-per-core=1",
@@ -98,7 +99,7 @@ class Generator:
         if chance(0.3 if user == "lab1" else 0.03):
             common.append("--account=two")
         if chance(0.3):
-            common.append("--qos=" + pick(["q2"] * 6 + ["q1", "q3"] + ["q1,q2"] * 2 * self.qos_lists))
+            common.append("--qos=" + pick(["q2"] * 6 + ["q1", "q3"] + ["q1,q2"] * 2 * (self.release >= (24, 11))))
         if chance(0.7):
             minutes = pick([10, 10, 30, 30, pick(TIMES), pick(TIMES), pick(TIMES) + 1] * 3 + [0])
             common.append(f"--time={minutes}")

@@ -6,6 +6,7 @@ from typing import Iterable, Iterator, NamedTuple, Optional
 from harness.cluster import Cluster
 
 from .allocation import Allocation, read_allocation
+from .queue import Queue
 from .requests import Request
 from .sites import GeneratedSite
 from .states import State, blockers
@@ -16,20 +17,10 @@ class Answer(NamedTuple):
     said: str
 
 
-class Row(NamedTuple):
-    job: int  # as sbatch printed it, also for an array task or a later component
-    heterogeneous: bool
-    state: str
-
-
-class Cycles(NamedTuple):
-    main: int
-    backfill: int
-
-
 class Scheduler:
-    def __init__(self, cluster: Cluster, site: GeneratedSite) -> None:
+    def __init__(self, cluster: Cluster, queue: Queue, site: GeneratedSite) -> None:
         self.cluster = cluster
+        self.queue = queue
         self.site = site
         self.lost_blockers: set[str] = set()  # refused or never started, which leaves more free than meant
         self._blockers: dict[int, str] = {}
@@ -46,8 +37,7 @@ class Scheduler:
         return answer
 
     def cancel(self, jobs: Iterable[int]) -> None:
-        if ids := [str(job) for job in jobs if job]:
-            self.cluster.run(["scancel", *ids])
+        self.queue.cancel(jobs)
 
     def block(self, state: State) -> None:
         """Replaces the blockers. Their partition's PriorityTier starts them before any other job."""
@@ -96,11 +86,11 @@ class Scheduler:
         """Yields and cancels what starts, until both schedulers have run `cycles` times and started nothing."""
         waiting = set(jobs)
         deadline = time.monotonic() + 600
-        before, since = self._cycles(), time.monotonic()
+        before, since = self.queue.cycles(), time.monotonic()
         while time.monotonic() < deadline:
             self._sleep_until_a_start(max(0.35, since + 1.05 - time.monotonic()))
-            now = self._cycles() if time.monotonic() > since + 1 else before
-            rows = self._queue()
+            now = self.queue.cycles() if time.monotonic() > since + 1 else before
+            rows = self.queue.rows()
             # A job also leaves the queue if it misses its deadline, or fails on a real node.
             left = waiting - {row.job for row in rows if row.state == "PENDING"}
             left |= waiting & {row.job for row in rows if row.state != "PENDING"}
@@ -112,7 +102,7 @@ class Scheduler:
             if not waiting and not pending_blockers:
                 return
             if left or any(row.state == "COMPLETING" for row in rows):
-                before, since = self._cycles(), time.monotonic()
+                before, since = self.queue.cycles(), time.monotonic()
                 continue
             # Only backfill starts a heterogeneous job, and it can take a second cycle.
             needed = cycles + any(row.heterogeneous and row.job in waiting for row in rows) + 2 * bool(pending_blockers)
@@ -123,19 +113,11 @@ class Scheduler:
                     return
                 self.lost_blockers.update(self._blockers.pop(job) for job in pending_blockers)
                 self.cancel(pending_blockers)
-                before, since = self._cycles(), time.monotonic()
+                before, since = self.queue.cycles(), time.monotonic()
             elif needed > 1 and now.backfill > before.backfill:
                 # Backfill skips its turn unless something has changed.
                 self.cluster.admin("scontrol update PartitionName=blocker State=UP")
         raise TimeoutError(f"the queue does not settle: {self.cluster.queue('%i %j %T %r')}")
-
-    def _queue(self) -> list[Row]:
-        rows = (row.split() for row in self.cluster.queue("%i %T"))
-        return [Row(int(re.split("[_+]", job)[0]), "+" in job, state) for job, state in rows]
-
-    def _cycles(self) -> Cycles:
-        counts = re.findall(r"Total cycles: *(\d+)", self.cluster.admin("sdiag"))
-        return Cycles(int(counts[0]), int(counts[-1]))
 
     def _sleep_until_a_start(self, seconds: float) -> None:
         """Reading slurmctld's log costs far less than running squeue."""

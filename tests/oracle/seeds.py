@@ -15,12 +15,12 @@ class Seed(NamedTuple):
 
     def site(self) -> sites.GeneratedSite:
         generator = untidy_sites.Generator if self.untidy else sites.Generator
-        return generator(self.number, run_minute_caps=slurm_version() >= (24, 5)).generate()
+        return generator(self.number, slurm_version()).generate()
 
     def requests(self, count: int) -> dict[int, requests.Request]:
         """By number, from 1. A request does not depend on how many follow it."""
-        generator = (untidy_requests.Generator if self.untidy else requests.Generator)(
-            self.number, self.site(), qos_lists=slurm_version() >= (24, 11))
+        kind = untidy_requests.Generator if self.untidy else requests.Generator
+        generator = kind(self.number, self.site(), slurm_version())
         return {number: generator.request() for number in range(1, count + 1)}
 
     def describe(self) -> str:

@@ -5,6 +5,8 @@ from typing import Optional
 
 from harness.site import CLOUD, Site
 
+Release = tuple[int, ...]  # of Slurm; sites and requests use what it has added
+
 TIMES = [30, 60, 120, 240, 600]
 # No pending job may hold nodes back for itself: requests that queue together must not keep each
 # other from starting.
@@ -54,9 +56,9 @@ class GeneratedSite:
 
 
 class Generator:
-    def __init__(self, seed: int, run_minute_caps: bool) -> None:
+    def __init__(self, seed: int, release: Release) -> None:
         self.random = random.Random(f"site {seed}")
-        self.run_minute_caps = run_minute_caps
+        self.release = release
         self.result = GeneratedSite([self.kind(name)
                                      for name in "abc"[:self.random.choice([1, 2, 2, 3])]])
         # With both, priority/basic leaks run minutes each time that a job ends.
@@ -116,7 +118,7 @@ class Generator:
         of_qos = group + job + ["MaxTRESPerUser", "MaxTRESPerUser", "MaxTRESPerAccount",
                                 "MinTRESPerJob", "MaxJobsPerUser", "MaxJobsPerAccount",
                                 "MaxSubmitJobsPerUser", "MaxSubmitJobsPerAccount"]
-        if self.run_minute_caps:
+        if self.release >= (24, 5):
             of_qos += ["MaxTRESRunMinsPerUser", "MaxTRESRunMinsPerAccount"]
         commands = []
         for name in ("q1", "q2", "q3", "pq1", "pq2"):
@@ -174,6 +176,8 @@ class Generator:
             lines.append(pick(["DefMemPerCPU=500", "DefMemPerCPU=1000", "DefMemPerNode=1000"]))
         if self.chance(0.15):
             lines.append("PriorityFlags=MAX_TRES")
+        elif self.release >= (25, 5) and self.chance(0.3):
+            lines.append("PriorityFlags=MAX_TRES_GRES")
         gres = []
         for kind in self.result.kinds:
             names = ",".join(kind.nodes)

@@ -8,12 +8,12 @@ from typing import Callable
 
 from . import requests
 from .requests import Request
-from .sites import GeneratedSite, Kind
+from .sites import GeneratedSite, Kind, Release
 from .untidy_sites import SHARES_PER_GPU, TMP_DISK
 
 Draw = Callable[[Kind], list[str]]
 GPU_OPTIONS = ("--gres", "--gpus", "--gpus-per-node", "--gpus-per-socket", "--gpus-per-task", "--cpus-per-gpu",
-               "--mem-per-gpu")
+               "--mem-per-gpu", "--tres-per-task")
 BINDING_OPTIONS = ("--hint", "--ntasks-per-core", "--threads-per-core", "--extra-node-info")
 # sbatch itself refuses most pairs from one of these groups, so a later draw replaces an earlier one.
 GROUPS = [GPU_OPTIONS, BINDING_OPTIONS, ("--core-spec", "--thread-spec"), ("--exclusive", "--oversubscribe"),
@@ -31,8 +31,8 @@ def merged(options: list[str], later: list[str]) -> list[str]:
 
 
 class Generator(requests.Generator):
-    def __init__(self, seed: int, site: GeneratedSite, qos_lists: bool) -> None:
-        super().__init__(seed, site, qos_lists)
+    def __init__(self, seed: int, site: GeneratedSite, release: Release) -> None:
+        super().__init__(seed, site, release)
         self.random.seed(f"untidy requests {seed}")
         self.partition_kinds: list[Kind] = []  # of the component that is being drawn
 
@@ -93,7 +93,16 @@ class Generator(requests.Generator):
                           [f"--gpus-per-node={count}", f"--cpus-per-gpu={pick([2, kind.cores])}"],
                           [f"--ntasks={count}", "--gpus-per-task=1", "--gpu-bind=closest"],
                           [f"--gpus={count}", f"--mem-per-gpu={kind.memory // 4}"]]
+        if self.release >= (23, 2) and not self.has("linear"):
+            spellings.append([f"--ntasks={count}", "--tres-per-task=gres/gpu" + ":="[self.release >= (23, 11)] + "1"])
         return pick(spellings)
+
+    def node_counts(self, _: Kind) -> list[str]:
+        return ["--nodes=" + self.random.choice(["1,2,4", "2,4", "1,3", "2,4,8", "1-5:2"])]
+
+    def segments(self, _: Kind) -> list[str]:
+        return list(self.random.choice([("--nodes=2", "--segment=1"), ("--nodes=2", "--segment=2"),
+                                        ("--nodes=4", "--segment=2"), ("--nodes=3", "--segment=3")]))
 
     def shared_gres(self, kind: Kind) -> list[str]:
         name = "shard" if self.has("shard") else "mps"
@@ -147,6 +156,10 @@ class Generator(requests.Generator):
             self.gpus: (5 if self.has("bound GPUs") else 3) if kind.gpus else 0.1,
             self.shared_gres: 5 * (kind.gpus > 0 and self.has(*SHARES_PER_GPU)),
             self.unconsumed_gres: 2 * self.has("no_consume"), self.reservation: 5 * self.has("reservations")}
+        if self.release >= (23, 2):
+            weights[self.node_counts] = 1
+        if self.release >= (24, 5) and self.has("blocks"):
+            weights[self.segments] = 4
         count = self.random.choice([1, 1, 1, 2, 2, 3])
         for draw in self.random.choices(list(weights), list(weights.values()), k=count):
             options = merged(options, draw(kind))

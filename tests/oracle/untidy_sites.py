@@ -4,17 +4,20 @@ from typing import Optional
 from harness.site import Site
 
 from . import sites
-from .sites import BLOCKER_PARTITION, CLOUD_NODES, GeneratedSite, Kind
+from .sites import BLOCKER_PARTITION, CLOUD_NODES, GeneratedSite, Kind, Release
 
 # The share of sites that has each trait. The seed also picks one trait in turn, so that any eleven
 # consecutive seeds have them all.
 TRAITS = {"reservations": 0.35, "CoreSpecCount": 0.1, "linear": 0.08, "many kinds": 0.12, "shard": 0.2,
           "bound GPUs": 0.35, "topology": 0.3, "CpuSpecList": 0.2, "mps": 0.15, "no_consume": 0.3,
           "MaxCPUsPerNode": 0.25}
+# The same for traits that older releases lack, with the first release of each.
+NEWER_TRAITS = {"explicit GPUs": (0.3, (23, 2)), "use_client_ids": (0.25, (23, 11)), "blocks": (0.3, (23, 11))}
 # slurmctld does not start with shared GRES under select/linear. CoreSpecCount needs a slurmd on every
 # node, which rules out many nodes. A node has either shards or mps, and one list of specialised cores.
 CONFLICTS = [{"linear", "shard"}, {"linear", "mps"}, {"CoreSpecCount", "many kinds"}, {"shard", "mps"},
-             {"CoreSpecCount", "CpuSpecList"}]
+             {"CoreSpecCount", "CpuSpecList"}, {"blocks", "topology"}, {"blocks", "linear"},
+             {"use_client_ids", "CoreSpecCount"}]
 DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random"]  # slurmd checks that a GPU's file exists
 SHARES_PER_GPU = {"shard": 8, "mps": 100}
 TMP_DISK = 1000
@@ -23,22 +26,23 @@ TMP_DISK = 1000
 class Generator(sites.Generator):
     """A Kind here is a family of nodes with the same CPUs and GRES; their memory and features can differ."""
 
-    def __init__(self, seed: int, run_minute_caps: bool) -> None:
-        super().__init__(seed, run_minute_caps)
+    def __init__(self, seed: int, release: Release) -> None:
+        super().__init__(seed, release)
         self.random.seed(f"untidy site {seed}")
         self.traits = self.draw_traits(list(TRAITS)[(seed - 1) % len(TRAITS)])
         self.shared_gres = next((name for name in SHARES_PER_GPU if name in self.traits), None)
         # Cloud nodes obey Cores= and CpuSpecList. Only a slurmd picks the cores of CoreSpecCount, and
         # ties shards and mps to the type and cores of their GPU.
         self.live = "CoreSpecCount" in self.traits or (
-            bool(self.shared_gres) and "many kinds" not in self.traits and self.chance(0.4))
+            bool(self.shared_gres) and not {"many kinds", "use_client_ids"} & set(self.traits) and self.chance(0.4))
         self.result = GeneratedSite(self.families(), traits=self.traits + ["slurmd"] * self.live)
         self.scales_usage = self.chance(0.15)
         self.has_gpus = any(kind.gpus for kind in self.result.kinds)
 
     def draw_traits(self, first: str) -> list[str]:
         traits = [first]
-        for trait, share in TRAITS.items():
+        newer = {trait: share for trait, (share, since) in NEWER_TRAITS.items() if self.release >= since}
+        for trait, share in {**TRAITS, **newer}.items():
             if self.chance(share) and trait != first and all({trait, other} not in CONFLICTS for other in traits):
                 traits.append(trait)
         return traits
@@ -51,7 +55,7 @@ class Generator(sites.Generator):
                 count = 102 // len(kinds) + self.random.randint(0, 12)
             kind.nodes = [f"{kind.name}{n + 1}" for n in range(count)]
         first = kinds[0]
-        if self.shared_gres or "bound GPUs" in self.traits:
+        if self.shared_gres or {"bound GPUs", "explicit GPUs"} & set(self.traits):
             first.gpus = first.gpus or 2
         if {"bound GPUs", "CoreSpecCount", "CpuSpecList"} & set(self.traits):
             first.sockets, first.cores = max(first.sockets, 2), max(first.cores, 4)
@@ -92,7 +96,8 @@ class Generator(sites.Generator):
             for index in range(kind.gpus):
                 first = index * sockets // kind.gpus * kind.cores
                 lines.append(f"Name=gpu Type={kind.gpu_type} File={DEVICES[index]}"
-                             + f" Cores={first}-{first + kind.cores - 1}" * ("bound GPUs" in self.traits))
+                             + f" Cores={first}-{first + kind.cores - 1}" * ("bound GPUs" in self.traits)
+                             + " Flags=explicit" * ("explicit GPUs" in self.traits))
             if self.shared_gres:
                 count = kind.gpus * SHARES_PER_GPU[self.shared_gres]
                 entries.append(f"{self.shared_gres}:{count}")
@@ -125,6 +130,13 @@ class Generator(sites.Generator):
         for top, indices in enumerate(filter(None, [range(split), range(split, len(leaves))])):
             lines.append(f"SwitchName=top{top} Switches={','.join(f'leaf{index}' for index in indices)}\n")
             self.result.islands.append([node for index in indices for node in leaves[index]])
+        return "".join(lines)
+
+    def blocks(self) -> str:
+        nodes = self.result.nodes
+        size = self.random.choice([2, 4])
+        lines = [f"BlockName=block{first} Nodes={','.join(nodes[first:first + size])}\n"
+                 for first in range(0, len(nodes), size)]
         return "".join(lines)
 
     def reservation(self, name: str, nodes: list[str], cores: int) -> str:
@@ -162,6 +174,8 @@ class Generator(sites.Generator):
             lines.append("AllowSpecResourcesUsage=YES")
         if "topology" in self.traits:
             lines.append("TopologyPlugin=topology/tree")
+        if "blocks" in self.traits:
+            lines.append("TopologyPlugin=topology/block")
         return lines
 
     def generate(self) -> GeneratedSite:
@@ -182,6 +196,7 @@ class Generator(sites.Generator):
         self.result.site = Site(
             "\n".join([*lines, BLOCKER_PARTITION]), self.accounts(), "".join(gres_conf),
             "associations,limits,qos" + ",safe" * self.chance(0.3), slurmds=self.result.nodes * self.live,
-            topology=self.topology() if "topology" in self.traits else "",
+            topology=self.topology() if "topology" in self.traits else self.blocks() if "blocks" in self.traits else "",
+            client_ids="use_client_ids" in self.traits,
             setup=self.reservations() if "reservations" in self.traits else [])
         return self.result
