@@ -77,6 +77,7 @@ libslurm_records_la_SOURCES = \
   src/slurm/job.cpp src/slurm/job.hpp \
   src/slurm/limit_records.cpp src/slurm/limit_records.hpp \
   src/slurm/record_view.cpp src/slurm/record_view.hpp \
+  src/slurm/release.cpp src/slurm/release.hpp \
   src/system/name_service.cpp src/system/name_service.hpp \
   src/system/policy_files.cpp src/system/policy_files.hpp
 

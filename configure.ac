@@ -37,3 +37,5 @@ AC_OUTPUT
 AS_IF([test -z "$SLURM_SOURCE"],
   [AC_MSG_NOTICE([job_submit_sgate.so, the gate itself, is left out: it needs --with-slurm-source=DIR])])
 AS_IF([test "$have_cmocka" = no], [AC_MSG_NOTICE([the unit tests are left out: they need CMocka])])
+AS_IF([test "$sgate_untested" = yes],
+  [AC_MSG_NOTICE([Slurm $SLURM_VERSION is newer than any that sgate was tested on, so sgate will only log that a job can never start until plugstack.conf says mode=enforce])])

@@ -17,6 +17,11 @@ AC_DEFUN([SGATE_SLURM], [
     $((sgate_version % 256)))
   AC_MSG_RESULT([$SLURM_VERSION])
 
+  # The newest release on which the tests and the oracle have been run, as SLURM_VERSION_NUMBER has it.
+  sgate_newest=$((26 * 65536 + 5 * 256))
+  AC_DEFINE_UNQUOTED([SGATE_NEWEST_SLURM], [$sgate_newest])
+  AS_IF([test $((sgate_version / 256)) -gt $((sgate_newest / 256))], [sgate_untested=yes])
+
   AC_SUBST([SLURM_CPPFLAGS])
   AC_SUBST([SLURM_LIBS])
   AC_SUBST([SLURM_VERSION])

@@ -65,6 +65,19 @@ private_apt() {
   apt-get "${options[@]}" "$@"
 }
 
+# Debian's main archive, wherever this machine's apt finds it.
+debian_mirror() {
+  local url attempt
+  for attempt in 1 2; do
+    # shellcheck disable=SC2016  # the $(...) are apt's own fields
+    url=$(apt-get indextargets --format '$(ORIGIN) $(LABEL) $(REPO_URI)' 'Created-By: Packages' |
+      awk '$1 == "Debian" && $2 == "Debian" && NF == 3 && !found++ { print $3 }')
+    [ -z "$url" ] || { echo "$url" && return; }
+    [ "$attempt" = 2 ] || quietly "$cache/apt.log" as_root apt-get update
+  done
+  die "apt knows no Debian mirror on this machine"
+}
+
 codename() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release; }
 
 slurm_package_version() { dpkg-query -W -f '${Version}' libslurm-dev; }

@@ -100,6 +100,11 @@ void write_rewrite(job_desc_msg_t& job, const Request& before, const Answer& ans
   write(job.min_nodes, rewrite.min_nodes);
   write(job.max_nodes, rewrite.max_nodes);
   write(job.max_nodes, answer.enforcing_max_nodes);
+#if SGATE_SLURM_AT_LEAST(23, 2)
+  // Slurm drops the whole list of node counts if one of them is above max_nodes.
+  if (job.job_size_str != nullptr && job.max_nodes != before.max_nodes)
+    replace(job.job_size_str, before.node_counts_up_to(job.max_nodes));
+#endif
   write(job.min_cpus, rewrite.min_cpus);
   write(job.ntasks_per_node, rewrite.tasks_per_node);
   write(job.pn_min_cpus, rewrite.mincpus);

@@ -55,11 +55,15 @@ std::optional<std::string_view> LiveView::reservation_partition(std::string_view
   return reservation->part_ptr != nullptr ? as_text(reservation->part_ptr->name) : "";
 }
 
-std::optional<std::vector<std::size_t>> LiveView::reserved_nodes(std::string_view name) {
+bool LiveView::is_active(std::string_view name) {
   const slurmctld_resv_t* const reservation = find_resv_name(std::string(name).data());
   const std::time_t now = std::time(nullptr);
-  if (reservation == nullptr || reservation->node_bitmap == nullptr ||
-      now < reservation->start_time || now >= reservation->end_time ||
+  return reservation != nullptr && now >= reservation->start_time && now < reservation->end_time;
+}
+
+std::optional<std::vector<std::size_t>> LiveView::reserved_nodes(std::string_view name) {
+  const slurmctld_resv_t* const reservation = find_resv_name(std::string(name).data());
+  if (!is_active(name) || reservation->node_bitmap == nullptr ||
       (reservation->flags & (RESERVE_FLAG_FLEX | RESERVE_FLAG_ANY_NODES)) != 0)
     return std::nullopt;
   return nodes_in(reservation->node_bitmap);
@@ -101,8 +105,9 @@ std::optional<Count> LiveView::licenses(std::string_view name) {
     total = add(total, as_text(license.name) == name ? license.total : 0);
     return false;
   });
-  if (total == 0) return std::nullopt;  // with allow_zero_lic, such a job only waits
-  return total;
+  if (total == 0) return std::nullopt;
+  // With allow_zero_lic Slurm takes any count, and the job waits for the total to grow.
+  return xstrcasestr(slurm_conf.sched_params, "allow_zero_lic") != nullptr ? kLargestCount : total;
 }
 
 const slurmdb_user_rec_t* LiveView::find_user() {

@@ -66,6 +66,7 @@ Answer decide(Update& change, const job_record_t& job, std::uint32_t caller,
       !callers_view.coordinates(slurm::as_text(job.account)))
     return {};
   change.gids = state().groups.groups_of(job.user_id, job.group_id, context.policy);
+  change.names = client_names(job);
   change.other_components = other_components(job, context.view);
   return state().gate.admit(change, context);
 }

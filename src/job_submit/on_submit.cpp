@@ -75,14 +75,16 @@ std::optional<std::uint32_t> rules_query(const Request& request) {
       parse_count(rest.substr(0, rest.find(' '))).value_or(request.uid));
 }
 
-Answer list_rules(const Request& request, std::uint32_t uid, const Policy& policy) {
+Answer list_rules(const Submission& submission, std::uint32_t uid, const Policy& policy) {
+  const Request& request = submission.request;
+  const ClientNames names = uid == request.uid ? submission.names : ClientNames();
   const auto gids =
       state().groups.groups_of(uid, uid == request.uid ? request.gid : NO_VAL, policy);
   return Decision(uid, policy).make([&](const GateContext& context) {
     const bool may_see = uid == request.uid ||
                          LiveView(context.view.cluster(), state().cache, request.uid).is_operator();
     return Answer{.refusal = ErrorCode::AccessDenied,
-                  .message = may_see ? state().gate.list_rules(uid, gids, context) : ""};
+                  .message = may_see ? state().gate.list_rules(uid, gids, names, context) : ""};
   });
 }
 
@@ -119,6 +121,7 @@ int on_submit(job_desc_msg_t& job, char** message) {
   const Submission submission{
       .request = slurm::read_request(job),
       .gids = state().groups.groups_of(job.user_id, job.group_id, *policy),
+      .names = client_names(job),
       .once_hashes = take_once_hashes(job, is_component ? shared->default_once_hash : ""),
       .rpc = rpc,
       .het_job = is_component ? &shared->het_job : nullptr,
@@ -127,7 +130,7 @@ int on_submit(job_desc_msg_t& job, char** message) {
       .will_run = job.alloc_sid == NO_VAL && !is_cron,
       .crontab = crontab};
   if (const auto uid = submission.probe ? rules_query(submission.request) : std::nullopt)
-    return deliver(list_rules(submission.request, *uid, *policy), message);
+    return deliver(list_rules(submission, *uid, *policy), message);
 
   Decision decision(job.user_id, *policy);
   if (!begins) decision.skip_recount();

@@ -10,6 +10,7 @@
 #include "core/util/strings.hpp"
 #include "job_submit/log.hpp"
 #include "job_submit/slurmctld_api.hpp"
+#include "slurm/release.hpp"
 #include "system/policy_files.hpp"
 
 namespace sgate::controller {
@@ -32,6 +33,7 @@ std::string describe(const os::LoadedPolicy& loaded) {
 PolicyLoader::Paths PolicyLoader::read_paths() {
   Paths paths{std::string(slurm::as_text(slurm_conf.plugstack)),
               fmt::format("{}/sgate_policy.json", slurm::as_text(slurm_conf.state_save_location))};
+  paths.uses_client_ids = contains(slurm::as_text(slurm_conf.authinfo), "use_client_ids");
   if (paths.plugstack.empty()) {
     char* beside_slurm_conf = get_extra_conf_path(std::string("plugstack.conf").data());
     paths.plugstack = beside_slurm_conf;
@@ -111,6 +113,10 @@ void PolicyLoader::load(Reading reading) {
   if (std::exchange(last_text_, text) == text && reading == Reading::Recheck) return;
 
   for (const std::string& problem : loaded.problems) log_error(problem);
+  // Such a controller need not know any user, and gets the names with each job.
+  if (paths.uses_client_ids)
+    std::erase_if(loaded.warnings,
+                  [](const std::string& line) { return contains(line, ": there is no "); });
   for (const std::string& warning : first_lines(loaded.warnings)) log_info("warning: " + warning);
 
   std::string description;
@@ -130,11 +136,13 @@ void PolicyLoader::load(Reading reading) {
         "the defaults with mode=log, as the new one is faulty and there is no last good one";
   }
   last_source_ = loaded.text.source;
+  const bool names_mode = loaded.policy.in_force({}).rule(Key::Mode) != nullptr;
   auto policy = std::make_shared<const Policy>(std::move(loaded.policy));
   {
     const std::lock_guard lock(mutex_);
     policy_.swap(policy);
   }
+  if (slurm::is_untested_release() && !names_mode) log_info(slurm::untested_release_notice());
   log_info("policy in force: " + description);
 }
 

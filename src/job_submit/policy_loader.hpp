@@ -29,6 +29,7 @@ class PolicyLoader {
  private:
   struct Paths {
     std::string plugstack, saved;
+    bool uses_client_ids = false;
   };
 
   static Paths read_paths();

@@ -1,6 +1,7 @@
 // slurmctld's internal headers, and the differences between their releases.
 #pragma once
 
+#include "core/policy/policy.hpp"
 #include "slurm/api.hpp"
 
 // Included first, since the C headers below would pull them in under C linkage.
@@ -42,16 +43,30 @@ static_assert(slurm::kEnforceAssociations == ACCOUNTING_ENFORCE_ASSOCS &&
               slurm::kEnforceQos == ACCOUNTING_ENFORCE_QOS &&
               slurm::kEnforceSafe == ACCOUNTING_ENFORCE_SAFE);
 
-inline bool lists_uid(const part_record_t& partition, std::uint32_t uid) {
-#if SGATE_SLURM_AT_LEAST(23, 2)
-  return std::count(partition.allow_uids, partition.allow_uids + partition.allow_uids_cnt, uid) > 0;
-#else
+// The list has had a count only since 23.02.3. Before that it ends in a 0.
+template <class Record>
+bool lists_uid(const Record& partition, std::uint32_t uid) {
+  if constexpr (requires { partition.allow_uids_cnt; })
+    return std::count(partition.allow_uids, partition.allow_uids + partition.allow_uids_cnt, uid) >
+           0;
   for (const uid_t* allowed = partition.allow_uids; allowed != nullptr && *allowed != 0;
        ++allowed) {
     if (*allowed == uid) return true;
   }
   return false;
+}
+
+// Of a job's description or record.
+ClientNames client_names([[maybe_unused]] const auto& job) {
+  ClientNames names;
+#if SGATE_SLURM_AT_LEAST(23, 11)
+  if (const auto* const identity = static_cast<const identity_t*>(job.id)) {
+    names.user = slurm::as_text(identity->pw_name);
+    for (int i = 0; identity->gr_names != nullptr && i < identity->ngids; ++i)
+      names.groups.push_back(slurm::as_text(identity->gr_names[i]));
+  }
 #endif
+  return names;
 }
 
 inline slurm::SlurmList cluster_licenses() {

@@ -7,6 +7,7 @@
 #include "core/util/strings.hpp"
 #include "slurm/behaviour.hpp"
 #include "slurm/coverage.hpp"
+#include "slurm/release.hpp"
 
 namespace sgate::slurm {
 namespace {
@@ -120,11 +121,13 @@ void read_allocation_settings(Partition& partition, const partition_info_t& info
   partition.oversubscribes = (info.max_share & ~SHARED_FORCE) > 1;
   partition.counts_memory = (select & CR_MEMORY) != 0;
 
-  partition.default_memory =
-      read_memory(info.def_mem_per_cpu != 0 ? info.def_mem_per_cpu : conf.def_mem_per_cpu);
+  const bool inherits = info.def_mem_per_cpu == 0 || (kBehaviour.zero_default_memory_inherits &&
+                                                      info.def_mem_per_cpu == MEM_PER_CPU);
+  partition.default_memory = read_memory(inherits ? conf.def_mem_per_cpu : info.def_mem_per_cpu);
   const Memory most =
       read_memory(info.max_mem_per_cpu != 0 ? info.max_mem_per_cpu : conf.max_mem_per_cpu);
   if (most.mib > 0) partition.max_memory = most;
+  if (as_text(conf.select_type) == "select/linear") return;  // it ignores the defaults per GPU
   partition.default_cpus_per_gpu =
       job_default(info.job_defaults_list, conf.job_defaults_list, JOB_DEF_CPU_PER_GPU);
   partition.default_memory_per_gpu =
@@ -141,6 +144,7 @@ ClusterBuilder::ClusterBuilder(const slurm_conf_t& conf, std::vector<std::string
   };
   const auto hides = [&](unsigned flag) { return (conf.private_data & flag) != 0; };
   cluster_.behaviour = kBehaviour;
+  cluster_.behaviour.is_untested = is_untested_release();
   cluster_.enforces_associations = enforces(kEnforceAssociations);
   cluster_.enforces_limits = enforces(kEnforceLimits);
   cluster_.enforces_qos = enforces(kEnforceQos);
@@ -222,6 +226,7 @@ Partition ClusterBuilder::read_settings(const partition_info_t& info) const {
   partition.max_nodes = maybe_unlimited(info.max_nodes);
   partition.max_cpus_per_node = maybe_unlimited(info.max_cpus_per_node);
   partition.min_nodes = info.min_nodes;
+  partition.priority_tier = info.priority_tier;
   if (info.default_time != NO_VAL) partition.default_time = maybe_unlimited(info.default_time);
   read_allocation_settings(partition, info, conf_);
   partition.billing_weights = read_weights(as_text(info.billing_weights_str), cluster_.tres_names);

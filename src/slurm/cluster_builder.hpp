@@ -57,6 +57,7 @@ partition_info_t partition_fields(const Record& record) {
   info.max_nodes = record.max_nodes;
   info.max_share = record.max_share;
   info.max_time = record.max_time;
+  info.priority_tier = record.priority_tier;
   info.min_nodes = record.min_nodes;
   info.qos_char = record.qos_char;
   info.state_up = record.state_up;

@@ -89,6 +89,12 @@ Request read_request(const job_desc_msg_t& job) {
   request.command_line = head(job.submit_line);
   request.script = head(job.script);
   read_layout(request, job);
+#if SGATE_SLURM_AT_LEAST(23, 2)
+  request.node_counts = as_text(job.job_size_str);
+#endif
+#if SGATE_SLURM_AT_LEAST(24, 5)
+  request.segment = given(job.segment_size).value_or(0);
+#endif
 
   if (job.pn_min_memory != NO_VAL64) request.memory = read_memory(job.pn_min_memory);
   request.tmp_disk = given(job.pn_min_tmp_disk).value_or(0);

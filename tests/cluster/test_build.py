@@ -95,6 +95,13 @@ def test_configure_refuses_a_tree_of_another_version(tmp_path):
 def test_configure_says_what_is_left_out(tmp_path):
     result = configure(tmp_path)
     assert result.returncode == 0 and "job_submit_sgate.so, the gate itself, is left out" in result.stdout
+    assert "is newer than any" not in result.stdout
+
+
+def test_configure_says_when_slurm_is_newer_than_any_that_was_tested(tmp_path):
+    (tmp_path / "include/slurm").mkdir(parents=True)
+    (tmp_path / "include/slurm/slurm.h").write_text(f"#define SLURM_VERSION_NUMBER {99 << 16 | 5 << 8}\n")
+    assert "Slurm 99.05.0 is newer than any" in configure(tmp_path, f"--with-slurm={tmp_path}").stdout
 
 
 def test_the_sandbox_has_loopback_only_and_its_own_processes():

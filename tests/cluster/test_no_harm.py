@@ -1,10 +1,11 @@
 """On untidy nodes, what plain Slurm starts must start with the gate too, and caps must hold."""
 import pytest
 
-from harness.cluster import Cluster, slurm_version
+from harness.cluster import Cluster
 from harness.daemon import wait_for
 from harness.installation import has_program
 from harness.output import sgates_own, slurms_own
+from harness.placement import reserved_cores
 from harness.site import CLOUD, Site
 
 NODES = CLOUD + """
@@ -148,8 +149,20 @@ def test_a_sum_with_room_changes_nothing(cluster):
     with_rules(cluster, "MaxSubmitNodes=100")
     assert cluster.size_at_start("-n 4 -C [a*1&b*1]")[0] == 2
     cluster.admin("scontrol create reservation ReservationName=r StartTime=now Duration=60 Users=lab1 "
-                  "Nodes=n[5-8] CoreCnt=" + ("4,4,4,4" if slurm_version() < (23, 11) else "16"))
+                  + reserved_cores("n[5-8]", 4, 4))
     assert cluster.size_at_start("--reservation=r -n 16 -t 5") == (4, 16)
+
+
+def test_a_job_that_is_bound_to_its_gpus_starts_under_a_sum_and_keeps_to_a_cap():
+    conf = NODES.replace("Features=a", "Gres=gpu:2")
+    gres = "".join(f"NodeName=n[1-12] Name=gpu File=/dev/tty{n} Cores={4 * n}-{4 * n + 3}\n" for n in range(2))
+    with Cluster(Site(conf, gres=gres), job_submit="") as cluster:
+        plain = cluster.size_at_start("-n 16 --gres=gpu:1 --gres-flags=enforce-binding")
+        cluster.write_policy("MaxSubmitNodes=100")
+        cluster.restart(job_submit="sgate")
+        assert cluster.size_at_start("-n 16 --gres=gpu:1 --gres-flags=enforce-binding") == plain
+        with_rules(cluster, "MaxCores=1")
+        assert "it needs 2 cores" in cluster.sbatch("--gres=gpu:2 --gres-flags=enforce-binding").stderr
 
 
 def test_a_requeued_job_counts_again(cluster):

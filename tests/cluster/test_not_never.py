@@ -125,9 +125,9 @@ def test_a_new_default_account_counts_at_once(cluster):
 
 
 def test_group_access_is_left_to_slurm(cluster, plain):
-    # Plain Slurm refuses this job too, as lab1 is not in the partition's AllowGroups.
-    outsider = refusal(cluster, "-p staff -n 99", "lab1")
-    assert "sgate" not in outsider and outsider == refusal(plain, "-p staff -n 99", "lab1")
+    # lab1 is not in the partition's AllowGroups. Up to 25.11.1 plain Slurm refuses this job, and then it queues it.
+    outsider, without = (each.sbatch("-p staff -n 99", "lab1") for each in (cluster, plain))
+    assert (outsider.returncode, outsider.stderr) == (without.returncode, without.stderr)
     assert has_figures(sgates_own(refusal(cluster, "-p staff -n 99", "lab2")), 99, 16)
     unknown = refusal(cluster, "-p nowhere", "lab2")
     assert "growing" in unknown and "staff" not in unknown

@@ -170,7 +170,7 @@ class Cluster:
             "StorageHost=127.0.0.1", f"StoragePort={self.services.database_port()}",
             "StorageUser=root", f"StorageLoc=lab{self.port}", ""]))
         # Only slurmctld can add a TRES to the database, and it dies on a QOS that is not there yet.
-        self.write_conf(re.sub(r" QOS=\S+", "", self.site.conf))
+        self.write_conf(re.sub(r"(?i) (Allow|Deny)?QOS=\S+", "", self.site.conf))
         self.start_database()
         self.admin("sacctmgr -i add cluster lab")
         if "AccountingStorageTRES" in self.site.conf:

@@ -70,7 +70,14 @@ def is_fatal(cores: Sequence[int]) -> bool:
 
 def pads() -> bool:
     """Whether this Slurm can give a job more CPUs than its tasks need."""
-    return slurm_version() < (24, 11, 1)
+    return not (24, 11, 1) <= slurm_version() < (25, 11)
+
+
+def reserved_cores(nodes: str, count: int, cores: int) -> str:
+    """scontrol's words for so many cores on each of `count` nodes. 23.11 can reserve only a total."""
+    if slurm_version() >= (24, 5):
+        return f"Nodes={nodes} TRESPerNode=cpu={cores}"
+    return f"Nodes={nodes} CoreCnt={cores * count if slurm_version() >= (23, 11) else ','.join([str(cores)] * count)}"
 
 
 def is_even(cores: Sequence[int]) -> bool:

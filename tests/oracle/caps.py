@@ -19,6 +19,7 @@ class Cap(NamedTuple):
     submit_nodes: int = 0
     submit_cores: int = 0
     shared: bool = False  # whether its sums count the jobs of every request with the same cap
+    is_near: bool = False  # whether it was drawn near the size of one allocation
 
     def __str__(self) -> str:
         keys = ("MaxNodes", "MaxCores", "MaxSubmitNodes", "MaxSubmitCores")
@@ -40,11 +41,15 @@ def cap_with_room(site: GeneratedSite, case: Case) -> Cap:
         most_cores = request.components * sum(kind.node_cores * len(kind.nodes) for kind in site.kinds)
     nodes, cores = most_nodes, most_cores
     # A cap near the job's size makes the gate bound the job.
-    if outcome.alone and outcome.state == IDLE and not case.given_fewer_cpus and draw.random() < 0.7:
+    # The CPU_IDs of a job with specialised cores of its own do not show that it holds its nodes whole.
+    measured = not (case.given_fewer_cpus or request.value("core-spec") or request.value("thread-spec"))
+    is_near = bool(outcome.alone) and outcome.state == IDLE and measured and draw.random() < 0.7
+    if is_near:
         nodes = min(nodes, outcome.alone.nodes + draw.choice([0, 0, 1, 2]))
         cores = min(cores, outcome.alone.cores * draw.choice([1, 1, 2]) + draw.choice([0, 0, 1, 4]))
     return Cap(nodes * ("N" in keys), cores * ("C" in keys),
-               most_nodes * request.array_tasks * ("n" in keys), most_cores * request.array_tasks * ("c" in keys))
+               most_nodes * request.array_tasks * ("n" in keys), most_cores * request.array_tasks * ("c" in keys),
+               is_near=is_near)
 
 
 def tight_cap(site: GeneratedSite, case: Case) -> Cap:

@@ -18,6 +18,7 @@ class Fault(Enum):
     FIRST_COMPONENT = "words for the first component"
     BAD_FIX = "bad fix"
     REFUSED_WITH_ROOM = "refused under a cap with room"
+    NO_ROOM = "refused or stalled under a cap that plain Slurm passes in another state"
     STALLED_WITH_ROOM = "stalled under a cap with room"
     OTHER_WORDS_WITH_ROOM = "other words under a cap with room"
     PAST_CAP = "allocation past a cap"

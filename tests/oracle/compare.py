@@ -33,6 +33,7 @@ class SiteResult:
     error: str = ""  # the traceback, if the site did not finish
     seconds: dict[str, float] = field(default_factory=dict)  # by step
     lost_blockers: set[str] = field(default_factory=set)
+    crashing: list[Request] = field(default_factory=list)  # each kills slurmctld without the gate too
 
 
 def _find_outcomes(scheduler: Scheduler, cases: Sequence[Case], kept: KeptOutcomes) -> None:
@@ -50,6 +51,13 @@ def _find_outcomes(scheduler: Scheduler, cases: Sequence[Case], kept: KeptOutcom
         case.outcome = kept.outcomes[str(case.request)]
 
 
+def _confirm_crash(scheduler: Scheduler, request: Request) -> None:
+    scheduler.restart("")
+    if not scheduler.has_crashed(scheduler.submit(request)):
+        raise RuntimeError(f"slurmctld crashes only with the gate, on {request}")
+    scheduler.restart("sgate")
+
+
 def _steps(result: SiteResult, requests: Mapping[int, Request], settings: Settings) -> Iterator[str]:
     """Yields the name of each step when it is done."""
     site = result.seed.site()
@@ -59,8 +67,13 @@ def _steps(result: SiteResult, requests: Mapping[int, Request], settings: Settin
         result.lost_blockers = scheduler.lost_blockers
         scheduler.power_up()
         yield "set-up"
-        for case in cases if "none" in settings.passes else []:
-            case.answer = scheduler.ask(case.request)
+        for case in list(cases):
+            case.answer = scheduler.submit(case.request)
+            if scheduler.has_crashed(case.answer):
+                _confirm_crash(scheduler, case.request)
+                result.crashing.append(case.request)
+                cases.remove(case)
+            scheduler.cancel([case.answer.job])
         scheduler.clear()
         _find_outcomes(scheduler, cases, KeptOutcomes(settings.keep, result.seed))
         result.cases = cases

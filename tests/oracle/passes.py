@@ -1,7 +1,7 @@
 """The three passes that compare the gate with plain Slurm: no rule, a cap with room and a tight cap."""
 import json
 import re
-from typing import Optional, Sequence
+from typing import Mapping, Optional, Sequence
 
 from harness.output import fixes, slurms_own
 
@@ -84,6 +84,21 @@ def _run_with_room(scheduler: Scheduler, case: Case, cap: Cap, gid: int) -> None
         case.faults[Fault.STALLED_WITH_ROOM] = f"under {cap}: {answer.said}"
 
 
+def _check_room(scheduler: Scheduler, cases: Sequence[Case], caps: Mapping[int, Cap]) -> None:
+    """A cap near the job's size was drawn from one allocation. It had no room if Slurm can give the job more."""
+    faults = (Fault.REFUSED_WITH_ROOM, Fault.STALLED_WITH_ROOM)
+    for name, state in search_states(scheduler.site).items():
+        doubtful = [case for case in cases if caps[case.number].is_near and case.faults.keys() & faults]
+        if not doubtful:
+            break
+        scheduler.enter(state)
+        for case in doubtful:
+            allocation = scheduler.run_alone(case.request, cycles=1)[1]
+            if allocation and caps[case.number].is_passed_by(allocation):
+                evidence = "".join(case.faults.pop(fault, "") for fault in faults)
+                case.faults[Fault.NO_ROOM] = f"{evidence}without the cap ({name}): {allocation}"
+
+
 def with_room(scheduler: Scheduler, cases: Sequence[Case]) -> None:
     """Each runnable request runs alone, in the state in which plain Slurm started it."""
     caps = {case.number: cap_with_room(scheduler.site, case) for case in cases}
@@ -99,6 +114,7 @@ def with_room(scheduler: Scheduler, cases: Sequence[Case]) -> None:
             scheduler.enter(state)
             for case in runnable:
                 _run_with_room(scheduler, case, caps[case.number], gids[case.number])
+    _check_room(scheduler, cases, caps)
     scheduler.clear()
 
 

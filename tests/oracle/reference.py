@@ -40,8 +40,8 @@ class Observation:
     def pending(self) -> list[int]:
         return [number for number, outcome in self.outcomes.items() if outcome.fate == PENDS]
 
-    def submit(self, numbers: Collection[int]) -> list[int]:
-        jobs = {self.scheduler.submit(self.requests[number]).job: number for number in numbers}
+    def submit(self, numbers: Collection[int], nice: int = 0) -> list[int]:
+        jobs = {self.scheduler.submit(self.requests[number].with_nice(nice)).job: number for number in numbers}
         jobs.pop(0, None)
         self.queued.update(jobs)
         return list(jobs)
@@ -77,7 +77,8 @@ class Observation:
             self.scheduler.cluster.run(f"scontrol release {job}", user if reason == "JobHeldUser" else "root")
 
     def try_blocked(self, resubmit: list[int]) -> None:
-        self.submit([number for number in self.pending() if number not in resubmit])
+        # A job that waits for resources keeps the main scheduler from those behind it, so these go last.
+        self.submit([number for number in self.pending() if number not in resubmit], nice=100)
         for name, state in self.states.items():
             if name != IDLE and self.pending():
                 self.scheduler.block(state)

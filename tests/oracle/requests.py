@@ -18,6 +18,9 @@ class Request(NamedTuple):
         values = [option[len(name) + 3:] for option in self.options if option.startswith(f"--{name}=")]
         return values[-1] if values else ""
 
+    def with_nice(self, nice: int) -> "Request":
+        return Request(self.user, (f"--nice={nice}", *self.options)) if nice else self
+
     @property
     def components(self) -> int:
         return self.options.count(":") + 1

@@ -11,6 +11,7 @@ TIMES = [30, 60, 120, 240, 600]
 # No pending job may hold nodes back for itself: requests that queue together must not keep each
 # other from starting.
 CLOUD_NODES = CLOUD.replace("SchedulerParameters=", "SchedulerParameters=bf_min_age_reserve=86400,")
+CLOUD_NODES += "PriorityWeightPartition=1000\n"  # leaves room below each job's priority for --nice
 BLOCKER_PARTITION = "PartitionName=blocker Nodes=ALL Hidden=YES PriorityTier=9"
 
 

@@ -10,7 +10,9 @@ IDLE = "idle"
 
 class State(NamedTuple):
     free_nodes: tuple[str, ...]
-    free_share: float  # of each free node's cores; 0 leaves a single core
+    free_share: float  # of each free node's cores; 0 leaves `free_cores`
+    free_cores: int = 1
+    idle_nodes: tuple[str, ...] = ()  # those of the free nodes that are wholly free
 
 
 def _named(site: GeneratedSite, choices: Sequence[tuple[Sequence[str], float]]) -> dict[str, State]:
@@ -25,7 +27,7 @@ def _named(site: GeneratedSite, choices: Sequence[tuple[Sequence[str], float]]) 
 
 
 def search_states(site: GeneratedSite) -> dict[str, State]:
-    """By name: where a job gets its chances before it counts as never starting. There are at most 41."""
+    """By name: where a job gets its chances before it counts as never starting. There are at most 49."""
     choices: list[tuple[Sequence[str], float]] = [
         (kind.nodes[:count], 1) for kind in site.kinds for count in (1, 2, 3, 4, len(kind.nodes))]
     shuffler = random.Random(0)
@@ -33,7 +35,17 @@ def search_states(site: GeneratedSite) -> dict[str, State]:
         choices += [(shuffler.sample(site.nodes, min(count, len(site.nodes))), 1) for count in (2, 2, 3, 3, 4, 5)]
     choices += [(nodes, share) for share in (0.75, 0.5, 0.25, 0)
                 for nodes in (site.nodes, *(kind.nodes for kind in site.kinds))]
-    return _named(site, choices)
+    states = _named(site, choices)
+    # A limit per node can be met only on many nodes that each have few cores free, and a heterogeneous job may need
+    # some nodes idle and others not.
+    if "linear" not in site.traits:
+        everywhere = tuple(site.nodes)
+        states.update({f"{cores} cores free on each node": State(everywhere, 0, cores) for cores in (2, 3, 4)})
+        states.update({f"{kind.name} idle, 2 cores free elsewhere": State(everywhere, 0, 2, tuple(kind.nodes))
+                       for kind in site.kinds if site.kinds[1:]})
+        states.update({f"{node} idle, 2 cores free elsewhere": State(everywhere, 0, 2, (node,))
+                       for node in (site.nodes[0], site.nodes[-1])})
+    return states
 
 
 def spreading_states(site: GeneratedSite) -> dict[str, State]:
@@ -49,7 +61,9 @@ def _size(site: GeneratedSite, kind: Kind, node: str, state: State) -> str:
     cores = kind.node_cores - site.withheld.get(node, 0)
     if node not in state.free_nodes and node not in site.withheld:
         return "--exclusive"
-    taken = cores - max(1, int(cores * state.free_share)) if node in state.free_nodes else cores
+    if node in state.idle_nodes:
+        return ""
+    taken = cores - max(state.free_cores, int(cores * state.free_share)) if node in state.free_nodes else cores
     if "CR_Socket" in site.site.conf:
         taken -= taken % kind.cores
     if taken <= 0:

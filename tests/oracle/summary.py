@@ -6,8 +6,9 @@ from .compare import SiteResult
 from .reference import PENDS, REFUSED, STARTS
 
 # A stray message costs no job. Misses fail a run only above MISSED_SHARE, on tidy sites.
-TOLERATED = (Fault.MISS, Fault.STRAY_MESSAGE, Fault.FIRST_COMPONENT)
+TOLERATED = (Fault.MISS, Fault.STRAY_MESSAGE, Fault.FIRST_COMPONENT, Fault.NO_ROOM)
 MISSED_SHARE = 0.01
+KEPT_OUT = (Fault.REFUSED_WITH_ROOM, Fault.STALLED_WITH_ROOM, Fault.NO_ROOM)
 
 
 def _cases(results: Sequence[SiteResult]) -> list[Case]:
@@ -23,6 +24,7 @@ def _figures(results: Sequence[SiteResult], passes: Sequence[str]) -> dict[str, 
         ("", "sites", len(results)),
         ("", "sites that ended in an exception", sum(bool(result.error) for result in results)),
         ("", "blockers that did not start", sum(len(result.lost_blockers) for result in results)),
+        ("", "requests that crash plain Slurm, left out", sum(len(result.crashing) for result in results)),
         ("", "requests", len(cases)),
         ("", "runnable", len(runnable)),
         ("", "runnable, with -c, given fewer CPUs than asked", sum(case.given_fewer_cpus for case in runnable)),
@@ -32,8 +34,9 @@ def _figures(results: Sequence[SiteResult], passes: Sequence[str]) -> dict[str, 
         ("room", "runnable, started under a cap with room", sum(case.started_with_room for case in runnable)),
         ("room", "runnable, refused under a cap with room", count[Fault.REFUSED_WITH_ROOM]),
         ("room", "runnable, stalled under a cap with room", count[Fault.STALLED_WITH_ROOM]),
+        ("room", "runnable, kept out by a cap that plain Slurm can pass", count[Fault.NO_ROOM]),
         ("room", "runnable, accepted under it, but starts alone neither way", sum(
-            not (case.started_with_room or {Fault.REFUSED_WITH_ROOM, Fault.STALLED_WITH_ROOM} & set(case.faults))
+            not (case.started_with_room or case.faults.keys() & KEPT_OUT)
             for case in runnable)),
         ("", "never starting", len(never)),
         ("none", "never starting, missed", count[Fault.MISS]),

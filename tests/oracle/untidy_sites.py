@@ -1,6 +1,7 @@
 """Sites from a seed with the settings that tidy sites lack, such as select/linear and reservations."""
 from typing import Optional
 
+from harness.placement import reserved_cores
 from harness.site import Site
 
 from . import sites
@@ -17,7 +18,7 @@ NEWER_TRAITS = {"explicit GPUs": (0.3, (23, 2)), "use_client_ids": (0.25, (23, 1
 # node, which rules out many nodes. A node has either shards or mps, and one list of specialised cores.
 CONFLICTS = [{"linear", "shard"}, {"linear", "mps"}, {"CoreSpecCount", "many kinds"}, {"shard", "mps"},
              {"CoreSpecCount", "CpuSpecList"}, {"blocks", "topology"}, {"blocks", "linear"},
-             {"use_client_ids", "CoreSpecCount"}]
+             {"use_client_ids", "CoreSpecCount"}, {"use_client_ids", "reservations"}]
 DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random"]  # slurmd checks that a GPU's file exists
 SHARES_PER_GPU = {"shard": 8, "mps": 100}
 TMP_DISK = 1000
@@ -147,8 +148,8 @@ class Generator(sites.Generator):
             self.result.withheld[node] = withheld if cores else self.result.kind_of(node).node_cores
         return " ".join(filter(None, [
             f"scontrol create reservation ReservationName={name} StartTime=now Duration=infinite",
-            f"Users={self.random.choice(['lab1', 'lab1,lab2'])} Nodes={','.join(nodes)}",
-            f"CoreCnt={','.join([str(cores)] * len(nodes))}" * bool(cores),
+            f"Users={self.random.choice(['lab1', 'lab1,lab2'])}",
+            reserved_cores(",".join(nodes), len(nodes), cores) if cores else f"Nodes={','.join(nodes)}",
             self.random.choice(["", "", "", "Flags=FLEX", "Flags=MAGNETIC"])]))
 
     def reservations(self) -> list[str]:
@@ -156,7 +157,8 @@ class Generator(sites.Generator):
         other = self.random.choice([each for each in self.result.kinds if each is not kind])
         commands = [self.reservation("nodes", other.nodes[-self.random.choice([1, 2]):], 0)]
         if "linear" not in self.traits:
-            commands.append(self.reservation("cores", kind.nodes[:4], kind.node_cores // 2))
+            most = 1 if self.release[:2] == (23, 11) else 4  # that release would not divide the cores evenly
+            commands.append(self.reservation("cores", kind.nodes[:most], kind.node_cores // 2))
         return commands
 
     def settings(self, select: str) -> list[str]:

@@ -79,7 +79,7 @@ TEST(gres_are_counted_per_job_node_socket_or_task) {
   assert_text(view.counted("--gpus=3", kGpu), "3");
   assert_text(view.counted("-N3 --gres=gpu:2", kGpu), "6");
   assert_text(view.counted("-N1 -n3 --gpus-per-task=1", kGpu), "3");
-  assert_text(view.counted("-N1 --sockets-per-node=2 --gpus-per-socket=2", kGpu), "4");
+  assert_text(view.counted("-N1 --sockets-per-node=2 --gpus-per-socket=2", kGpu), "2-4");
   assert_text(view.counted("--gres=gpu:a100:2", kA100), "2");
 }
 

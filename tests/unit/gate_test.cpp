@@ -219,3 +219,20 @@ TEST(an_update_works_the_gates_max_nodes_out_anew) {
   assert_true(past_the_cap.voids_max_nodes && past_the_cap.rewrite.empty() &&
               !past_the_cap.enforcing_max_nodes && !past_the_cap.refusal);
 }
+
+TEST(on_an_untested_release_the_model_refuses_nothing_until_a_mode_is_chosen) {
+  Site site;
+  site.facts.behaviour.is_untested = true;
+  site.own.limits = {{LimitId::MaxTresPerJob, kCpu, 8}, {LimitId::MaxSubmitJobs, 0, 5}};
+  site.rules("MaxNodes=2");
+  Answer answer = site.submit("-N1-4 -n9");
+  assert_true(!answer.refusal && answer.message.empty() && answer.rewrite.max_nodes == Count{2});
+  assert_contains(answer.log, "would refuse uid=7 user=ada verdict=never reason=AssocMaxCpuPerJobLimit");
+  answer = site.submit("--array=1-6");
+  assert_false(answer.refusal.has_value());
+  assert_contains(answer.message, "it adds 6 jobs");
+  assert_true(site.submit("-N3").refusal.has_value());
+  assert_false(site.update("-n1", "-n9").refusal.has_value());
+  site.rules("Mode=enforce");
+  assert_true(site.submit("-n9").refusal.has_value());
+}

@@ -14,7 +14,7 @@ TEST(limits_must_hold_together_on_some_nodes) {
   assert_true(view.assess(request).verdict == Verdict::Never);
 }
 
-// No cluster of these releases is run, so this holds what their source says.
+
 TEST(newer_releases_count_less_at_submission) {
   PlainView view({PlainView::kind(2, 8, 1, 2)});
   view.facts.partitions[0].min_nodes = 2;
@@ -79,4 +79,25 @@ TEST(a_job_that_sets_its_specialised_cores_is_left_to_slurm) {
   assert_text(view.verdict("-n4 --core-spec=0"), "never: AssocMaxCpuPerJobLimit 4/2");
   view.facts.jobs_set_core_spec = true;
   assert_text(view.verdict("-n4 --core-spec=0"), "left to Slurm");
+}
+
+TEST(an_exclusive_partition_that_is_tried_first_stays_with_the_job_on_older_releases) {
+  PlainView view;
+  view.add_partition("whole").unit = Unit::Node;
+  view.own.limits = {{LimitId::MaxTresPerJob, kCpu, 8}};
+  assert_text(view.verdict("--partition=whole,main -n2"), "never: AssocMaxCpuPerJobLimit 16/8");
+  assert_text(view.verdict("--partition=main,whole -n2"), "ok");
+  view.main().priority_tier = 2;
+  assert_text(view.verdict("--partition=whole,main -n2"), "ok");
+  view.main().priority_tier = 1;
+  view.facts.behaviour.tries_partitions_apart = true;
+  assert_text(view.verdict("--partition=whole,main -n2"), "ok");
+}
+
+TEST(overcommit_with_cpus_per_task_is_refused_where_slurm_never_starts_it) {
+  PlainView view;
+  assert_text(view.verdict("-N1 -n3 -c2 --overcommit"), "ok");
+  view.facts.behaviour.stalls_overcommit_with_cpus_per_task = true;
+  assert_text(view.verdict("-N1 -n3 -c2 --overcommit"), "never: Resources");
+  assert_text(view.verdict("-N3 -n3 -c2 --overcommit"), "ok");
 }

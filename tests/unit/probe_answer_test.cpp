@@ -49,7 +49,7 @@ TEST(the_rules_are_listed_where_they_hold_with_their_usage) {
   site.queue.jobs = {{.id = 1, .uid = kAda, .size = {3, 3}, .partitions = "gpu"},
                      {.id = 2, .uid = kAda, .size = {5, 5}}};
   const auto rules = [&] {
-    return site.gate.list_rules(kAda, {}, {site, site.queue, site.policy});
+    return site.gate.list_rules(kAda, {}, {}, {site, site.queue, site.policy});
   };
   assert_text(
       rules(),

@@ -3,6 +3,7 @@
 
 #include "cli/doctor/checks.hpp"
 #include "cli/output.hpp"
+#include "slurm/release.hpp"
 
 namespace sgate::cli::doctor {
 namespace {
@@ -51,6 +52,8 @@ class CheckRun {
                         controller_->cluster(checks_given_files() ? Controller::Nodes::Skip
                                                                   : Controller::Nodes::Load));
     });
+    if (slurm::is_untested_release() && policy_.policy.in_force({}).rule(Key::Mode) == nullptr)
+      diagnosis_.notes.push_back(slurm::untested_release_notice() + '.');
     if (!checks_given_files()) check_gate_plugin(host_, running_, diagnosis_);
     if (!checks_given_files() || !options_.plugstack.empty())
       check_spank_plugin(host_, running_, policy_.text, diagnosis_);

@@ -92,13 +92,17 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
   });
   if (job.size.whole_nodes && fits.size() == 1) return multiply(nodes, cost(job, fits[0], 1));
   if (precision == Precision::WholeNodes || job.size.whole_nodes) return whole;
+  const bool same_threads = std::ranges::all_of(fits, [&](const NodeFit& fit) {
+    return fit.threads == fits[0].threads && (fit.kind->threads == fits[0].kind->threads);
+  });
   Count most = 0;
   for (const NodeFit& fit : fits) {
     const Count share = job.min_cpus_per_node();
     const Count per_task = job.size.cpus_per_task;
     const bool even = multiply(share, nodes) >= cpus;
     // Each node but one may end on a core that is only partly used.
-    const bool whole_cores = fits.size() == 1 && (per_task == 1 || per_task % fit.threads == 0);
+    const bool whole_cores = same_threads && (per_task % fit.threads == 0 ||
+                                              (per_task == 1 && !job.request.tasks_per_gpu));
     Count slack =
         even || whole_cores || fit.threads == 1 ? 0 : multiply(nodes - 1, cost(job, fit, 1));
     if (job.partition.unit == Unit::Socket) {
@@ -107,8 +111,10 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
           job.request.fills_sockets() ? nodes : std::min(multiply(nodes, fit.kind->sockets), cpus);
       slack = multiply(subtract(sockets, 1), cost(job, fit, 1));
     }
-    most =
-        std::max({most, multiply(nodes, cost(job, fit, share)), add(cost(job, fit, cpus), slack)});
+    const Count for_tasks =
+        std::max(multiply(nodes, cost(job, fit, share)), add(cost(job, fit, cpus), slack));
+    most = std::max(most, add(for_tasks, multiply(job.cores_for_gres(nodes, fit.kind->sockets),
+                                                  cost(job, fit, 1))));
   }
   return std::min(most, whole);
 }
@@ -142,11 +148,15 @@ AllocationEstimator::AllocationEstimator(const PartitionRequest& job, const Reso
 }
 
 bool AllocationEstimator::approximate() const {
+  return node_count_is_approximate() || job_.request.plane_or_arbitrary;
+}
+
+bool AllocationEstimator::node_count_is_approximate() const {
   const Request& request = job_.request;
   const bool gpus_by_socket = std::ranges::any_of(
       request.gres, [](const GresRequest& gres) { return gres.per_socket > 0; });
   return !choice_.hardware_known || !is_plain(request.binding_constraint()) || request.overcommit ||
-         request.plane_or_arbitrary || request.tasks_per_gpu || gpus_by_socket;
+         request.tasks_per_gpu || gpus_by_socket || job_.size.may_be_larger;
 }
 
 bool AllocationEstimator::dependable() const {
@@ -158,13 +168,24 @@ bool AllocationEstimator::dependable() const {
       choice_.fits, [&](const NodeFit& fit) { return !shortfall({fit}, 1, Pick::Largest); });
   if (gpus_by_task && !request.tasks_per_node && !(on_one_node && job_.lowest_nodes() == 1))
     return false;
-  if (stalls(job_, choice_.fits, job_.lowest_nodes())) return false;
+  if (job_.size.may_be_larger || stalls(job_, choice_.fits, job_.lowest_nodes())) return false;
   return is_plain(request.binding_constraint()) && !(request.overcommit && request.tasks_per_node);
+}
+
+bool AllocationEstimator::is_sure_to_stall() const {
+  const JobSize& size = job_.size;
+  const Request& request = job_.request;
+  return job_.cluster.behaviour.stalls_overcommit_with_cpus_per_task && request.overcommit &&
+         request.cpus_per_task > Count{1} && size.tasks > job_.highest_nodes() &&
+         !size.whole_nodes && size.mincpus <= size.cpus_per_task && !size.memory_added_cpus &&
+         request.gres.empty() && job_.partition.unit != Unit::Socket &&
+         job_.partition.most_threads <= 2 && !job_.has_feature_counts() &&
+         !request.plane_or_arbitrary && choice_.hardware_known;
 }
 
 bool AllocationEstimator::fits_any_idle_nodes() const {
   const Request& request = job_.request;
-  return !approximate() && !job_.has_feature_counts() && !request.core_spec &&
+  return !node_count_is_approximate() && !job_.has_feature_counts() && !request.core_spec &&
          request.reservation.empty() && request.beyond_model == Beyond::Nothing &&
          (request.gres.empty() || job_.partition.beyond_model == Beyond::Nothing);
 }
@@ -259,7 +280,7 @@ std::optional<NodeSet> AllocationEstimator::node_set(std::size_t index) const {
   const bool alone =
       job_.size.whole_nodes ||
       (job_.partition.counts_memory && job_.size.memory.mib == 0 && job_.size.memory_per_gpu == 0);
-  node_set.max_nodes = alone && job_.request.gres.empty() && !approximate() &&
+  node_set.max_nodes = alone && job_.request.gres.empty() && !node_count_is_approximate() &&
                                (!job_.for_site_rule || fits_any_idle_nodes())
                            ? idle
                            : highest;

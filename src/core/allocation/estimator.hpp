@@ -66,12 +66,15 @@ class AllocationEstimator {
   [[nodiscard]] bool approximate() const;
   // Whether Slurm is known to start such a job when nodes that fit it are idle.
   [[nodiscard]] bool dependable() const;
+  // Whether Slurm is known to leave such a job pending for ever, although nodes fit it.
+  [[nodiscard]] bool is_sure_to_stall() const;
   // Whether any idle nodes will do that add up to the job, so that max_nodes_when_idle is enough.
   [[nodiscard]] bool fits_any_idle_nodes() const;
 
   [[nodiscard]] std::vector<NodeSet> node_sets() const;
 
  private:
+  [[nodiscard]] bool node_count_is_approximate() const;
   [[nodiscard]] std::optional<Finding> shortfall(const std::vector<NodeFit>& fits, Count nodes,
                                                  Pick pick) const;
   [[nodiscard]] Count nodes_to_hold(const std::vector<NodeFit>& fits, Count low, Count high,

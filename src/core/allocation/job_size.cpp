@@ -8,7 +8,7 @@ namespace {
 // Slurm meets MaxMemPerCPU by giving the job more CPUs, whereas a job over MaxMemPerNode never
 // starts.
 void apply_max_memory(JobSize& size, const Request& request, const Partition& partition,
-                      const Cluster& cluster) {
+                      const Cluster& cluster, Bound bound) {
   const Memory most = *partition.max_memory;
   const bool known = cluster.hardware_is_fixed(partition);
   Count asked = size.memory.mib;
@@ -17,8 +17,11 @@ void apply_max_memory(JobSize& size, const Request& request, const Partition& pa
   if (most.per == Memory::Per::Cpu) {
     const Count cpus = divide_up(asked, most.mib);
     if (size.memory.per == Memory::Per::Cpu && cpus > 1) {
-      size.cpus_per_task = multiply(size.cpus_per_task, cpus);
       size.memory.mib = divide_up(asked, cpus);
+      size.may_be_larger = cluster.behaviour.memory_keeps_cpus_per_task && request.cpus_per_task &&
+                           request.tasks_per_node && bound == Bound::Lower;
+      if (size.may_be_larger) return;
+      size.cpus_per_task = multiply(size.cpus_per_task, cpus);
       if (size.tasks) {
         size.cpus = multiply(*size.tasks, size.cpus_per_task);
       } else {
@@ -33,6 +36,9 @@ void apply_max_memory(JobSize& size, const Request& request, const Partition& pa
         size.cpus_per_task = divide_up(multiply(cpus, size.min_nodes), *size.tasks);
         size.cpus = multiply(size.cpus_per_task, *size.tasks);
         size.mincpus = size.cpus / size.min_nodes;
+      } else if (cluster.behaviour.memory_resets_task_size) {
+        size.cpus_per_task = cpus;
+        size.cpus = std::max(size.cpus, cpus);
       }
       size.memory_added_cpus = true;
     }
@@ -45,7 +51,9 @@ void apply_max_memory(JobSize& size, const Request& request, const Partition& pa
       tasks = std::max(tasks, divide_up(*size.tasks, *request.max_nodes));
     Count cpus = std::max(multiply(tasks, size.cpus_per_task), size.mincpus);
     if (known && (request.exclusive || partition.unit == Unit::Node))
-      cpus = cluster.kinds[partition.first_kind].cpus;
+      cpus = cluster.behaviour.exclusive_memory_by_largest_node
+                 ? partition.most_cpus
+                 : cluster.kinds[partition.first_kind].cpus;
     asked = multiply(asked, cpus);
   }
   if (asked > most.mib)
@@ -68,7 +76,7 @@ Count lowest_node_count(const Request& request, const Resolution& resolution,
 }
 
 JobSize size_job(const Request& request, const Resolution& resolution, const Partition& partition,
-                 const Cluster& cluster) {
+                 const Cluster& cluster, Bound bound) {
   JobSize size;
   size.min_nodes = lowest_node_count(request, resolution, cluster);
   if (request.max_nodes) size.max_nodes = MaybeUnlimited(*request.max_nodes);
@@ -83,11 +91,13 @@ JobSize size_job(const Request& request, const Resolution& resolution, const Par
       cluster.one_task_per_core ? MaybeUnlimited(1) : MaybeUnlimited::unlimited());
   size.whole_nodes = request.exclusive || partition.unit == Unit::Node ||
                      (request.core_spec && cluster.jobs_set_core_spec);
+  if (bound == Bound::Upper && !cluster.behaviour.tries_partitions_apart)
+    size.whole_nodes |= resolution.lists_exclusive_partition;
   size.feature_counts = resolution.feature_counts;
 
   size.memory = request.memory.value_or(partition.default_memory);
   if (size.memory.mib == 0) size.memory.per = Memory::Per::Node;
-  if (partition.max_memory) apply_max_memory(size, request, partition, cluster);
+  if (partition.max_memory) apply_max_memory(size, request, partition, cluster, bound);
 
   for (const GresRequest& gres : request.gres) {
     if (!gres.is_gpu()) continue;
@@ -105,8 +115,8 @@ JobSize size_job(const Request& request, const Resolution& resolution, const Par
 }
 
 Count gres_total(const GresRequest& gres, const Request& request, Count nodes) {
-  const Count sockets = multiply(nodes, request.sockets_per_node.value_or(1));
-  return std::max({gres.per_job, multiply(gres.per_node, nodes), multiply(gres.per_socket, sockets),
+  // With --gpus-per-socket Slurm may use one socket of each node, whatever --sockets-per-node says.
+  return std::max({gres.per_job, multiply(gres.per_node, nodes), multiply(gres.per_socket, nodes),
                    multiply(gres.per_task, request.tasks.value_or(1))});
 }
 

@@ -25,6 +25,7 @@ struct JobSize {
   JobFeatureCounts feature_counts;
 
   bool memory_added_cpus = false;  // through MaxMemPerCPU
+  bool may_be_larger = false;      // Slurm may add CPUs to these, by rules that are not modelled
   std::optional<Finding> over_max_memory;
 };
 
@@ -32,8 +33,11 @@ struct JobSize {
 Count lowest_node_count(const Request& request, const Resolution& resolution,
                         const Cluster& cluster);
 
+// Where the size is not certain, a verdict needs the least that it can be, and a cap the most.
+enum class Bound { Lower, Upper };
+
 JobSize size_job(const Request& request, const Resolution& resolution, const Partition& partition,
-                 const Cluster& cluster);
+                 const Cluster& cluster, Bound bound = Bound::Lower);
 
 // How many of a GRES the job takes on that many nodes.
 Count gres_total(const GresRequest& gres, const Request& request, Count nodes);

@@ -10,7 +10,11 @@ constexpr Count kPlenty = Count{1} << 40U;
 const NodeKind kAnyNode{.cores_per_socket = kPlenty, .cores = kPlenty, .cpus = kPlenty};
 
 bool tasks_own_cores(const PartitionRequest& job, const NodeFit& fit) {
-  return wastes_threads(job, fit) && !job.request.tasks_per_socket && job.size.cpus_per_gpu == 0;
+  // Tasks that MaxMemPerCPU has enlarged to a share of --mem may or may not share a core.
+  const bool may_share = !job.for_site_rule && job.size.memory_added_cpus &&
+                         job.size.memory.per == Memory::Per::Node && job.size.cpus_per_task > 1;
+  return wastes_threads(job, fit) && !job.request.tasks_per_socket && job.size.cpus_per_gpu == 0 &&
+         !may_share;
 }
 
 Count usable_threads(const PartitionRequest& job, const NodeKind& kind) {
@@ -128,8 +132,7 @@ std::optional<Shortfall> fit_memory(const PartitionRequest& job, NodeFit& fit) {
 std::optional<Shortfall> fit_gres(const PartitionRequest& job, NodeFit& fit,
                                   const GresRequest& gres) {
   const Request& request = job.request;
-  const Count needs = std::max({Count{1}, gres.per_node,
-                                multiply(gres.per_socket, request.sockets_per_node.value_or(1)),
+  const Count needs = std::max({Count{1}, gres.per_node, gres.per_socket,
                                 multiply(gres.per_task, request.tasks_per_node.value_or(1))});
   const Count has = gres_on_node(*fit.kind, gres.name, gres.type);
   if (needs > has) return {{gres.spelling, has, needs}};

@@ -2,10 +2,15 @@
 
 namespace sgate {
 
+bool PartitionRequest::cpus_follow_tasks() const {
+  return cluster.behaviour.cpus_follow_tasks &&
+         !(cluster.behaviour.fills_tasks_per_node && request.tasks_per_node);
+}
+
 Count PartitionRequest::min_cpus_per_node() const {
   const bool filled =
-      !request.overcommit && (!cluster.behaviour.cpus_follow_tasks ||
-                              size.tasks.value_or(0) % request.tasks_per_node.value_or(1) == 0);
+      !request.overcommit &&
+      (!cpus_follow_tasks() || size.tasks.value_or(0) % request.tasks_per_node.value_or(1) == 0);
   return multiply(filled ? request.tasks_per_node.value_or(1) : 1, size.cpus_per_task);
 }
 
@@ -14,8 +19,9 @@ bool PartitionRequest::has_feature_counts() const {
 }
 
 Count PartitionRequest::lowest_nodes() const {
-  return std::max({size.min_nodes,
-                   divide_up(size.tasks.value_or(0), request.tasks_per_node.value_or(0)),
+  // A whole-node job may start on fewer nodes than --ntasks-per-node implies.
+  const Count for_tasks = divide_up(size.tasks.value_or(0), request.tasks_per_node.value_or(0));
+  return std::max({size.min_nodes, size.whole_nodes ? size.max_nodes.clip(for_tasks) : for_tasks,
                    for_site_rule ? size.feature_counts.required.largest : 0});
 }
 
@@ -52,9 +58,8 @@ Count PartitionRequest::highest_nodes() const {
 Count PartitionRequest::cpus_asked(Count nodes) const {
   const Count per_node = multiply(nodes, min_cpus_per_node());
   if (request.overcommit) return per_node;
-  if (request.tasks_per_node && size.cpus_per_task > 1 && !cluster.behaviour.cpus_follow_tasks)
-    return per_node;
-  const bool partial_node = request.tasks_per_node && cluster.behaviour.cpus_follow_tasks;
+  if (request.tasks_per_node && size.cpus_per_task > 1 && !cpus_follow_tasks()) return per_node;
+  const bool partial_node = request.tasks_per_node && cpus_follow_tasks();
   const Count cpus =
       std::max({size.cpus, per_node, partial_node ? 0 : multiply(nodes, size.mincpus),
                 multiply(gpu_total(request, nodes), size.cpus_per_gpu)});
@@ -62,14 +67,30 @@ Count PartitionRequest::cpus_asked(Count nodes) const {
 }
 
 Count PartitionRequest::most_cpus(Count nodes) const {
+  Count cpus = cpus_asked(nodes);
+  for (const GresRequest& gres : request.gres) {
+    const Count sockets = multiply(nodes, request.sockets_per_node.value_or(1));
+    cpus = std::max(cpus, multiply(multiply(gres.per_socket, sockets), size.cpus_per_gpu));
+  }
   // Bound to its GPUs, a job may get cores for each GPU beside those of its tasks.
-  if (request.beyond_model == Beyond::Nothing || size.cpus_per_gpu == 0) return cpus_asked(nodes);
-  return add(cpus_asked(nodes), size.cpus);
+  return binds_gres() && size.cpus_per_gpu > 0 ? add(cpus, size.cpus) : cpus;
+}
+
+bool PartitionRequest::binds_gres() const {
+  return !request.gres.empty() &&
+         std::max(request.beyond_model, partition.beyond_model) != Beyond::Nothing;
+}
+
+Count PartitionRequest::cores_for_gres(Count nodes, Count sockets) const {
+  Count gres_count = 0;
+  for (const GresRequest& gres : request.gres)
+    gres_count = add(gres_count, std::max(gres_total(gres, request, nodes),
+                                          multiply(gres.per_socket, multiply(nodes, sockets))));
+  return binds_gres() ? std::min(subtract(gres_count, nodes), multiply(nodes, sockets - 1)) : 0;
 }
 
 std::optional<Count> PartitionRequest::cpus_for_tasks(Count nodes) const {
-  if (!cluster.behaviour.cpus_follow_tasks || size.cpus_per_gpu > 0 ||
-      !(size.tasks || request.tasks_per_node))
+  if (!cpus_follow_tasks() || size.cpus_per_gpu > 0 || !(size.tasks || request.tasks_per_node))
     return std::nullopt;
   const Count tasks = size.tasks.value_or(multiply(nodes, request.tasks_per_node.value_or(1)));
   return multiply(std::max(tasks, nodes), size.cpus_per_task);
@@ -97,7 +118,7 @@ std::vector<PartitionRequest> requests_for_rules(const Request& request,
     jobs.push_back({.request = request,
                     .partition = *partition,
                     .cluster = cluster,
-                    .size = size_job(request, resolution, *partition, cluster),
+                    .size = size_job(request, resolution, *partition, cluster, Bound::Upper),
                     .for_site_rule = true});
   }
   return jobs;

@@ -18,6 +18,7 @@ struct PartitionRequest {
   // take feature counts and --core-spec into account, which a verdict leaves to Slurm.
   bool for_site_rule = false;
 
+  [[nodiscard]] bool cpus_follow_tasks() const;  // see SlurmBehaviour
   // The fewest CPUs that the job puts on any of its nodes.
   [[nodiscard]] Count min_cpus_per_node() const;
   [[nodiscard]] Count lowest_nodes() const;
@@ -25,6 +26,11 @@ struct PartitionRequest {
   [[nodiscard]] Count cpus_asked(Count nodes) const;
   // The same as an upper bound for site rules, which also covers options beyond the model.
   [[nodiscard]] Count most_cpus(Count nodes) const;
+  // Whether the job may be held to the cores next to its GRES, as with enforce-binding.
+  [[nodiscard]] bool binds_gres() const;
+  // The most cores that such a job gets beyond those of its tasks: one on each further socket that
+  // has some of its GRES.
+  [[nodiscard]] Count cores_for_gres(Count nodes, Count sockets) const;
   // Under SlurmBehaviour::cpus_follow_tasks: the CPUs that the job keeps of those that it waited
   // for.
   [[nodiscard]] std::optional<Count> cpus_for_tasks(Count nodes) const;

@@ -37,7 +37,7 @@ class Admission {
         earlier_(submission.het_job != nullptr ? *submission.het_job : HetJobState()),
         jobs_(gate.in_flight, context.queue, request_.uid,
               submission.is_only_rpc ? std::optional(submission.rpc) : std::nullopt),
-        user_(jobs_.rule_user(submission.gids, submission.crontab)) {
+        user_(jobs_.rule_user(submission.gids, submission.names, submission.crontab)) {
     user_.earlier_components = earlier_.size;
     user_.is_component = submission.het_job != nullptr;
   }
@@ -60,11 +60,13 @@ class Admission {
  private:
   Answer decide(Resolution resolution, const RulesInForce& rules,
                 const std::optional<Finding>& too_fast) {
-    const RuleContext context{context_.view,
-                              context_.policy,
-                              user_,
-                              {.question = probe_ ? Question::CanStartNow : Question::CanEverStart,
-                               .earlier = user_.is_component ? &earlier_.het_usage : nullptr}};
+    const RuleContext context{
+        context_.view,
+        context_.policy,
+        user_,
+        {.question = probe_ ? Question::CanStartNow : Question::CanEverStart,
+         .earlier = user_.is_component ? &earlier_.het_usage : nullptr,
+         .trusts_model = probe_ || trusts_model(rules, context_.view.cluster())}};
     // A submission over SubmitRate gets no verdict, so that a flood stays cheap.
     Evaluation evaluation = too_fast && !probe_
                                 ? Evaluation{{request_, {}, rules}}
@@ -87,6 +89,8 @@ class Admission {
     Answer answer =
         probe_ || is_refusal(evaluation.judgement.verdict) ? explain(evaluation) : Answer();
     if (!answer.refusal) let_in(answer, evaluation);
+    if (evaluation.judgement.prediction && answer.log.empty())
+      answer.log = prediction_in_log(request_, *evaluation.judgement.prediction, "", context_);
     if (user_.is_component) pass_on(answer, evaluation);
     return answer;
   }
@@ -163,11 +167,7 @@ class Admission {
               .refusal = ErrorCode::AccountingPolicy,
               .message = probe_answer(report, evaluation.rules, context_.view)};
     }
-    const Mode mode = evaluation.rules.mode();
-    if (mode != Mode::Enforce)
-      report.enforcement =
-          evaluation.passes_unchanged ? Enforcement::LetIn : Enforcement::RulesOnTrial;
-    return refusal_in(mode, report, "", context_);
+    return refusal_in(evaluation.rules.mode(), evaluation.passes_unchanged, report, "", context_);
   }
 
   // Gives the answer what every accepted job carries, and records its --once hashes as in flight.
@@ -235,9 +235,9 @@ Answer Gate::admit(const Submission& submission, const GateContext& context) {
 }
 
 std::string Gate::list_rules(std::uint32_t uid, const std::vector<std::uint32_t>& gids,
-                             const GateContext& context) {
+                             const ClientNames& names, const GateContext& context) {
   UserJobs jobs(in_flight, context.queue, uid);
-  return rules_answer(context.policy, jobs.rule_user(gids), context.view);
+  return rules_answer(context.policy, jobs.rule_user(gids, names), context.view);
 }
 
 }  // namespace sgate

@@ -26,6 +26,7 @@ bool is_probe(const Request& request);
 struct Submission {
   Request request;
   std::vector<std::uint32_t> gids{};
+  ClientNames names{};
   std::vector<std::string> once_hashes{};  // from --once and from `sgate submit`
   RpcId rpc = 0;
   const HetJobState* het_job = nullptr;  // set for a component of a heterogeneous job
@@ -40,6 +41,7 @@ struct Submission {
 struct Update {
   Request before, after;
   std::vector<std::uint32_t> gids{};
+  ClientNames names{};
   std::uint32_t job_id = 0;
   Count jobs = 1;  // the pending tasks of an array
   NodesAndCores other_components{};
@@ -98,7 +100,7 @@ class Gate {
   Answer admit(const Update& update, const GateContext& context);
   // The rules in force wherever the user may submit, for `sgate limits`.
   std::string list_rules(std::uint32_t uid, const std::vector<std::uint32_t>& gids,
-                         const GateContext& context);
+                         const ClientNames& names, const GateContext& context);
 
   InFlightJobs in_flight;
   SubmitRates rates;

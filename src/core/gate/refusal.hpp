@@ -1,4 +1,4 @@
-// What a verdict against a job comes to in each Mode: who refuses it, and who is told.
+// What each mode makes of a verdict against a job.
 #pragma once
 
 #include "core/gate/gate.hpp"
@@ -6,7 +6,15 @@
 
 namespace sgate {
 
-// `subject` follows the first words of the log line.
-Answer refusal_in(Mode mode, Report report, std::string_view subject, const GateContext& context);
+// `subject` is what the log says after "refused", such as " update job=12". `by_rules_alone` says
+// that Slurm's limits would let the job in.
+Answer refusal_in(Mode mode, bool by_rules_alone, Report report, std::string_view subject,
+                  const GateContext& context);
+
+// For JudgeOptions::trusts_model. On a release that sgate was not tested on, the admin must have
+// chosen a mode.
+bool trusts_model(const RulesInForce& rules, const Cluster& cluster);
+std::string prediction_in_log(const Request& request, const Finding& prediction,
+                              std::string_view subject, const GateContext& context);
 
 }  // namespace sgate

@@ -28,7 +28,7 @@ class UpdateDecision {
       : update_(update),
         context_(context),
         jobs_(gate.in_flight, context.queue, update.after.uid),
-        user_(jobs_.rule_user(update.gids)),
+        user_(jobs_.rule_user(update.gids, update.names)),
         resizes_(changes_more_than_time(update)) {
     user_.may_rewrite_layout = false;
     user_.earlier_components = update.other_components;
@@ -52,16 +52,17 @@ class UpdateDecision {
 
     drop_old_findings(after.judgement);
     if (after.judgement.findings.empty()) return rules_hold ? accept(after, mode) : Answer();
-    Report report{.request = update_.after, .judgement = after.judgement};
-    if (mode != Mode::Enforce)
-      report.enforcement = after.passes_unchanged ? Enforcement::LetIn : Enforcement::RulesOnTrial;
-    Answer answer =
-        refusal_in(mode, report, fmt::format(" update job={}", update_.job_id), context_);
+    Answer answer = refusal_in(mode, after.passes_unchanged, {update_.after, after.judgement},
+                               subject(), context_);
     answer.voids_max_nodes = resizes_;
     return answer;
   }
 
  private:
+  [[nodiscard]] std::string subject() const {
+    return fmt::format(" update job={}", update_.job_id);
+  }
+
   Resolution resolved(const Request& request) {
     Resolution resolution = resolve_queued(request, context_.view);
     resolution.jobs = update_.jobs;
@@ -72,10 +73,13 @@ class UpdateDecision {
   // No site rule is about time, so such an update is held against Slurm's limits alone.
   Evaluation as_queued(const Request& request) {
     static const Policy kNoRules;
+    Resolution resolution = resolved(request);
     const JudgeOptions options{
         .queued = true,
-        .time_from_limits = update_.time_from_limits && request.time == update_.before.time};
-    return evaluate(request, resolved(request),
+        .time_from_limits = update_.time_from_limits && request.time == update_.before.time,
+        .trusts_model =
+            trusts_model(rules_for(context_.policy, user_, resolution), context_.view.cluster())};
+    return evaluate(request, std::move(resolution),
                     {context_.view, resizes_ ? context_.policy : kNoRules, user_, options},
                     Advice::None);
   }
@@ -103,6 +107,9 @@ class UpdateDecision {
 
   [[nodiscard]] Answer accept(const Evaluation& after, Mode mode) const {
     Answer answer{.voids_max_nodes = resizes_};
+    if (after.judgement.prediction)
+      answer.log =
+          prediction_in_log(update_.after, *after.judgement.prediction, subject(), context_);
     if (mode == Mode::Enforce) {
       answer.rewrite = after.rewrite;
       answer.enforcing_max_nodes = after.enforcing_max_nodes;

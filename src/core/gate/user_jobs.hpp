@@ -22,18 +22,20 @@ class UserJobs {
   }
 
   // With `crontab`, its entries count in place of the jobs of the user's present crontab.
-  RuleUser rule_user(const std::vector<std::uint32_t>& gids,
+  RuleUser rule_user(const std::vector<std::uint32_t>& gids, const ClientNames& names,
                      const std::vector<QueuedUsage>* crontab = nullptr) {
-    return {
-        .uid = uid_, .gids = gids, .queued = [this, crontab]() -> const std::vector<QueuedUsage>& {
-          if (usage_) return *usage_;
-          usage_ = locked().usage(uid_);
-          if (crontab != nullptr) {
-            std::erase_if(*usage_, [](const QueuedUsage& usage) { return usage.from_crontab; });
-            usage_->insert(usage_->end(), crontab->begin(), crontab->end());
-          }
-          return *usage_;
-        }};
+    return {.uid = uid_,
+            .gids = gids,
+            .names = &names,
+            .queued = [this, crontab]() -> const std::vector<QueuedUsage>& {
+              if (usage_) return *usage_;
+              usage_ = locked().usage(uid_);
+              if (crontab != nullptr) {
+                std::erase_if(*usage_, [](const QueuedUsage& usage) { return usage.from_crontab; });
+                usage_->insert(usage_->end(), crontab->begin(), crontab->end());
+              }
+              return *usage_;
+            }};
   }
 
  private:

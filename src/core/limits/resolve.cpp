@@ -87,6 +87,8 @@ class Resolver {
     const Count listed = std::max<Count>(result_.required_nodes.size(), 1);
     const Count fewest = request_.min_nodes.value_or(listed);
     result_.left_to_slurm |= fewest < listed || fewest > request_.max_nodes.value_or(fewest);
+    if (cluster_.behaviour.chooses_from_nodelist && listed > request_.max_nodes.value_or(listed))
+      required.clear();
     return true;
   }
 
@@ -122,6 +124,9 @@ class Resolver {
       if (partition == nullptr) return fail(never_by_name(Cause::UnknownPartition, {}, name));
       take(partition);
     }
+    result_.lists_exclusive_partition = std::ranges::any_of(
+        result_.partitions,
+        [](const Partition* partition) { return partition->unit == Unit::Node; });
     result_.left_to_slurm |= result_.partitions.empty();
     return !result_.partitions.empty();
   }

@@ -26,6 +26,7 @@ struct Resolution {
   std::vector<const Qos*> qos;  // highest priority first; one null entry without accounting
   std::vector<std::size_t> required_nodes, excluded_nodes;
   JobFeatureCounts feature_counts;
+  bool lists_exclusive_partition = false;
   Count jobs = 1;               // the tasks of an array
   StepBudget* steps = nullptr;  // the view's, for the code that has no view
 

@@ -69,6 +69,7 @@ void Cluster::count_kinds(Partition& partition) const {
     partition.nodes += nodes;
     partition.cpus += nodes * kinds[index].cpus;
     partition.most_cores = std::max(partition.most_cores, kinds[index].cores_with_specialised());
+    partition.most_cpus = std::max(partition.most_cpus, kinds[index].cpus);
     partition.most_threads = std::max(partition.most_threads, kinds[index].threads);
   }
 }

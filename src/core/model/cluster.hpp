@@ -75,6 +75,7 @@ struct PartitionNodes {
   std::size_t first_kind = 0;            // Slurm estimates --mem=0 from the partition's first node
   Count nodes = 0, cpus = 0;
   Count most_cores = 0, most_threads = 1;  // on any one node, with its specialised cores
+  Count most_cpus = 0;                     // on any one node, without them
 };
 
 struct Partition : PartitionNodes {
@@ -86,7 +87,7 @@ struct Partition : PartitionNodes {
   bool has_alloc_nodes = false, oversubscribes = false;
 
   MaybeUnlimited max_time, max_nodes, max_cpus_per_node;
-  Count min_nodes = 0;
+  Count min_nodes = 0, priority_tier = 1;
   std::optional<MaybeUnlimited> default_time;
 
   // Where the partition sets none of these, they hold the cluster's setting.

@@ -37,6 +37,7 @@ constexpr auto kCauses = std::to_array<CauseRow>({
     {C::NodeTooSmall, K::Hardware, "Hardware", "BadConstraints", E::NodeConfiguration},
     {C::NodesTooFew, K::Hardware, "Hardware", "BadConstraints", E::NodeConfiguration},
     {C::NodesTooSmallTogether, K::Hardware, "Hardware", "BadConstraints", E::NodeConfiguration},
+    {C::OvercommitStalls, K::Hardware, "Overcommit", "Resources"},
     {C::CapPerJob, K::SiteRule},
     {C::CapOverJobs, K::SiteRule},
     {C::Overcommit, K::SiteRule},

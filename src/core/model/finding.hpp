@@ -71,6 +71,7 @@ enum class Cause {
   NodeTooSmall,
   NodesTooFew,
   NodesTooSmallTogether,
+  OvercommitStalls,
   CapPerJob,
   CapOverJobs,
   Overcommit,

@@ -26,7 +26,31 @@ std::optional<IndexRange> read_range(std::string_view text) {
   return IndexRange{*first, std::min(*last, kLargestCount), *step};
 }
 
+std::vector<IndexRange> ranges_up_to(std::string_view list, Count most) {
+  std::vector<IndexRange> ranges;
+  for (const std::string_view piece : split(list.substr(0, kLongestList))) {
+    if (const auto range = read_range(piece); range && range->first <= most)
+      ranges.push_back({range->first, std::min(range->last, most)});
+  }
+  return ranges;
+}
+
 }  // namespace
+
+std::string Request::node_counts_up_to(Count most) const {
+  std::string text;
+  for (const IndexRange& range : ranges_up_to(node_counts, most))
+    text += (text.empty() ? "" : ",") + std::to_string(range.first) +
+            (range.last > range.first ? '-' + std::to_string(range.last) : "");
+  return text;
+}
+
+Count Request::node_count_up_to(Count most) const {
+  Count highest = node_counts.empty() ? most : 0;
+  for (const IndexRange& range : ranges_up_to(node_counts, most))
+    highest = std::max(highest, range.last);
+  return segment > 0 && highest > segment ? highest - highest % segment : highest;
+}
 
 bool Request::mentions(std::string_view option) const {
   return contains(command_line, option) || contains(script, option);

@@ -62,6 +62,9 @@ struct Request {
   std::string_view account{}, partitions{}, qos{}, reservation{};
   std::string_view constraint{}, prefer{}, required_nodes{}, excluded_nodes{}, array{};
 
+  std::string_view node_counts{};  // "1-2,4" for --nodes=1,2,4; empty for a plain range
+  Count segment = 0;
+
   Count min_cpus = 1;
   std::optional<Count> tasks{}, cpus_per_task{}, min_nodes{}, max_nodes{}, mincpus{};
   std::optional<Count> tasks_per_node{}, tasks_per_socket{}, tasks_per_gpu{};
@@ -101,6 +104,10 @@ struct Request {
   [[nodiscard]] bool fills_sockets() const {
     return socket_distribution == SocketDistribution::Block;
   }
+  // The entries of `node_counts` up to `most`, in the same form.
+  [[nodiscard]] std::string node_counts_up_to(Count most) const;
+  // The highest node count up to `most` that the list of node counts and --segment allow, or 0.
+  [[nodiscard]] Count node_count_up_to(Count most) const;
   [[nodiscard]] bool mentions(std::string_view option) const;
   bool operator==(const Request&) const = default;
 };

@@ -5,12 +5,24 @@
 namespace sgate {
 
 struct SlurmBehaviour {
+  // The release is newer than any on which sgate has been run, so the flags below may be wrong.
+  bool is_untested = false;
+
   // A job may name several QOS, as in --qos=a,b.
   bool qos_lists = false;
   // AllowAccounts and DenyAccounts also cover the accounts below those that they name.
   bool accounts_inherit_access = false;
   // Two components of a heterogeneous job may run on one node.
   bool components_share_nodes = false;
+
+  // An exclusive partition that is tried first no longer makes the job exclusive in its others.
+  bool tries_partitions_apart = false;
+  // A job that names no node count is held against MinNodes as if it asked for one node.
+  bool min_nodes_defaults_to_one = false;
+  // A job with fewer tasks than its nodes is refused.
+  bool refuses_fewer_tasks_than_nodes = false;
+  // A partition's DefMemPerCPU=0 stands for the cluster's default, not for all of a node's memory.
+  bool zero_default_memory_inherits = false;
 
   // At submission, each component of a heterogeneous job is held against the limits by itself.
   bool checks_components_alone = false;
@@ -19,6 +31,10 @@ struct SlurmBehaviour {
 
   // A job gets CPUs for its tasks and no more: -n 9 --ntasks-per-node=5 gets 9 CPUs, not 10.
   bool cpus_follow_tasks = false;
+  // The exception to that: each node has room for a full --ntasks-per-node again.
+  bool fills_tasks_per_node = false;
+  // A --nodelist that is longer than the job's highest node count is a list to choose from.
+  bool chooses_from_nodelist = false;
   // A job that needs GRES from many nodes may start on more nodes than it has tasks.
   bool more_nodes_than_tasks = false;
   // A node needs room only for the job's tasks, not for a full --ntasks-per-socket.
@@ -40,6 +56,11 @@ struct SlurmBehaviour {
   bool gpus_raise_estimate = false;
   // The memory that is checked at submission follows DefMemPerGPU.
   bool gpu_default_in_estimate = false;
+  // For MaxMemPerNode, an exclusive job has the CPUs of the partition's largest node, not its
+  // first.
+  bool exclusive_memory_by_largest_node = false;
+  // --mem-per-cpu over MaxMemPerCPU raises the job's CPU total, but not a given --cpus-per-task.
+  bool memory_keeps_cpus_per_task = false;
   // When MaxMemPerCPU adds CPUs to a node, Slurm divides them among its tasks anew.
   bool memory_resets_task_size = false;
   // Under EnforcePartLimits=NO, a job over a partition's limits is still refused if no nodes fit

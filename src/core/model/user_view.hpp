@@ -42,6 +42,7 @@ class UserView {
   virtual bool in_allowed_group(const Partition& partition) = 0;
   // The result is empty for an unknown reservation, and "" for one without a partition.
   virtual std::optional<std::string_view> reservation_partition(std::string_view name) = 0;
+  virtual bool is_active(std::string_view /*reservation*/) { return false; }
   // The sorted indices of a reservation's nodes, if it is active and its jobs must stay on them.
   virtual std::optional<std::vector<std::size_t>> reserved_nodes(std::string_view /*name*/) {
     return std::nullopt;

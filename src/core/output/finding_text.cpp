@@ -167,6 +167,9 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
     case Cause::NodesTooSmallTogether:
       return fmt::format("it needs {}, and the {} that it can take in partition {} can give it {}",
                          need(finding), format_quantity("node", finding.nodes), partition, allowed);
+    case Cause::OvercommitStalls:
+      return "this release of Slurm never starts several tasks on a node with both --overcommit "
+             "and --cpus-per-task; drop one of them";
     case Cause::CapPerJob:
       return fmt::format("{}, and {} allows {} per job ({})", cap_request(finding), owner,
                          finding.value, finding.rule_key);

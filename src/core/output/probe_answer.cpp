@@ -129,7 +129,8 @@ std::string rules_answer(const Policy& policy, const RuleUser& user, UserView& v
                                                      .gids = user.gids,
                                                      .account = route.account,
                                                      .partition = route.partition->name,
-                                                     .qos = qos});
+                                                     .qos = qos,
+                                                     .names = user.names});
       std::string& rules = written_rules[in_force];
       if (rules.empty()) rules = dump(rules_in(in_force, &user, view.steps));
       if (rules == "[]") return;

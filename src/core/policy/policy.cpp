@@ -37,9 +37,13 @@ class Lookup {
 
 bool Rule::selects(const RuleTarget& target) const {
   const auto& own = target.gids;
-  return (users.empty() || has(uids, target.uid)) &&
+  const ClientNames* const client = target.names;
+  const auto is_named = [&](std::string_view group) { return names(groups, group); };
+  return (users.empty() || has(uids, target.uid) ||
+          (client != nullptr && names(users, client->user))) &&
          (groups.empty() ||
-          std::find_first_of(gids.begin(), gids.end(), own.begin(), own.end()) != gids.end()) &&
+          std::find_first_of(gids.begin(), gids.end(), own.begin(), own.end()) != gids.end() ||
+          (client != nullptr && std::ranges::any_of(client->groups, is_named))) &&
          names(accounts, target.account) && names(partitions, target.partition) &&
          names(qos, target.qos);
 }
@@ -110,9 +114,15 @@ void Policy::index(std::size_t position) {
   const auto by_name = [&](Index<std::string>& index, const std::vector<std::string>& list) {
     for (const std::string& name : list) index[lower(name)].push_back(position);
   };
-  if (!rule.users.empty()) return by_id(by_uid_, rule.uids);
+  if (!rule.users.empty()) {
+    if (rule.uids.size() < rule.users.size()) by_name(by_user_, rule.users);
+    return by_id(by_uid_, rule.uids);
+  }
   if (!rule.accounts.empty()) return by_name(by_account_, rule.accounts);
-  if (!rule.groups.empty()) return by_id(by_gid_, rule.gids);
+  if (!rule.groups.empty()) {
+    if (rule.gids.size() < rule.groups.size()) by_name(by_group_, rule.groups);
+    return by_id(by_gid_, rule.gids);
+  }
   if (!rule.qos.empty()) return by_name(by_qos_, rule.qos);
   if (!rule.partitions.empty()) return by_name(by_partition_, rule.partitions);
   for_everyone_.offer(rule);
@@ -129,6 +139,10 @@ RulesInForce Policy::in_force(const RuleTarget& target) const {
   };
   consider(by_uid_, target.uid);
   for (const std::uint32_t gid : target.gids) consider(by_gid_, gid);
+  if (target.names != nullptr && !by_user_.empty()) consider(by_user_, lower(target.names->user));
+  if (target.names != nullptr && !by_group_.empty()) {
+    for (const std::string_view group : target.names->groups) consider(by_group_, lower(group));
+  }
   if (!by_account_.empty()) consider(by_account_, lower(target.account));
   if (!by_qos_.empty()) consider(by_qos_, lower(target.qos));
   if (!by_partition_.empty()) consider(by_partition_, lower(target.partition));

@@ -12,11 +12,19 @@
 
 namespace sgate {
 
+// The names that come with a job under AuthInfo=use_client_ids, where the controller need not know
+// any user or group.
+struct ClientNames {
+  std::string_view user{};
+  std::vector<std::string_view> groups{};
+};
+
 // What the selectors of a rule are matched against: who submits, and to where.
 struct RuleTarget {
   std::uint32_t uid = 0;
   std::vector<std::uint32_t> gids{};
   std::string_view account{}, partition{}, qos{};
+  const ClientNames* names = nullptr;
 };
 
 struct Rule {
@@ -108,7 +116,7 @@ class Policy : public ParsedPolicy {
   void index(std::size_t position);
 
   Index<std::uint32_t> by_uid_, by_gid_;
-  Index<std::string> by_account_, by_qos_, by_partition_;
+  Index<std::string> by_user_, by_group_, by_account_, by_qos_, by_partition_;
   RulesInForce for_everyone_;
   bool names_groups_ = false, depends_on_account_ = false;
   std::unordered_map<std::uint32_t, std::vector<std::uint32_t>> memberships_;

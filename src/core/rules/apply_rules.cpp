@@ -15,7 +15,8 @@ constexpr std::size_t kFewPartitions = 4;
 // Calls `visit` for each combination of the job's partitions and QOS.
 template <class Visit>
 void for_each_target(const RuleUser& user, const Resolution& resolution, Visit visit) {
-  RuleTarget target{.uid = user.uid, .gids = user.gids, .account = resolution.account};
+  RuleTarget target{
+      .uid = user.uid, .gids = user.gids, .account = resolution.account, .names = user.names};
   if (resolution.partitions.empty() || resolution.qos.empty()) {
     if (!resolution.partitions.empty()) target.partition = resolution.partitions[0]->name;
     return visit(target);

@@ -34,7 +34,8 @@ NodesAndCores SimpleBound::size_on(Count width) const {
     if (job.cluster.hardware_is_fixed(partition)) nodes = std::min(nodes, partition.nodes);
     nodes = std::max(nodes, job.lowest_nodes());
     // No CPU takes more than a core, unless Slurm hands out whole sockets or nodes.
-    Count cores = job.most_cpus(nodes);
+    Count cores = add(job.most_cpus(nodes),
+                      job.cores_for_gres(nodes, std::max<Count>(partition.most_cores, 1)));
     if (partition.nodes > 0) {
       const Count all = multiply(nodes, partition.most_cores);
       cores = job.size.whole_nodes || partition.unit == Unit::Socket ? all : std::min(cores, all);

@@ -27,8 +27,7 @@ class Allocations {
   }
 
   // The node count at which the job fits whichever idle nodes Slurm picks. The result is empty
-  // unless
-  // that is certain.
+  // unless that is certain.
   [[nodiscard]] std::optional<Count> sufficient() const {
     if (!std::ranges::all_of(estimators_, [](const AllocationEstimator& estimator) {
           return estimator.fits_any_idle_nodes() && estimator.dependable();
@@ -132,7 +131,9 @@ Count safe_width(const Allocations& allocations, const Request& request, const S
     if (caps.sums_nodes || allocations.most_cores(high) > allocations.most_cores(sufficient))
       high = sufficient;
   }
-  return holds(high) ? high : largest_passing(low, high, holds);
+  const Count width = holds(high) ? high : largest_passing(low, high, holds);
+  if (width == allocations.widest()) return width;
+  return request.node_count_up_to(width) >= low ? request.node_count_up_to(width) : 0;
 }
 
 // The result is empty if no nodes seem to fit the job.

@@ -116,6 +116,7 @@ class Rewriter {
         })->min_nodes;
     for (Count nodes = fewest;
          nodes <= std::min(fewest + kExtraWidths, estimator_.job().highest_nodes()); ++nodes) {
+      if (request_.node_count_up_to(nodes) != nodes) continue;
       const Count cpus = std::max(divide_up(estimator_.job().cpus_asked(nodes), nodes),
                                   estimator_.job().size.mincpus);
       if (auto found = best_on(

@@ -46,6 +46,7 @@ struct QueuedUsage {
 struct RuleUser {
   std::uint32_t uid = 0;
   std::vector<std::uint32_t> gids{};
+  const ClientNames* names = nullptr;
   // Called only where a rule sums over jobs, since it takes a lock and reads the queue.
   std::function<const std::vector<QueuedUsage>&()> queued{};
   NodesAndCores earlier_components{};  // of the same heterogeneous job

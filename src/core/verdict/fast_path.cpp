@@ -142,10 +142,10 @@ bool fast_path_accepts(const Request& request, const Resolution& resolution, Use
   if (const auto time = request.time ? request.time : partition.default_time)
     usage.minutes = time->clip(kEndlessMinutes);
   const PartitionCheckInput input{.cpus = request.min_cpus,
-                                  .min_nodes = request.min_nodes.value_or(size.min_nodes),
+                                  .min_nodes = request.min_nodes.value_or(1),
                                   .max_nodes = request.max_nodes,
                                   .minutes = usage.minutes};
-  if (!partition.max_time.allows(usage.minutes.value_or(0)) ||
+  if (!partition.max_time.allows(usage.minutes.value_or(0)) || size.min_nodes != input.min_nodes ||
       !check_partition(request, resolution, route, input, cluster).empty())
     return false;
 

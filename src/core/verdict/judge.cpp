@@ -15,6 +15,16 @@ int progress(ErrorCode code) {
   return code == ErrorCode::PartitionConfiguration ? 1 : 0;
 }
 
+// Whether Slurm tries an exclusive partition first, and then keeps the job exclusive in the others.
+bool stays_exclusive(const Resolution& resolution, const Cluster& cluster) {
+  const auto& partitions = resolution.partitions;
+  return !cluster.behaviour.tries_partitions_apart && partitions.size() > 1 &&
+         partitions[0]->unit == Unit::Node &&
+         std::ranges::all_of(partitions, [&](const Partition* other) {
+           return other->priority_tier <= partitions[0]->priority_tier;
+         });
+}
+
 // One route that can start is enough. If none can, each one's findings are kept.
 void judge_routes(Judgement& result, const Request& request, UserView& view,
                   const ScheduleCheckOptions& options) {
@@ -22,6 +32,7 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
   Findings all;
   std::optional<Refusal> refusal;
   bool slurm_refuses_all = true;
+  std::optional<Request> made_exclusive;
   for (const Qos* qos : resolution.qos) {
     for (const Partition* partition : resolution.partitions) {
       if (result.route_result && result.route_result->findings.empty() &&
@@ -29,7 +40,11 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
         break;
       const Route route =
           route_through(view, *partition, resolution.association, qos, resolution.account);
-      RouteResult route_result = check_schedule(request, resolution, route, view, options);
+      RouteResult route_result = check_schedule(made_exclusive ? *made_exclusive : request,
+                                                resolution, route, view, options);
+      if (partition == resolution.partitions[0] && route_result.tries_nodes &&
+          stays_exclusive(resolution, view.cluster()))
+        made_exclusive.emplace(request).exclusive = true;
       view.steps.spend(route_result.findings.size() * all.size() / 4);
       for (const Finding& finding : route_result.findings) add_finding(all, finding);
       slurm_refuses_all &= route_result.slurm_refuses;
@@ -39,9 +54,8 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
       if (!refusal || says_more || progress(route_result.refusal.code) > progress(refusal->code))
         refusal = route_result.refusal;
       // A failed try in one partition can leave figures in the job's record that stop it in the
-      // next.
-      // So a fix must pass in every route, and keeps the worst result where a verdict keeps the
-      // best.
+      // next. So a fix must pass in every route, and keeps the worst result where a verdict keeps
+      // the best.
       const Verdict so_far =
           result.route_result ? worst(result.route_result->findings) : Verdict::Ok;
       if (!result.route_result ||
@@ -72,11 +86,10 @@ void merge_submit_check(Judgement& result, const SubmitCheck& submission) {
   result.het_usage.insert(result.het_usage.end(), submission.het_usage.begin(),
                           submission.het_usage.end());
   if (!submission.refusal) return;
-  // Submit caps, names and a partition's own limits are known exactly, and are refused early.
+  // Submit caps and names are known exactly, and are refused early.
   const Finding& first = submission.findings[0];
-  result.slurm_refuses =
-      !first.measures(Measure::QueuedJobs) && first.kind() != CauseKind::Name &&
-      (first.kind() != CauseKind::PartitionLimit || first.cause == Cause::MaxMemPerNode);
+  result.slurm_refuses = !first.measures(Measure::QueuedJobs) && first.kind() != CauseKind::Name;
+  result.refused_at_submission = true;
   result.refused_for_one_list_entry =
       result.verdict != Verdict::Never && worst(submission.findings) == Verdict::Never &&
       result.resolution.partitions.size() * result.resolution.qos.size() > 1;
@@ -160,12 +173,18 @@ Judgement judge(const Request& request, Resolution resolution, UserView& view,
     result.verdict = Verdict::Never;
     result.findings = {*invalid};
     result.refusal = {row_of(invalid->cause).code, slurm_line_for(*invalid)};
+    result.refused_at_submission = true;
   } else if (result.resolution.left_to_slurm || !view.steps.attempt(Work::Verdict, [&] {
                judge_resolved(result, request, view, options);
              })) {
     result = {.resolution = std::move(result.resolution), .left_to_slurm = true};
   }
-  return result;
+  if (options.trusts_model || !is_refusal(result.verdict)) return result;
+  result.slurm_refuses |= result.refused_at_submission;
+  if (result.slurm_refuses) return result;
+  return {.resolution = std::move(result.resolution),
+          .left_to_slurm = true,
+          .prediction = result.findings[0]};
 }
 
 }  // namespace sgate

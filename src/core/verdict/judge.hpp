@@ -15,6 +15,9 @@ struct JudgeOptions {
   const HetUsage* earlier = nullptr;
   // For a queued job: Slurm took its time limit from a MaxWall, and lowers it to fit another.
   bool time_from_limits = false;
+  // If false, the model refuses no job: what Slurm refuses is only explained, and what Slurm would
+  // queue is left to it, with the finding as the `prediction`.
+  bool trusts_model = true;
 };
 
 struct Judgement {
@@ -31,6 +34,8 @@ struct Judgement {
   bool slurm_refuses = false;
   // Slurm refuses although one of the listed partitions or QOS could run the job.
   bool refused_for_one_list_entry = false;
+  bool refused_at_submission = false;   // by one of Slurm's checks before it looks for nodes
+  std::optional<Finding> prediction{};  // see JudgeOptions::trusts_model
 };
 
 // Adds the findings of site rules. Where Slurm would refuse too, its reason and error code stay.

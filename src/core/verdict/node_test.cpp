@@ -45,7 +45,7 @@ bool refuses_without_nodes(const AllocationEstimator& estimator, const Resolutio
   const PartitionRequest& job = estimator.job();
   const Request& request = job.request;
   if (request.held || !job.partition.state_sched) return false;
-  if (!request.reservation.empty() && !view.reserved_nodes(request.reservation)) return false;
+  if (!request.reservation.empty() && !view.is_active(request.reservation)) return false;
   // What a node's configuration lacks is found first, whatever the nodes are doing.
   const NodeChoice& choice = estimator.choice();
   if (!choice.slurm_line.empty()) return true;
@@ -68,6 +68,20 @@ NodeTest foresee_node_test(const AllocationEstimator& estimator, const Allocatio
   }
   const NodeKind& kind = *allocation.fit.kind;
   if (job.has_feature_counts() || !request.prefer.empty() || outgrows_one_gpu(request, kind))
+    return NodeTest::Unknown;
+  // Slurm may use fewer of a node's CPUs than the model, with -B or with too few GPUs for the
+  // tasks.
+  const Count gpu_cpus = multiply(gpu_total(request, allocation.nodes), request.cpus_per_gpu);
+  if (((request.sockets_per_node || request.cores_per_socket) && job.size.cpus > kind.cores) ||
+      (gpu_cpus > 0 && gpu_cpus < job.size.cpus &&
+       job.size.cpus > multiply(allocation.nodes, kind.cores)))
+    return NodeTest::Unknown;
+  if (multiply(request.tasks_per_node.value_or(1), job.size.cpus_per_task) >
+      allocation.fit.capacity)
+    return NodeTest::Unknown;
+  // An exclusive job gets all of a node's GPUs, and Slurm may ask for the CPUs of each.
+  if (job.size.whole_nodes &&
+      multiply(gres_on_node(kind, "gpu", {}), job.size.cpus_per_gpu) > kind.cpus)
     return NodeTest::Unknown;
   // GRES that are bound to cores may leave a job only one socket of each node.
   const bool spans_sockets =

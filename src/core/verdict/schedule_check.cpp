@@ -60,6 +60,8 @@ class ScheduleChecker {
     const bool partition_admits = result_.findings.empty();
     for (const LimitInForce& limit : limits_) check_whole_job(limit);
     const bool has_nodes = check_allocations(partition_admits);
+    if (has_nodes && estimator_.is_sure_to_stall())
+      result_.findings.push_back(never(Cause::OvercommitStalls, route_.partition->name));
     if (options_.question != Question::CanEverStart && has_nodes) survey();
     if (worst(result_.findings) == Verdict::Never) choose_refusal(partition_admits, has_nodes);
     if (options_.earlier != nullptr && result_.allocation) record_het_usage();
@@ -281,7 +283,11 @@ class ScheduleChecker {
          !(cluster_.behaviour.queues_over_partition_node_limits &&
            std::ranges::any_of(findings, is_partition_node_limit)) &&
          admits_account(route_, cluster_) && admits_qos(*route_.partition, route_.job_qos));
+    const auto is_over_a_time_limit = [](const Finding& finding) {
+      return finding.verdict == Verdict::Never && finding.measures(Measure::Minutes);
+    };
     const bool waits =
+        std::ranges::any_of(findings, is_over_a_time_limit) ||
         waits_before_node_test(limits_,
                                options_.time && !options_.time_from_limits
                                    ? std::optional(scaled(options_.time->clip(kEndlessMinutes)))
@@ -293,6 +299,8 @@ class ScheduleChecker {
                           !route_.partition->max_time.allows(options_.time->value());
     const bool is_tested =
         !waits && !too_long && refuses_without_nodes(estimator_, resolution_, view_);
+    result_.tries_nodes = partition_admits && finds_nodes && is_tested && !request_.time_min &&
+                          allowed.allows(size().min_nodes) && request_.reservation.empty();
     if (!partition_admits && cluster_.partition_enforcement != PartitionEnforcement::No) {
       result_.refusal = {ErrorCode::PartitionConfiguration, {}};
       result_.slurm_refuses = is_tested;

@@ -31,6 +31,7 @@ struct RouteResult {
   bool has_other_node_sets = false;
   Refusal refusal;             // meaningful only if a finding says never
   bool slurm_refuses = false;  // Slurm is expected to refuse the job by this route, not to queue it
+  bool tries_nodes = false;    // at submission Slurm is sure to get as far as picking nodes here
   HetUsage het_usage;
 
   // The rest is not filled in for Question::CanEverStart.

@@ -65,6 +65,8 @@ class SubmitChecker {
     PartitionCheckInput input{.cpus = requested_cpus(request_, resolution_),
                               .min_nodes = request_.min_nodes,
                               .max_nodes = request_.max_nodes};
+    if (!input.min_nodes && cluster_.behaviour.min_nodes_defaults_to_one)
+      input.min_nodes = std::max<Count>(resolution_.required_nodes.size(), 1);
     if (request_.time) input.minutes = request_.time->clip(kEndlessMinutes);
     enforce([&](const Partition& partition) -> std::optional<Finding> {
       Findings findings =
@@ -73,12 +75,30 @@ class SubmitChecker {
       if (findings.empty()) return std::nullopt;
       return findings[0];
     });
+    check_node_count(input.min_nodes.value_or(1));
     check_longest_time();
     if (request_.memory && cluster_.partition_enforcement != PartitionEnforcement::No) {
       enforce([&](const Partition& partition) {
         return size_job(request_, resolution_, partition, cluster_).over_max_memory;
       });
     }
+  }
+
+  void check_node_count(Count min_nodes) {
+    const Partition& widest = **std::ranges::max_element(
+        resolution_.partitions, {},
+        [](const Partition* partition) { return partition->max_nodes.value(); });
+    const bool lifted = resolution_.qos[0] != nullptr && resolution_.qos[0]->partition_max_nodes;
+    if (cluster_.partition_enforcement != PartitionEnforcement::No && !lifted &&
+        !widest.max_nodes.allows(min_nodes))
+      refuse(
+          never(Cause::PartitionMaxNodes, widest.name, "node", widest.max_nodes.value(), min_nodes),
+          ErrorCode::InvalidNodeCount);
+    const Count raised = lowest_node_count(request_, resolution_, cluster_);
+    if (cluster_.behaviour.refuses_fewer_tasks_than_nodes && raised > min_nodes &&
+        request_.tasks.value_or(raised) < raised)
+      refuse(never(Cause::PartitionMinNodes, first_.name, "node", raised, min_nodes),
+             ErrorCode::InvalidNodeCount);
   }
 
   void check_longest_time() {

@@ -1,0 +1,118 @@
+"""Where Slurm's releases differ. Each case is judged by the plain slurmctld of the release under test."""
+import shutil
+import subprocess
+
+import pytest
+
+from harness.cluster import Cluster, slurm_version
+from harness.daemon import wait_for
+from harness.installation import has_plugin
+from harness.output import sgates_own, slurms_own
+from harness.services import BUILD, new_directory
+from harness.site import CLOUD, Site
+
+NODES = CLOUD.replace("SchedulerParameters=", "SchedulerParameters=bf_min_age_reserve=86400,allow_zero_lic,") + """
+SelectTypeParameters=CR_Core_Memory,CR_ONE_TASK_PER_CORE
+DefMemPerCPU=100
+Licenses=tool:2
+NodeName=n[1-8] Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=64000
+NodeName=small1 Sockets=1 CoresPerSocket=2 ThreadsPerCore=2 RealMemory=64000
+PartitionName=main Nodes=n[1-8] Default=YES
+PartitionName=per_cpu Nodes=n[1-8] MaxMemPerCPU=3000
+PartitionName=whole Nodes=n[1-8] OverSubscribe=EXCLUSIVE
+PartitionName=two Nodes=n[1-8] MinNodes=2 MaxNodes=3
+PartitionName=zero Nodes=n[1-8] DefMemPerCPU=0
+PartitionName=mixed Nodes=n[1-8],small1 MaxMemPerNode=1000
+"""
+ACCOUNTS = ["add qos deny Flags=DenyOnLimit MaxTRESPerJob=cpu=12", "add qos small MaxTRESPerJob=cpu=8,mem=2000",
+            "add account lab", "add user lab1 Account=lab QOS=normal,deny,small DefaultQOS=normal"]
+CASES = [
+    "-p per_cpu -N 2 --mem=30000", "-p per_cpu -n 4 --ntasks-per-node=4 -c 2 --mem-per-cpu=3001",
+    "-q deny -n 4 : -q deny -n 4", "-q small -p whole,main -n 2", "-q small -p zero", "-p two -n 1", "-p two -n 2",
+    "-p two -n 4 --ntasks-per-node=1", "-p mixed --exclusive", "-N 1 -n 3 -c 2 --overcommit",
+    "-N 3 -n 3 -c 2 --overcommit", "-N 1 -w n1,n2"]
+
+
+def outcomes(cluster):
+    """For each case: Slurm's words if it is refused, or else whether it starts."""
+    found = {}
+    for arguments in CASES:
+        result = cluster.sbatch(arguments)
+        if result.returncode:
+            found[arguments] = slurms_own(result.stderr), sgates_own(result.stderr)
+            continue
+        try:
+            found[arguments] = wait_for(lambda: cluster.queue(options="-t CF") and "starts", "a start", 5), ""
+        except TimeoutError:
+            found[arguments] = "pends", ""
+        cluster.cancel_all()
+    return found
+
+
+@pytest.mark.parametrize("enforcement", ["NO", "ALL"])
+def test_the_gate_follows_the_release(enforcement):
+    with Cluster(Site(f"{NODES}EnforcePartLimits={enforcement}\n", ACCOUNTS), job_submit="") as cluster:
+        plain = outcomes(cluster)
+        cluster.restart(job_submit="sgate")
+        gated = outcomes(cluster)
+    assert {"starts", "pends"} <= {str(outcome) for outcome, _ in plain.values()}
+    for arguments, (outcome, _) in plain.items():
+        if outcome == "pends":
+            assert "can never start" in gated[arguments][1], arguments
+        else:
+            assert gated[arguments][0] == outcome, arguments
+
+
+@pytest.fixture(scope="module")
+def cluster(start):
+    return start(Site(NODES), policy="MaxNodes=3")
+
+
+def test_a_spread_job_keeps_to_the_cap(cluster):
+    assert cluster.size_at_start("-n 8 --spread-job")[0] == 3
+
+
+def test_allow_zero_lic_lets_a_job_wait_for_more_licenses(cluster):
+    assert cluster.sbatch("--hold -L tool:3").returncode == 0
+
+
+def test_a_list_of_node_counts_is_kept_under_a_cap(cluster):
+    if slurm_version() < (23, 2):
+        assert "Invalid" in cluster.sbatch("-N 1,2,4").stderr
+    else:
+        assert cluster.size_at_start("-N 1,2,4")[0] == 2
+
+
+@pytest.mark.skipif(not has_plugin("auth_slurm"), reason="this Slurm has no auth/slurm")
+def test_rules_name_users_and_groups_that_only_the_client_knows():
+    cluster = Cluster(Site(NODES, client_ids=True))
+    cluster.write_policy("", "User=lab1 MaxNodes=1\nGroup=students MaxNodes=2\n")
+    with cluster:
+        assert [cluster.sbatch(f"--hold -N {nodes}", user).returncode
+                for user, nodes in [("lab1", 1), ("lab1", 2), ("lab2", 2), ("lab2", 3), ("lab4", 3)]] == [0, 1, 0, 1, 0]
+        job = cluster.submit("--hold")
+        assert cluster.run(f"scontrol update JobId={job} NumNodes=2", "lab1").returncode == 1
+        assert "there is no" not in cluster.log()
+
+
+def built_before_this_slurm():
+    """An install of sgate that takes 21.08 for the newest Slurm. Only one file is compiled again."""
+    folder = new_directory("untested")
+    shutil.copytree(BUILD / "obj", folder / "obj", ignore=shutil.ignore_patterns("tests", "release.lo"))
+    subprocess.run(["make", "-C", folder / "obj", "-o", "Makefile", "install", f"prefix={folder}/stage",
+                    f"CPPFLAGS=-USGATE_NEWEST_SLURM -DSGATE_NEWEST_SLURM={21 << 16 | 8 << 8}"],
+                   check=True, capture_output=True)
+    return folder / "stage"
+
+
+def test_on_a_newer_slurm_predictions_are_logged_until_the_admin_enforces():
+    with Cluster(Site(NODES, ACCOUNTS), policy="MaxNodes=3", stage=built_before_this_slurm()) as cluster:
+        assert "is newer than 21.08" in cluster.log() and "is newer than 21.08" in cluster.run("sgate doctor").stdout
+        stuck = cluster.sbatch("-q small -n 8")
+        assert (stuck.returncode, stuck.stderr) == (0, "")
+        assert "would refuse uid=60001 user=lab1 verdict=never reason=QOSMaxCpuPerJobLimit" in cluster.log()
+        assert "can never start" in sgates_own(cluster.sbatch("-q deny -n 13").stderr)
+        assert "MaxNodes" in sgates_own(cluster.sbatch("-N 4").stderr)
+        cluster.set_policy("mode=enforce")
+        assert cluster.sbatch("-q small -n 8").returncode == 1
+        assert "is newer than" not in cluster.run("sgate doctor").stdout
