@@ -14,6 +14,12 @@ libcore_la_SOURCES = \
   src/core/allocation/node_choice.cpp src/core/allocation/node_choice.hpp \
   src/core/allocation/node_fit.cpp src/core/allocation/node_fit.hpp \
   src/core/allocation/partition_request.cpp src/core/allocation/partition_request.hpp \
+  src/core/audit/draft.cpp src/core/audit/draft.hpp \
+  src/core/audit/evidence.cpp src/core/audit/evidence.hpp \
+  src/core/audit/job_record.cpp src/core/audit/job_record.hpp \
+  src/core/audit/ruling.cpp src/core/audit/ruling.hpp \
+  src/core/audit/submit_line.cpp src/core/audit/submit_line.hpp \
+  src/core/gate/counters.cpp src/core/gate/counters.hpp \
   src/core/gate/evaluate.cpp src/core/gate/evaluate.hpp \
   src/core/gate/gate.cpp src/core/gate/gate.hpp \
   src/core/gate/in_flight.cpp src/core/gate/in_flight.hpp \
@@ -46,6 +52,7 @@ libcore_la_SOURCES = \
   src/core/output/probe_answer.cpp src/core/output/probe_answer.hpp \
   src/core/output/protocol.hpp \
   src/core/output/report.cpp src/core/output/report.hpp \
+  src/core/output/trial_mark.cpp src/core/output/trial_mark.hpp \
   src/core/policy/parser.cpp src/core/policy/parser.hpp \
   src/core/policy/policy.cpp src/core/policy/policy.hpp \
   src/core/policy/rule_keys.cpp src/core/policy/rule_keys.hpp \
@@ -62,6 +69,7 @@ libcore_la_SOURCES = \
   src/core/util/strings.cpp src/core/util/strings.hpp \
   src/core/util/table.hpp \
   src/core/util/token_bucket.cpp src/core/util/token_bucket.hpp \
+  src/core/util/units.cpp src/core/util/units.hpp \
   src/core/verdict/fast_path.cpp src/core/verdict/fast_path.hpp \
   src/core/verdict/judge.cpp src/core/verdict/judge.hpp \
   src/core/verdict/node_test.cpp src/core/verdict/node_test.hpp \
@@ -123,11 +131,17 @@ bin_PROGRAMS = sgate
 sgate_CPPFLAGS = $(AM_CPPFLAGS) $(CLI11_CFLAGS)
 sgate_LDADD = libslurm_records.la libcore.la $(SLURM_LIBS) -ldl
 sgate_SOURCES = \
+  src/cli/audit/audit.cpp \
+  src/cli/audit/history.cpp src/cli/audit/history.hpp \
+  src/cli/audit/report.hpp \
+  src/cli/audit/report_json.cpp \
+  src/cli/audit/report_text.cpp \
   src/cli/commands.hpp \
   src/cli/commands/check.cpp \
   src/cli/commands/limits.cpp \
   src/cli/commands/limits_table.cpp src/cli/commands/limits_table.hpp \
   src/cli/commands/pending_jobs.cpp src/cli/commands/pending_jobs.hpp \
+  src/cli/commands/stats.cpp \
   src/cli/commands/submit.cpp \
   src/cli/commands/why.cpp \
   src/cli/doctor/activity.cpp src/cli/doctor/activity.hpp \
@@ -162,10 +176,12 @@ unit_tests_CXXFLAGS = $(AM_CXXFLAGS) -Wno-missing-field-initializers
 unit_tests_LDADD = libcore.la $(CMOCKA_LIBS)
 unit_tests_SOURCES = \
   tests/unit/apply_rules_test.cpp \
+  tests/unit/audit_test.cpp \
   tests/unit/check.hpp \
   tests/unit/cluster_test.cpp \
   tests/unit/constraint_test.cpp \
   tests/unit/count_test.cpp \
+  tests/unit/counters_test.cpp \
   tests/unit/estimator_test.cpp \
   tests/unit/evaluate_test.cpp \
   tests/unit/explanations_test.cpp \
@@ -206,10 +222,12 @@ unit_tests_SOURCES = \
   tests/unit/step_rules_test.cpp \
   tests/unit/strings_test.cpp \
   tests/unit/submit_check_test.cpp \
+  tests/unit/submit_line_test.cpp \
   tests/unit/submit_rate_test.cpp \
   tests/unit/suggest_test.cpp \
   tests/unit/token_bucket_test.cpp \
   tests/unit/tres_test.cpp \
+  tests/unit/units_test.cpp \
   tests/unit/usable_routes_test.cpp \
   tests/unit/usage_test.cpp \
   tests/unit/visibility_test.cpp

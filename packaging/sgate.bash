@@ -16,13 +16,17 @@ _sgate() {
   done
 
   case $command:$previous in
-    :*) words='limits check why submit doctor --json --help --version' ;;
-    limits:-u | limits:--user | why:-u | why:--user) words=$(compgen -u -- "$current") ;;
+    :*) words='audit limits check why submit stats doctor --json --help --version' ;;
+    limits:-u | limits:--user | why:-u | why:--user | audit:-u | audit:--user) words=$(compgen -u -- "$current") ;;
     limits:-[Apq] | limits:--account | limits:--partition | limits:--qos) ;;
     limits:*) words='--account --partition --qos --user --help' ;;
     why:*) words='--never --user --all --help' ;;
     submit:--max-wait) words='90s 15m 2h 1d unlimited' ;;
-    doctor:--plugstack | doctor:--rules) compopt -o default ;;
+    doctor:--plugstack | doctor:--rules | audit:--rules) compopt -o default ;;
+    audit:--since) words='12h 7d 30d' ;;
+    audit:-[Ap] | audit:--account | audit:--partition) ;;
+    audit:*) words='--since --rules --user --account --partition --help' ;;
+    stats:*) words='--prometheus --help' ;;
     doctor:*) words='--plugstack --rules --help' ;;
     check:* | submit:*)
       compopt -o default

@@ -44,6 +44,16 @@ struct DoctorOptions {
   std::string plugstack, rules;  // files to check in place of the live files
 };
 
+struct AuditOptions {
+  std::string since = "30d", rules, user;
+  Words accounts, partitions;
+};
+
+// 90, 90s, 15m, 2h or 1d. The result is empty for any other text.
+std::optional<std::chrono::seconds> parse_duration(std::string_view text);
+
+int audit(const AuditOptions& options, Format format);
+int show_stats(bool for_prometheus, Format format);
 int diagnose(const DoctorOptions& options, Format format);
 int show_limits(const LimitsOptions& options, Format format);
 int explain_waits(const WhyOptions& options, Format format);

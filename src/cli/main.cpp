@@ -11,27 +11,22 @@ namespace sgate::cli {
 namespace {
 
 constexpr const char* kFooter = R"(Examples:
+  sgate audit                    what would sgate do for this cluster?
   sgate limits -p gpu            my limits in one partition
   sgate check -n 600 job.sh      would this job start?
   sgate why                      what are my jobs waiting for?
   sgate submit job.sh            sbatch that waits for room
   sgate doctor                   is the cluster set up well?
-  sgate --json check job.sh      --json goes before the command
+  sgate --json check job.sh      for check and submit, --json goes first
 
 Exit codes: 0 fine, 1 never, 75 no room now, 64 wrong usage, 69 no controller.)";
 
-std::optional<std::chrono::seconds> parse_duration(std::string_view text) {
+std::optional<std::chrono::seconds> parse_max_wait(std::string_view text) {
   if (text.empty() || iequals(text, "unlimited")) return std::nullopt;
-  constexpr std::array<Count, 4> kSeconds{1, 60, 3600, 86400};
-  const std::size_t unit = std::string_view("smhd").find(lower(text).back());
-  const auto count =
-      parse_count(text.substr(0, text.size() - (unit == std::string_view::npos ? 0 : 1)));
-  if (!count)
-    throw Failure(kExitUsage,
-                  fmt::format("'{}' is no time to wait: expected 90, 90s, 15m, 2h, 1d or unlimited",
-                              printable(text)));
-  return std::chrono::seconds(std::min<Count>(
-      multiply(*count, unit == std::string_view::npos ? 1 : kSeconds.at(unit)), INT32_MAX));
+  if (const auto seconds = parse_duration(text)) return seconds;
+  throw Failure(kExitUsage,
+                fmt::format("'{}' is no time to wait: expected 90, 90s, 15m, 2h, 1d or unlimited",
+                            printable(text)));
 }
 
 std::string max_wait_from_environment() {
@@ -63,7 +58,7 @@ int run(Words words, Format& format) {
       "--json", [&](std::int64_t count) { format = count > 0 ? Format::Json : Format::Text; },
       "Print JSON, as described in sgate(1)");
   const auto command = [&](const char* name, const char* description, const char* footer = "") {
-    return app.add_subcommand(name, description)->footer(footer);
+    return app.add_subcommand(name, description)->footer(footer)->fallthrough();
   };
 
   LimitsOptions limits;
@@ -102,13 +97,36 @@ int run(Words words, Format& format) {
   auto* const doctor_command =
       command("doctor", "Check the install, the policy and Slurm's configuration",
               "Exit codes: 0 no findings, 1 findings, 64 wrong usage, 69 no controller.");
-  const auto file_option = [&](const char* name, std::string& path, const char* description) {
-    doctor_command->add_option(name, path, description)
+  const auto file_option = [](CLI::App* owner, const char* name, std::string& path,
+                              const char* description) {
+    owner->add_option(name, path, description)
         ->type_name("FILE")
         ->check([](const std::string& given) { return given.empty() ? "needs a file" : ""; });
   };
-  file_option("--plugstack", doctor.plugstack, "Check this plugstack.conf before it goes live");
-  file_option("--rules", doctor.rules, "Check this rules file before it goes live");
+  file_option(doctor_command, "--plugstack", doctor.plugstack,
+              "Check this plugstack.conf before it goes live");
+  file_option(doctor_command, "--rules", doctor.rules, "Check this rules file before it goes live");
+
+  AuditOptions audit_options;
+  auto* const audit_command =
+      command("audit", "Show from the queue and the accounting records what the gate would do here",
+              "Needs no plugin, and changes nothing. Exits 1 if a trial's prediction was wrong.");
+  audit_command
+      ->add_option("-S,--since", audit_options.since,
+                   "The start of the period: 12h, 30d (default), 2026-01-31")
+      ->type_name("TIME");
+  file_option(audit_command, "--rules", audit_options.rules,
+              "Show what this draft of site rules would have done");
+  audit_command->add_option("-u,--user", audit_options.user, "Only this user's jobs");
+  audit_command->add_option("-A,--account", audit_options.accounts, "Only these accounts")
+      ->delimiter(',');
+  audit_command->add_option("-p,--partition", audit_options.partitions, "Only these partitions")
+      ->delimiter(',');
+
+  bool for_prometheus = false;
+  auto* const stats_command = command("stats", "Show the running gate's counters");
+  stats_command->add_flag("--prometheus", for_prometheus,
+                          "Print them for node_exporter's textfile collector");
 
   const Words sbatch_arguments = take_sbatch_arguments(words);
   try {
@@ -119,16 +137,30 @@ int run(Words words, Format& format) {
     throw Failure(kExitUsage, fmt::format("{}; see sgate --help", printable(error.what(), 200)));
   }
 
+  if (*audit_command) return audit(audit_options, format);
+  if (*stats_command) return show_stats(for_prometheus, format);
   if (*limits_command) return show_limits(limits, format);
   if (*why_command) return explain_waits(why, format);
   if (*doctor_command) return diagnose(doctor, format);
   if (*check_command) return check_job(sbatch_arguments, format);
-  if (*submit_command) return submit_job({sbatch_arguments, parse_duration(max_wait)}, format);
+  if (*submit_command) return submit_job({sbatch_arguments, parse_max_wait(max_wait)}, format);
   fmt::print(stderr, "{}", app.help());
   return kExitUsage;
 }
 
 }  // namespace
+
+std::optional<std::chrono::seconds> parse_duration(std::string_view text) {
+  constexpr std::array<Count, 4> kSeconds{1, 60, 3600, 86400};
+  const std::size_t unit =
+      text.empty() ? std::string_view::npos : std::string_view("smhd").find(lower(text).back());
+  const bool has_unit = unit != std::string_view::npos;
+  const auto count = parse_count(text.substr(0, text.size() - (has_unit ? 1 : 0)));
+  if (!count) return std::nullopt;
+  return std::chrono::seconds(
+      std::min<Count>(multiply(*count, has_unit ? kSeconds.at(unit) : 1), INT32_MAX));
+}
+
 }  // namespace sgate::cli
 
 int main(int argc, char** argv) {
@@ -137,7 +169,7 @@ int main(int argc, char** argv) {
   try {
     const Words words(argv + 1, argv + argc);
     if (std::filesystem::path(argv[0]).filename() != "sbatch") return run(words, format);
-    return submit_job({words, parse_duration(max_wait_from_environment())}, Format::Text);
+    return submit_job({words, parse_max_wait(max_wait_from_environment())}, Format::Text);
   } catch (const Failure& failure) {
     print_error(failure.what(), format);
     return failure.code;

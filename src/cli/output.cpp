@@ -31,6 +31,26 @@ std::string usage_bar(Count used, Count value) {
                      std::string(kCells - filled, '.'));
 }
 
+std::string bar(Count amount, Count most) {
+  constexpr Count kCells = 16;
+  const Count filled = std::min(divide_up(multiply(amount, kCells), most), kCells);
+  return std::string(filled, '#') + std::string(kCells - filled, '.');
+}
+
+void Progress::show(Count done, Count all, const std::function<std::string()>& describe) {
+  if (!on_terminal_) return;
+  const auto now = std::chrono::steady_clock::now();
+  if (drawn_ && now - drawn_at_ < std::chrono::milliseconds(100)) return;
+  drawn_at_ = now;
+  drawn_ = true;
+  fmt::print(stderr, "\r[{}] {}\x1b[K", bar(done, all), describe());
+}
+
+void Progress::clear() {
+  if (drawn_) std::fputs("\r\x1b[K", stderr);
+  drawn_ = false;
+}
+
 std::string wrapped(std::string_view text, std::size_t indent) {
   std::string result(indent, ' ');
   std::size_t column = indent;

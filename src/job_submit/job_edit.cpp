@@ -2,6 +2,7 @@
 
 #include "core/gate/once_key.hpp"
 #include "core/output/protocol.hpp"
+#include "core/output/trial_mark.hpp"
 #include "core/policy/parser.hpp"
 #include "core/util/strings.hpp"
 #include "job_submit/variables.hpp"
@@ -17,6 +18,10 @@ constexpr std::string_view kExportedOnceOption = "SLURM_SPANK__SLURM_SPANK_OPTIO
 void replace(char*& field, const std::string& text) {
   xfree(field);
   field = xstrdup(text.c_str());
+}
+
+void add_to_comment(char*& comment, const std::string& mark) {
+  xstrfmtcat(comment, "%s%s", as_text(comment).empty() ? "" : " ", mark.c_str());
 }
 
 void exclude_kinds(job_desc_msg_t& job, std::string_view excluded_before,
@@ -140,10 +145,16 @@ void write_size_marks(Variables spank, std::uint64_t& flags, const Request& befo
     spank.set(kTrialSizeVariable, fmt::format("{},{}", size->nodes, size->cores));
 }
 
+void mark_as_updated(job_record_t& job) {
+  const std::string_view comment = as_text(job.admin_comment);
+  if (TrialMark::in(comment) && !contains(comment, kUpdatedMark))
+    add_to_comment(job.admin_comment, std::string(kUpdatedMark));
+}
+
 void write_marks_and_rules(job_desc_msg_t& job, const Answer& answer, const Policy& policy) {
   for (const std::string& once_hash : answer.once_hashes)
-    xstrfmtcat(job.admin_comment, "%s%s", as_text(job.admin_comment).empty() ? "" : " ",
-               once_hash.c_str());
+    add_to_comment(job.admin_comment, once_hash);
+  if (!answer.trial_mark.empty()) add_to_comment(job.admin_comment, answer.trial_mark);
   if (!answer.usage_tag.empty())
     Variables(job.spank_job_env, job.spank_job_env_size)
         .add(fmt::format("{}={}", kUsageTagVariable, answer.usage_tag));

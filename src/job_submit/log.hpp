@@ -4,10 +4,11 @@
 #include <exception>
 #include <string>
 
-#include "core/util/step_budget.hpp"
-#include "core/util/token_bucket.hpp"
+#include "core/gate/counters.hpp"
 
 namespace sgate::controller {
+
+Counters& counters();
 
 void log_info(const std::string& line);
 void log_error(const std::string& line);
@@ -26,6 +27,14 @@ void guarded(const char* task, Call call) noexcept {
   } catch (...) {
     count_fault(task, "unknown exception");
   }
+}
+
+// guarded() for a hook, which also counts its time.
+template <class Call>
+void timed(const char* task, Call call) noexcept {
+  const Instant start = std::chrono::steady_clock::now();
+  guarded(task, call);
+  counters().count_time(std::chrono::steady_clock::now() - start);
 }
 
 }  // namespace sgate::controller

@@ -68,7 +68,9 @@ Answer decide(Update& change, const job_record_t& job, std::uint32_t caller,
   change.gids = state().groups.groups_of(job.user_id, job.group_id, context.policy);
   change.names = client_names(job);
   change.other_components = other_components(job, context.view);
-  return state().gate.admit(change, context);
+  Answer answer = state().gate.admit(change, context);
+  answer.may_update = true;
+  return answer;
 }
 
 }  // namespace
@@ -126,6 +128,7 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
     write_size_marks({job.spank_job_env, job.spank_job_env_size}, job.bit_flags, change.after,
                      answer);
     write_rewrite(update, change.after, answer, *cluster);
+    if (answer.may_update) mark_as_updated(job);
     state().index.note_update(job);
   }
   // The figures are the owner's, of which a coordinator may not see all.

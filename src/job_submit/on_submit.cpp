@@ -5,6 +5,7 @@
 #include "core/util/strings.hpp"
 #include "job_submit/hooks.hpp"
 #include "job_submit/job_edit.hpp"
+#include "job_submit/log.hpp"
 #include "job_submit/state.hpp"
 #include "slurm/job.hpp"
 
@@ -88,6 +89,13 @@ Answer list_rules(const Submission& submission, std::uint32_t uid, const Policy&
   });
 }
 
+Answer list_counters() {
+  Json stats{
+      {"schema", kJsonSchema}, {"since", state().loaded_at}, {"policy", state().loader.status()}};
+  stats.update(counters().to_json());
+  return {.refusal = ErrorCode::AccessDenied, .message = std::string(kProbeAnswer) + dump(stats)};
+}
+
 // Keeps the index in step with the queue, so that the next summed job finds little to catch up on.
 void note_admission(const job_desc_msg_t& job) {
   QueueIndex& index = state().index;
@@ -131,6 +139,10 @@ int on_submit(job_desc_msg_t& job, char** message) {
       .crontab = crontab};
   if (const auto uid = submission.probe ? rules_query(submission.request) : std::nullopt)
     return deliver(list_rules(submission, *uid, *policy), message);
+
+  if (submission.probe && contains(submission.request.command_line,
+                                   std::string(kProbeOption) + std::string(kStatsQuery)))
+    return deliver(list_counters(), message);
 
   Decision decision(job.user_id, *policy);
   if (!begins) decision.skip_recount();

@@ -3,6 +3,7 @@
 #include "job_submit/log.hpp"
 
 using sgate::controller::guarded;
+using sgate::controller::timed;
 
 extern "C" {
 
@@ -22,7 +23,7 @@ int fini() {
 
 int job_submit(job_desc_msg_t* job, std::uint32_t /*caller*/, char** message) {
   int result = SLURM_SUCCESS;
-  guarded("judging a submission", [&] { result = sgate::controller::on_submit(*job, message); });
+  timed("judging a submission", [&] { result = sgate::controller::on_submit(*job, message); });
   return result;
 }
 
@@ -33,8 +34,8 @@ int job_modify(job_desc_msg_t* update, job_record_t* job, std::uint32_t caller) 
   char** const message = nullptr;
 #endif
   int result = SLURM_SUCCESS;
-  guarded("judging an update",
-          [&] { result = sgate::controller::on_modify(*update, *job, caller, message); });
+  timed("judging an update",
+        [&] { result = sgate::controller::on_modify(*update, *job, caller, message); });
   return result;
 }
 

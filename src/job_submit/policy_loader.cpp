@@ -73,6 +73,17 @@ std::shared_ptr<const Policy> PolicyLoader::current() {
   return policy_;
 }
 
+Json PolicyLoader::status() {
+  const std::lock_guard lock(mutex_);
+  const auto rules = std::ranges::count_if(policy_->rules, [&](const Rule& rule) {
+    return !policy_->rules_path.empty() && &rule != policy_->rules.data();
+  });
+  return {{"place", source_},
+          {"mode", format_setting(Key::Mode, policy_->in_force({}).setting(Key::Mode))},
+          {"rules", rules},
+          {"fallback", is_fallback_}};
+}
+
 void PolicyLoader::watch(std::time_t seen, OnTick on_tick) {
   pthread_setname_np(pthread_self(), "sgate");
   bool settled = false;
@@ -119,6 +130,10 @@ void PolicyLoader::load(Reading reading) {
                   [](const std::string& line) { return contains(line, ": there is no "); });
   for (const std::string& warning : first_lines(loaded.warnings)) log_info("warning: " + warning);
 
+  {
+    const std::lock_guard lock(mutex_);
+    is_fallback_ = !loaded.problems.empty();
+  }
   std::string description;
   if (loaded.problems.empty()) {
     guarded("saving the policy", [&] { os::save_policy(loaded.text, paths.saved); });
@@ -141,6 +156,7 @@ void PolicyLoader::load(Reading reading) {
   {
     const std::lock_guard lock(mutex_);
     policy_.swap(policy);
+    source_ = last_source_;
   }
   if (slurm::is_untested_release() && !names_mode) log_info(slurm::untested_release_notice());
   log_info("policy in force: " + description);

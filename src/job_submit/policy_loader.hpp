@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "core/util/json.hpp"
 #include "system/policy_files.hpp"
 
 namespace sgate::controller {
@@ -25,6 +26,8 @@ class PolicyLoader {
 
   // For hooks, which hold the lock that makes it safe to see where plugstack.conf is now.
   std::shared_ptr<const Policy> current();
+  // Which policy is in force, for `sgate stats`.
+  Json status();
 
  private:
   struct Paths {
@@ -36,7 +39,9 @@ class PolicyLoader {
   void watch(std::time_t seen, OnTick on_tick);
   void load(Reading reading);
 
-  std::mutex mutex_;  // guards the next three
+  std::mutex mutex_;  // guards the next five
+  std::string source_;
+  bool is_fallback_ = false;  // the policy on disk is faulty
   std::shared_ptr<const Policy> policy_ =
       std::make_shared<Policy>(os::load_policy_for_a_fault().policy);
   Paths paths_;

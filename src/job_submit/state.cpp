@@ -32,7 +32,7 @@ Answer Decision::make(const std::function<Answer(const GateContext&)>& decide, C
                         std::ranges::any_of(judgement.findings, is_over_a_sum)) ||
                        (judgement.verdict == Verdict::Never && cache.has_newer_nodes(*cluster_)));
     };
-    Answer answer = decide({view, queue, policy_, std::ref(has_fresher_facts)});
+    Answer answer = decide({view, queue, policy_, std::ref(has_fresher_facts), &counters()});
     steps_spent_ += view.steps.spent();
     if (!answer.stale) {
       if (view.steps.stopped_any()) count_out_of_steps(view.steps, uid_);

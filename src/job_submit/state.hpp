@@ -15,6 +15,7 @@ struct State {
   GroupCache groups;
   QueueIndex index;
   Gate gate;
+  const std::time_t loaded_at = std::time(nullptr);
   std::atomic<RpcId> rpcs = 0;
   std::atomic<Count> rpcs_in_flight = 0;
   std::atomic<bool> counts_all_rpcs =

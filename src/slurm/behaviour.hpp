@@ -19,10 +19,13 @@ constexpr SlurmBehaviour kBehaviour{
     .min_nodes_defaults_to_one = since(23, 2),       // 3147115bb6
     .refuses_fewer_tasks_than_nodes = since(26, 5),  // 985d6717c1
     .zero_default_memory_inherits = since(25, 5),    // 2d5d853549
-    .checks_components_alone = since(26, 5),         // faacddcb1e
-    .spreads_past_max_nodes = since(25, 5),          // 3882b360b8
-    .cpus_follow_tasks = since(24, 11, 1),           // dd07218fbb
-    .fills_tasks_per_node = since(25, 11),           // b1100f8b74
+    .licenses_only_on_leader = since(23, 2),
+    .checks_components_alone = since(26, 5),  // faacddcb1e
+    .spreads_past_max_nodes = since(25, 5),   // 3882b360b8
+    .counts_gres_of_one_whole_node =
+        since(23, 2, 4) && !since(23, 11, 5),  // d62c31da95, 2138683e6e
+    .cpus_follow_tasks = since(24, 11, 1),     // dd07218fbb
+    .fills_tasks_per_node = since(25, 11),     // b1100f8b74
     .chooses_from_nodelist = since(23, 2),
     .more_nodes_than_tasks = since(23, 2),
     .partial_socket_suffices = since(23, 2),

@@ -77,6 +77,7 @@ Request read_request(const job_desc_msg_t& job) {
   Request request;
   request.uid = job.user_id;
   request.gid = job.group_id;
+  request.name = as_text(job.name);
   request.account = as_text(job.account);
   request.partitions = as_text(job.partition);
   request.qos = as_text(job.qos);

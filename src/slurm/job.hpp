@@ -12,6 +12,7 @@ template <class Job>
 void copy_common_fields(job_desc_msg_t& desc, const Job& job) {
   desc.user_id = job.user_id;
   desc.group_id = job.group_id;
+  desc.name = job.name;
   desc.account = job.account;
   desc.partition = job.partition;
   desc.reservation = job.resv_name;

@@ -41,8 +41,9 @@ std::optional<std::uint32_t> find_user(const std::string& name) {
 
 std::optional<Directory::Group> find_group(const std::string& name) {
   auto found = look_up(getgrnam_r, name.c_str());
-  if (const auto gid = numeric_id(name); gid && !found) found = look_up(getgrgid_r, *gid);
-  if (!found) return std::nullopt;
+  const auto gid = numeric_id(name);
+  if (gid && !found) found = look_up(getgrgid_r, *gid);
+  if (!found) return gid ? std::optional(Directory::Group{*gid, {}}) : std::nullopt;
   Directory::Group group{found->entry.gr_gid, {}};
   for (char** member = found->entry.gr_mem; *member != nullptr; ++member) {
     if (const auto uid = find_user(*member)) group.members.push_back(*uid);

@@ -1,12 +1,13 @@
 """Run one benchmark on private clusters. docs/measurements.md describes each."""
 import argparse
 
-from . import commands, dearest, overload, soak, sockets, speed
+from . import audit, commands, dearest, overload, soak, sockets, speed
 
 BENCHMARKS = {"speed": speed.hook_cost, "scale": speed.scale, "rules": speed.rules,
               "commands": commands.commands, "placements": sockets.fatal_splits,
               "idle": sockets.idle_cores, "faults": overload.exactly_once,
-              "flood": overload.bystander, "soak": soak.soak, "dearest": dearest.dearest}
+              "flood": overload.bystander, "soak": soak.soak, "dearest": dearest.dearest,
+              "audit": audit.audit}
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
 parser.add_argument("name", choices=BENCHMARKS)

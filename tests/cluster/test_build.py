@@ -37,6 +37,7 @@ BUILDS_ON = {
     "core/rules": ["core/verdict", "core/policy"],
     "core/output": ["core/rules"],
     "core/gate": ["core/output", "core/advice"],
+    "core/audit": ["core/gate"],
     "system": ["core/policy"],
     "slurm": ["core/model"],
     "spank": ["core/policy"],
@@ -46,6 +47,7 @@ BUILDS_ON = {
     "cli/sbatch": ["cli/rpc"],
     "cli/commands": ["cli/sbatch"],
     "cli/doctor": ["cli/rpc"],
+    "cli/audit": ["cli/commands", "core/audit"],
 }
 # Single headers beyond those. None of them holds state of the gate's.
 ALSO = {

@@ -78,7 +78,7 @@ def test_allow_zero_lic_lets_a_job_wait_for_more_licenses(cluster):
 
 def test_a_list_of_node_counts_is_kept_under_a_cap(cluster):
     if slurm_version() < (23, 2):
-        assert "Invalid" in cluster.sbatch("-N 1,2,4").stderr
+        assert "not a valid node count" in cluster.sbatch("-N 1,2,4").stderr
     else:
         assert cluster.size_at_start("-N 1,2,4")[0] == 2
 

@@ -1,4 +1,4 @@
-"""The same submissions on a private cluster, without sgate and with it."""
+"""Shows sgate on a private cluster: from audit to enforcing, or one site's jobs without sgate and with it."""
 import argparse
 import os
 import pwd
@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 
+from . import story
 from .cluster import Cluster
 from .site import Site
 
@@ -68,15 +69,18 @@ def shell(name: str, site: Site) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/demo", description=__doc__)
     parser.add_argument("--shell", action="store_true", help="open a shell on the cluster instead")
-    parser.add_argument("site", nargs="?", choices=[*Site.names(), "live"], default="rwth",
-                        help="default rwth; only 'live' has nodes that really run jobs")
+    parser.add_argument("site", nargs="?", choices=[*Site.names(), "live"],
+                        help="a site to tour, in place of the story; only 'live' has nodes that really run jobs")
     args = parser.parse_args()
-    site = Site.live(LIVE_ACCOUNTS) if args.site == "live" else Site.load(args.site)
     print("Starting a private cluster...", flush=True)
+    if not args.site and not args.shell:
+        return story.tell()
+    name = args.site or "rwth"
+    site = Site.live(LIVE_ACCOUNTS) if name == "live" else Site.load(name)
     if args.shell:
-        return shell(args.site, site)
+        return shell(name, site)
     if site.cases:
-        tour(args.site, site)
+        tour(name, site)
     real_job()
 
 

@@ -38,11 +38,13 @@ class Case:
 
     @property
     def given_fewer_cpus(self) -> bool:
-        """Slurm can give a job with --cpus-per-task fewer CPUs than its tasks need, mostly on partly busy nodes."""
+        """Slurm can give a job with --cpus-per-task fewer CPUs than it asks for, mostly on partly busy nodes."""
         per_task = self.request.value("cpus-per-task") or self.request.value("tres-per-task=cpu")
         if not per_task or self.request.components > 1 or "--overcommit" in self.request.options:
             return False
-        asked = int(self.request.value("ntasks") or 1) * int(per_task)
+        nodes = int(re.match(r"\d*", self.request.value("nodes"))[0] or 1)
+        asked = max(int(self.request.value("ntasks") or 1) * int(per_task),
+                    nodes * int(self.request.value("mincpus") or 0))
         return any(int(re.findall(r"cpu=(\d+)", allocation.tres)[0]) < asked
                    for allocation in (self.outcome.allocation, self.outcome.alone) if allocation)
 

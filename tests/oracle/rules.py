@@ -27,7 +27,7 @@ def put_in_force(scheduler: Scheduler, caps: Mapping[int, Cap]) -> dict[int, int
     with _lock:
         gids = {index: _group(index) for index in lines}
     cluster = scheduler.cluster
-    cluster.write_policy("", "".join(f"Group=cap{index} {cap}\n" for index, cap in lines.items()))
+    cluster.write_policy("", "".join(f"Group={gids[index]} {cap}\n" for index, cap in lines.items()))
     scheduler.restart("sgate")  # After a reconfigure, no job starts on cloud nodes that are powering up.
     # If the policy were not in force, every request would pass under its cap with room.
     check = cluster.sbatch("--hold -p blocker -N 2", "root", gid=gids[0])

@@ -1,4 +1,5 @@
 """Sites from a seed with the settings that tidy sites lack, such as select/linear and reservations."""
+import re
 from typing import Optional
 
 from harness.placement import reserved_cores
@@ -42,9 +43,10 @@ class Generator(sites.Generator):
 
     def draw_traits(self, first: str) -> list[str]:
         traits = [first]
+        conflicts = CONFLICTS + [{"linear", "topology"}] * (self.release >= (23, 11))
         newer = {trait: share for trait, (share, since) in NEWER_TRAITS.items() if self.release >= since}
         for trait, share in {**TRAITS, **newer}.items():
-            if self.chance(share) and trait != first and all({trait, other} not in CONFLICTS for other in traits):
+            if self.chance(share) and trait != first and all({trait, other} not in conflicts for other in traits):
                 traits.append(trait)
         return traits
 
@@ -152,11 +154,13 @@ class Generator(sites.Generator):
             reserved_cores(",".join(nodes), len(nodes), cores) if cores else f"Nodes={','.join(nodes)}",
             self.random.choice(["", "", "", "Flags=FLEX", "Flags=MAGNETIC"])]))
 
-    def reservations(self) -> list[str]:
+    def reservations(self, default_partition: str) -> list[str]:
         kind = self.result.partitions["p1"][0]
         other = self.random.choice([each for each in self.result.kinds if each is not kind])
         commands = [self.reservation("nodes", other.nodes[-self.random.choice([1, 2]):], 0)]
-        if "linear" not in self.traits:
+        # Newer releases pick a reservation's cores as they would for a job in the default partition.
+        barred = self.release >= (23, 11) and re.search("MaxCPUsPerNode|EXCLUSIVE|MaxNodes", default_partition)
+        if "linear" not in self.traits and not barred:
             most = 1 if self.release[:2] == (23, 11) else 4  # that release would not divide the cores evenly
             commands.append(self.reservation("cores", kind.nodes[:most], kind.node_cores // 2))
         return commands
@@ -200,5 +204,5 @@ class Generator(sites.Generator):
             "associations,limits,qos" + ",safe" * self.chance(0.3), slurmds=self.result.nodes * self.live,
             topology=self.topology() if "topology" in self.traits else self.blocks() if "blocks" in self.traits else "",
             client_ids="use_client_ids" in self.traits,
-            setup=self.reservations() if "reservations" in self.traits else [])
+            setup=self.reservations(lines[-3]) if "reservations" in self.traits else [])
         return self.result

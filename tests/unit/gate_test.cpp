@@ -56,7 +56,9 @@ TEST(a_duplicate_names_its_job_in_every_mode_and_keys_are_per_user) {
   const Answer answer = site.submit_once("mine");
   assert_true(answer.verdict == Verdict::Duplicate && answer.refusal == ErrorCode::DuplicateJob);
   assert_text(answer.message, "sgate: already submitted as job 42");
-  assert_text(answer.log, "refused uid=7 verdict=duplicate job=42");
+  assert_text(
+      answer.log,
+      "refused uid=7 verdict=duplicate job=42 job_name= partition=main account=team test=no");
   assert_true(site.submit_once("theirs").verdict == Verdict::Ok);
 }
 
@@ -227,7 +229,8 @@ TEST(on_an_untested_release_the_model_refuses_nothing_until_a_mode_is_chosen) {
   site.rules("MaxNodes=2");
   Answer answer = site.submit("-N1-4 -n9");
   assert_true(!answer.refusal && answer.message.empty() && answer.rewrite.max_nodes == Count{2});
-  assert_contains(answer.log, "would refuse uid=7 user=ada verdict=never reason=AssocMaxCpuPerJobLimit");
+  assert_contains(answer.log,
+                  "would refuse uid=7 user=ada verdict=never reason=AssocMaxCpuPerJobLimit");
   answer = site.submit("--array=1-6");
   assert_false(answer.refusal.has_value());
   assert_contains(answer.message, "it adds 6 jobs");
@@ -235,4 +238,16 @@ TEST(on_an_untested_release_the_model_refuses_nothing_until_a_mode_is_chosen) {
   assert_false(site.update("-n1", "-n9").refusal.has_value());
   site.rules("Mode=enforce");
   assert_true(site.submit("-n9").refusal.has_value());
+}
+
+TEST(a_trial_marks_what_it_would_refuse_or_change) {
+  Site site;
+  site.own.limits = {{LimitId::MaxTresPerJob, kCpu, 40}};
+  site.rules("MaxNodes=3 Mode=log");
+  assert_text(site.submit("-n41").trial_mark, "sgate:trial=never,AssocMaxCpuPerJobLimit,41,40");
+  assert_text(site.submit("-N4").trial_mark, "sgate:trial=refused,SgateMaxNodes,4,3");
+  assert_text(site.submit("-N1-4").trial_mark, "sgate:trial=changed");
+  assert_text(site.submit("-N1").trial_mark + site.submit("--mem=99G").trial_mark, "");
+  site.rules("MaxNodes=3");
+  assert_text(site.submit("-N1-4").trial_mark, "");
 }

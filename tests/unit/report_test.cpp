@@ -34,7 +34,8 @@ TEST(the_log_line_has_the_figures_that_private_data_hides) {
   site.parent.limits = {{LimitId::GrpTres, kCpu, 10, 3}};
   assert_text(site.submit("-n12").log,
               "refused uid=7 user=ada verdict=never reason=AssocGrpCpuLimit limit=GrpTRES "
-              "owner=association:top resource=cpu value=10 used=3 requested=12");
+              "owner=association:top resource=cpu value=10 used=3 requested=12 job_name= "
+              "partition=main account=team test=no");
 }
 
 TEST(the_log_line_names_each_kind_of_owner) {

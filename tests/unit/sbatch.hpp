@@ -1,6 +1,4 @@
 // Requests from sbatch options, so that a test reads like the command that a user would type.
-//
-// Mirrors slurm_opt_create_job_desc() of common/slurm_opt.c, and _opt_verify() of sbatch/opt.c.
 #pragma once
 
 #include "core/model/request.hpp"
@@ -9,8 +7,8 @@ namespace sgate {
 
 constexpr std::uint32_t kAda = 7;  // the uid that submits
 
-// Takes -n, -c and -N with a value attached, and long options as --name=value. A later option
-// replaces an earlier one. The text that the request points to lasts as long as the program.
+// A later option replaces an earlier one. The text that the request points to lasts as long as the
+// program.
 Request sbatch(std::string_view options);
 
 inline Request tasks(Count count, Count cpus_each = 1) {

@@ -37,9 +37,7 @@ Words known_partitions(const Controller& controller, const LimitsOptions& option
 // Asks the gate for the site rules, because the rules file may be absent on this host, or differ
 // from the one that slurmctld has loaded.
 void add_site_rules(std::vector<RouteLimits>& entries, std::uint32_t uid, Words& notes) {
-  const auto answers =
-      answers_in(Sbatch({"--wrap=true"})
-                     .run({"--test-only", fmt::format("{}{}{}", kProbeOption, kRulesQuery, uid)}));
+  const auto answers = answers_in(probe_for(fmt::format("{}{}", kRulesQuery, uid)));
   if (answers.empty() || !answers[0].contains("places")) return;
   if (!answers[0].value("complete", true))
     notes.emplace_back(

@@ -1,5 +1,7 @@
 #include "cli/commands/pending_jobs.hpp"
 
+#include <set>
+
 #include "core/gate/evaluate.hpp"
 #include "core/limits/listing.hpp"
 #include "core/output/explanations.hpp"
@@ -161,6 +163,14 @@ std::vector<WaitGroup> group_waiting_jobs(const job_info_msg_t& queue,
   for (const QueuedJob* job : pending)
     grouper.add_pending(*job, wanted(*job) ? Listing::Show : Listing::CountOnly);
   return grouper.finish();
+}
+
+Words partitions_in(const job_info_msg_t& queue) {
+  std::set<std::string_view> names;
+  for (const QueuedJob* job = queue.job_array; job != queue.job_array + queue.record_count; ++job) {
+    for (const std::string_view name : split(slurm::as_text(job->partition))) names.insert(name);
+  }
+  return {names.begin(), names.end()};
 }
 
 std::string job_label(const QueuedJob& job) {

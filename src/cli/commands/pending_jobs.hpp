@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "cli/commands.hpp"
 #include "cli/rpc/remote_view.hpp"
 #include "core/model/finding.hpp"
 
@@ -25,6 +26,9 @@ struct WaitGroup {
 std::vector<WaitGroup> group_waiting_jobs(const job_info_msg_t& queue,
                                           const std::function<bool(const QueuedJob&)>& wanted,
                                           Snapshot& snapshot);
+
+// The partition names to use when PrivateData hides Slurm's list: those that the jobs name.
+Words partitions_in(const job_info_msg_t& queue);
 
 // As squeue shows it: 12, 12_3, 12_[4-9], 12+1.
 std::string job_label(const QueuedJob& job);

@@ -11,7 +11,6 @@
 #include "core/output/finding_text.hpp"
 #include "core/output/protocol.hpp"
 #include "core/util/strings.hpp"
-#include "system/name_service.hpp"
 
 namespace sgate::cli {
 namespace {
@@ -42,17 +41,12 @@ std::optional<std::time_t> first_end(const WaitGroup& group) {
   return group.blocking_jobs[0]->end_time;
 }
 
-std::string login_of(std::uint32_t uid, Snapshot& snapshot) {
-  const std::string_view known = snapshot.view(uid).user_name();
-  return known.empty() ? os::name_of_user(uid).value_or(std::to_string(uid)) : std::string(known);
-}
-
 enum class Heading { WithoutUser, WithUser };
 
 void print(const WaitGroup& group, Snapshot& snapshot, Heading style) {
   const bool never = group.verdict == Verdict::Never;
   const std::string heading = fmt::format(
-      "{}{}{}: {} {}", style == Heading::WithUser ? login_of(group.uid, snapshot) + ": " : "",
+      "{}{}{}: {} {}", style == Heading::WithUser ? snapshot.login_of(group.uid) + ": " : "",
       never ? "can never start, " : "", group.reason, group.jobs.size() == 1 ? "job" : "jobs",
       listed(labels(group.jobs), kJobsToName));
   fmt::print("{}\n", paint(wrapped(heading, 0), never ? Colour::Red : Colour::Bold));
@@ -80,22 +74,13 @@ void print(const WaitGroup& group, Snapshot& snapshot, Heading style) {
 
 Json to_json(const WaitGroup& group, Snapshot& snapshot) {
   const auto end = first_end(group);
-  return {{"user", login_of(group.uid, snapshot)},
+  return {{"user", snapshot.login_of(group.uid)},
           {"verdict", name_of(group.verdict)},
           {"reason", group.reason},
           {"jobs", labels(group.jobs)},
           {"finding", group.finding ? to_json(*group.finding, snapshot.view(group.uid)) : Json()},
           {"holders", labels(group.blocking_jobs)},
           {"first_end", end ? Json(*end) : Json()}};
-}
-
-// The partition names to use when PrivateData hides Slurm's list: those that the jobs name.
-Words partitions_in(const job_info_msg_t& queue) {
-  std::set<std::string_view> names;
-  for (const QueuedJob* job = queue.job_array; job != queue.job_array + queue.record_count; ++job) {
-    for (const std::string_view name : split(slurm::as_text(job->partition))) names.insert(name);
-  }
-  return {names.begin(), names.end()};
 }
 
 }  // namespace

@@ -10,18 +10,9 @@ namespace {
 
 constexpr int kExitFindings = 1;
 
-bool is_operator(Controller& controller) {
-  if (getuid() == 0 || getuid() == controller.conf().slurm_user_id) return true;
-  const auto is_me = [](const slurmdb_user_rec_t& user) {
-    return user.uid == getuid() && user.admin_level >= SLURMDB_ADMIN_OPERATOR;
-  };
-  return controller.accounting() != nullptr &&
-         slurm::find_in<slurmdb_user_rec_t>(controller.accounting()->user_list, is_me) != nullptr;
-}
-
 void note_private_data(Controller& controller, Words& notes) {
   const auto note = [&](unsigned flags, const char* what) {
-    if ((controller.conf().private_data & flags) != 0 && !is_operator(controller))
+    if ((controller.conf().private_data & flags) != 0 && !controller.is_operator())
       notes.push_back(fmt::format("Not checked: {}, which PrivateData hides from you.", what));
   };
   note(PRIVATE_DATA_PARTITIONS, "the partitions");

@@ -66,6 +66,15 @@ void Controller::load_accounting(const std::string& user) {
     unreachable();
 }
 
+bool Controller::is_operator() {
+  if (getuid() == 0 || getuid() == conf().slurm_user_id) return true;
+  const auto is_me = [](const slurmdb_user_rec_t& user) {
+    return user.uid == getuid() && user.admin_level >= SLURMDB_ADMIN_OPERATOR;
+  };
+  return accounting() != nullptr &&
+         slurm::find_in<slurmdb_user_rec_t>(accounting()->user_list, is_me) != nullptr;
+}
+
 const partition_info_msg_t* Controller::partitions() {
   if (!partitions_)
     partitions_ = load_unless_private(slurm_load_partitions, slurm_free_partition_info_msg);

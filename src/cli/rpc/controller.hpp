@@ -29,6 +29,9 @@ class Controller {
   void load_accounting(const std::string& user);
   [[nodiscard]] const assoc_mgr_info_msg_t* accounting() const { return accounting_.get(); }
 
+  // Whether the user who runs the command is one. It needs load_accounting().
+  bool is_operator();
+
   // Null where PrivateData keeps them from this user.
   const partition_info_msg_t* partitions();
   const node_info_msg_t* nodes();

@@ -107,6 +107,11 @@ UserView& Snapshot::view(std::uint32_t uid) {
   return *view;
 }
 
+std::string Snapshot::login_of(std::uint32_t uid) {
+  const std::string_view known = view(uid).user_name();
+  return known.empty() ? os::name_of_user(uid).value_or(std::to_string(uid)) : std::string(known);
+}
+
 bool Snapshot::lacks_parents(std::uint32_t uid) const {
   return root_ == nullptr && by_uid_.count(uid) > 0;
 }

@@ -15,6 +15,8 @@ class Snapshot {
 
   [[nodiscard]] const Cluster& cluster() const { return cluster_; }
   UserView& view(std::uint32_t uid);
+  // The uid itself if no name is known.
+  std::string login_of(std::uint32_t uid);
   // Whether PrivateData has left out an account above one of the user's associations.
   [[nodiscard]] bool lacks_parents(std::uint32_t uid) const;
 

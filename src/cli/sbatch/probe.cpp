@@ -7,6 +7,10 @@
 
 namespace sgate::cli {
 
+Output probe_for(std::string_view query) {
+  return Sbatch({"--wrap=true"}).run({"--test-only", fmt::format("{}{}", kProbeOption, query)});
+}
+
 std::vector<Json> answers_in(const Output& output) {
   std::vector<Json> answers;
   for (const std::string_view line : split(output.err, "\n")) {
@@ -30,7 +34,7 @@ void fail_without_answer(const Output& output) {
   if (!Controller().runs_sgate()) {
     throw Failure(kExitUnavailable,
                   "the sgate plugin is not loaded in the controller, so jobs cannot be checked; "
-                  "sgate limits works without it");
+                  "sgate limits and sgate audit work without it");
   }
   fmt::print(stderr, "{}", output.err);
   if (output.exit_code == 0)

@@ -7,6 +7,9 @@
 
 namespace sgate::cli {
 
+// A probe that is about no job, such as kStatsQuery.
+Output probe_for(std::string_view query);
+
 // Returns one answer for each job component that the gate saw.
 std::vector<Json> answers_in(const Output& output);
 

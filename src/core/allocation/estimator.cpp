@@ -196,8 +196,12 @@ Count AllocationEstimator::cpus_granted(const NodeSet& node_set, Count nodes) co
   const Count per_task = size.cpus_per_task;
   Count cpus = job_.cpus_asked(nodes);
   if (const auto for_tasks = job_.cpus_for_tasks(nodes)) cpus = std::min(cpus, *for_tasks);
-  // With GRES, Slurm allocates only the CPUs that the tasks need, whatever --mincpus says.
-  if (!job_.request.gres.empty() && size.cpus_per_gpu == 0)
+  // With GRES or --ntasks-per-socket, Slurm allocates only the CPUs that the tasks need, whatever
+  // --mincpus says. On several nodes it may also pass over a --mincpus that whole tasks cannot
+  // fill.
+  const bool uneven = nodes > 1 && size.mincpus % per_task != 0 && !size.memory_added_cpus;
+  if ((!job_.request.gres.empty() || job_.request.tasks_per_socket || uneven) &&
+      size.cpus_per_gpu == 0)
     cpus = std::min(cpus, std::max(size.cpus, multiply(nodes, job_.min_cpus_per_node())));
   // A node's last CPUs may be too few for a task, as 2 of 8 are with -c 3. Slurm counts them
   // towards the job's total while it picks nodes, and then does not allocate them.
@@ -279,7 +283,7 @@ std::optional<NodeSet> AllocationEstimator::node_set(std::size_t index) const {
   // A job that takes all the CPUs or memory of its nodes gets as many nodes as on an idle cluster.
   const bool alone =
       job_.size.whole_nodes ||
-      (job_.partition.counts_memory && job_.size.memory.mib == 0 && job_.size.memory_per_gpu == 0);
+      (job_.partition.counts_memory && job_.size.memory.is_all() && job_.size.memory_per_gpu == 0);
   node_set.max_nodes = alone && job_.request.gres.empty() && !node_count_is_approximate() &&
                                (!job_.for_site_rule || fits_any_idle_nodes())
                            ? idle
@@ -330,16 +334,19 @@ void AllocationEstimator::count_gres(AllocationBounds& allocation, const NodeSet
     // A job that shares a GPU through shards or mps does not get the GPU itself.
     if (job_.size.whole_nodes && !(name == "gpu" && shares_gpus)) {
       const Count asked_for = allocation.least[id];
+      const auto with_node = [&](const NodeFit& fit) {
+        Count count = 0;
+        for (const Gres& gres : fit.kind->gres) {
+          if (gres.consumed && gres.comes_with_node && gres.name == name &&
+              (type.empty() || gres.type == type))
+            count += gres.count;
+        }
+        return count;
+      };
       allocation.least[id] =
-          sum_over(node_set.fits, allocation.nodes, Pick::Smallest, [&](const NodeFit& fit) {
-            Count count = 0;
-            for (const Gres& gres : fit.kind->gres) {
-              if (gres.consumed && gres.comes_with_node && gres.name == name &&
-                  (type.empty() || gres.type == type))
-                count += gres.count;
-            }
-            return count;
-          });
+          cluster.behaviour.counts_gres_of_one_whole_node
+              ? with_node(std::ranges::min(node_set.fits, {}, with_node))
+              : sum_over(node_set.fits, allocation.nodes, Pick::Smallest, with_node);
       if (allocation.least[id] == 0) allocation.least[id] = asked_for;
     }
     // A request for any GPU may get an a100, and then counts against a limit on gres/gpu:a100.
@@ -369,10 +376,11 @@ void AllocationEstimator::count_memory(AllocationBounds& allocation, const NodeS
       });
       return all ? gres_on_node(*fit.kind, "gpu", {}) : 0;
     };
-    least = multiply(std::max(gpus, size.whole_nodes ? sum_over(node_set.fits, nodes,
-                                                                Pick::Smallest, gpus_with_node)
-                                                     : 0),
-                     size.memory_per_gpu);
+    least = multiply(
+        std::max(gpus, size.whole_nodes && !job_.cluster.behaviour.counts_gres_of_one_whole_node
+                           ? sum_over(node_set.fits, nodes, Pick::Smallest, gpus_with_node)
+                           : 0),
+        size.memory_per_gpu);
     most =
         nodes == 1 && !size.whole_nodes
             ? least

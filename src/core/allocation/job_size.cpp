@@ -12,7 +12,7 @@ void apply_max_memory(JobSize& size, const Request& request, const Partition& pa
   const Memory most = *partition.max_memory;
   const bool known = cluster.hardware_is_fixed(partition);
   Count asked = size.memory.mib;
-  if (asked == 0 && known) asked = cluster.kinds[partition.first_kind].memory;
+  if (size.memory.is_all() && known) asked = cluster.kinds[partition.first_kind].memory;
 
   if (most.per == Memory::Per::Cpu) {
     const Count cpus = divide_up(asked, most.mib);
@@ -70,8 +70,7 @@ Count lowest_node_count(const Request& request, const Resolution& resolution,
   Count floor = lifted ? 0 : kLargestCount;
   for (const Partition* partition : resolution.partitions)
     floor = std::min(floor, partition->min_nodes);
-  const Count asked =
-      std::max<Count>({request.min_nodes.value_or(1), resolution.required_nodes.size(), 1});
+  const Count asked = std::max<Count>({request.min_nodes.value_or(1), resolution.listed_nodes, 1});
   return request.max_nodes.value_or(floor) >= floor ? std::max(asked, floor) : asked;
 }
 
@@ -96,7 +95,7 @@ JobSize size_job(const Request& request, const Resolution& resolution, const Par
   size.feature_counts = resolution.feature_counts;
 
   size.memory = request.memory.value_or(partition.default_memory);
-  if (size.memory.mib == 0) size.memory.per = Memory::Per::Node;
+  if (size.memory.mib == 0 && request.memory) size.memory.per = Memory::Per::Node;
   if (partition.max_memory) apply_max_memory(size, request, partition, cluster, bound);
 
   for (const GresRequest& gres : request.gres) {

@@ -101,7 +101,7 @@ std::optional<Shortfall> fit_cpus(const PartitionRequest& job, NodeFit& fit) {
 
 std::optional<Shortfall> fit_memory(const PartitionRequest& job, NodeFit& fit) {
   const JobSize& size = job.size;
-  if (!job.partition.counts_memory || size.memory.per != Memory::Per::Cpu ||
+  if (!job.partition.counts_memory || size.memory.per != Memory::Per::Cpu || size.memory.mib == 0 ||
       size.memory_per_gpu > 0)
     return std::nullopt;
   const Count memory = fit.kind->memory;

@@ -68,6 +68,8 @@ Count PartitionRequest::cpus_asked(Count nodes) const {
 
 Count PartitionRequest::most_cpus(Count nodes) const {
   Count cpus = cpus_asked(nodes);
+  if (!request.tasks_per_node && !size.memory_added_cpus)
+    cpus = std::min(cpus, cpus_for_tasks(nodes).value_or(cpus));
   for (const GresRequest& gres : request.gres) {
     const Count sockets = multiply(nodes, request.sockets_per_node.value_or(1));
     cpus = std::max(cpus, multiply(multiply(gres.per_socket, sockets), size.cpus_per_gpu));
@@ -82,7 +84,7 @@ bool PartitionRequest::binds_gres() const {
 }
 
 Count PartitionRequest::cores_for_gres(Count nodes, Count sockets) const {
-  Count gres_count = 0;
+  Count gres_count = multiply(nodes, request.sockets_per_node.value_or(0));
   for (const GresRequest& gres : request.gres)
     gres_count = add(gres_count, std::max(gres_total(gres, request, nodes),
                                           multiply(gres.per_socket, multiply(nodes, sockets))));

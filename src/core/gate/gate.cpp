@@ -9,21 +9,12 @@
 #include "core/gate/user_jobs.hpp"
 #include "core/output/probe_answer.hpp"
 #include "core/output/protocol.hpp"
+#include "core/output/trial_mark.hpp"
 #include "core/util/strings.hpp"
 #include "core/verdict/fast_path.hpp"
 
 namespace sgate {
 namespace {
-
-QueuedUsage usage_of(const RuleOutcome& outcome) {
-  const Resolution& resolution = outcome.judgement.resolution;
-  QueuedUsage usage{std::string(resolution.account), "", "", outcome.size.times(resolution.jobs)};
-  for (const Partition* partition : resolution.partitions)
-    usage.partitions += partition->name + ',';
-  for (const Qos* qos : resolution.qos)
-    usage.qos += qos != nullptr ? std::string(qos->name) + ',' : "";
-  return usage;
-}
 
 // The decision on one submission.
 class Admission {
@@ -68,9 +59,9 @@ class Admission {
          .earlier = user_.is_component ? &earlier_.het_usage : nullptr,
          .trusts_model = probe_ || trusts_model(rules, context_.view.cluster())}};
     // A submission over SubmitRate gets no verdict, so that a flood stays cheap.
-    Evaluation evaluation = too_fast && !probe_
-                                ? Evaluation{{request_, {}, rules}}
-                                : evaluate(request_, std::move(resolution), context, Advice::None);
+    Evaluation evaluation =
+        too_fast && !probe_ ? Evaluation{{request_, {.resolution = std::move(resolution)}, rules}}
+                            : evaluate(request_, std::move(resolution), context, Advice::None);
     if (too_fast) {
       add_rule_findings(evaluation.judgement, {*too_fast});
     } else if (is_refusal(evaluation.judgement.verdict)) {
@@ -80,17 +71,23 @@ class Admission {
       if (!stale || earlier_.components == 0)
         gate_.rates.give_back(request_.uid, std::exchange(earlier_.rates_charged, {}));
       if (stale) return {.stale = true};
-      // Slurm is expected to stop at an earlier component, and its words for that one must stand.
+      // Slurm may stop at an earlier component or at this one's licenses, and its words must stand.
+      const bool misplaced_licenses = earlier_.components > 0 && !request_.licenses.empty() &&
+                                      context_.view.cluster().behaviour.licenses_only_on_leader;
       evaluation.judgement.slurm_refuses |=
-          earlier_.slurm_refuses && !evaluation.rules.limit_size_or_layout();
+          (earlier_.slurm_refuses || misplaced_licenses) && evaluation.rules_hold;
       add_fixes(evaluation, request_, context, probe_ ? Advice::Always : Advice::WhenShown);
     }
 
-    Answer answer =
-        probe_ || is_refusal(evaluation.judgement.verdict) ? explain(evaluation) : Answer();
+    Answer answer;
+    if (probe_ || is_refusal(evaluation.judgement.verdict)) {
+      answer = explain(evaluation);
+    } else if (evaluation.judgement.prediction) {
+      answer = prediction_in(
+          {.request = request_, .judgement = evaluation.judgement, .is_test = submission_.will_run},
+          "", context_);
+    }
     if (!answer.refusal) let_in(answer, evaluation);
-    if (evaluation.judgement.prediction && answer.log.empty())
-      answer.log = prediction_in_log(request_, *evaluation.judgement.prediction, "", context_);
     if (user_.is_component) pass_on(answer, evaluation);
     return answer;
   }
@@ -105,16 +102,20 @@ class Admission {
                       .refusal = ErrorCode::DuplicateJob,
                       .message = duplicate_answer(*duplicate.job)};
       if (duplicate.job) {
-        return Answer{.verdict = Verdict::Duplicate,
-                      .refusal = ErrorCode::DuplicateJob,
-                      .message = fmt::format("sgate: {}{}", kDuplicateLead, *duplicate.job),
-                      .log = fmt::format("refused uid={} verdict=duplicate job={}", request_.uid,
-                                         *duplicate.job)};
+        return Answer{
+            .verdict = Verdict::Duplicate,
+            .refusal = ErrorCode::DuplicateJob,
+            .message = fmt::format("sgate: {}{}", kDuplicateLead, *duplicate.job),
+            .log = fmt::format(
+                "refused uid={} verdict=duplicate job={}{}", request_.uid, *duplicate.job,
+                job_in_log(request_, resolve(request_, context_.view), submission_.will_run)),
+            .action = {"refused", "Once"}};
       }
       if (duplicate.in_flight && !probe_)
         return Answer{.verdict = Verdict::Retry,
                       .refusal = ErrorCode::TryAgain,
-                      .message = fmt::format("sgate: {}", kInFlightLead)};
+                      .message = fmt::format("sgate: {}", kInFlightLead),
+                      .action = {"refused", "Once"}};
       new_once_hashes_.push_back(once_hash);
     }
     return std::nullopt;
@@ -161,7 +162,8 @@ class Admission {
                   .rewrite = evaluation.passes_unchanged ? evaluation.rewrite.as_options(request_)
                                                          : Options(),
                   .component = user_.is_component,
-                  .help = context_.policy.help};
+                  .help = context_.policy.help,
+                  .is_test = submission_.will_run};
     if (probe_) {
       return {.verdict = evaluation.judgement.verdict,
               .refusal = ErrorCode::AccountingPolicy,
@@ -185,6 +187,9 @@ class Admission {
     const bool enforces = evaluation.rules.mode() == Mode::Enforce;
     const bool refused = is_refusal(evaluation.judgement.verdict);
     if (enforces) answer.rewrite = evaluation.rewrite;
+    (enforces ? answer.action.rewrites : answer.action.would_rewrite) =
+        !refused && !evaluation.rewrite.empty();
+    if (answer.action.would_rewrite) answer.trial_mark = TrialMark().text();
     // Slurm's answer to --test-only would take any max_nodes for the job's size.
     if (enforces && makes_job()) answer.enforcing_max_nodes = evaluation.enforcing_max_nodes;
     if (!enforces && refused && evaluation.rules.act_at(RuleStage::Sum))
@@ -205,7 +210,9 @@ class Admission {
     HetJobState& next = answer.het_job = earlier_;
     const HetUsage& own = evaluation.judgement.het_usage;
     ++next.components;
-    next.slurm_refuses |= evaluation.judgement.slurm_refuses;
+    const Judgement& judgement = evaluation.judgement;
+    next.slurm_refuses |= judgement.slurm_refuses || !judgement.route_result ||
+                          !judgement.route_result->passes_node_test;
     next.het_usage.insert(next.het_usage.end(), own.begin(), own.end());
     next.size += evaluation.size;
     next.once_hashes.insert(next.once_hashes.end(), new_once_hashes_.begin(),
@@ -231,7 +238,13 @@ bool is_probe(const Request& request) {
 }
 
 Answer Gate::admit(const Submission& submission, const GateContext& context) {
-  return Admission(*this, submission, context).run();
+  Answer answer = Admission(*this, submission, context).run();
+  const Call call = submission.probe      ? Call::Probe
+                    : submission.will_run ? Call::Test
+                                          : Call::Submission;
+  if (!answer.stale && context.counters != nullptr)
+    context.counters->count(call, name_of(answer.verdict), answer.action);
+  return answer;
 }
 
 std::string Gate::list_rules(std::uint32_t uid, const std::vector<std::uint32_t>& gids,

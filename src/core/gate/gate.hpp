@@ -2,6 +2,7 @@
 // keys, SubmitRate, and the jobs in flight.
 #pragma once
 
+#include "core/gate/counters.hpp"
 #include "core/gate/in_flight.hpp"
 #include "core/gate/submit_rate.hpp"
 #include "core/limits/het_usage.hpp"
@@ -17,7 +18,7 @@ struct HetJobState {
   NodesAndCores size;
   std::vector<std::string> once_hashes;
   std::vector<Rate> rates_charged;
-  bool slurm_refuses = false;  // see Judgement
+  bool slurm_refuses = false;  // Slurm may stop at one of them
 };
 
 // A probe asks for the verdict alone, and must never become a job.
@@ -58,6 +59,7 @@ struct Answer {
   std::optional<ErrorCode> refusal{};
   std::string message{};  // for the user
   std::string log{};
+  Action action{};
 
   // The facts were out of date. Nothing was recorded, and the caller must ask again.
   bool stale = false;
@@ -67,11 +69,13 @@ struct Answer {
   std::optional<Count> enforcing_max_nodes{};
   std::vector<std::string> once_hashes{};
   std::string usage_tag{};
+  std::string trial_mark{};                   // for the AdminComment
   std::optional<NodesAndCores> trial_size{};  // for kTrialSizeVariable
   RulesInForce rules{};
   HetJobState het_job{};
   std::optional<QueuedUsage> crontab_usage{};
 
+  bool may_update = false;  // Slurm lets the caller change this job
   // For an update: the gate's earlier max_nodes is void, unless this answer brings a new one.
   bool voids_max_nodes = false;
   // For an update: how many further tasks of the array can have the same answer without a new
@@ -87,6 +91,7 @@ struct GateContext {
   // Cached facts may let a job in, which Slurm then judges anyway. Before a verdict against a job,
   // in any mode, the gate asks this whether there are fresher ones.
   std::function<bool(const Judgement&)> has_fresher_facts = [](const Judgement&) { return false; };
+  Counters* counters = nullptr;
 };
 
 // The StepBudget of one decision.

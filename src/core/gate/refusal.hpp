@@ -14,7 +14,7 @@ Answer refusal_in(Mode mode, bool by_rules_alone, Report report, std::string_vie
 // For JudgeOptions::trusts_model. On a release that sgate was not tested on, the admin must have
 // chosen a mode.
 bool trusts_model(const RulesInForce& rules, const Cluster& cluster);
-std::string prediction_in_log(const Request& request, const Finding& prediction,
-                              std::string_view subject, const GateContext& context);
+// Logs and marks the prediction of a model that is not trusted, as Mode=log would.
+Answer prediction_in(Report report, std::string_view subject, const GateContext& context);
 
 }  // namespace sgate

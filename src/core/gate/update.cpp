@@ -106,10 +106,10 @@ class UpdateDecision {
   }
 
   [[nodiscard]] Answer accept(const Evaluation& after, Mode mode) const {
-    Answer answer{.voids_max_nodes = resizes_};
-    if (after.judgement.prediction)
-      answer.log =
-          prediction_in_log(update_.after, *after.judgement.prediction, subject(), context_);
+    Answer answer = after.judgement.prediction
+                        ? prediction_in({update_.after, after.judgement}, subject(), context_)
+                        : Answer();
+    answer.voids_max_nodes = resizes_;
     if (mode == Mode::Enforce) {
       answer.rewrite = after.rewrite;
       answer.enforcing_max_nodes = after.enforcing_max_nodes;
@@ -132,7 +132,11 @@ class UpdateDecision {
 }  // namespace
 
 Answer Gate::admit(const Update& update, const GateContext& context) {
-  return UpdateDecision(*this, update, context).run();
+  Answer answer = UpdateDecision(*this, update, context).run();
+  answer.action.rewrites = !answer.rewrite.empty();
+  if (!answer.stale && context.counters != nullptr)
+    context.counters->count(Call::Update, name_of(answer.verdict), answer.action);
+  return answer;
 }
 
 }  // namespace sgate

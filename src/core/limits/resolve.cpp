@@ -70,6 +70,7 @@ class Resolver {
     read(request_.required_nodes, result_.required_nodes);
     read(request_.excluded_nodes, result_.excluded_nodes);
     auto& required = result_.required_nodes;
+    result_.listed_nodes = required.size();
     if (request_.contiguous && !required.empty()) {
       // Slurm adds the nodes between the first and the last.
       const auto [first, last] = std::ranges::minmax(required);
@@ -87,8 +88,14 @@ class Resolver {
     const Count listed = std::max<Count>(result_.required_nodes.size(), 1);
     const Count fewest = request_.min_nodes.value_or(listed);
     result_.left_to_slurm |= fewest < listed || fewest > request_.max_nodes.value_or(fewest);
-    if (cluster_.behaviour.chooses_from_nodelist && listed > request_.max_nodes.value_or(listed))
+    if (cluster_.behaviour.chooses_from_nodelist &&
+        required.size() > request_.min_nodes.value_or(result_.listed_nodes)) {
       required.clear();
+      result_.listed_nodes = request_.min_nodes.value_or(result_.listed_nodes);
+      result_.left_to_slurm = true;
+    } else {
+      result_.listed_nodes = required.size();
+    }
     return true;
   }
 
@@ -215,7 +222,7 @@ class Resolver {
 }  // namespace
 
 Count requested_cpus(const Request& request, const Resolution& resolution) {
-  return std::max<Count>(request.min_cpus, resolution.required_nodes.size());
+  return std::max<Count>(request.min_cpus, resolution.listed_nodes);
 }
 
 Resolution resolve(const Request& request, UserView& view) { return Resolver(request, view).run(); }

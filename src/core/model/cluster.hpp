@@ -19,6 +19,8 @@ struct Memory {
   Per per = Per::Node;
   Count mib = 0;  // 0 per node asks for all that the node has, as --mem=0 does
 
+  // A default of 0 per CPU, as from DefMemPerCPU=0, has the job counted no memory at all.
+  [[nodiscard]] bool is_all() const { return mib == 0 && per == Per::Node; }
   bool operator==(const Memory&) const = default;
 };
 

@@ -59,6 +59,7 @@ class OwnedText {
 // from it, must not be read once that description has been changed or freed.
 struct Request {
   std::uint32_t uid = 0, gid = 0;
+  std::string_view name{};  // only for the log
   std::string_view account{}, partitions{}, qos{}, reservation{};
   std::string_view constraint{}, prefer{}, required_nodes{}, excluded_nodes{}, array{};
 

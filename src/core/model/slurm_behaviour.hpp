@@ -21,19 +21,25 @@ struct SlurmBehaviour {
   bool min_nodes_defaults_to_one = false;
   // A job with fewer tasks than its nodes is refused.
   bool refuses_fewer_tasks_than_nodes = false;
-  // A partition's DefMemPerCPU=0 stands for the cluster's default, not for all of a node's memory.
+  // A partition's DefMemPerCPU=0 stands for the cluster's default, not for no memory.
   bool zero_default_memory_inherits = false;
 
-  // At submission, each component of a heterogeneous job is held against the limits by itself.
+  // Only the first component of a heterogeneous job may ask for licenses.
+  bool licenses_only_on_leader = false;
+  // At submission, each component of a heterogeneous job is held by itself against all limits, also
+  // those that other jobs meet only when they are scheduled.
   bool checks_components_alone = false;
   // With --spread-job, a job gets a node more than its max_nodes for each further node weight.
   bool spreads_past_max_nodes = false;
+
+  // Against limits, a job on several whole nodes is counted the GRES of only one of them.
+  bool counts_gres_of_one_whole_node = false;
 
   // A job gets CPUs for its tasks and no more: -n 9 --ntasks-per-node=5 gets 9 CPUs, not 10.
   bool cpus_follow_tasks = false;
   // The exception to that: each node has room for a full --ntasks-per-node again.
   bool fills_tasks_per_node = false;
-  // A --nodelist that is longer than the job's highest node count is a list to choose from.
+  // A --nodelist that is longer than the job's lowest node count is a list to choose from.
   bool chooses_from_nodelist = false;
   // A job that needs GRES from many nodes may start on more nodes than it has tasks.
   bool more_nodes_than_tasks = false;

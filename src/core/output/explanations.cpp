@@ -59,7 +59,7 @@ void explain_memory(Lines& lines, const Request& request, const JobSize& size,
   if (size.memory_per_gpu > 0) {
     lines.push_back(
         fmt::format("memory is {} for each GPU{}", format_memory(size.memory_per_gpu), origin));
-  } else if (size.memory.mib == 0) {
+  } else if (size.memory.is_all()) {
     lines.push_back(fmt::format("{} takes all the memory of each node",
                                 request.memory ? "--mem=0" : "a job without --mem"));
   } else if (size.memory.per == Memory::Per::Cpu) {

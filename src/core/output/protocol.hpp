@@ -13,6 +13,8 @@ namespace sgate {
 constexpr std::string_view kProbeOption = "--error=/sgate/probe";
 // After kProbeOption, this and a uid ask for the rules in force for that user.
 constexpr std::string_view kRulesQuery = "/rules/";
+// After kProbeOption, this asks for the gate's counters.
+constexpr std::string_view kStatsQuery = "/stats";
 // The gate answers with one line of JSON after this.
 constexpr std::string_view kProbeAnswer = "sgate-answer: ";
 

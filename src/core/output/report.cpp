@@ -111,6 +111,14 @@ std::string message_of(const Report& report, UserView& view) {
   return message;
 }
 
+std::string job_in_log(const Request& request, const Resolution& resolution, bool is_test) {
+  const bool by_default = request.partitions.empty() && !resolution.partitions.empty();
+  return fmt::format(" job_name={} partition={} account={} test={}", field(request.name),
+                     field(by_default ? resolution.partitions[0]->name : request.partitions),
+                     field(resolution.account.empty() ? request.account : resolution.account),
+                     is_test ? "yes" : "no");
+}
+
 std::string log_line(const Report& report, std::string_view action) {
   const Judgement& judgement = report.judgement;
   const Finding& finding = judgement.findings.at(0);
@@ -123,7 +131,7 @@ std::string log_line(const Report& report, std::string_view action) {
                         finding.value, finding.used, finding.requested);
   }
   if (!finding.name.empty()) line += " name=" + field(finding.name);
-  return line;
+  return line + job_in_log(report.request, judgement.resolution, report.is_test);
 }
 
 }  // namespace sgate

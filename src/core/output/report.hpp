@@ -22,12 +22,16 @@ struct Report {
   bool component = false;
   std::string_view help{}, user{};
   Enforcement enforcement = Enforcement::Refused;
+  bool is_test = false;  // as with --test-only
 };
 
 std::vector<std::string> lines_of(const Report& report, UserView& view);
 
 // The lines as the client prints them, each after "sgate: ".
 std::string message_of(const Report& report, UserView& view);
+
+// The fields of a log line that say which call it is about.
+std::string job_in_log(const Request& request, const Resolution& resolution, bool is_test);
 
 // One line for the controller's log, from which PrivateData hides nothing.
 std::string log_line(const Report& report, std::string_view action);

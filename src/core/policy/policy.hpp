@@ -36,6 +36,9 @@ struct Rule {
   std::vector<std::uint32_t> uids, gids;
 
   [[nodiscard]] bool selects(const RuleTarget& target) const;
+  [[nodiscard]] bool sets(Key key) const {
+    return settings.at(static_cast<std::size_t>(key)).has_value();
+  }
   // The key's default if the line does not set it.
   [[nodiscard]] Setting setting(Key key) const {
     return settings.at(static_cast<std::size_t>(key)).value_or(Setting());

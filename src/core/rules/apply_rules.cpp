@@ -122,7 +122,8 @@ class RuleApplier {
       }
     }
     // A job goes on to Slurm for its refusal only if the rules would bind it there.
-    outcome.judgement.slurm_refuses &= fit.holds && has_its_layout;
+    outcome.rules_hold = fit.holds && has_its_layout && findings.empty();
+    outcome.judgement.slurm_refuses &= outcome.rules_hold;
     outcome.size = fit.size;
     if (fit.holds && !cap_rules_.empty()) {
       outcome.enforcing_max_nodes =
@@ -321,14 +322,25 @@ std::vector<const Rule*> rules_setting(Key key, const Policy& policy, const Rule
   return rules;
 }
 
+QueuedUsage usage_of(const RuleOutcome& outcome) {
+  const Resolution& resolution = outcome.judgement.resolution;
+  QueuedUsage usage{std::string(resolution.account), "", "", outcome.size.times(resolution.jobs)};
+  for (const Partition* partition : resolution.partitions)
+    usage.partitions += partition->name + ',';
+  for (const Qos* qos : resolution.qos)
+    usage.qos += qos != nullptr ? std::string(qos->name) + ',' : "";
+  return usage;
+}
+
 RuleOutcome apply_rules(const Request& request, Resolution resolution, const RuleContext& context) {
   RuleOutcome whole = apply_in_all_partitions(request, std::move(resolution), context);
   const auto& partitions = whole.judgement.resolution.partitions;
-  if (partitions.size() < 2 ||
-      std::ranges::none_of(whole.judgement.findings, [](const Finding& finding) {
-        return finding.kind() == CauseKind::SiteRule;
-      }))
-    return whole;
+  const auto is_of_a_rule = [](const Finding& finding) {
+    return finding.kind() == CauseKind::SiteRule;
+  };
+  const bool by_rules = (whole.passes_unchanged && is_refusal(whole.judgement.verdict)) ||
+                        std::ranges::any_of(whole.judgement.findings, is_of_a_rule);
+  if (partitions.size() < 2 || !by_rules) return whole;
 
   // A rule of one listed partition need not keep the job out of the others.
   const auto within = [&](std::string names) {

@@ -29,12 +29,16 @@ struct RuleOutcome {
   RulesInForce rules;
   // Slurm's limits let in the request as it was made, so any refusal is the rules' doing.
   bool passes_unchanged = !is_refusal(judgement.verdict);
+  bool rules_hold = true;  // `request` keeps to every rule, should Slurm take it
   NodesAndCores size{};    // the most that one array task can get; set only under a cap
   bool is_summed = false;  // `size` counts towards a sum over jobs or components
   NodesAndCores spare{kLargestCount,
                       kLargestCount};          // what the sums over jobs leave beside this one
   std::optional<Count> enforcing_max_nodes{};  // see size_caps.hpp
 };
+
+// What the job, with all its array tasks, adds to the sums.
+QueuedUsage usage_of(const RuleOutcome& outcome);
 
 // Judges the request, rewrites it as the rules demand, and judges the result again.
 RuleOutcome apply_rules(const Request& request, Resolution resolution, const RuleContext& context);

@@ -28,6 +28,9 @@ struct NodesAndCores {
   [[nodiscard]] NodesAndCores at_most(const NodesAndCores& other) const {
     return {std::min(nodes, other.nodes), std::min(cores, other.cores)};
   }
+  [[nodiscard]] NodesAndCores at_least(const NodesAndCores& other) const {
+    return {std::max(nodes, other.nodes), std::max(cores, other.cores)};
+  }
   bool operator==(const NodesAndCores&) const = default;
 };
 

@@ -13,6 +13,7 @@ namespace {
 bool has_plain_options(const Request& request) {
   Request plain{.uid = request.uid,
                 .gid = request.gid,
+                .name = request.name,
                 .account = request.account,
                 .partitions = request.partitions,
                 .qos = request.qos,

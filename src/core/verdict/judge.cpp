@@ -32,6 +32,7 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
   Findings all;
   std::optional<Refusal> refusal;
   bool slurm_refuses_all = true;
+  bool slurm_refuses_one = false;
   std::optional<Request> made_exclusive;
   for (const Qos* qos : resolution.qos) {
     for (const Partition* partition : resolution.partitions) {
@@ -48,6 +49,7 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
       view.steps.spend(route_result.findings.size() * all.size() / 4);
       for (const Finding& finding : route_result.findings) add_finding(all, finding);
       slurm_refuses_all &= route_result.slurm_refuses;
+      slurm_refuses_one |= route_result.slurm_refuses;
       const bool says_more = refusal && route_result.refusal.code == refusal->code &&
                              refusal->code == ErrorCode::NodeConfiguration &&
                              !route_result.refusal.slurm_line.empty();
@@ -68,7 +70,9 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
   result.findings =
       result.verdict == Verdict::Never ? std::move(all) : result.route_result->findings;
   if (result.verdict == Verdict::Never) result.refusal = refusal;
-  result.slurm_refuses = result.verdict == Verdict::Never && slurm_refuses_all;
+  const bool needs_all = view.cluster().partition_enforcement == PartitionEnforcement::All;
+  result.slurm_refuses =
+      result.verdict == Verdict::Never && (needs_all ? slurm_refuses_one : slurm_refuses_all);
   if (resolution.qos.size() * resolution.partitions.size() == 1)
     result.het_usage = result.route_result->het_usage;
 }
@@ -76,8 +80,19 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
 // A job on more nodes than it has tasks gets whatever CPUs and GRES Slurm finds there, which the
 // estimator does not cover.
 bool outgrows_its_tasks(const Request& request, const Judgement& result, const Cluster& cluster) {
-  return cluster.behaviour.more_nodes_than_tasks && request.tasks && result.route_result &&
-         result.route_result->allocation && result.route_result->allocation->nodes > *request.tasks;
+  if (!cluster.behaviour.more_nodes_than_tasks || !request.tasks || !result.route_result ||
+      !result.route_result->allocation || result.route_result->allocation->nodes <= *request.tasks)
+    return false;
+  const RouteResult& route = *result.route_result;
+  const bool is_only_way = !route.has_other_node_sets &&
+                           result.resolution.partitions.size() * result.resolution.qos.size() == 1;
+  const auto holds_anyway = [&](const Finding& finding) {
+    const bool by_nodes = finding.resource == "node" ||
+                          (finding.resource == "mem" && route.size.memory.per == Memory::Per::Node);
+    return finding.verdict == Verdict::Never &&
+           (finding.resource == kTime || finding.resource.empty() || (by_nodes && is_only_way));
+  };
+  return std::ranges::none_of(route.findings, holds_anyway);
 }
 
 // Slurm's refusal at submission decides the reason and the error code. For a limit that both checks
@@ -118,6 +133,13 @@ std::string slurm_line_for(const Finding& invalid) {
              : "";
 }
 
+// See SlurmBehaviour::checks_components_alone.
+bool is_checked_in_a_component(const Finding& finding) {
+  return finding.verdict == Verdict::Never && finding.kind() == CauseKind::Accounting &&
+         (finding.measures(Measure::RunningJobs) ||
+          finding.requested - finding.earlier > finding.value);
+}
+
 void judge_resolved(Judgement& result, const Request& request, UserView& view,
                     const JudgeOptions& options) {
   const HetUsage none;
@@ -145,6 +167,9 @@ void judge_resolved(Judgement& result, const Request& request, UserView& view,
     result = {.resolution = std::move(result.resolution), .left_to_slurm = true};
   }
   merge_submit_check(result, submission);
+  if (options.earlier != nullptr && cluster.behaviour.checks_components_alone &&
+      !result.refused_at_submission)
+    result.slurm_refuses |= std::ranges::any_of(result.findings, is_checked_in_a_component);
   // Slurm tests nothing when a queued job is updated.
   result.slurm_refuses &= !options.queued;
   view.steps.spend(result.findings.size() * 8);

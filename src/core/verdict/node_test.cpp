@@ -54,6 +54,12 @@ bool refuses_without_nodes(const AllocationEstimator& estimator, const Resolutio
   const bool rounds_up = job.partition.unit == Unit::Socket ||
                          (job.partition.unit == Unit::Node && !request.exclusive);
   if (rounds_up && choice.obstacle && choice.obstacle->resource == "mem") return false;
+  if (job.size.memory_per_gpu > 0 && !choice.obstacle && !request.gres.empty() &&
+      request.gres[0].per_job > 0 && std::ranges::any_of(choice.fits, [&](const NodeFit& fit) {
+        return multiply(gres_on_node(*fit.kind, "gpu", {}), job.size.memory_per_gpu) >
+               fit.kind->memory;
+      }))
+    return false;  // and that of --mem-per-gpu
   return view.are_idle(resolution.required_nodes);
 }
 
@@ -89,7 +95,9 @@ NodeTest foresee_node_test(const AllocationEstimator& estimator, const Allocatio
   const bool binds_gres = !request.gres.empty() && (job.cluster.select_linear ||
                                                     job.partition.beyond_model != Beyond::Nothing);
   if (spans_sockets && binds_gres) return NodeTest::Unknown;
-  return request.beyond_model != Beyond::Nothing && (spans_sockets || allocation.nodes > 1)
+  const bool is_unusual = request.beyond_model != Beyond::Nothing || request.tasks_per_gpu ||
+                          (request.overcommit && !request.gres.empty());
+  return is_unusual && (spans_sockets || allocation.nodes > 1 || !request.gres.empty())
              ? NodeTest::Unknown
              : NodeTest::Passes;
 }

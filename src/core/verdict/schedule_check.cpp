@@ -64,7 +64,10 @@ class ScheduleChecker {
       result_.findings.push_back(never(Cause::OvercommitStalls, route_.partition->name));
     if (options_.question != Question::CanEverStart && has_nodes) survey();
     if (worst(result_.findings) == Verdict::Never) choose_refusal(partition_admits, has_nodes);
-    if (options_.earlier != nullptr && result_.allocation) record_het_usage();
+    if (options_.earlier != nullptr && result_.allocation) {
+      record_het_usage();
+      result_.passes_node_test = node_test() == NodeTest::Passes;
+    }
     return std::move(result_);
   }
 

@@ -38,7 +38,7 @@ struct RouteResult {
   TresCounts least, most;  // the least that Slurm could ever count, and the most on an idle cluster
   Count minutes = 0;
   bool dependable = false;        // see AllocationEstimator::dependable()
-  bool passes_node_test = false;  // only for Question::SureToStart
+  bool passes_node_test = false;  // only for Question::SureToStart, and for a component
 };
 
 RouteResult check_schedule(const Request& request, const Resolution& resolution, const Route& route,

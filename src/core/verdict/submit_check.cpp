@@ -139,7 +139,7 @@ class SubmitChecker {
       counts[kCpu] = std::max(counts[kCpu], multiply(gpus, request_.cpus_per_gpu));
     }
     Memory memory = request_.memory.value_or(first_.default_memory);
-    if (memory.mib == 0 && first_.nodes > 0)
+    if ((memory.is_all() || (request_.memory && memory.mib == 0)) && first_.nodes > 0)
       memory = {Memory::Per::Node, cluster_.kinds[first_.first_kind].memory};
     counts[kMemory] = multiply(memory.mib, memory.per == Memory::Per::Cpu ? counts[kCpu] : nodes);
     Count per_gpu = request_.memory_per_gpu;
