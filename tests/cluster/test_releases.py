@@ -81,6 +81,9 @@ def test_a_list_of_node_counts_is_kept_under_a_cap(cluster):
         assert "not a valid node count" in cluster.sbatch("-N 1,2,4").stderr
     else:
         assert cluster.size_at_start("-N 1,2,4")[0] == 2
+        # The tasks need two nodes, which is within the cap but not in the list.
+        assert "SgateMaxNodes" in cluster.sbatch("-N 1,4 -n 12").stderr
+
 
 
 @pytest.mark.skipif(not has_plugin("auth_slurm"), reason="this Slurm has no auth/slurm")

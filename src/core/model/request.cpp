@@ -52,6 +52,13 @@ Count Request::node_count_up_to(Count most) const {
   return segment > 0 && highest > segment ? highest - highest % segment : highest;
 }
 
+Count Request::node_count_from(Count least) const {
+  for (const IndexRange& range : ranges_up_to(node_counts, kLargestCount)) {
+    if (range.last >= least) return std::max(range.first, least);
+  }
+  return least;
+}
+
 bool Request::mentions(std::string_view option) const {
   return contains(command_line, option) || contains(script, option);
 }

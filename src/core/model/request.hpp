@@ -109,6 +109,8 @@ struct Request {
   [[nodiscard]] std::string node_counts_up_to(Count most) const;
   // The highest node count up to `most` that the list of node counts and --segment allow, or 0.
   [[nodiscard]] Count node_count_up_to(Count most) const;
+  // The lowest entry of `node_counts` from `least` on, or `least` if there is none.
+  [[nodiscard]] Count node_count_from(Count least) const;
   [[nodiscard]] bool mentions(std::string_view option) const;
   bool operator==(const Request&) const = default;
 };

@@ -155,7 +155,7 @@ std::optional<CapFit> fit_by_model(Request& request, const Resolution& resolutio
       return CapFit{true, size};
     }
 
-    const Count fewest = allocations.fewest();
+    const Count fewest = changed.node_count_from(allocations.fewest());
     const NodesAndCores least{fewest,
                               allocations.least_cores(std::max(fewest, caps.nodes.value()))};
     if (!caps.allow(least)) return CapFit{false, needs.value_or(least)};
@@ -215,7 +215,9 @@ CapFit fit_to_caps(Request& request, const Resolution& resolution, const Cluster
     resolution.steps->attempt(Work::Rules,
                               [&] { fit = fit_by_model(request, resolution, cluster, caps); });
   }
-  if (!fit) fit = fit_by_simple_bound(request, bound, caps);
+  // A failure that names no size above a cap would neither refuse the job nor bound it.
+  if (!fit || (!fit->holds && caps.allow(fit->size)))
+    fit = fit_by_simple_bound(request, bound, caps);
   // A node range also takes as many nodes as it can, and does stop at its end.
   const bool may_spread_too_far =
       !request.tasks || (request.max_nodes && !caps.allow({*request.tasks, *request.tasks}));
