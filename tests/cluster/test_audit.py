@@ -90,7 +90,8 @@ def test_a_draft_names_idle_lines_and_what_it_cannot_judge(cluster):
     cluster.wait_started(wide)
     cluster.cancel_all()
     forget_ended_jobs(cluster)
-    rules = draft(cluster, "User=lab1 MaxNodes=1\nMaxNodes=2 MaxCores=4\nUser=lab9 MaxCores=1\nLayout=socket CpuBind=cores\n")
+    rules = draft(cluster, "User=lab1 MaxNodes=1\nMaxNodes=2 MaxCores=4\n"
+                           "User=lab9 MaxCores=1\nLayout=socket CpuBind=cores\n")
     report = audit(cluster, rules)
     keys = {(rule["key"], int(rule["place"].split(":")[-1])): rule for rule in report["rules"]}
     assert keys["MaxNodes", 1]["shadowed_by"].endswith(":2")
@@ -161,8 +162,8 @@ def test_progress_is_shown_only_on_a_terminal(cluster):
     assert b"job records" in os.read(reader, 4096)
 
 
-DRAFTS = ["MaxNodes=2\nPartition=p2 MaxCores=8\n", "MaxSubmitNodes=12\nUser=lab2 MaxSubmitCores=20\n",
-          "SubmitRate=15/36000\nOvercommit=no\nPartition=p1 Layout=balanced\n"]
+DRAFTS = ["MaxNodes=2\nPartition=p2 MaxCores=8\n", "MaxSubmitNodes=6\nUser=lab2 MaxSubmitCores=20\n",
+          "SubmitRate=8/36000\nOvercommit=no\nPartition=p1 Layout=balanced\n"]
 
 
 def submit_held(cluster, request):
@@ -170,12 +171,24 @@ def submit_held(cluster, request):
     return cluster.sbatch(["--hold", *options], request.user)
 
 
+def wait_for_command_lines(cluster):
+    """slurmdbd hears of a pending job only after some seconds, and not of its command line if it ends sooner."""
+    jobs = set(cluster.queue("%A"))
+
+    def recorded():
+        rows = cluster.admin(f"sacct -nXP -j {','.join(jobs)} -o JobIDRaw,SubmitLine").splitlines()
+        return jobs <= {row.split("|")[0] for row in rows if "sbatch" in row}
+    if jobs:
+        wait_for(recorded, "the command lines")
+
+
 def submit_in_two_rounds(cluster, requests):
-    """The first round has ended when the second is queued, so the audit has one from slurmdbd and one from the queue."""
+    """The first round ends before the second is queued, so the audit reads both slurmdbd and the queue."""
     for index, request in enumerate(requests):
         if index == len(requests) // 2:
-            time.sleep(1)
+            wait_for_command_lines(cluster)
             cluster.cancel_all()
+            time.sleep(1)  # The records have whole seconds.
         submit_held(cluster, request)
 
 
@@ -189,6 +202,7 @@ def compare_with_enforcing(seed):
         submit_in_two_rounds(cluster, requests)
         wait_until_recorded(cluster)
         audits = [audit(cluster, draft(cluster, text), since=since) for text in DRAFTS]
+        assert [report["draft"]["incomplete"] for report in audits] == [0] * len(DRAFTS)
         results = []
         for text, report in zip(DRAFTS, audits):
             cluster.write_policy("", text)

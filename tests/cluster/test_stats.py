@@ -21,7 +21,8 @@ def cluster():
     cluster.write_policy(f"rules={cluster.dir}/a\\b.conf")  # The backslash must be escaped in a label.
     (cluster.dir / "a\\b.conf").write_text("MaxNodes=2\nUser=lab2 Mode=log\n")
     with cluster:
-        for arguments, user in [("", "lab1"), ("-N 1-4", "lab1"), ("-N 3", "lab1"), ("-N 3", "lab2"), ("-N 1-4", "lab2"),
+        for arguments, user in [("", "lab1"), ("-N 1-4", "lab1"), ("-N 3", "lab1"), ("-N 3", "lab2"),
+                                ("-N 1-4", "lab2"),
                                 ("-t 61 -J 'my job=1'", "lab1"), ("-t 61 --test-only", "lab1"), ("--mem=9G", "lab1")]:
             cluster.sbatch(arguments, user)
         cluster.run("sgate check -N 3 --wrap true", "lab1")
@@ -60,7 +61,8 @@ def test_a_log_line_names_the_job_and_says_whether_it_was_a_test(cluster):
 
 def test_a_fallback_policy_shows():
     with Cluster(Site(NODES), policy="mode=warn") as cluster:
-        assert stats(cluster)["policy"] == {"place": f"{cluster.plugstack}:1", "mode": "warn", "rules": 0, "fallback": False}
+        assert stats(cluster)["policy"] == {
+            "place": f"{cluster.plugstack}:1", "mode": "warn", "rules": 0, "fallback": False}
         cluster.set_policy("mode=wran")
         wait_for(lambda: stats(cluster)["policy"]["fallback"], "the fallback")
         assert "sgate_policy_fallback 1" in cluster.admin("sgate stats --prometheus")

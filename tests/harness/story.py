@@ -28,7 +28,8 @@ def seed_history(cluster: Cluster) -> None:
     draw = random.Random(1)
     add_history(cluster, [
         *(PastJobs(ended_job(cluster, *job, True), draw.randint(50, 900), 28, 600, 5400) for job in RAN),
-        *(PastJobs(ended_job(cluster, *job, False), draw.randint(3, 25), 20, draw.randint(2, 40) * 3600) for job in HOPELESS)])
+        *(PastJobs(ended_job(cluster, *job, False), draw.randint(3, 25), 20, draw.randint(2, 40) * 3600)
+          for job in HOPELESS)])
     for job in HOPELESS[:2]:
         cluster.submit(*job)
     time.sleep(1)

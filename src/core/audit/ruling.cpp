@@ -41,7 +41,7 @@ std::vector<LineKey> lines_that_change(const Ruling& ruling, const Rewrite& rewr
     const bool is_cap = row.syntax == Syntax::Cap;
     if (is_cap ? !setting.cap.allows(largest.of(row.resource))
                : key == Key::Layout && !setting.is_default() &&
-                     (lays_out || rewrite.socket_distribution))
+                     (lays_out || rewrite.socket_distribution || rewrite.partitions))
       lines.emplace_back(rule, key);
   }
   return lines.empty() ? ruling.sums : lines;
