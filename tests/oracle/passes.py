@@ -109,6 +109,7 @@ def with_room(scheduler: Scheduler, cases: Sequence[Case]) -> None:
             _compare_words(case, answer, Fault.OTHER_WORDS_WITH_ROOM, f"under {caps[case.number]}")
         elif case.outcome.fate == PENDS:
             scheduler.ask(case.request, gids[case.number])  # so that the sums see a job come and go
+    scheduler.clear()  # Slurm 26.05 keeps a pending record of a heterogeneous job that it has refused.
     for name, state in search_states(scheduler.site).items():
         if runnable := [case for case in cases if case.outcome.state == name]:
             scheduler.enter(state)
