@@ -85,7 +85,6 @@ def test_a_list_of_node_counts_is_kept_under_a_cap(cluster):
         assert "SgateMaxNodes" in cluster.sbatch("-N 1,4 -n 12").stderr
 
 
-
 @pytest.mark.skipif(not has_plugin("auth_slurm"), reason="this Slurm has no auth/slurm")
 def test_rules_name_users_and_groups_that_only_the_client_knows():
     cluster = Cluster(Site(NODES, client_ids=True))
