@@ -14,7 +14,6 @@ TEST(limits_must_hold_together_on_some_nodes) {
   assert_true(view.assess(request).verdict == Verdict::Never);
 }
 
-
 TEST(newer_releases_count_less_at_submission) {
   PlainView view({PlainView::kind(2, 8, 1, 2)});
   view.facts.partitions[0].min_nodes = 2;
