@@ -45,6 +45,7 @@ class RecordedRequest {
   [[nodiscard]] std::uint32_t uid() const { return uid_; }
   [[nodiscard]] std::uint32_t gid() const { return gid_; }
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied 0 for a pointer.
   auto operator<=>(const RecordedRequest&) const = default;
 
  private:
