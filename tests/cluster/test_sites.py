@@ -50,7 +50,7 @@ def test_full_association_is_named_while_another_still_accepts(rwth):
     assert rwth.sbatch("-p c18m -a 1-3").stderr == ""
     assert ("sgate: refused uid=60001 user=lab1 verdict=retry reason=AssocMaxSubmitJobLimit "
             "limit=MaxSubmitJobs owner=association:default/lab1/c18m resource=jobs value=100 "
-            "used=97 requested=7\n") in rwth.log()
+            "used=97 requested=7 job_name=wrap partition=c18m account=default test=no\n") in rwth.log()
 
 
 @pytest.mark.parametrize("command", ["salloc -n 600 true", "srun -n 600 true",
