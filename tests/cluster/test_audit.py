@@ -36,6 +36,17 @@ def draft(cluster, text):
     return f"--rules {cluster.dir}/draft.conf"
 
 
+def wait_for_command_lines(cluster):
+    """slurmdbd hears of a job after some seconds, and keeps an almost empty record of one that ends sooner."""
+    jobs = set(cluster.queue("%A"))
+
+    def recorded():
+        rows = cluster.admin(f"sacct -nXP -j {','.join(jobs)} -o JobIDRaw,SubmitLine").splitlines()
+        return jobs <= {row.split("|")[0] for row in rows if "sbatch" in row}
+    if jobs:
+        wait_for(recorded, "the command lines")
+
+
 def wait_until_recorded(cluster):
     """Until slurmdbd has the end of every job that was cancelled."""
     def recorded():
@@ -61,6 +72,7 @@ def test_stuck_and_abandoned_jobs_are_found_without_the_gate(cluster):
     cluster.submit("-n 4")
     cluster.submit("-n 40 --hold")
     time.sleep(2)
+    wait_for_command_lines(cluster)
     cluster.cancel_all()
     forget_ended_jobs(cluster)
     stuck = [cluster.submit("-n 33"), cluster.submit("-n 40 -p other", "lab2")]
@@ -88,6 +100,7 @@ def test_a_draft_names_idle_lines_and_what_it_cannot_judge(cluster):
     cluster.wait_started(int(cluster.run("sbatch --parsable job.sh", "lab1").stdout))
     wide = cluster.submit("-N 4")
     cluster.wait_started(wide)
+    wait_for_command_lines(cluster)
     cluster.cancel_all()
     forget_ended_jobs(cluster)
     rules = draft(cluster, "User=lab1 MaxNodes=1\nMaxNodes=2 MaxCores=4\n"
@@ -133,6 +146,7 @@ def test_a_trial_is_scored_and_a_wrong_prediction_is_named(cluster):
     cluster.wait_started(never)
     cluster.sacctmgr("modify account lab set MaxTRESPerJob=cpu=32")
     assert audit(cluster, code=1)["trial"]["wrong"] == [never]
+    wait_for_command_lines(cluster)
     cluster.cancel_all()
     forget_ended_jobs(cluster)
     result = cluster.run("sgate audit --since 1h")
@@ -169,17 +183,6 @@ DRAFTS = ["MaxNodes=2\nPartition=p2 MaxCores=8\n", "MaxSubmitNodes=6\nUser=lab2 
 def submit_held(cluster, request):
     options = [word for option in request.options for word in ([":", "--hold"] if option == ":" else [option])]
     return cluster.sbatch(["--hold", *options], request.user)
-
-
-def wait_for_command_lines(cluster):
-    """slurmdbd hears of a pending job only after some seconds, and not of its command line if it ends sooner."""
-    jobs = set(cluster.queue("%A"))
-
-    def recorded():
-        rows = cluster.admin(f"sacct -nXP -j {','.join(jobs)} -o JobIDRaw,SubmitLine").splitlines()
-        return jobs <= {row.split("|")[0] for row in rows if "sbatch" in row}
-    if jobs:
-        wait_for(recorded, "the command lines")
 
 
 def submit_in_two_rounds(cluster, requests):
