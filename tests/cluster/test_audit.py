@@ -9,6 +9,7 @@ import pytest
 
 from harness.cluster import Cluster
 from harness.daemon import wait_for
+from harness.history import wait_for_command_lines
 from harness.restore import database_stopped
 from harness.site import CLOUD, Site
 from oracle.seeds import Seed
@@ -34,17 +35,6 @@ def audit(cluster, arguments="", user="root", code=0, since="1h"):
 def draft(cluster, text):
     (cluster.dir / "draft.conf").write_text(text)
     return f"--rules {cluster.dir}/draft.conf"
-
-
-def wait_for_command_lines(cluster):
-    """slurmdbd hears of a job after some seconds, and keeps an almost empty record of one that ends sooner."""
-    jobs = set(cluster.queue("%A"))
-
-    def recorded():
-        rows = cluster.admin(f"sacct -nXP -j {','.join(jobs)} -o JobIDRaw,SubmitLine").splitlines()
-        return jobs <= {row.split("|")[0] for row in rows if "sbatch" in row}
-    if jobs:
-        wait_for(recorded, "the command lines")
 
 
 def wait_until_recorded(cluster):

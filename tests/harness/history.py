@@ -34,11 +34,23 @@ def add_history(cluster: Cluster, history: list[PastJobs]) -> None:
         first_id += past.count
 
 
+def wait_for_command_lines(cluster: Cluster) -> None:
+    """slurmdbd hears of a job after some seconds, and keeps an almost empty record of one that ends sooner."""
+    jobs = set(cluster.queue("%A"))
+
+    def recorded() -> bool:
+        rows = cluster.admin(f"sacct -nXP -j {','.join(jobs)} -o JobIDRaw,SubmitLine").splitlines()
+        return jobs <= {row.split("|")[0] for row in rows if "sbatch" in row}
+    if jobs:
+        wait_for(recorded, "the command lines")
+
+
 def ended_job(cluster: Cluster, arguments: str, user: str, starts: bool) -> int:
     """Submits a job, and returns when slurmdbd has its end."""
     job = cluster.submit(arguments, user)
     if starts:
         cluster.wait_started(job)
+    wait_for_command_lines(cluster)
     cluster.admin(f"scancel {job}")
     wait_for(lambda: "CANCELLED" in cluster.admin(f"sacct -nXP -j {job} -o State"), "the job's record")
     return job
