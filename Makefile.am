@@ -7,6 +7,7 @@ plugin_LTLIBRARIES = spank_sgate.la
 
 libcore_la_LIBADD = $(FMT_LIBS) $(XXHASH_LIBS)
 libcore_la_SOURCES = \
+  src/core/advice/fix_effect.cpp src/core/advice/fix_effect.hpp \
   src/core/advice/option_changes.cpp src/core/advice/option_changes.hpp \
   src/core/advice/suggest.cpp src/core/advice/suggest.hpp \
   src/core/allocation/estimator.cpp src/core/allocation/estimator.hpp \
@@ -40,6 +41,7 @@ libcore_la_SOURCES = \
   src/core/model/cluster.cpp src/core/model/cluster.hpp \
   src/core/model/constraint.cpp src/core/model/constraint.hpp \
   src/core/model/finding.cpp src/core/model/finding.hpp \
+  src/core/model/fix.hpp \
   src/core/model/limit_table.cpp src/core/model/limit_table.hpp \
   src/core/model/request.cpp src/core/model/request.hpp \
   src/core/model/slurm_behaviour.hpp \
@@ -73,6 +75,7 @@ libcore_la_SOURCES = \
   src/core/verdict/fast_path.cpp src/core/verdict/fast_path.hpp \
   src/core/verdict/judge.cpp src/core/verdict/judge.hpp \
   src/core/verdict/node_test.cpp src/core/verdict/node_test.hpp \
+  src/core/verdict/other_causes.cpp src/core/verdict/other_causes.hpp \
   src/core/verdict/schedule_check.cpp src/core/verdict/schedule_check.hpp \
   src/core/verdict/submit_check.cpp src/core/verdict/submit_check.hpp
 
@@ -114,6 +117,7 @@ job_submit_sgate_la_SOURCES = \
   src/job_submit/hooks.cpp src/job_submit/hooks.hpp \
   src/job_submit/job_edit.cpp src/job_submit/job_edit.hpp \
   src/job_submit/job_record.cpp src/job_submit/job_record.hpp \
+  src/job_submit/live_names.cpp \
   src/job_submit/live_view.cpp src/job_submit/live_view.hpp \
   src/job_submit/log.cpp src/job_submit/log.hpp \
   src/job_submit/new_jobs.cpp src/job_submit/new_jobs.hpp \

@@ -21,11 +21,29 @@ void for_each_node(Visit visit) {
   }
 }
 
+void read_devices(slurm::NodeFields& fields, const gres_state_t& gres, const node_record_t& node) {
+  const std::string_view name = slurm::as_text(gres.gres_name);
+  const auto* const state = static_cast<const gres_node_state_t*>(gres.gres_data);
+  for (std::size_t i = 0; state != nullptr && i < state->topo_cnt; ++i) {
+    bitstr_t* const cores =
+        state->topo_core_bitmap != nullptr ? state->topo_core_bitmap[i] : nullptr;
+    if (name == "gpu")
+      fields.most_cores_of_a_gpu = std::max<Count>(
+          fields.most_cores_of_a_gpu,
+          cores != nullptr ? static_cast<Count>(bit_set_count(cores)) : node.tot_cores);
+    // An entry can stand for several GPUs, and then says nothing of one.
+    if (is_shared_gres(name) && state->topo_cnt > 1 && state->topo_gres_cnt_avail != nullptr)
+      fields.most_shares_of_a_gpu =
+          std::max<Count>(fields.most_shares_of_a_gpu, state->topo_gres_cnt_avail[i]);
+  }
+}
+
 slurm::NodeFields fields_of(const node_record_t& node) {
   slurm::NodeFields fields = slurm::node_fields(node, node.tot_sockets);
   for (const gres_state_t* gres :
        slurm::items_of<gres_state_t>(node.gres != nullptr ? node.gres_list : nullptr)) {
     fields.gres_flags |= gres->config_flags;
+    read_devices(fields, *gres, node);
     if ((gres->config_flags & slurm::kExplicitGres) != 0)
       fields.explicit_gres.append(slurm::as_text(gres->gres_name)) += ',';
   }

@@ -26,7 +26,22 @@ std::vector<std::uint32_t> GroupCache::groups_of(std::uint32_t uid, std::uint32_
   return gids;
 }
 
+std::optional<std::uint32_t> GroupCache::id_of(const std::string& group) {
+  const std::lock_guard lock(mutex_);
+  const auto [entry, added] = ids_.try_emplace(group);
+  if (added) wanted_groups_.push_back(group);
+  return entry->second;
+}
+
 void GroupCache::learn() {
+  for (std::unique_lock lock(mutex_); !wanted_groups_.empty();) {
+    const std::string group = std::move(wanted_groups_.back());
+    wanted_groups_.pop_back();
+    lock.unlock();
+    const auto gid = os::id_of_group(group);
+    lock.lock();
+    ids_[group] = gid;
+  }
   for (std::size_t turn = 0; turn < kLookUpsPerTurn; ++turn) {
     std::unique_lock lock(mutex_);
     if (wanted_.empty()) return;

@@ -15,6 +15,9 @@ class GroupCache {
   std::vector<std::uint32_t> groups_of(std::uint32_t uid, std::uint32_t job_gid,
                                        const Policy& policy);
 
+  // Likewise for a group that a partition names.
+  std::optional<std::uint32_t> id_of(const std::string& group);
+
   // From the loader's thread.
   void learn();
   void refresh();
@@ -23,6 +26,8 @@ class GroupCache {
   std::mutex mutex_;
   std::unordered_map<std::uint32_t, std::vector<std::uint32_t>> known_;
   std::vector<std::uint32_t> wanted_;
+  std::unordered_map<std::string, std::optional<std::uint32_t>> ids_;
+  std::vector<std::string> wanted_groups_;
 };
 
 }  // namespace sgate::controller

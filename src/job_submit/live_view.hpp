@@ -34,6 +34,14 @@ class LiveView : public slurm::RecordView {
   std::optional<std::vector<std::size_t>> nodes(std::string_view hostlist) override;
   std::optional<Count> licenses(std::string_view name) override;
 
+  bool is_outside_allowed_groups(const Partition& partition, std::uint32_t gid) override;
+  bool is_kept_out_of(std::string_view name, std::string_view account) override;
+  bool names_unknown_node(std::string_view hostlist) override;
+  bool has_unlinked_users() override;
+  std::vector<std::string> license_names() override;
+  std::vector<std::string> usable_reservations() override;
+  std::vector<std::string> node_ranges() override;
+
  protected:
   const slurmdb_user_rec_t* find_user() override;
   const Record* find_record(std::string_view account, std::string_view partition) override;

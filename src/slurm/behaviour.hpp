@@ -36,6 +36,7 @@ constexpr SlurmBehaviour kBehaviour{
     .stalls_more_cpus_than_gpus_bring = since(23, 2),
     .stalls_sockets_short_of_memory = since(23, 2),
     .gpus_raise_estimate = since(24, 5),
+    .memory_overrides_gpu_default = since(23, 2),
     .gpu_default_in_estimate = since(25, 5),
     .exclusive_memory_by_largest_node = since(24, 11),                   // 977c78f476
     .memory_keeps_cpus_per_task = since(24, 5, 2) && !since(24, 11, 1),  // e7f4ce2fdb, 1fe40cd63a

@@ -15,6 +15,7 @@ namespace {
 // AllowSpecResourcesUsage in conf_flags, and MAX_TRES_GRES in priority_flags. Their names differ
 // between releases, or are missing.
 constexpr unsigned kJobsSetCoreSpec = 1U << 3U, kMaxTresGres = 1U << 11U;
+constexpr unsigned kSharesSpanGpus = 1U << 15U;  // MULTIPLE_SHARING_GRES_PJ, likewise
 
 MaybeUnlimited maybe_unlimited(std::uint32_t value) {
   return value >= NO_VAL ? MaybeUnlimited::unlimited() : MaybeUnlimited(value);
@@ -163,6 +164,10 @@ ClusterBuilder::ClusterBuilder(const slurm_conf_t& conf, std::vector<std::string
   cluster_.preempts = conf.preempt_mode != 0;
   cluster_.private_data = {hides(PRIVATE_DATA_USAGE), hides(PRIVATE_DATA_PARTITIONS),
                            hides(PRIVATE_DATA_NODES), hides(PRIVATE_DATA_JOBS)};
+  cluster_.preempts_by_qos = cluster_.preempts && contains(as_text(conf.preempt_type), "qos");
+  cluster_.shares_span_gpus =
+      SGATE_SLURM_AT_LEAST(23, 11) && (conf.select_type_param & kSharesSpanGpus) != 0;
+  cluster_.max_job_count = conf.max_job_cnt;
   cluster_.max_array_size = conf.max_array_sz;
   cluster_.gres_names = strings_of(as_text(conf.gres_plugins));
   cluster_.tres_names = std::move(tres_names);
@@ -195,6 +200,9 @@ void ClusterBuilder::add_node(std::size_t index, const NodeFields& node) {
     if (cluster_.select_linear) usable.usable_cpus = node.cpus;  // it knows no specialised cores
     cluster_.kinds.push_back(read_kind(usable));
   }
+  NodeKind& own = cluster_.kinds[kind->second];
+  own.most_cores_of_a_gpu = std::max(own.most_cores_of_a_gpu, node.most_cores_of_a_gpu);
+  own.most_shares_of_a_gpu = std::max(own.most_shares_of_a_gpu, node.most_shares_of_a_gpu);
   const auto [features, new_features] =
       feature_sets_.try_emplace(node.features, cluster_.feature_sets.size());
   if (new_features) cluster_.feature_sets.push_back(strings_of(node.features));
@@ -221,6 +229,9 @@ Partition ClusterBuilder::read_settings(const partition_info_t& info) const {
   partition.state_submit = (info.state_up & PARTITION_SUBMIT) != 0;
   partition.state_sched = (info.state_up & PARTITION_SCHED) != 0;
   partition.allow_groups = access_list(info.allow_groups);
+  partition.preemptible =
+      contains(as_text(conf_.preempt_type), "partition") &&
+      (info.preempt_mode != NO_VAL16 ? info.preempt_mode : conf_.preempt_mode) != PREEMPT_MODE_OFF;
   partition.has_alloc_nodes = !access_list(info.allow_alloc_nodes).empty();
   partition.max_time = maybe_unlimited(info.max_time);
   partition.max_nodes = maybe_unlimited(info.max_nodes);
@@ -262,6 +273,11 @@ Cluster ClusterBuilder::finish() {
   // MaxNodeCount leaves room for nodes that are yet to register.
   cluster_.dynamic_nodes |=
       !keeps_nodes_ && conf_.max_node_cnt != NO_VAL && conf_.max_node_cnt > nodes_;
+  Count top_tier = 0;
+  for (const Partition& partition : cluster_.partitions)
+    top_tier = std::max(top_tier, partition.priority_tier);
+  for (Partition& partition : cluster_.partitions)
+    partition.preemptible &= partition.priority_tier < top_tier;
   return std::move(cluster_);
 }
 

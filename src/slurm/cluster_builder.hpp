@@ -17,6 +17,7 @@ struct NodeFields {
   // names of the GRES with Flags=explicit, in a list with commas.
   std::uint32_t gres_flags = 0;
   std::string explicit_gres{};
+  Count most_cores_of_a_gpu = 0, most_shares_of_a_gpu = 0;
 };
 
 // The controller's node record and the public one differ only in what they call the sockets.
@@ -57,6 +58,7 @@ partition_info_t partition_fields(const Record& record) {
   info.max_nodes = record.max_nodes;
   info.max_share = record.max_share;
   info.max_time = record.max_time;
+  info.preempt_mode = record.preempt_mode;
   info.priority_tier = record.priority_tier;
   info.min_nodes = record.min_nodes;
   info.qos_char = record.qos_char;

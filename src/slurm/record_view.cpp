@@ -104,6 +104,11 @@ const Qos* RecordView::qos(std::string_view name, std::string_view account) {
   known.partition_min_nodes = flagged(QOS_FLAG_PART_MIN_NODE);
   known.requires_reservation = flagged(QOS_FLAG_REQ_RESV);
   known.beyond_model = beyond_model(FlagsOf::Qos, record->flags);
+  const auto preempts_it = [&](const slurmdb_qos_rec_t& other) {
+    return has_bit(other.preempt_bitstr, record->id);
+  };
+  known.preemptible =
+      cluster_.preempts_by_qos && find_in<slurmdb_qos_rec_t>(qos_records(), preempts_it) != nullptr;
   known.no_reserve = flagged(QOS_FLAG_NO_RESERVE);
   return &known;
 }

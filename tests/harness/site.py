@@ -45,18 +45,28 @@ class Site:
 
     @staticmethod
     def names() -> list[str]:
-        return sorted(path.name for path in SITES.iterdir() if path.is_dir())
+        """The real clusters."""
+        return sorted(path.parent.name for path in SITES.glob("*/nodes.conf"))
+
+    @staticmethod
+    def reports() -> list[str]:
+        """The small sites that each show one reported problem."""
+        return sorted(f"reports/{path.parent.name}" for path in SITES.glob("reports/*/nodes.conf"))
 
     @staticmethod
     def load(name: str) -> "Site":
-        folder = SITES / name
-        lines = (folder / "accounts.txt").read_text().splitlines()
-        gres = folder / "gres.conf"
-        with (folder / "cases.tsv").open() as cases:
-            return Site(conf=(folder / "nodes.conf").read_text(),
-                        accounts=[line for line in lines if line and not line.startswith("#")],
-                        gres=gres.read_text() if gres.exists() else "",
-                        cases=list(csv.DictReader(cases, delimiter="\t")))
+        def text(file: str) -> str:
+            path = SITES / name / file
+            return path.read_text() if path.exists() else ""
+
+        def lines(file: str) -> list[str]:
+            return [line for line in text(file).splitlines() if line and not line.startswith("#")]
+
+        return Site(conf=text("nodes.conf"), accounts=lines("accounts.txt"), gres=text("gres.conf"),
+                    topology=text("topology.conf"),
+                    setup=[f"setpriv --reuid={user} --regid={user} --init-groups {command}"
+                           for user, command in (line.split(" ", 1) for line in lines("setup.txt"))],
+                    cases=list(csv.DictReader(lines("cases.tsv"), delimiter="\t", quoting=csv.QUOTE_NONE)))
 
     @staticmethod
     def live(accounts: Sequence[str] = (), extra: str = "") -> "Site":

@@ -17,6 +17,10 @@ class Fault(Enum):
     OTHER_WORDS = "other words"
     FIRST_COMPONENT = "words for the first component"
     BAD_FIX = "bad fix"
+    NO_FIX = "no fix"
+    UNEXPLAINED = "unexplained"
+    CHECK_ACCEPTS = "check accepts what sbatch refuses"
+    CHECK_REFUSES = "check refuses what starts"
     REFUSED_WITH_ROOM = "refused under a cap with room"
     NO_ROOM = "refused or stalled under a cap that plain Slurm passes in another state"
     STALLED_WITH_ROOM = "stalled under a cap with room"
@@ -35,6 +39,11 @@ class Case:
     fixes_tried: int = 0
     started_with_room: bool = False
     starts_under_tight_cap: int = 0
+
+    @property
+    def reached_the_controller(self) -> bool:
+        """sbatch refuses some requests by itself, and no plugin of slurmctld sees those."""
+        return bool(self.answer.job) or "Batch job submission failed" in self.answer.said
 
     @property
     def given_fewer_cpus(self) -> bool:

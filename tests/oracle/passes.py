@@ -1,7 +1,7 @@
 """The three passes that compare the gate with plain Slurm: no rule, a cap with room and a tight cap."""
 import json
 import re
-from typing import Mapping, Optional, Sequence
+from typing import Any, Mapping, Optional, Sequence
 
 from harness.output import fixes, slurms_own
 
@@ -23,13 +23,23 @@ def _compare_words(case: Case, answer: Answer, fault: Fault, heading: str) -> No
         case.faults.setdefault(fault, f"{heading}: {'accepted ' * bool(answer.job)}{answer.said}")
 
 
-def _compare_counts(scheduler: Scheduler, case: Case) -> None:
+def _check(scheduler: Scheduler, case: Case) -> dict[str, Any]:
+    """The answer of sgate check, which must refuse what sbatch refuses, and nothing that starts."""
+    result = scheduler.cluster.run(["sgate", "--json", "check", *case.request.options, "--wrap=true"],
+                                   case.request.user)
+    if not result.returncode and not case.answer.job:
+        case.faults[Fault.CHECK_ACCEPTS] = f"check: {result.stdout}sbatch: {case.answer.said}"
+    if result.returncode and case.answer.job and case.outcome.fate == STARTS:
+        case.faults[Fault.CHECK_REFUSES] = f"check: {result.stdout}"
+    return json.loads(result.stdout)
+
+
+def _compare_counts(case: Case, counted: Mapping[str, Mapping[str, int]]) -> None:
     """Where Slurm gave less than sgate's lower bound, a tighter limit would be misjudged."""
     request = case.request
     if request.components > 1 or "," in request.value("partition") + request.value("qos") or case.given_fewer_cpus:
         return  # the figures would be those of one component, partition or QOS, or Slurm's own error
-    result = scheduler.cluster.run(["sgate", "--json", "check", *request.options, "--wrap=true"], request.user)
-    least = {name: bounds["least"] for name, bounds in json.loads(result.stdout).get("counted", {}).items()}
+    least = {name: bounds["least"] for name, bounds in counted.items()}
     scale = {"": 1, "G": 1 << 10, "T": 1 << 20}
     for allocation in filter(None, (case.outcome.allocation, case.outcome.alone)):
         for name, amount, unit in re.findall(r"(cpu|mem|node|gres/gpu)=([\d.]+)([GT]?)", allocation.tres):
@@ -50,8 +60,13 @@ def without_rules(scheduler: Scheduler, cases: Sequence[Case], fix_cases: int) -
     """With no rule the gate rewrites nothing, so a job that it accepts fares as on plain Slurm."""
     for case in cases:
         fate, (job, said) = case.outcome.fate, case.answer
+        checked = _check(scheduler, case)
+        if fate == PENDS and not job and not re.search("sgate: (try:|this component would pass)", said):
+            case.faults[Fault.NO_FIX] = f"with sgate: {said}"
         if fate == REFUSED:
             _compare_words(case, case.answer, Fault.OTHER_WORDS, "with sgate")
+            if case.reached_the_controller and "sgate: " not in said:
+                case.faults[Fault.UNEXPLAINED] = f"with sgate: {said}"
         elif fate == PENDS and job:
             case.faults[Fault.MISS] = f"with sgate: accepted {said}"
         elif fate == STARTS and not job:
@@ -59,7 +74,7 @@ def without_rules(scheduler: Scheduler, cases: Sequence[Case], fix_cases: int) -
         elif fate == STARTS and "can never start" in said:
             case.faults[Fault.STRAY_MESSAGE] = f"with sgate: accepted {said}"
         elif fate == STARTS:
-            _compare_counts(scheduler, case)
+            _compare_counts(case, checked.get("counted", {}))
     for case in [case for case in cases if not case.answer.job and fixes(case.answer.said)][:fix_cases]:
         _try_fixes(scheduler, case)
     scheduler.clear()

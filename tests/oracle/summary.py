@@ -6,7 +6,7 @@ from .compare import SiteResult
 from .reference import PENDS, REFUSED, STARTS
 
 # A stray message costs no job. Misses fail a run only above MISSED_SHARE, on tidy sites.
-TOLERATED = (Fault.MISS, Fault.STRAY_MESSAGE, Fault.FIRST_COMPONENT, Fault.NO_ROOM)
+TOLERATED = (Fault.MISS, Fault.STRAY_MESSAGE, Fault.FIRST_COMPONENT, Fault.NO_ROOM, Fault.NO_FIX, Fault.UNEXPLAINED)
 MISSED_SHARE = 0.01
 KEPT_OUT = (Fault.REFUSED_WITH_ROOM, Fault.STALLED_WITH_ROOM, Fault.NO_ROOM)
 
@@ -43,11 +43,15 @@ def _figures(results: Sequence[SiteResult], passes: Sequence[str]) -> dict[str, 
         ("none", "never starting, missed, but told why",
          sum(Fault.MISS in case.faults and "can never start" in case.answer.said for case in never)),
         ("none", "never starting, share refused", f"{1 - count[Fault.MISS] / len(never):.1%}" if never else "-"),
+        ("none", "never starting, refused without a fix", count[Fault.NO_FIX]),
         ("", "refused by Slurm", len(refused)),
-        ("none", "refused by Slurm, explained", sum("sgate: " in case.answer.said for case in refused)),
+        ("", "refused by Slurm, in the controller", sum(case.reached_the_controller for case in refused)),
+        ("none", "refused by Slurm, in the controller, unexplained", count[Fault.UNEXPLAINED]),
         ("none", "refused by Slurm, other words", count[Fault.OTHER_WORDS]),
         ("room", "refused by Slurm, other words under a cap with room", count[Fault.OTHER_WORDS_WITH_ROOM]),
         ("", "refused by Slurm, words for the first component", count[Fault.FIRST_COMPONENT]),
+        ("none", "refused by sbatch, accepted by sgate check", count[Fault.CHECK_ACCEPTS]),
+        ("none", "runnable, refused by sgate check", count[Fault.CHECK_REFUSES]),
         ("none", "try: lines submitted", sum(case.fixes_tried for case in cases)),
         ("none", "refusals with a try: line that did not start", count[Fault.BAD_FIX]),
         ("tight", "allocations under a tight cap", sum(case.starts_under_tight_cap for case in cases)),

@@ -10,12 +10,12 @@ TEST(constraints_read_left_to_right) {
   assert_true(may_satisfy("a|(b&c)", {"a"}));
   assert_true(may_satisfy("[a|b]", {"b"}));
   assert_true(may_satisfy("a*2", {}));
-  assert_false(names_known_features("a&z", {{"a"}, {"b"}}));
+  assert_false(unknown_feature("a&z", {{"a"}, {"b"}}).empty());
 }
 
 TEST(counts_and_brackets_tie_nodes_to_each_other) {
   assert_true(is_plain("a&(b|c)"));
   assert_false(is_plain("[a|b]"));
   assert_false(is_plain("a*2"));
-  assert_true(names_known_features("[a*2&b*1]", {{"a"}, {"b"}}));
+  assert_true(unknown_feature("[a*2&b*1]", {{"a"}, {"b"}}).empty());
 }

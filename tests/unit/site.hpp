@@ -59,7 +59,7 @@ struct Site : PlainView {
   // options is marked.
   std::string fixes(const std::string& options) {
     std::string text;
-    for (const Options& fix : check(options, Advice::Always).fixes) {
+    for (const auto& [fix, effect] : check(options, Advice::Always).fixes) {
       text += (text.empty() ? "" : " | ") + command_line_of(fix);
       if (is_refusal(check(options + ' ' + command_line_of(fix)).judgement.verdict))
         text += " (refused)";

@@ -7,6 +7,8 @@
 namespace sgate {
 namespace {
 
+constexpr std::size_t kMostEquivalents = 8;
+
 // With these options sbatch derives some counts from others, in ways that advice does not follow.
 bool has_coupled_counts(const Request& request) {
   const bool coupled_gres = std::ranges::any_of(request.gres, [](const GresRequest& gres) {
@@ -79,8 +81,8 @@ void add_cpu_options(std::vector<AdjustableOption>& adjustables, const Request& 
 
 AdjustableOption memory_option(const Request& request, const RouteResult& route_result,
                                const Cluster& cluster) {
-  if (request.memory_per_gpu > 0) {
-    return {request.memory_per_gpu, 1, [](Candidate& candidate, Count mib) {
+  if (route_result.size.memory_per_gpu > 0) {
+    return {route_result.size.memory_per_gpu, 1, [](Candidate& candidate, Count mib) {
               candidate.request.memory_per_gpu = mib;
               candidate.options.push_back("--mem-per-gpu=" + format_memory(mib));
             }};
@@ -89,7 +91,8 @@ AdjustableOption memory_option(const Request& request, const RouteResult& route_
   const Partition& partition = *route_result.route.partition;
   const Memory memory = request.memory.value_or(partition.default_memory);
   const Count all = partition.nodes > 0 ? cluster.kinds[partition.first_kind].memory : 0;
-  return {memory.mib > 0 ? memory.mib : all, 1,
+  // A node without RealMemory has 1 MiB, which is no advice.
+  return {memory.mib > 0 ? memory.mib : all, 2,
           [per = memory.per](Candidate& candidate, Count mib) {
             candidate.request.memory = {per, mib};
             candidate.options.push_back((per == Memory::Per::Cpu ? "--mem-per-cpu=" : "--mem=") +
@@ -144,6 +147,28 @@ Candidate changed(const Request& request, const std::function<void(Candidate&, C
                   Count value) {
   Candidate candidate{request};
   apply(candidate, value);
+  return candidate;
+}
+
+// What the request asks for on each of `width` nodes, divided among `nodes`.
+Candidate respread(const Request& request, Count width, Count nodes) {
+  Candidate candidate{request, {fmt::format("--nodes={}", nodes)}};
+  candidate.request.min_nodes = candidate.request.max_nodes = nodes;
+  const auto share_of = [&](Count each) { return divide_up(multiply(each, width), nodes); };
+  if (request.tasks_per_node) {
+    candidate.request.tasks_per_node = divide_up(*request.tasks, nodes);
+    candidate.options.push_back(
+        fmt::format("--ntasks-per-node={}", *candidate.request.tasks_per_node));
+    set_tasks(candidate, *request.tasks);
+  }
+  const auto gres = gres_option(request);
+  if (gres && request.gres[0].per_node > 0 && share_of(gres->current) != gres->current)
+    gres->apply(candidate, share_of(gres->current));
+  if (request.memory && request.memory->per == Memory::Per::Node && request.memory->mib > 0 &&
+      request.min_nodes) {
+    candidate.request.memory->mib = share_of(request.memory->mib);
+    candidate.options.push_back("--mem=" + format_memory(candidate.request.memory->mib));
+  }
   return candidate;
 }
 
@@ -228,18 +253,24 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
     candidates.push_back(std::move(candidate));
   }
 
-  // The same tasks on another number of nodes.
-  const bool by_node = request.tasks_per_node || !request.gres.empty();
-  if (!nodes_option(request) || by_node) return candidates;
+  // The same tasks and GPUs on another number of nodes.
+  if (!nodes_option(request) || request.gres.size() > 1) return candidates;
+  const Count width = std::max(request.min_nodes.value_or(1),
+                               divide_up(*request.tasks, request.tasks_per_node.value_or(0)));
   for (const Finding& finding : judgement.findings) {
-    const bool per_node =
-        finding.cause == Cause::NodesTooSmallTogether || (finding.has_scope(Scope::Node));
-    const Count width = finding.nodes > 0 ? finding.nodes : allocation ? allocation->nodes : 1;
-    const Count nodes = per_node ? divide_up(multiply(finding.requested, width), finding.value)
+    const bool per_node = finding.cause == Cause::NodesTooSmallTogether ||
+                          finding.cause == Cause::NodeTooSmall ||
+                          finding.cause == Cause::MaxMemPerNode || finding.has_scope(Scope::Node);
+    const Count now = finding.nodes > 0 ? finding.nodes : allocation ? allocation->nodes : width;
+    const Count nodes = per_node ? divide_up(multiply(finding.requested, now), finding.value)
                         : finding.resource == "node" ? finding.value
                                                      : 0;
-    if (nodes > 0 && nodes <= *request.tasks)
-      candidates.push_back(changed(request, set_nodes, nodes));
+    // One node more may be needed where the tasks or GPUs do not divide evenly.
+    for (Count count = nodes;
+         count > 0 && count <= std::min(*request.tasks, nodes + (per_node ? 1 : 0)); ++count) {
+      if (candidates.size() < kMostEquivalents && (count != width || !request.max_nodes))
+        candidates.push_back(respread(request, width, count));
+    }
   }
   return candidates;
 }

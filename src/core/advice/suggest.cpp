@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "core/advice/fix_effect.hpp"
 #include "core/limits/usable_routes.hpp"
 #include "core/util/strings.hpp"
 
@@ -13,7 +14,9 @@ namespace {
 constexpr std::size_t kMostFixes = 3;
 constexpr std::size_t kMostRoutes = 200;
 constexpr std::size_t kMovesToTry = 24;
+constexpr std::size_t kPartitionsToShrinkIn = 4;
 constexpr int kMostTrials = 200;
+constexpr int kFarthest = 100;
 
 bool is_about_time(const Finding& finding) {
   return finding.resource == kTime || (finding.measures(Measure::TresMinutes));
@@ -25,41 +28,68 @@ class FixSearch {
       : request_(request), judgement_(judgement), view_(view), trial_(trial) {}
 
   // When the steps run out, the fixes that were found by then are kept.
-  std::vector<Options> run() {
-    std::vector<Options> fixes;
-    view_.steps.attempt(Work::Advice, [&] { search(fixes); });
-    if (resized_) fixes.push_back(*resized_);
+  std::vector<Fix> run() {
+    view_.steps.attempt(Work::Advice, [&] { search(); });
+    std::ranges::stable_sort(found_, {}, &Found::first);
+    // A smaller job in the same place stays on offer beside two others.
+    const auto resized = std::ranges::find(
+        found_, resized_, [](const Found& found) { return std::optional(found.second.options); });
+    if (resized != found_.end() && resized - found_.begin() >= std::ptrdiff_t{kMostFixes})
+      std::swap(*resized, found_[kMostFixes - 1]);
+    std::vector<Fix> fixes;
+    for (std::size_t i = 0; i < std::min(found_.size(), kMostFixes); ++i)
+      fixes.push_back(std::move(found_[i].second));
     return fixes;
   }
 
  private:
-  void search(std::vector<Options>& fixes) {
+  using Found = std::pair<FixEffect::Kind, Fix>;
+
+  void search() {
     // Searching for the largest size that passes would give away a limit that PrivateData hides.
     const Findings& findings = judgement_.findings;
     const bool may_resize = std::ranges::none_of(
         findings, [&](const Finding& finding) { return !view_.visibility().shows(finding); });
 
-    if (may_resize && judgement_.verdict == Verdict::Never)
-      take_first(fixes, equivalent_requests(request_, judgement_));
-    if (may_resize) resized_ = resize();
-    const std::size_t places = kMostFixes - (resized_ ? 1 : 0);
+    if (may_resize && judgement_.verdict == Verdict::Never) {
+      view_.steps.spend(findings.size() * 8);
+      take_first(equivalent_requests(request_, judgement_));
+    }
+    if (may_resize) resize();
 
     std::vector<Candidate> too_long;
     for (Candidate& candidate : other_routes()) {
-      if (fixes.size() == places || trials_ >= kMostTrials) break;
+      const auto keeping_the_work = std::ranges::count_if(
+          found_, [](const Found& found) { return found.first != FixEffect::Kind::LessWork; });
+      if (static_cast<std::size_t>(keeping_the_work) + (resized_ ? 1 : 0) >= kMostFixes ||
+          trials_ >= kMostTrials)
+        break;
+      if (repeats_a_fix(candidate)) continue;
       const Judgement judgement = attempt(candidate);
-      if (passes(judgement)) {
-        fixes.push_back(std::move(candidate.options));
-      } else if (only_time_fails(judgement)) {
+      if (!take(candidate, judgement) && only_time_fails(judgement))
         too_long.push_back(std::move(candidate));
-      }
     }
-    if (resized_) fixes.push_back(*std::exchange(resized_, std::nullopt));
-    for (std::size_t i = 0; i < too_long.size() && fixes.size() < kMostFixes && may_resize; ++i) {
+    for (std::size_t i = 0; i < too_long.size() && found_.size() < kMostFixes && may_resize; ++i) {
       if (auto candidate = shorten(too_long[i], judgement_);
-          candidate && passes(attempt(*candidate)))
-        fixes.push_back(candidate->options);
+          candidate && !repeats_a_fix(*candidate))
+        take(*candidate, attempt(*candidate));
     }
+  }
+
+  // Whether it is a fix that was found already, with a needless option.
+  [[nodiscard]] bool repeats_a_fix(const Candidate& candidate) const {
+    return std::ranges::any_of(found_, [&](const Found& found) {
+      return std::ranges::all_of(found.second.options, [&](const std::string& option) {
+        return has(candidate.options, option);
+      });
+    });
+  }
+
+  bool take(const Candidate& candidate, const Judgement& judgement) {
+    if (!passes(judgement)) return false;
+    FixEffect effect = effect_of(request_, judgement_, candidate.request, judgement);
+    found_.emplace_back(effect.kind, Fix{candidate.options, std::move(effect.text)});
+    return true;
   }
 
   Judgement attempt(const Candidate& candidate) {
@@ -91,10 +121,10 @@ class FixSearch {
            });
   }
 
-  void take_first(std::vector<Options>& fixes, const std::vector<Candidate>& candidates) {
-    const auto found = std::ranges::find_if(
-        candidates, [&](const Candidate& candidate) { return passes(attempt(candidate)); });
-    if (found != candidates.end()) fixes.push_back(found->options);
+  bool take_first(const std::vector<Candidate>& candidates) {
+    return std::ranges::any_of(candidates, [&](const Candidate& candidate) {
+      return take(candidate, attempt(candidate));
+    });
   }
 
   // The largest value of the option below the current one at which no finding is `in_the_way`, or
@@ -128,40 +158,60 @@ class FixSearch {
     return shorten(candidate, judgement, is_about_time);
   }
 
-  // The smaller or larger request that keeps most of the original.
-  std::optional<Options> resize() {
-    std::vector<Options> larger;
-    take_first(larger, raised_to_minimum(request_, judgement_));
-    if (!larger.empty()) return larger[0];
+  // Takes the smaller or larger request that keeps most of the original. Of a list of partitions,
+  // the one that allows most is kept, since a fix must pass in all that remain.
+  void resize() {
+    if (take_first(raised_to_minimum(request_, judgement_))) return;
+    const auto& partitions = judgement_.resolution.partitions;
+    Shrunk best;
+    if (partitions.size() <= 1) best = shrink({request_}, judgement_);
+    for (std::size_t i = 0;
+         partitions.size() > 1 && i < std::min(partitions.size(), kPartitionsToShrinkIn); ++i) {
+      Candidate alone{request_, {"--partition=" + partitions[i]->name}};
+      alone.request.partitions = partitions[i]->name;
+      const Judgement judgement = attempt(alone);
+      if (!is_safe_word(partitions[i]->name) || !is_refusal(judgement.verdict)) continue;
+      if (Shrunk shrunk = shrink(alone, judgement); shrunk.share > best.share)
+        best = std::move(shrunk);
+    }
+    if (best.share > 0 && take(best.candidate, best.judgement)) resized_ = best.candidate.options;
+  }
 
-    Candidate base{request_};
-    if (only_time_fails(judgement_)) {
-      if (auto candidate = shorten(base, judgement_); candidate && passes(attempt(*candidate)))
-        return candidate->options;
+  struct Shrunk {
+    double share = 0;  // of the figure that was lowered; 0 if nothing passes
+    Candidate candidate{};
+    Judgement judgement{};
+  };
+
+  Shrunk shrink(Candidate base, const Judgement& judgement) {
+    Shrunk best;
+    const auto offer = [&](const Candidate& candidate, Count value, Count current) {
+      const double share =
+          static_cast<double>(value) / static_cast<double>(std::max<Count>(current, 1));
+      if (share <= best.share) return;
+      if (Judgement result = attempt(candidate); passes(result))
+        best = {share, candidate, std::move(result)};
+    };
+    if (only_time_fails(judgement)) {
+      if (const auto candidate = shorten(base, judgement))
+        offer(*candidate, candidate->request.time->value(),
+              time_option(base.request, judgement)->current);
+      if (best.share > 0) return best;
     }
     const auto wall_time = [](const Finding& finding) { return finding.resource == kTime; };
-    const Findings& findings = judgement_.findings;
-    if (std::ranges::any_of(findings, [&](const Finding& finding) {
+    if (std::ranges::any_of(judgement.findings, [&](const Finding& finding) {
           return is_refusal(finding.verdict) && wall_time(finding);
-        })) {
-      base = shorten(base, judgement_, wall_time).value_or(base);
-    }
+        }))
+      base = shorten(base, judgement, wall_time).value_or(base);
 
-    std::optional<Options> best;
-    double best_share = 0;
-    for (const AdjustableOption& adjustable : size_options(request_, judgement_, view_.cluster())) {
+    for (const AdjustableOption& adjustable : size_options(request_, judgement, view_.cluster())) {
       const Count value = largest(base, adjustable, [](const Finding& finding) {
         return finding.resource.empty() || finding.requested >= finding.value ||
                finding.verdict == Verdict::Retry;
       });
-      const double share =
-          static_cast<double>(value) / static_cast<double>(std::max<Count>(adjustable.current, 1));
-      if (share <= best_share) continue;
       Candidate candidate = base;
-      adjustable.apply(candidate, value);
-      if (!passes(attempt(candidate))) continue;
-      best = std::move(candidate.options);
-      best_share = share;
+      if (value > 0) adjustable.apply(candidate, value);
+      offer(candidate, value, adjustable.current);
     }
     return best;
   }
@@ -195,12 +245,23 @@ class FixSearch {
     return !named_unknown && now.partitions.size() == 1 && now.partitions[0] == route.partition;
   }
 
-  // Ranks partitions: one that the user named or meant, then one with the same hardware, then
-  // others.
+  // Ranks partitions: one that the user named or meant, then the default or one with the same
+  // hardware, then others. A job without GPUs is sent to nodes with GPUs last of all.
   [[nodiscard]] int distance(const Route& route, std::string_view meant) const {
     const auto& partitions = judgement_.resolution.partitions;
-    if (has(partitions, route.partition) || route.partition->name == meant) return 0;
-    return !partitions.empty() && partitions[0]->first_kind == route.partition->first_kind ? 1 : 2;
+    const Partition& partition = *route.partition;
+    if (has(partitions, &partition) || partition.name == meant) return 0;
+    if (wastes_gpus(partition) && !(!partitions.empty() && wastes_gpus(*partitions[0])))
+      return kFarthest;
+    return partition.is_default ||
+                   (!partitions.empty() && partitions[0]->first_kind == partition.first_kind)
+               ? 1
+               : 2;
+  }
+
+  [[nodiscard]] bool wastes_gpus(const Partition& partition) const {
+    return request_.gres.empty() && partition.nodes > 0 &&
+           gres_on_node(view_.cluster().kinds[partition.first_kind], "gpu", {}) > 0;
   }
 
   std::vector<Candidate> other_routes() {
@@ -237,6 +298,8 @@ class FixSearch {
         order.emplace_back(changes * 2 + distance(route, meant), candidates.size() - 1);
     }
     std::ranges::sort(order);
+    if (!order.empty() && std::get<0>(order[0]) < kFarthest)
+      std::erase_if(order, [](const auto& entry) { return std::get<0>(entry) >= kFarthest; });
     order.resize(std::min(order.size(), kMovesToTry));
     std::vector<Candidate> nearest_first;
     for (const auto& [rank, index] : order) nearest_first.push_back(std::move(candidates[index]));
@@ -248,13 +311,14 @@ class FixSearch {
   UserView& view_;
   const Trial& trial_;
   int trials_ = 0;
-  std::optional<Options> resized_;  // it is listed after the moves to other partitions
+  std::vector<Found> found_;
+  std::optional<Options> resized_;
 };
 
 }  // namespace
 
-std::vector<Options> suggest_fixes(const Request& request, const Judgement& judgement,
-                                   UserView& view, const Trial& trial) {
+std::vector<Fix> suggest_fixes(const Request& request, const Judgement& judgement, UserView& view,
+                               const Trial& trial) {
   return FixSearch(request, judgement, view, trial).run();
 }
 

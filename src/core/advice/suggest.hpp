@@ -2,15 +2,16 @@
 #pragma once
 
 #include "core/advice/option_changes.hpp"
+#include "core/model/fix.hpp"
 
 namespace sgate {
 
 // Judges a changed request as the gate would, asking Question::SureToStart.
 using Trial = std::function<Judgement(const Request&)>;
 
-// Returns up to three fixes, the smallest change first. Each has passed `trial`, which is called
-// about 200 times at most.
-std::vector<Options> suggest_fixes(const Request& request, const Judgement& judgement,
-                                   UserView& view, const Trial& trial);
+// Returns up to three fixes: the same work asked for in another way, the same work elsewhere, and
+// less work, in that order. Each has passed `trial`, which is called about 200 times at most.
+std::vector<Fix> suggest_fixes(const Request& request, const Judgement& judgement, UserView& view,
+                               const Trial& trial);
 
 }  // namespace sgate

@@ -232,7 +232,15 @@ std::optional<Finding> AllocationEstimator::shortfall(const Fits& fits, Count no
   };
   steps_->spend(fits.size() == 1 ? 1 : (1 + fits.size()) * (1 + job_.request.gres.size()));
   const Count cpus = sum_over(fits, nodes, pick, [](const NodeFit& fit) { return fit.capacity; });
-  if (cpus < job_.size.cpus) return lacks("cpu", cpus, job_.size.cpus);
+  if (cpus < job_.size.cpus) {
+    const Count memory =
+        sum_over(fits, nodes, pick, [](const NodeFit& fit) { return fit.kind->memory; });
+    const Count needs =
+        multiply(cpus_given_memory(job_, fits[0], job_.size.cpus), job_.size.memory.mib);
+    return needs > memory && std::ranges::all_of(fits, &NodeFit::short_of_memory)
+               ? lacks("mem", memory, needs)
+               : lacks("cpu", cpus, job_.size.cpus);
+  }
   for (const GresRequest& gres : job_.request.gres) {
     const Count needs = gres_total(gres, job_.request, nodes);
     const Count has = sum_over(fits, nodes, pick,

@@ -45,7 +45,9 @@ std::optional<Shortfall> check_node_config(const PartitionRequest& job, const No
     return {{"cpu", kind.cpus, job.size.mincpus, "CPU count per node can not be satisfied"}};
   }
   if (job.size.memory.mib > kind.memory) {
-    return {{"mem", kind.memory, job.size.memory.mib, "Memory specification can not be satisfied"}};
+    const Count cpus = job.size.memory.per == Memory::Per::Cpu ? job.min_cpus_per_node() : 1;
+    return {{"mem", kind.memory, multiply(job.size.memory.mib, cpus),
+             "Memory specification can not be satisfied"}};
   }
   if (request.tmp_disk > kind.tmp_disk) {
     return {{"tmp", kind.tmp_disk, request.tmp_disk,
@@ -122,6 +124,7 @@ std::optional<Shortfall> fit_memory(const PartitionRequest& job, NodeFit& fit) {
       cores -= cores % fit.kind->cores_per_socket;
     cpus = cpus_on_cores(job, fit, cores);
   }
+  fit.short_of_memory = cpus < fit.capacity;
   fit.capacity = std::min(fit.capacity, cpus);
   fit.capacity -= fit.capacity % size.cpus_per_task;
   if (fit.capacity >= job.min_cpus_per_node()) return std::nullopt;

@@ -18,7 +18,8 @@ struct NodeFit {
   Count threads = 1;   // how many threads of each core the job uses
   Count capacity = 0;  // how many of the job's CPUs one idle node holds
   Count least_memory = 0;
-  std::size_t kind_index = 0;  // in Cluster::kinds
+  std::size_t kind_index = 0;    // in Cluster::kinds
+  bool short_of_memory = false;  // it is the memory per CPU that bounds `capacity`
 };
 
 // Why a node cannot serve the job.

@@ -2,6 +2,7 @@
 // applied, Slurm's limits judged, and fixes searched for. The gate and the command both call it.
 #pragma once
 
+#include "core/model/fix.hpp"
 #include "core/rules/apply_rules.hpp"
 #include "core/rules/rewrite.hpp"
 
@@ -16,7 +17,7 @@ enum class Advice {
 
 struct Evaluation : RuleOutcome {
   Rewrite rewrite{};
-  std::vector<Options> fixes{};
+  std::vector<Fix> fixes{};
 };
 
 Evaluation evaluate(const Request& request, const RuleContext& context, Advice advice);

@@ -57,6 +57,7 @@ class Admission {
         user_,
         {.question = probe_ ? Question::CanStartNow : Question::CanEverStart,
          .earlier = user_.is_component ? &earlier_.het_usage : nullptr,
+         .earlier_nodes = user_.is_component ? &earlier_.nodes : nullptr,
          .trusts_model = probe_ || trusts_model(rules, context_.view.cluster())}};
     // A submission over SubmitRate gets no verdict, so that a flood stays cheap.
     Evaluation evaluation =
@@ -215,6 +216,7 @@ class Admission {
                           !judgement.route_result->passes_node_test;
     next.het_usage.insert(next.het_usage.end(), own.begin(), own.end());
     next.size += evaluation.size;
+    next.nodes[std::string(judgement.own_nodes.first)] += judgement.own_nodes.second;
     next.once_hashes.insert(next.once_hashes.end(), new_once_hashes_.begin(),
                             new_once_hashes_.end());
   }

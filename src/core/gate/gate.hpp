@@ -15,6 +15,7 @@ namespace sgate {
 struct HetJobState {
   Count components = 0;
   HetUsage het_usage;
+  ComponentNodes nodes;
   NodesAndCores size;
   std::vector<std::string> once_hashes;
   std::vector<Rate> rates_charged;

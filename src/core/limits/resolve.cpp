@@ -56,6 +56,8 @@ class Resolver {
       result_.left_to_slurm = true;
     } else if (!request_.array.empty() && size->last_index >= cluster_.max_array_size) {
       return fail(never(Cause::ArrayIndex, {}, kJobs, cluster_.max_array_size, size->last_index));
+    } else if (size->tasks > 1 && size->tasks >= cluster_.max_job_count) {
+      return fail(never(Cause::MaxJobCount, {}, kJobs, cluster_.max_job_count, size->tasks));
     }
     return true;
   }
@@ -66,6 +68,7 @@ class Resolver {
       auto found = view_.nodes(hostlist);
       if (found) indices = std::move(*found);
       result_.left_to_slurm |= !found;
+      if (!found && view_.names_unknown_node(hostlist)) result_.unknown_nodes = hostlist;
     };
     read(request_.required_nodes, result_.required_nodes);
     read(request_.excluded_nodes, result_.excluded_nodes);

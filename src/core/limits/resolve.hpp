@@ -25,7 +25,8 @@ struct Resolution {
   const Association* association = nullptr;
   std::vector<const Qos*> qos;  // highest priority first; one null entry without accounting
   std::vector<std::size_t> required_nodes, excluded_nodes;
-  Count listed_nodes = 0;  // how many of its --nodelist the job takes
+  std::string_view unknown_nodes;  // a list that names a node which does not exist
+  Count listed_nodes = 0;          // how many of its --nodelist the job takes
   JobFeatureCounts feature_counts;
   bool lists_exclusive_partition = false;
   Count jobs = 1;               // the tasks of an array

@@ -48,7 +48,7 @@ struct Qos {
   bool partition_max_nodes = false;
   bool partition_min_nodes = false;
   bool requires_reservation = false;
-  bool no_reserve = false;
+  bool no_reserve = false, preemptible = false;
   Beyond beyond_model = Beyond::Nothing;  // of the other flags
 };
 

@@ -48,6 +48,8 @@ struct NodeKind {
   Count hardware_threads = 1;  // more than `threads` where slurm.conf counts a core as one CPU
   // Kinds that differ only in memory and TmpDisk have the same shape; see Cluster::number_shapes().
   std::optional<std::size_t> shape{};
+  // From gres.conf, which only the controller knows; 0 if unknown. They serve explanations alone.
+  Count most_cores_of_a_gpu = 0, most_shares_of_a_gpu = 0;
 
   [[nodiscard]] Count cores_with_specialised() const { return sockets * cores_per_socket; }
 };
@@ -86,6 +88,7 @@ struct Partition : PartitionNodes {
   bool is_default = false, hidden = false, root_only = false, req_resv = false;
   bool state_submit = true;  // UP or DOWN: jobs may be submitted
   bool state_sched = true;   // UP or DRAIN: jobs may start
+  bool preemptible = false;  // by the jobs of a partition of a higher tier
   bool has_alloc_nodes = false, oversubscribes = false;
 
   MaybeUnlimited max_time, max_nodes, max_cpus_per_node;
@@ -125,10 +128,11 @@ struct Cluster {
   bool select_linear = false;
   bool jobs_set_core_spec = false;        // AllowSpecResourcesUsage
   Beyond beyond_model = Beyond::Nothing;  // of the priority and GRES flags
-  bool preempts = false;
+  bool preempts = false, preempts_by_qos = false;
   bool dynamic_nodes = false;
   PrivateData private_data;
-  Count max_array_size = 0;
+  Count max_array_size = 0, max_job_count = kLargestCount;
+  bool shares_span_gpus = false;  // MULTIPLE_SHARING_GRES_PJ
 
   std::vector<std::string> tres_names;  // by TresIndex
   std::vector<std::string> gres_names;  // GresTypes

@@ -57,15 +57,16 @@ FeatureCounts feature_counts(std::string_view constraint) {
   return counts;
 }
 
-bool names_known_features(std::string_view constraint,
-                          const std::vector<std::vector<std::string>>& feature_sets) {
-  const auto terms = split(constraint, kOperators);
-  return std::ranges::all_of(terms, [&](std::string_view term) {
+std::string_view unknown_feature(std::string_view constraint,
+                                 const std::vector<std::vector<std::string>>& feature_sets) {
+  for (const std::string_view term : split(constraint, kOperators)) {
     const std::string_view name = term.substr(0, term.find('*'));
-    return name.empty() || std::ranges::any_of(feature_sets, [&](const auto& features) {
-             return has(features, name);
-           });
-  });
+    if (!name.empty() && std::ranges::none_of(feature_sets, [&](const auto& features) {
+          return has(features, name);
+        }))
+      return name;
+  }
+  return {};
 }
 
 }  // namespace sgate

@@ -29,8 +29,8 @@ struct FeatureCounts {
 
 FeatureCounts feature_counts(std::string_view constraint);
 
-// Whether each feature named is on some node. Slurm refuses the job otherwise.
-bool names_known_features(std::string_view constraint,
-                          const std::vector<std::vector<std::string>>& feature_sets);
+// The first feature named that is on no node, for which Slurm refuses the job; or else nothing.
+std::string_view unknown_feature(std::string_view constraint,
+                                 const std::vector<std::vector<std::string>>& feature_sets);
 
 }  // namespace sgate

@@ -60,6 +60,8 @@ struct SlurmBehaviour {
 
   // The CPU count that is checked at submission includes --cpus-per-gpu.
   bool gpus_raise_estimate = false;
+  // A job that gives --mem is not held to DefMemPerGPU when Slurm picks its nodes.
+  bool memory_overrides_gpu_default = false;
   // The memory that is checked at submission follows DefMemPerGPU.
   bool gpu_default_in_estimate = false;
   // For MaxMemPerNode, an exclusive job has the CPUs of the partition's largest node, not its

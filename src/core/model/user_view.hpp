@@ -58,6 +58,20 @@ class UserView {
   // node may have less room than its hardware says.
   virtual bool has_core_reservations() { return false; }
 
+  // The rest serves only to explain why Slurm refuses a job. Each answers no where it is not sure.
+  virtual bool is_outside_allowed_groups(const Partition& /*partition*/, std::uint32_t /*gid*/) {
+    return false;
+  }
+  virtual bool is_kept_out_of(std::string_view /*reservation*/, std::string_view /*account*/) {
+    return false;
+  }
+  virtual bool names_unknown_node(std::string_view /*hostlist*/) { return false; }
+  // Whether the controller has associations of users whose uid it could not find.
+  virtual bool has_unlinked_users() { return false; }
+  virtual std::vector<std::string> license_names() { return {}; }
+  virtual std::vector<std::string> usable_reservations() { return {}; }
+  virtual std::vector<std::string> node_ranges() { return {}; }  // as in n[1-8]
+
   // All work on this view counts against it. Only the gate sets a limit.
   StepBudget steps;
 };

@@ -6,6 +6,7 @@
 
 #include "core/limits/usable_routes.hpp"
 #include "core/util/strings.hpp"
+#include "core/verdict/other_causes.hpp"
 
 namespace sgate {
 namespace {
@@ -108,7 +109,12 @@ void explain(Lines& lines, const Request& request, const RouteResult& route_resu
       route_result.allocation && !hides_nodes ? &*route_result.allocation : nullptr;
   const bool is_gres = finding.resource.starts_with("gres/");
   if (finding.resource == kTime || by_minutes) explain_time(lines, request, route_result, finding);
-  if (finding.resource == "mem") explain_memory(lines, request, route_result.size, allocation);
+  if (finding.resource == "mem" && finding.kind() == CauseKind::Hardware && finding.value == 1)
+    return lines.push_back(
+        "these nodes have no RealMemory in slurm.conf, which an admin must set; until then, leave "
+        "out --mem");
+  if (finding.resource == "mem" && finding.cause != Cause::DefMemPerGpu)
+    explain_memory(lines, request, route_result.size, allocation);
   if (finding.cause == Cause::PartitionMaxNodes && request.max_nodes > request.min_nodes) {
     lines.emplace_back("Slurm holds the top of a node range against MaxNodes");
   }
@@ -203,9 +209,19 @@ Lines list_alternatives(const Judgement& judgement, UserView& view) {
       list_room(lines, judgement, view);
     return lines;
   }
+  if (std::vector<std::string> names = valid_names(finding, view); !names.empty()) {
+    view.steps.spend(names.size() * std::min<std::size_t>(finding.name.size(), 64) / 4);
+    sort_by_nearness(names, finding.name);
+    for (std::string& name : names) name = printable(name);
+    return {fmt::format(
+        "{}: {}",
+        finding.cause == Cause::ReservationAccess ? "you can use" : "these exist, nearest first",
+        listed(names, 8))};
+  }
   const bool about_qos = row_of(finding.cause).code == ErrorCode::InvalidQos;
-  const bool about_partition =
-      finding.cause == Cause::UnknownPartition || finding.cause == Cause::NoDefaultPartition;
+  const bool about_partition = finding.cause == Cause::UnknownPartition ||
+                               finding.cause == Cause::NoDefaultPartition ||
+                               finding.cause == Cause::PartitionGroups;
   const bool about_access = about_partition || finding.cause == Cause::PartitionAssociations ||
                             row_of(finding.cause).code == ErrorCode::InvalidAccount;
   if (!about_qos && !about_access) return lines;
@@ -255,6 +271,10 @@ Lines list_alternatives(const Judgement& judgement, UserView& view) {
   if (routes.empty())
     lines.emplace_back(
         "you have no association that can submit jobs here; an admin has to add one");
+  if (routes.empty() && view.has_unlinked_users())
+    lines.emplace_back(
+        "if sacctmgr shows one, slurmctld has not linked it to your uid, and needs a restart or "
+        "reconfigure");
   return lines;
 }
 

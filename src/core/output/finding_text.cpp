@@ -55,6 +55,12 @@ std::string what_it_asks(const Finding& finding) {
   return fmt::format("it needs {}{}", need(finding), scope == Scope::Node ? " per node" : "");
 }
 
+std::string_view state_of_usage(const Finding& finding) {
+  if (finding.has_scope(Scope::Cumulative)) return "spent";
+  if (finding.measures(Measure::QueuedJobs)) return "queued or running";
+  return finding.measures(Measure::RunningJobs) ? "running" : "in use";
+}
+
 std::string accounting_sentence(const Finding& finding, const std::string& owner,
                                 const Visibility& visibility) {
   const LimitRow& row = row_of(finding.limit);
@@ -72,12 +78,9 @@ std::string accounting_sentence(const Finding& finding, const std::string& owner
     return fmt::format("{}, and {} allows {}{} ({})", asks, owner, allowed, scope_words(finding),
                        row.name);
 
-  std::string_view state = "in use";
-  if (row.measure == Measure::QueuedJobs) state = "queued or running";
-  if (row.measure == Measure::RunningJobs) state = "running";
-  if (row.scope == Scope::Cumulative) state = "spent";
   return fmt::format("{}, and {} allows {}{}, with {} {} ({})", asks, owner, allowed,
-                     scope_words(finding), bare(finding, finding.used), state, row.name);
+                     scope_words(finding), bare(finding, finding.used), state_of_usage(finding),
+                     row.name);
 }
 
 std::string access_list(const std::vector<std::string>& allowed, std::string_view noun,
@@ -170,6 +173,46 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
     case Cause::OvercommitStalls:
       return "this release of Slurm never starts several tasks on a node with both --overcommit "
              "and --cpus-per-task; drop one of them";
+    case Cause::MaxJobCount:
+      return fmt::format(
+          "its array has {} tasks, and Slurm holds fewer than {} jobs in all (MaxJobCount)",
+          finding.requested, finding.value);
+    case Cause::NodesForComponents:
+      return fmt::format("{}, and {} has {}", what_it_asks(finding), owner, allowed);
+    case Cause::UnknownFeature:
+      return fmt::format("no node has the feature '{}'", name);
+    case Cause::UnknownGres:
+      return fmt::format("no node has the GRES '{}'", name);
+    case Cause::UnknownLicense:
+      return fmt::format("there is no licence '{}'", name);
+    case Cause::UnknownReservation:
+      return fmt::format("there is no reservation '{}'", name);
+    case Cause::UnknownNode:
+      return fmt::format("'{}' names a node that does not exist", name);
+    case Cause::ReservationAccess:
+      return fmt::format("reservation {} is not for your user or account", name);
+    case Cause::ReservationSize:
+      return fmt::format("it needs {}, and reservation {} has {} in partition {}", need(finding),
+                         name, allowed, partition);
+    case Cause::PartitionGroups:
+      return fmt::format(
+          "{} is only for group {} (AllowGroups)", owner,
+          printable(listed(cluster.partition(finding.partition)->allow_groups, 8), 200));
+    case Cause::FeatureCount:
+      return fmt::format("it needs {} with feature {}, and {} has {}", need(finding), name, owner,
+                         allowed);
+    case Cause::BoundCores:
+      return fmt::format(
+          "it needs {} next to its GPUs, and one GPU is bound to {}; ask for more GPUs, or drop "
+          "--gres-flags=enforce-binding",
+          need(finding), format_quantity(kCores, finding.used));
+    case Cause::SharesOfOneGpu:
+      return fmt::format("it needs {} of one GPU, and one GPU has {}", need(finding), allowed);
+    case Cause::DefMemPerGpu:
+      return fmt::format(
+          "its GPUs bring {}, and a node has {}; DefMemPerGPU applies despite --mem, so give "
+          "--mem-per-gpu in its place",
+          need(finding), allowed);
     case Cause::CapPerJob:
       return fmt::format("{}, and {} allows {} per job ({})", cap_request(finding), owner,
                          finding.value, finding.rule_key);
@@ -222,6 +265,30 @@ std::string owner_of(const Finding& finding, UserView& view) {
                        printable(association->user), account, printable(association->partition));
   }
   return finding.partition.empty() ? "the cluster" : "partition " + printable(finding.partition);
+}
+
+Headline headline(const Finding& finding, UserView& view) {
+  const bool is_rule_cap = finding.cause == Cause::CapPerJob || finding.cause == Cause::CapOverJobs;
+  const bool is_minimum =
+      finding.cause == Cause::PartitionMinNodes || finding.has_scope(Scope::Minimum);
+  const bool is_limit = finding.kind() == CauseKind::Accounting ||
+                        (finding.kind() == CauseKind::PartitionLimit && !finding.resource.empty());
+  if (!(is_limit || is_rule_cap) || !view.visibility().shows(finding))
+    return {sentence(finding, view)};
+
+  const std::string asks =
+      finding.cause == Cause::MaxMemPerNode ? fmt::format("it needs {} per node", need(finding))
+      : finding.kind() == CauseKind::PartitionLimit ? "it asks for " + need(finding)
+      : is_rule_cap                                 ? cap_request(finding)
+                                                    : what_it_asks(finding);
+  const std::string_view noun = is_minimum ? "minimum" : "limit";
+  Headline text{
+      fmt::format("{}, and the {} is {}", asks, noun, bare(finding, finding.value)),
+      fmt::format("the {} is {} of {}", noun, finding.limit_name(), owner_of(finding, view))};
+  if (finding.verdict != Verdict::Never)
+    text.claim += fmt::format(", with {} {}", bare(finding, finding.used),
+                              is_rule_cap ? "taken" : state_of_usage(finding));
+  return text;
 }
 
 std::string sentence(const Finding& finding, UserView& view) {

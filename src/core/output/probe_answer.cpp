@@ -62,7 +62,11 @@ std::string probe_answer(const Report& report, const RulesInForce& rules, UserVi
        std::span(judgement.findings)
            .first(std::min(judgement.findings.size(), kMostFindingsInJson)))
     json["findings"].push_back(to_json(finding, view));
-  if (!report.component) json["fixes"] = report.fixes;
+  json["fix_effects"] = Json::array();
+  for (const Fix& fix : report.component ? std::vector<Fix>() : report.fixes) {
+    json["fixes"].push_back(fix.options);
+    json["fix_effects"].push_back(fix.effect);
+  }
 
   const RouteResult* const route_result =
       judgement.route_result ? &*judgement.route_result : nullptr;
@@ -80,6 +84,9 @@ std::string probe_answer(const Report& report, const RulesInForce& rules, UserVi
   json["rules"] = rules_in(rules, nullptr, view.steps);
   json["rewrite"] = report.rewrite;
   json["judged"] = !judgement.left_to_slurm || !judgement.findings.empty();
+  json["mode"] = format_setting(Key::Mode, rules.setting(Key::Mode));
+  json["nodelist"] = printable(report.request.required_nodes, 1024);
+  json["reservation"] = printable(report.request.reservation);
   json["message"] = lines_of(report, view);
 
   const std::string script = lower(report.request.script);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "core/output/explanations.hpp"
 #include "core/output/finding_text.hpp"
 #include "core/output/protocol.hpp"
@@ -11,6 +13,8 @@ namespace sgate {
 namespace {
 
 constexpr std::size_t kMostFindings = 12;
+constexpr std::size_t kMostLines = 10;
+constexpr std::size_t kWidth = 100 - std::string_view("sbatch: error: 0: sgate: ").size();
 
 std::string_view lead(Verdict verdict) {
   if (verdict == Verdict::Never) return kNeverLead;
@@ -26,27 +30,59 @@ bool repeats_earlier(const Finding& finding, const Findings& all) {
          });
 }
 
-std::vector<std::string> finding_lines(const Findings& findings, std::string_view first_lead,
-                                       const Judgement& judgement, UserView& view) {
+// Lines that are shown or left out together.
+struct Block {
+  // In the order in which they are kept.
+  enum class Rank { Needed, FirstOfItsKind, SecondFix, Further };
+  Rank rank;
   std::vector<std::string> lines;
+  bool is_finding = false;
+};
+using Blocks = std::vector<Block>;
+
+void add_findings(Blocks& blocks, const Findings& findings, std::string_view first_lead,
+                  const Judgement& judgement, UserView& view) {
   const bool several_partitions =
       judgement.resolution.partitions.size() > 1 && !judgement.resolution.invalid_name;
-  std::size_t left_out = 0;
+  std::size_t count = 0;
   for (const Finding& finding : findings) {
     if (finding.verdict == Verdict::Waits && judgement.verdict != Verdict::Waits) continue;
-    if (repeats_earlier(finding, findings)) continue;
-    if (lines.size() == kMostFindings) {
-      ++left_out;
-      continue;
+    if (repeats_earlier(finding, findings) || ++count > kMostFindings) continue;
+    auto [claim, source] = headline(finding, view);
+    if (several_partitions && !finding.partition.empty() && !contains(claim + source, "partition "))
+      claim = fmt::format("in partition {} {}", printable(finding.partition), claim);
+    if (first_lead == kTrialLead) claim.resize(std::min(claim.size(), claim.rfind(kWaitHint)));
+    Block block{count == 1   ? Block::Rank::Needed
+                : count == 2 ? Block::Rank::FirstOfItsKind
+                             : Block::Rank::Further,
+                {std::string(count == 1 ? first_lead : "also: ") + claim},
+                true};
+    // A further limit of the same owner needs only its name.
+    if (!source.empty() && count > 1 && owner_of(finding, view) == owner_of(findings[0], view)) {
+      block.lines[0] += fmt::format(" ({})", finding.limit_name());
+    } else if (!source.empty()) {
+      block.lines.push_back("  " + source);
     }
-    std::string line(lines.empty() ? first_lead : "also: ");
-    const std::string text = sentence(finding, view);
-    if (several_partitions && !finding.partition.empty() && !contains(text, "partition ")) {
-      line += fmt::format("in partition {} ", printable(finding.partition));
-    }
-    lines.push_back(line + text);
+    blocks.push_back(std::move(block));
   }
-  if (left_out > 0) lines.push_back(fmt::format("and {} more", left_out));
+  if (count > kMostFindings)
+    blocks.push_back({Block::Rank::Further, {fmt::format("and {} more", count - kMostFindings)}});
+}
+
+// Breaks after a comma where it can. The hint of a wait stays whole, since clients match it.
+std::vector<std::string> wrapped(std::string line) {
+  std::vector<std::string> lines;
+  while (line.size() > kWidth && !line.starts_with("try: ")) {
+    const std::size_t hint = line.find(kWaitHint);
+    const std::size_t last = std::min(kWidth, hint == std::string::npos ? kWidth : hint - 1);
+    std::size_t space = line.find_last_of(",;", last - 1) + 1;
+    if (space < kWidth / 2 || line[space] != ' ') space = line.rfind(' ', last);
+    if (space == std::string::npos || space < 2) space = line.find(' ', kWidth);
+    if (space == std::string::npos || (hint != std::string::npos && space > hint)) break;
+    lines.push_back(line.substr(0, space));
+    line = ' ' + line.substr(space);
+  }
+  lines.push_back(std::move(line));
   return lines;
 }
 
@@ -72,9 +108,7 @@ std::string field(std::string_view text) {
   return result;
 }
 
-}  // namespace
-
-std::vector<std::string> lines_of(const Report& report, UserView& view) {
+Blocks blocks_of(const Report& report, UserView& view) {
   const Judgement& judgement = report.judgement;
   const auto is_on_trial = [&](const Finding& finding) {
     return report.enforcement == Enforcement::LetIn ||
@@ -85,29 +119,66 @@ std::vector<std::string> lines_of(const Report& report, UserView& view) {
   Findings on_trial;
   for (const Finding& finding : judgement.findings)
     (is_on_trial(finding) ? on_trial : enforced).push_back(finding);
-  std::vector<std::string> lines = finding_lines(enforced, lead(worst(enforced)), judgement, view);
-  for (std::string& line : finding_lines(on_trial, kTrialLead, judgement, view)) {
-    line.resize(std::min(line.size(), line.rfind(kWaitHint)));
-    lines.push_back(std::move(line));
-  }
-  for (auto& line : explain_figures(report.request, judgement, view))
-    lines.push_back(std::move(line));
-  if (!report.rewrite.empty()) lines.push_back("the site's rules add " + joined(report.rewrite));
-  if (!is_refusal(judgement.verdict)) return lines;
+  Blocks blocks;
+  add_findings(blocks, enforced, lead(worst(enforced)), judgement, view);
+  add_findings(blocks, on_trial, kTrialLead, judgement, view);
+  auto rank = Block::Rank::FirstOfItsKind;
+  for (const std::string& line : explain_figures(report.request, judgement, view))
+    blocks.push_back({std::exchange(rank, Block::Rank::Further), {"  " + line}});
+  if (!report.rewrite.empty())
+    blocks.push_back(
+        {Block::Rank::FirstOfItsKind, {"the site's rules add " + joined(report.rewrite)}});
+  if (!is_refusal(judgement.verdict)) return blocks;
 
   view.steps.attempt(Work::Listing, [&] {
-    for (auto& line : list_alternatives(judgement, view)) lines.push_back(std::move(line));
+    for (auto& line : list_alternatives(judgement, view))
+      blocks.push_back({Block::Rank::FirstOfItsKind, {std::move(line)}});
   });
-  for (const Options& fix : report.fixes)
-    lines.push_back((report.component ? "this component would pass with " : "try: ") + joined(fix));
-  if (!report.help.empty()) lines.push_back(fmt::format("help: {}", report.help));
+  for (const Fix& fix : report.fixes) {
+    const std::ptrdiff_t position = &fix - report.fixes.data();
+    blocks.push_back(
+        {position == 0 ? Block::Rank::Needed : Block::Rank::SecondFix,
+         {(report.component ? "this component would pass with " : "try: ") + joined(fix.options),
+          "  " + fix.effect}});
+  }
+  if (!report.help.empty())
+    blocks.push_back({Block::Rank::Needed, {fmt::format("help: {}", report.help)}});
+  return blocks;
+}
+
+}  // namespace
+
+std::vector<std::string> lines_of(const Report& report, UserView& view) {
+  std::vector<std::string> lines;
+  for (const Block& block : blocks_of(report, view))
+    lines.insert(lines.end(), block.lines.begin(), block.lines.end());
   return lines;
 }
 
 std::string message_of(const Report& report, UserView& view) {
+  Blocks blocks = blocks_of(report, view);
+  std::size_t count = 0;
+  for (Block& block : blocks) {
+    for (const std::string& line : std::exchange(block.lines, {}))
+      std::ranges::move(wrapped(line), std::back_inserter(block.lines));
+    count += block.lines.size();
+  }
+  Block* more = nullptr;  // says that findings were left out
+  for (const Block::Rank rank : {Block::Rank::Further, Block::Rank::SecondFix}) {
+    for (auto block = blocks.rbegin(); block != blocks.rend() && count > kMostLines; ++block) {
+      if (block->rank != rank) continue;
+      count -= std::exchange(block->lines, {}).size();
+      if (!block->is_finding) continue;
+      count += more == nullptr ? 1 : 0;
+      more = &*block;
+    }
+  }
+  if (more != nullptr) more->lines = {"also: further limits, which sgate check lists"};
   std::string message;
-  for (const std::string& line : lines_of(report, view))
-    message.append(message.empty() ? "" : "\n").append("sgate: ").append(line);
+  for (const Block& block : blocks) {
+    for (const std::string& line : block.lines)
+      message.append(message.empty() ? "" : "\n").append("sgate: ").append(line);
+  }
   return message;
 }
 

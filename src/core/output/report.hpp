@@ -1,6 +1,7 @@
 // A verdict in full, as a message for the user and as a line for the controller's log.
 #pragma once
 
+#include "core/model/fix.hpp"
 #include "core/verdict/judge.hpp"
 
 namespace sgate {
@@ -15,7 +16,7 @@ enum class Enforcement {
 struct Report {
   const Request& request;
   const Judgement& judgement;
-  std::vector<Options> fixes{};
+  std::vector<Fix> fixes{};
   Options rewrite{};  // what the site's rules add
   // A fix for a heterogeneous component is not a `try:` line, since options that are added to the
   // command line would land on another component.
@@ -25,9 +26,11 @@ struct Report {
   bool is_test = false;  // as with --test-only
 };
 
+// All that there is to say, unwrapped. A line that belongs to the one above starts with two spaces.
 std::vector<std::string> lines_of(const Report& report, UserView& view);
 
-// The lines as the client prints them, each after "sgate: ".
+// The lines as sbatch prints them, each after "sgate: ". They fit 100 columns, and the least
+// important are left out to keep them to ten.
 std::string message_of(const Report& report, UserView& view);
 
 // The fields of a log line that say which call it is about.

@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <numeric>
+#include <tuple>
 
 namespace sgate {
 namespace {
@@ -117,6 +118,19 @@ std::string_view nearest(std::string_view word, const std::vector<std::string_vi
   word = word.substr(0, 64);
   return *std::ranges::min_element(
       choices, [&](auto a, auto b) { return edit_distance(word, a) < edit_distance(word, b); });
+}
+
+void sort_by_nearness(std::vector<std::string>& names, std::string_view word) {
+  const std::string wanted = lower(word.substr(0, 64));
+  // In "gpu:2g.20gb" the type is the telling part.
+  const std::string_view last_part = std::string_view(wanted).substr(wanted.rfind(':') + 1);
+  std::vector<std::tuple<bool, std::size_t, std::string>> ranked;
+  for (std::string& name : names) {
+    const std::string start = lower(std::string_view(name).substr(0, 64));
+    ranked.emplace_back(!contains(start, last_part), edit_distance(wanted, start), std::move(name));
+  }
+  std::ranges::sort(ranked);
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = std::move(std::get<2>(ranked[i]));
 }
 
 }  // namespace sgate

@@ -40,6 +40,9 @@ std::vector<std::string> first_lines(std::vector<std::string> lines);
 // The choice whose spelling is closest to `word`. `choices` must not be empty.
 std::string_view nearest(std::string_view word, const std::vector<std::string_view>& choices);
 
+// The names that contain `word` come first, in any letter case, and then those spelt most like it.
+void sort_by_nearness(std::vector<std::string>& names, std::string_view word);
+
 template <class Range, class Value>
 bool has(const Range& range, const Value& value) {
   return std::find(std::begin(range), std::end(range), value) != std::end(range);

@@ -69,7 +69,9 @@ std::optional<Estimate> estimate_on(const NodeCount& entry, const PartitionReque
       !job.partition.max_nodes.allows(nodes) ||
       nodes > std::max(size.tasks.value_or(nodes), size.min_nodes) ||
       std::ranges::any_of(gres, [&](const GresRequest& one) {
-        return one.per_node > gres_on_node(kind, one.name, one.type);
+        const auto is_of_the_type = [&](const Gres& own) { return own.type == one.type; };
+        return one.per_node > gres_on_node(kind, one.name, one.type) || is_shared_gres(one.name) ||
+               (!one.type.empty() && std::ranges::none_of(kind.gres, is_of_the_type));
       }))
     return std::nullopt;
   // For --mem=0, Slurm's estimate at submission is the memory of the partition's first node.
@@ -122,7 +124,8 @@ struct Usage {
 }  // namespace
 
 bool fast_path_accepts(const Request& request, const Resolution& resolution, UserView& view) {
-  if (resolution.invalid_name || resolution.partitions.size() != 1 || resolution.qos.size() != 1 ||
+  if (resolution.invalid_name || resolution.left_to_slurm || !request.reservation.empty() ||
+      resolution.partitions.size() != 1 || resolution.qos.size() != 1 ||
       !has_plain_options(request))
     return false;
   const Cluster& cluster = view.cluster();
@@ -133,8 +136,9 @@ bool fast_path_accepts(const Request& request, const Resolution& resolution, Use
                              size_job(request, resolution, partition, cluster)};
   const JobSize& size = job.size;
   if (size.whole_nodes || size.over_max_memory || size.cpus_per_gpu > 0 ||
-      size.memory_per_gpu > 0 || !cluster.hardware_is_fixed(partition) ||
-      !has_no_factors(route.job_qos) || !has_no_factors(route.partition_qos))
+      size.memory_per_gpu > 0 || (!request.gres.empty() && partition.default_memory_per_gpu > 0) ||
+      !cluster.hardware_is_fixed(partition) || !has_no_factors(route.job_qos) ||
+      !has_no_factors(route.partition_qos))
     return false;
 
   Usage usage{.counts = TresCounts(cluster.tres_names.size()),

@@ -4,6 +4,7 @@
 
 #include "core/model/constraint.hpp"
 #include "core/util/strings.hpp"
+#include "core/verdict/other_causes.hpp"
 #include "core/verdict/submit_check.hpp"
 
 namespace sgate {
@@ -133,6 +134,27 @@ std::string slurm_line_for(const Finding& invalid) {
              : "";
 }
 
+void count_nodes_of_components(Judgement& result, const ComponentNodes& earlier,
+                               const Cluster& cluster) {
+  if (!result.route_result || result.verdict == Verdict::Never ||
+      result.resolution.partitions.size() > 1)
+    return;
+  const RouteResult& route = *result.route_result;
+  const Partition& partition = *route.route.partition;
+  if (!route.allocation || !cluster.hardware_is_fixed(partition) || partition.oversubscribes ||
+      (cluster.behaviour.components_share_nodes && !route.size.whole_nodes))
+    return;
+  result.own_nodes = {partition.name, route.fewest_nodes};
+  const auto before = earlier.find(partition.name);
+  if (before == earlier.end() || before->second + route.fewest_nodes <= partition.nodes) return;
+  Finding finding = never(Cause::NodesForComponents, partition.name, "node", partition.nodes,
+                          before->second + route.fewest_nodes);
+  finding.earlier = before->second;
+  result.findings = {finding};
+  result.verdict = Verdict::Never;
+  result.refusal = {ErrorCode::NodeConfiguration, {}};
+}
+
 // See SlurmBehaviour::checks_components_alone.
 bool is_checked_in_a_component(const Finding& finding) {
   return finding.verdict == Verdict::Never && finding.kind() == CauseKind::Accounting &&
@@ -155,7 +177,7 @@ void judge_resolved(Judgement& result, const Request& request, UserView& view,
   view.steps.spend(constraint.size() * cluster.feature_sets.size() / 32);
   result.left_to_slurm =
       (request.time_min && submission.time && !submission.time->allows(*request.time_min)) ||
-      (!cluster.dynamic_nodes && !names_known_features(constraint, cluster.feature_sets));
+      (!cluster.dynamic_nodes && !unknown_feature(constraint, cluster.feature_sets).empty());
   if (!result.left_to_slurm) {
     judge_routes(result, request, view,
                  {.question = options.question,
@@ -166,7 +188,10 @@ void judge_resolved(Judgement& result, const Request& request, UserView& view,
   if (outgrows_its_tasks(request, result, cluster)) {
     result = {.resolution = std::move(result.resolution), .left_to_slurm = true};
   }
+  if (options.earlier_nodes != nullptr)
+    count_nodes_of_components(result, *options.earlier_nodes, cluster);
   merge_submit_check(result, submission);
+
   if (options.earlier != nullptr && cluster.behaviour.checks_components_alone &&
       !result.refused_at_submission)
     result.slurm_refuses |= std::ranges::any_of(result.findings, is_checked_in_a_component);
@@ -174,6 +199,18 @@ void judge_resolved(Judgement& result, const Request& request, UserView& view,
   result.slurm_refuses &= !options.queued;
   view.steps.spend(result.findings.size() * 8);
   put_worst_first(result);
+}
+
+// An unknown name explains a job better than what the model makes of it.
+void add_other_cause(Judgement& result, const Request& request, UserView& view) {
+  const bool refused = is_refusal(result.verdict);
+  if (refused && !result.slurm_refuses) return;
+  const auto cause = find_other_cause(request, result.resolution, view);
+  if (!cause || (refused && cause->kind() != CauseKind::Name)) return;
+  result.verdict = Verdict::Never;
+  result.findings = {*cause};
+  result.refusal = Refusal();
+  result.slurm_refuses = true;
 }
 
 }  // namespace
@@ -204,6 +241,7 @@ Judgement judge(const Request& request, Resolution resolution, UserView& view,
              })) {
     result = {.resolution = std::move(result.resolution), .left_to_slurm = true};
   }
+  if (!options.queued && !result.resolution.invalid_name) add_other_cause(result, request, view);
   if (options.trusts_model || !is_refusal(result.verdict)) return result;
   result.slurm_refuses |= result.refused_at_submission;
   if (result.slurm_refuses) return result;

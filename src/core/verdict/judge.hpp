@@ -3,9 +3,14 @@
 // Mirrors the order of job_allocate() and _select_nodes_parts() in slurmctld/job_mgr.c.
 #pragma once
 
+#include <map>
+
 #include "core/verdict/schedule_check.hpp"
 
 namespace sgate {
+
+// By partition, the nodes that components of a heterogeneous job need and cannot share.
+using ComponentNodes = std::map<std::string, Count, std::less<>>;
 
 struct JudgeOptions {
   Question question = Question::CanEverStart;
@@ -13,6 +18,7 @@ struct JudgeOptions {
   bool queued = false;
   // For a component of a heterogeneous job: what those before it take.
   const HetUsage* earlier = nullptr;
+  const ComponentNodes* earlier_nodes = nullptr;
   // For a queued job: Slurm took its time limit from a MaxWall, and lowers it to fit another.
   bool time_from_limits = false;
   // If false, the model refuses no job: what Slurm refuses is only explained, and what Slurm would
@@ -27,6 +33,7 @@ struct Judgement {
   Resolution resolution{};
   std::optional<RouteResult> route_result{};  // of the route that comes closest to starting
   HetUsage het_usage{};
+  std::pair<std::string_view, Count> own_nodes{};  // for ComponentNodes
   bool left_to_slurm = false;
   // The refusal rests on the model of the hardware, or of Slurm's estimate under DenyOnLimit, and
   // Slurm is expected to give it by itself. The gate then only explains, so a wrong model costs no

@@ -56,6 +56,7 @@ class ScheduleChecker {
     resolution_.steps->spend(10 + limits_.size());
     result_.route = route_;
     result_.size = size();
+    result_.time = options_.time.value_or(route_.partition->max_time);
     check_partition_limits();
     const bool partition_admits = result_.findings.empty();
     for (const LimitInForce& limit : limits_) check_whole_job(limit);
@@ -331,6 +332,7 @@ class ScheduleChecker {
       const TresCounts other = estimator_.allocation(node_set, node_set.min_nodes).least;
       for (TresIndex id = 0; id < least.size(); ++id) least[id] = std::min(least[id], other[id]);
     }
+    result_.fewest_nodes = least[kNode];
     if (cluster_.behaviour.components_share_nodes) least[kNode] = 0;
     for (const LimitInForce& limit : limits_) {
       const Measure measure = row_of(limit.limit).measure;

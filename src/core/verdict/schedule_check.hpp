@@ -26,9 +26,11 @@ struct ScheduleCheckOptions {
 struct RouteResult {
   Route route;
   JobSize size;
+  MaybeUnlimited time;  // the limit that the job would have
   Findings findings;
   std::optional<AllocationBounds> allocation;  // the one that comes closest to starting
   bool has_other_node_sets = false;
+  Count fewest_nodes = 0;      // on any node set; only for a component
   Refusal refusal;             // meaningful only if a finding says never
   bool slurm_refuses = false;  // Slurm is expected to refuse the job by this route, not to queue it
   bool tries_nodes = false;    // at submission Slurm is sure to get as far as picking nodes here

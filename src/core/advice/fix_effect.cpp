@@ -1,0 +1,119 @@
+#include "core/advice/fix_effect.hpp"
+
+#include <fmt/format.h>
+
+#include "core/util/strings.hpp"
+
+namespace sgate {
+namespace {
+
+std::string spoken_time(Count minutes) {
+  if (minutes >= kEndlessMinutes) return "unlimited";
+  for (const auto& [size, unit] : {std::pair<Count, const char*>(1440, "day"), {60, "hour"}}) {
+    if (minutes % size == 0)
+      return fmt::format("{} {}{}", minutes / size, unit, minutes == size ? "" : "s");
+  }
+  return minutes < 120 ? fmt::format("{} minute{}", minutes, minutes == 1 ? "" : "s")
+                       : format_minutes(minutes);
+}
+
+// What a job asks for, with the defaults of its partition.
+struct Asked {
+  Count nodes, tasks, cpus_per_task, cpus_per_gpu, gres, licenses, array_tasks;
+  std::optional<Count> minutes{}, memory{};
+  const Route* route = nullptr;
+
+  Asked(const Request& request, const Judgement& judgement)
+      : nodes(std::max(request.min_nodes.value_or(1),
+                       divide_up(request.tasks.value_or(0), request.tasks_per_node.value_or(0)))),
+        tasks(request.tasks.value_or(nodes)),
+        cpus_per_task(request.cpus_per_task.value_or(1)),
+        cpus_per_gpu(request.cpus_per_gpu),
+        gres(request.gres.empty() ? 0 : gres_total(request.gres[0], request, nodes)),
+        licenses(request.licenses.empty() ? 0 : request.licenses[0].count),
+        array_tasks(judgement.resolution.jobs) {
+    if (request.time) minutes = request.time->clip(kEndlessMinutes);
+    if (!judgement.route_result) return;
+    const RouteResult& result = *judgement.route_result;
+    route = &result.route;
+    if (!minutes) minutes = result.time.clip(kEndlessMinutes);
+    const JobSize& size = result.size;
+    if (size.memory_per_gpu > 0) {
+      memory = multiply(size.memory_per_gpu, gpu_total(request, nodes));
+    } else if (size.memory.mib > 0) {
+      memory = multiply(size.memory.mib, size.memory.per == Memory::Per::Cpu ? size.cpus : nodes);
+    }
+    // A default per CPU is also paid for the idle thread of a core.
+    if (result.allocation && !result.allocation->mixed && size.memory_per_gpu == 0 &&
+        size.memory.per == Memory::Per::Cpu && route->partition->counts_memory)
+      memory = result.allocation->least[kMemory];
+    if (size.memory.is_all() && size.memory_per_gpu == 0 && result.allocation)
+      memory = multiply(result.allocation->fit.kind->memory, nodes);
+  }
+
+  [[nodiscard]] bool is_preemptible() const {
+    return route != nullptr && (route->partition->preemptible ||
+                                (route->job_qos != nullptr && route->job_qos->preemptible));
+  }
+};
+
+}  // namespace
+
+FixEffect effect_of(const Request& request, const Judgement& before, const Request& fixed,
+                    const Judgement& after) {
+  const Asked was(request, before);
+  const Asked now(fixed, after);
+  FixEffect effect;
+  std::vector<std::string> changes;
+  const auto compare = [&](std::string_view what, Count from, Count to, const auto& show) {
+    if (to != from)
+      changes.push_back(fmt::format("{} {} from {} to {}", to < from ? "cuts" : "raises", what,
+                                    show(from), show(to)));
+    if (to < from) effect.kind = FixEffect::Kind::LessWork;
+  };
+  const auto plain = [](Count count) { return count; };
+  compare("the tasks", was.tasks, now.tasks, plain);
+  compare("the CPUs per task", was.cpus_per_task, now.cpus_per_task, plain);
+  compare("the CPUs per GPU", was.cpus_per_gpu, now.cpus_per_gpu, plain);
+  compare(request.gres.empty() || request.gres[0].is_gpu() ? "the GPUs"
+                                                           : printable(request.gres[0].name),
+          was.gres, now.gres, plain);
+  compare("the licences", was.licenses, now.licenses, plain);
+  if (now.array_tasks < was.array_tasks) {
+    changes.push_back(
+        fmt::format("leaves out {} of the {} array tasks, which you must submit later",
+                    was.array_tasks - now.array_tasks, was.array_tasks));
+    effect.kind = FixEffect::Kind::LessWork;
+  }
+  if (was.minutes && now.minutes && *now.minutes < *was.minutes)
+    compare("the time limit", *was.minutes, *now.minutes, spoken_time);
+  const bool same_size = changes.empty();
+  // Fewer tasks bring less memory as a matter of course. Two tasks on a core still do the same
+  // work.
+  if (was.memory && now.memory && *now.memory < *was.memory && now.tasks >= was.tasks &&
+      now.gres >= was.gres && now.cpus_per_task >= was.cpus_per_task) {
+    const FixEffect::Kind kind = effect.kind;
+    compare("the memory", *was.memory, *now.memory, [](Count mib) { return format_memory(mib); });
+    if (fixed.tasks_per_core != request.tasks_per_core) effect.kind = kind;
+  }
+
+  if (same_size && effect.kind == FixEffect::Kind::SameWork) {
+    std::string kept =
+        now.tasks > 1 ? fmt::format("keeps all {} tasks", now.tasks) : "keeps its size";
+    if (fixed.tasks_per_core != request.tasks_per_core && fixed.tasks_per_core)
+      kept += fmt::format(", {} on each core", fixed.tasks_per_core->value());
+    if (now.nodes != was.nodes) kept += ", on " + format_quantity("node", now.nodes);
+    if (fixed.exclusive && !request.exclusive) kept += ", on whole nodes";
+    changes.insert(changes.begin(), kept);
+  }
+  const bool moves = fixed.partitions != request.partitions || fixed.qos != request.qos ||
+                     fixed.account != request.account;
+  if (moves && effect.kind == FixEffect::Kind::SameWork) effect.kind = FixEffect::Kind::Elsewhere;
+  if (fixed.account != request.account)
+    changes.push_back("charges account " + printable(fixed.account));
+  if (now.is_preemptible() && !was.is_preemptible()) changes.emplace_back("can be preempted");
+  effect.text = fmt::format("{}", fmt::join(changes, "; "));
+  return effect;
+}
+
+}  // namespace sgate

@@ -1,0 +1,13 @@
+// A `try:` line.
+#pragma once
+
+#include "core/model/request.hpp"
+
+namespace sgate {
+
+struct Fix {
+  Options options;
+  std::string effect{};  // what it changes, such as "cuts the time limit from 1 day to 30 minutes"
+};
+
+}  // namespace sgate

@@ -1,0 +1,199 @@
+#include "core/verdict/other_causes.hpp"
+
+#include <set>
+
+#include "core/allocation/node_fit.hpp"
+#include "core/util/strings.hpp"
+
+namespace sgate {
+namespace {
+
+// Whether some node has the type, or may yet learn of it when its slurmd registers.
+bool may_have_type(const Cluster& cluster, const GresRequest& wanted) {
+  return std::ranges::any_of(cluster.kinds, [&](const NodeKind& kind) {
+    return std::ranges::any_of(kind.gres, [&](const Gres& gres) {
+      return gres.name == wanted.name && (gres.type.empty() || gres.type == wanted.type);
+    });
+  });
+}
+
+class CauseSearch {
+ public:
+  CauseSearch(const Request& request, const Resolution& resolution, UserView& view)
+      : request_(request), resolution_(resolution), view_(view), cluster_(view.cluster()) {}
+
+  std::optional<Finding> run() {
+    if (view_.is_federated() || request_.unreadable || resolution_.partitions.empty())
+      return std::nullopt;
+    if (auto finding = unknown_name()) return finding;
+    if (auto finding = reservation()) return finding;
+    // One partition without a cause is enough for the job.
+    std::optional<Finding> first;
+    for (const Partition* partition : resolution_.partitions) {
+      const auto finding = in_partition(*partition);
+      if (!finding) return std::nullopt;
+      if (!first) first = finding;
+    }
+    return first;
+  }
+
+ private:
+  std::optional<Finding> unknown_name() {
+    if (!resolution_.unknown_nodes.empty())
+      return never_by_name(Cause::UnknownNode, {}, resolution_.unknown_nodes);
+    for (const LicenseRequest& license : request_.licenses) {
+      if (!view_.licenses(license.name) && !has(view_.license_names(), license.name))
+        return never_by_name(Cause::UnknownLicense, {}, license.name);
+    }
+    for (const GresRequest& gres : request_.gres) {
+      view_.steps.spend(gres.type.empty() ? 0 : cluster_.kinds.size() / 8);
+      if (!has(cluster_.gres_names, gres.name) ||
+          (!gres.type.empty() && !cluster_.dynamic_nodes && !may_have_type(cluster_, gres)))
+        return never_by_name(Cause::UnknownGres, {}, gres.spelling);
+    }
+    view_.steps.spend(request_.constraint.size() * cluster_.feature_sets.size() / 32);
+    const std::string_view feature =
+        cluster_.dynamic_nodes ? "" : unknown_feature(request_.constraint, cluster_.feature_sets);
+    if (!feature.empty()) return never_by_name(Cause::UnknownFeature, {}, feature);
+    return std::nullopt;
+  }
+
+  std::optional<Finding> reservation() {
+    const std::string_view name = request_.reservation;
+    if (name.empty() || contains(name, ",")) return std::nullopt;
+    if (!view_.reservation_partition(name))
+      return never_by_name(Cause::UnknownReservation, {}, name);
+    if (view_.is_kept_out_of(name, resolution_.account))
+      return never_by_name(Cause::ReservationAccess, {}, name);
+    return std::nullopt;
+  }
+
+  std::optional<Finding> in_partition(const Partition& partition) {
+    if (!partition.allow_groups.empty() && view_.is_outside_allowed_groups(partition, request_.gid))
+      return never(Cause::PartitionGroups, partition.name);
+    if (!cluster_.hardware_is_fixed(partition)) return std::nullopt;
+    if (auto finding = too_few_with_feature(partition)) return finding;
+    if (auto finding = outgrows_reservation(partition)) return finding;
+    if (request_.gres.size() != 1 || request_.gres[0].per_node == 0) return std::nullopt;
+    view_.steps.spend(partition.kinds.size());
+    std::optional<Finding> closest;
+    for (const NodeCount& entry : partition.kinds) {
+      const NodeKind& kind = cluster_.kinds[entry.index];
+      const GresRequest& gres = request_.gres[0];
+      if (gres_on_node(kind, gres.name, gres.type) < gres.per_node) continue;
+      const auto finding = on_kind(partition, kind, gres);
+      if (!finding) return std::nullopt;
+      if (!closest || finding->value > closest->value) closest = finding;
+    }
+    return closest;
+  }
+
+  std::optional<Finding> too_few_with_feature(const Partition& partition) {
+    if (resolution_.feature_counts.required.largest == 0 || !request_.prefer.empty())
+      return std::nullopt;
+    for (const std::string_view term : split(request_.constraint, "&,[]")) {
+      const auto sides = split(term, "*");
+      if (sides.size() != 2 || contains(term, ")")) continue;
+      view_.steps.spend(partition.groups.size() / 4);
+      Count nodes = 0;
+      for (const NodeCount& entry : partition.groups)
+        nodes += has(cluster_.feature_sets[cluster_.groups[entry.index].features], sides[0])
+                     ? entry.nodes
+                     : 0;
+      Finding finding = never(Cause::FeatureCount, partition.name, "node", nodes,
+                              parse_count(sides[1]).value_or(0));
+      finding.name = sides[0];
+      if (finding.requested > nodes) return finding;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Finding> outgrows_reservation(const Partition& partition) {
+    const auto reserved =
+        request_.reservation.empty() ? std::nullopt : view_.reserved_nodes(request_.reservation);
+    if (!reserved) return std::nullopt;
+    view_.steps.spend(reserved->size() / 8);
+    Count nodes = 0;
+    Count cpus = 0;
+    for (const std::size_t node : *reserved) {
+      if (!partition.members[node]) continue;
+      const NodeKind& kind = cluster_.kinds[cluster_.groups[cluster_.group_of_node[node]].kind];
+      ++nodes;
+      cpus += kind.cores_with_specialised() * kind.threads;
+    }
+    Finding finding =
+        request_.min_nodes.value_or(1) > nodes
+            ? never(Cause::ReservationSize, partition.name, "node", nodes,
+                    request_.min_nodes.value_or(1))
+            : never(Cause::ReservationSize, partition.name, "cpu", cpus, request_.min_cpus);
+    finding.name = request_.reservation;
+    return finding.requested > finding.value ? std::optional(finding) : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Finding> on_kind(const Partition& partition, const NodeKind& kind,
+                                               const GresRequest& gres) const {
+    const Count gpus = gres_on_node(kind, "gpu", {});
+    if (is_shared_gres(gres.name) && !cluster_.shares_span_gpus && gpus > 0) {
+      const Count of_one =
+          std::max(kind.most_shares_of_a_gpu, divide_up(gres_on_node(kind, gres.name, {}), gpus));
+      if (gres.per_node > of_one)
+        return never(Cause::SharesOfOneGpu, partition.name, gres.name, of_one, gres.per_node);
+    }
+    if (!gres.is_gpu()) return std::nullopt;
+    const Count cpus = multiply(
+        request_.cpus_per_task.value_or(1),
+        request_.tasks_per_node.value_or(
+            request_.max_nodes ? divide_up(request_.tasks.value_or(1), *request_.max_nodes) : 1));
+    const Count bound = multiply(gres.per_node, kind.most_cores_of_a_gpu * kind.threads);
+    if (request_.enforces_binding && !request_.overcommit && bound > 0 && cpus > bound) {
+      Finding finding = never(Cause::BoundCores, partition.name, "cpu", bound, cpus);
+      finding.used = kind.most_cores_of_a_gpu;
+      return finding;
+    }
+    const Count memory = multiply(gres.per_node, partition.default_memory_per_gpu);
+    if (!cluster_.behaviour.memory_overrides_gpu_default && request_.memory &&
+        partition.counts_memory && memory > kind.memory)
+      return never(Cause::DefMemPerGpu, partition.name, "mem", kind.memory, memory);
+    return std::nullopt;
+  }
+
+  const Request& request_;
+  const Resolution& resolution_;
+  UserView& view_;
+  const Cluster& cluster_;
+};
+
+}  // namespace
+
+std::optional<Finding> find_other_cause(const Request& request, const Resolution& resolution,
+                                        UserView& view) {
+  std::optional<Finding> cause;
+  view.steps.attempt(Work::Verdict, [&] { cause = CauseSearch(request, resolution, view).run(); });
+  return cause;
+}
+
+std::vector<std::string> valid_names(const Finding& finding, UserView& view) {
+  const Cluster& cluster = view.cluster();
+  std::set<std::string> names;
+  const auto take = [&](const auto& list) {
+    view.steps.spend(1 + list.size());
+    for (const auto& name : list) names.emplace(name);
+  };
+  if (finding.cause == Cause::UnknownLicense) take(view.license_names());
+  if (finding.cause == Cause::UnknownReservation || finding.cause == Cause::ReservationAccess)
+    take(view.usable_reservations());
+  if (!view.visibility().nodes) return {names.begin(), names.end()};
+  if (finding.cause == Cause::UnknownNode) take(view.node_ranges());
+  for (std::size_t set = 0;
+       finding.cause == Cause::UnknownFeature && set < cluster.feature_sets.size(); ++set)
+    take(cluster.feature_sets[set]);
+  for (std::size_t kind = 0; finding.cause == Cause::UnknownGres && kind < cluster.kinds.size();
+       ++kind) {
+    view.steps.spend(1);
+    for (const Gres& gres : cluster.kinds[kind].gres)
+      names.insert(gres.type.empty() ? gres.name : gres.name + ':' + gres.type);
+  }
+  return {names.begin(), names.end()};
+}
+
+}  // namespace sgate

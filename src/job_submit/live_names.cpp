@@ -1,0 +1,97 @@
+// The part of LiveView that serves only to explain why Slurm refuses a job.
+#include <span>
+
+#include "core/util/strings.hpp"
+#include "job_submit/slurmctld_api.hpp"
+#include "job_submit/state.hpp"
+
+namespace sgate::controller {
+namespace {
+
+using slurm::as_text;
+
+constexpr std::size_t kMostNames = 200;
+
+// Slurm's lists of users and accounts can also be lists of those who are barred, or be by group,
+// and a sub-account inherits access. Nothing is said in those cases.
+bool keeps_out(const slurmctld_resv_t& reservation, std::uint32_t uid) {
+  const std::string_view users = as_text(reservation.users);
+  return !users.empty() && !users.starts_with('-') && reservation.user_cnt > 0 &&
+         !has(std::span(reservation.user_list, static_cast<std::size_t>(reservation.user_cnt)),
+              uid);
+}
+
+// The list's own lock is kept, since slurmdbd's updates free licenses under no lock that a hook
+// holds.
+template <class Item, class Keep>
+std::vector<std::string> names_in(slurm::SlurmList list, Keep keep) {
+  std::vector<std::array<char, 64>> names;
+  names.reserve(kMostNames);
+  slurm::find_in<Item>(list, [&](const Item& item) {
+    if (keep(item)) as_text(item.name).copy(names.emplace_back().data(), 63);
+    return names.size() == kMostNames;
+  });
+  std::vector<std::string> texts;
+  texts.reserve(names.size());
+  for (const auto& name : names) texts.emplace_back(name.data());
+  return texts;
+}
+
+}  // namespace
+
+// Slurm also admits a user by the primary group, which its list of uids can lack.
+bool LiveView::is_outside_allowed_groups(const Partition& partition, std::uint32_t gid) {
+  return !in_allowed_group(partition) &&
+         std::ranges::none_of(partition.allow_groups, [&](const std::string& group) {
+           return state().groups.id_of(group) == gid;
+         });
+}
+
+bool LiveView::is_kept_out_of(std::string_view name, std::string_view account) {
+  const slurmctld_resv_t* const reservation = find_resv_name(std::string(name).data());
+  if (reservation == nullptr || uid() == 0 || uid() == slurm_uid()) return false;
+  const auto accounts = split(as_text(reservation->accounts));
+  const Association* owner =
+      accounts.empty() || accounts[0].starts_with('-') ? nullptr : association(account, "");
+  if (owner == nullptr) return keeps_out(*reservation, uid());
+  while (owner != nullptr && !has(accounts, owner->account)) owner = owner->parent;
+  return owner == nullptr && reservation->user_cnt == 0;
+}
+
+bool LiveView::names_unknown_node(std::string_view hostlist) {
+  // A list may also name a NodeSet or a feature, or stand for ALL, or be too long to read.
+  return !cluster().dynamic_nodes && hostlist.size() < 256 &&
+         hostlist.find_first_of("0123456789") != std::string_view::npos &&
+         hostlist.find_first_of("{*/") == std::string_view::npos &&
+         std::ranges::any_of(split(hostlist, ", "), [&](std::string_view name) {
+           return name.find_first_of("[]") == std::string_view::npos
+                      ? find_node_record2(std::string(name).data()) == nullptr &&
+                            !contains(hostlist, "[")
+                      : name == hostlist && hostlist.size() - hostlist.find('[') <= 9;
+         });
+}
+
+bool LiveView::has_unlinked_users() { return !cache_.association_ids(NO_VAL).empty(); }
+
+std::vector<std::string> LiveView::license_names() {
+  return names_in<licenses_t>(cluster_licenses(), [](const licenses_t&) { return true; });
+}
+
+std::vector<std::string> LiveView::usable_reservations() {
+  if ((slurm_conf.private_data & PRIVATE_DATA_RESERVATIONS) != 0) return {};
+  return names_in<slurmctld_resv_t>(resv_list, [&](const slurmctld_resv_t& reservation) {
+    return !keeps_out(reservation, uid());
+  });
+}
+
+std::vector<std::string> LiveView::node_ranges() {
+  std::vector<std::string> ranges;
+  for (const part_record_t* partition : slurm::items_of<part_record_t>(part_list)) {
+    if ((partition->flags & PART_FLAG_HIDDEN) == 0 && visibility().partitions &&
+        !as_text(partition->nodes).empty())
+      ranges.emplace_back(as_text(partition->nodes).substr(0, 64));
+  }
+  return ranges;
+}
+
+}  // namespace sgate::controller
