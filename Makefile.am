@@ -43,11 +43,13 @@ libcore_la_SOURCES = \
   src/core/model/finding.cpp src/core/model/finding.hpp \
   src/core/model/fix.hpp \
   src/core/model/limit_table.cpp src/core/model/limit_table.hpp \
+  src/core/model/outage.hpp \
   src/core/model/request.cpp src/core/model/request.hpp \
   src/core/model/slurm_behaviour.hpp \
   src/core/model/tres.cpp src/core/model/tres.hpp \
   src/core/model/user_view.hpp \
   src/core/model/visibility.cpp src/core/model/visibility.hpp \
+  src/core/output/delay_text.cpp src/core/output/delay_text.hpp \
   src/core/output/explanations.cpp src/core/output/explanations.hpp \
   src/core/output/finding_json.cpp src/core/output/finding_json.hpp \
   src/core/output/finding_text.cpp src/core/output/finding_text.hpp \
@@ -72,6 +74,7 @@ libcore_la_SOURCES = \
   src/core/util/table.hpp \
   src/core/util/token_bucket.cpp src/core/util/token_bucket.hpp \
   src/core/util/units.cpp src/core/util/units.hpp \
+  src/core/verdict/delays.cpp src/core/verdict/delays.hpp \
   src/core/verdict/fast_path.cpp src/core/verdict/fast_path.hpp \
   src/core/verdict/judge.cpp src/core/verdict/judge.hpp \
   src/core/verdict/node_test.cpp src/core/verdict/node_test.hpp \
@@ -87,10 +90,13 @@ libslurm_records_la_SOURCES = \
   src/slurm/hostlist.cpp src/slurm/hostlist.hpp \
   src/slurm/job.cpp src/slurm/job.hpp \
   src/slurm/limit_records.cpp src/slurm/limit_records.hpp \
+  src/slurm/outages.hpp \
   src/slurm/record_view.cpp src/slurm/record_view.hpp \
   src/slurm/release.cpp src/slurm/release.hpp \
+  src/system/conf_lines.cpp src/system/conf_lines.hpp \
   src/system/name_service.cpp src/system/name_service.hpp \
-  src/system/policy_files.cpp src/system/policy_files.hpp
+  src/system/policy_files.cpp src/system/policy_files.hpp \
+  src/system/topology_file.cpp src/system/topology_file.hpp
 
 # The plugins take Slurm's symbols from the process that loads them. They stay mapped after
 # dlclose, since a thread or an exit handler of theirs may outlive it.
@@ -140,14 +146,13 @@ sgate_SOURCES = \
   src/cli/audit/report.hpp \
   src/cli/audit/report_json.cpp \
   src/cli/audit/report_text.cpp \
+  src/cli/check/ask_slurm.cpp src/cli/check/ask_slurm.hpp \
+  src/cli/check/check.cpp \
   src/cli/commands.hpp \
-  src/cli/commands/check.cpp \
   src/cli/commands/limits.cpp \
   src/cli/commands/limits_table.cpp src/cli/commands/limits_table.hpp \
-  src/cli/commands/pending_jobs.cpp src/cli/commands/pending_jobs.hpp \
   src/cli/commands/stats.cpp \
   src/cli/commands/submit.cpp \
-  src/cli/commands/why.cpp \
   src/cli/doctor/activity.cpp src/cli/doctor/activity.hpp \
   src/cli/doctor/binding.cpp \
   src/cli/doctor/checks.hpp \
@@ -162,6 +167,7 @@ sgate_SOURCES = \
   src/cli/doctor/partitions.cpp \
   src/cli/doctor/plugin_file.cpp src/cli/doctor/plugin_file.hpp \
   src/cli/doctor/policy.cpp \
+  src/cli/doctor/settings.cpp \
   src/cli/main.cpp \
   src/cli/output.cpp src/cli/output.hpp \
   src/cli/rpc/controller.cpp src/cli/rpc/controller.hpp \
@@ -169,7 +175,15 @@ sgate_SOURCES = \
   src/cli/sbatch/errors.cpp src/cli/sbatch/errors.hpp \
   src/cli/sbatch/probe.cpp src/cli/sbatch/probe.hpp \
   src/cli/sbatch/process.cpp src/cli/sbatch/process.hpp \
-  src/cli/sbatch/recovery.cpp src/cli/sbatch/recovery.hpp
+  src/cli/sbatch/recovery.cpp src/cli/sbatch/recovery.hpp \
+  src/cli/why/dependencies.cpp src/cli/why/dependencies.hpp \
+  src/cli/why/explain_group.cpp src/cli/why/explain_group.hpp \
+  src/cli/why/explanation.hpp \
+  src/cli/why/pending_jobs.cpp src/cli/why/pending_jobs.hpp \
+  src/cli/why/queued_job.cpp src/cli/why/queued_job.hpp \
+  src/cli/why/reasons.cpp src/cli/why/reasons.hpp \
+  src/cli/why/update_command.cpp src/cli/why/update_command.hpp \
+  src/cli/why/why.cpp
 
 if HAVE_CMOCKA
 check_PROGRAMS = unit_tests

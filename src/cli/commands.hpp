@@ -35,6 +35,11 @@ struct WhyOptions {
   bool never = false, all_users = false;
 };
 
+struct CheckOptions {
+  Words arguments;
+  std::string user;
+};
+
 struct SubmitOptions {
   Words arguments;
   std::optional<std::chrono::seconds> max_wait;
@@ -57,7 +62,7 @@ int show_stats(bool for_prometheus, Format format);
 int diagnose(const DoctorOptions& options, Format format);
 int show_limits(const LimitsOptions& options, Format format);
 int explain_waits(const WhyOptions& options, Format format);
-int check_job(const Words& arguments, Format format);
+int check_job(const CheckOptions& options, Format format);
 int submit_job(const SubmitOptions& options, Format format);
 
 }  // namespace sgate::cli

@@ -35,15 +35,16 @@ std::string max_wait_from_environment() {
 }
 
 // Removes and returns the words after `check` or `submit`, which belong to sbatch and must not
-// reach CLI11. A leading --max-wait or a lone --help is sgate's own, and stays.
+// reach CLI11. sgate's own options lead, and stay, as does a lone --help.
 Words take_sbatch_arguments(Words& words) {
   auto rest =
       std::ranges::find_if(words, [](const std::string& word) { return !word.starts_with("-"); });
   if (rest == words.end() || (*rest != "check" && *rest != "submit")) return {};
   const bool submits = *rest++ == "submit";
   if (words.end() - rest == 1 && (*rest == "--help" || *rest == "-h")) return {};
-  if (submits && rest != words.end() && rest->starts_with("--max-wait"))
-    rest += *rest == "--max-wait" && words.end() - rest > 1 ? 2 : 1;
+  const Words with_value = submits ? Words{"--max-wait"} : Words{"-u", "--user"};
+  while (rest != words.end() && has(with_value, rest->substr(0, rest->find('='))))
+    rest += has(with_value, *rest) && words.end() - rest > 1 ? 2 : 1;
   Words arguments(rest, words.end());
   words.erase(rest, words.end());
   return arguments;
@@ -74,6 +75,10 @@ int run(Words words, Format& format) {
   auto* const check_command =
       command("check", "Judge an sbatch command line without submitting it",
               "Takes all of sbatch's arguments: sgate check -n 600 -t 2-0 job.sh");
+
+  std::string check_user;
+  check_command->add_option("-u,--user", check_user,
+                            "As another user (for operators); it must come first");
 
   WhyOptions why;
   auto* const why_command =
@@ -142,7 +147,7 @@ int run(Words words, Format& format) {
   if (*limits_command) return show_limits(limits, format);
   if (*why_command) return explain_waits(why, format);
   if (*doctor_command) return diagnose(doctor, format);
-  if (*check_command) return check_job(sbatch_arguments, format);
+  if (*check_command) return check_job({sbatch_arguments, check_user}, format);
   if (*submit_command) return submit_job({sbatch_arguments, parse_max_wait(max_wait)}, format);
   fmt::print(stderr, "{}", app.help());
   return kExitUsage;

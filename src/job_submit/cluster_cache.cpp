@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "core/util/strings.hpp"
 #include "job_submit/slurmctld_api.hpp"
 #include "slurm/cluster_builder.hpp"
 #include "slurm/coverage.hpp"
@@ -24,6 +25,7 @@ void for_each_node(Visit visit) {
 void read_devices(slurm::NodeFields& fields, const gres_state_t& gres, const node_record_t& node) {
   const std::string_view name = slurm::as_text(gres.gres_name);
   const auto* const state = static_cast<const gres_node_state_t*>(gres.gres_data);
+  std::map<bitoff_t, Count> gpus_by_socket;
   for (std::size_t i = 0; state != nullptr && i < state->topo_cnt; ++i) {
     bitstr_t* const cores =
         state->topo_core_bitmap != nullptr ? state->topo_core_bitmap[i] : nullptr;
@@ -31,6 +33,12 @@ void read_devices(slurm::NodeFields& fields, const gres_state_t& gres, const nod
       fields.most_cores_of_a_gpu = std::max<Count>(
           fields.most_cores_of_a_gpu,
           cores != nullptr ? static_cast<Count>(bit_set_count(cores)) : node.tot_cores);
+    if (name == "gpu" && cores != nullptr && node.cores > 0 &&
+        state->topo_gres_cnt_avail != nullptr) {
+      Count& gpus = gpus_by_socket[bit_ffs(cores) / node.cores];
+      gpus += state->topo_gres_cnt_avail[i];
+      fields.most_gpus_of_a_socket = std::max(fields.most_gpus_of_a_socket, gpus);
+    }
     // An entry can stand for several GPUs, and then says nothing of one.
     if (is_shared_gres(name) && state->topo_cnt > 1 && state->topo_gres_cnt_avail != nullptr)
       fields.most_shares_of_a_gpu =
@@ -73,6 +81,23 @@ std::uint64_t digest_nodes() {
   return digest;
 }
 
+// A node under no switch keeps the number 0. Trees that share a node count as one.
+std::vector<std::uint32_t> number_trees(const os::SwitchTrees& trees) {
+  const bool applies = contains(slurm::as_text(slurm_conf.topology_plugin), "tree") &&
+                       !contains(lower(slurm::as_text(slurm_conf.topology_param)), "topooptional");
+  if (!applies || trees.size() < 2) return {};
+  std::vector<std::uint32_t> numbers(static_cast<std::size_t>(node_record_count));
+  for (std::uint32_t number = 1; number <= trees.size(); ++number) {
+    for (std::string name : trees[number - 1]) {
+      const node_record_t* const node = find_node_record2(name.data());
+      if (node == nullptr) continue;
+      const std::uint32_t before = std::exchange(numbers.at(node->index), number);
+      if (before != 0 && before != number) std::ranges::replace(numbers, before, number);
+    }
+  }
+  return numbers;
+}
+
 // Two partitions with the same key have the same nodes. Slurm keeps `nodes` as a ranged list.
 std::string key_of_nodes(const part_record_t& partition) {
   return fmt::format("{} {}", partition.total_nodes, slurm::as_text(partition.nodes));
@@ -106,6 +131,7 @@ void ClusterCache::rebuild(Nodes nodes) {
     for_each_node([&](std::size_t index, const node_record_t& node) {
       builder.add_node(index, fields_of(node));
     });
+    builder.set_trees(number_trees(trees_));
   }
 
   std::unordered_map<std::string, std::size_t> built;
@@ -147,7 +173,7 @@ std::shared_ptr<const Cluster> ClusterCache::current() {
   }
 
   const bool same_nodes =
-      cluster_ && digest == node_digest_ &&
+      !std::exchange(trees_changed_, false) && cluster_ && digest == node_digest_ &&
       cluster_->group_of_node.size() == static_cast<std::size_t>(node_record_count);
   if (!stale && same_nodes) return cluster_;
 
@@ -158,6 +184,12 @@ std::shared_ptr<const Cluster> ClusterCache::current() {
   tres_count_ = g_tres_count;
   node_digest_ = digest;
   return cluster_;
+}
+
+void ClusterCache::set_trees(os::SwitchTrees trees) {
+  const std::lock_guard lock(mutex_);
+  trees_changed_ |= trees != trees_;
+  trees_.swap(trees);
 }
 
 bool ClusterCache::has_newer_nodes(const Cluster& cluster) {

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "slurm/api.hpp"
+#include "system/topology_file.hpp"
 
 namespace sgate::controller {
 
@@ -21,6 +22,8 @@ class ClusterCache {
   // Whether current() would now give other nodes. A refusal must not rest on old hardware.
   bool has_newer_nodes(const Cluster& cluster);
 
+  // From the loader's thread, which needs no lock of Slurm's for this.
+  void set_trees(os::SwitchTrees trees);
   // The ids of the user's associations. They serve advice alone, and may lag by seconds.
   std::vector<std::uint32_t> association_ids(std::uint32_t uid);
 
@@ -37,6 +40,8 @@ class ClusterCache {
   std::time_t built_at_ = 0, nodes_checked_at_ = 0;
   Count generation_ = 0;
   std::unordered_map<std::string, std::size_t> partition_with_nodes_;  // a position in cluster_
+  os::SwitchTrees trees_;
+  bool trees_changed_ = false;
   std::uint64_t node_digest_ = 0;
   std::size_t tres_count_ = 0;
 

@@ -5,6 +5,7 @@
 namespace sgate::controller {
 namespace {
 
+constexpr std::uint32_t kNoSuchGroup = UINT32_MAX;
 constexpr std::size_t kMostUsers = 20000;
 constexpr std::size_t kLookUpsPerTurn = 32;  // so that a slow directory does not hold up a reload
 
@@ -40,7 +41,7 @@ void GroupCache::learn() {
     lock.unlock();
     const auto gid = os::id_of_group(group);
     lock.lock();
-    ids_[group] = gid;
+    ids_[group] = gid.value_or(kNoSuchGroup);
   }
   for (std::size_t turn = 0; turn < kLookUpsPerTurn; ++turn) {
     std::unique_lock lock(mutex_);

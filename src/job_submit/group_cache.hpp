@@ -15,7 +15,7 @@ class GroupCache {
   std::vector<std::uint32_t> groups_of(std::uint32_t uid, std::uint32_t job_gid,
                                        const Policy& policy);
 
-  // Likewise for a group that a partition names.
+  // Likewise for a group that a partition names. The result is empty until it was looked up.
   std::optional<std::uint32_t> id_of(const std::string& group);
 
   // From the loader's thread.

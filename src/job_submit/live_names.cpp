@@ -1,9 +1,11 @@
-// The part of LiveView that serves only to explain why Slurm refuses a job.
+// The part of LiveView that serves only to explain why Slurm refuses or delays a job.
 #include <span>
 
 #include "core/util/strings.hpp"
 #include "job_submit/slurmctld_api.hpp"
 #include "job_submit/state.hpp"
+#include "slurm/hostlist.hpp"
+#include "slurm/outages.hpp"
 
 namespace sgate::controller {
 namespace {
@@ -43,7 +45,7 @@ std::vector<std::string> names_in(slurm::SlurmList list, Keep keep) {
 bool LiveView::is_outside_allowed_groups(const Partition& partition, std::uint32_t gid) {
   return !in_allowed_group(partition) &&
          std::ranges::none_of(partition.allow_groups, [&](const std::string& group) {
-           return state().groups.id_of(group) == gid;
+           return state().groups.id_of(group).value_or(gid) == gid;
          });
 }
 
@@ -82,6 +84,40 @@ std::vector<std::string> LiveView::usable_reservations() {
   return names_in<slurmctld_resv_t>(resv_list, [&](const slurmctld_resv_t& reservation) {
     return !keeps_out(reservation, uid());
   });
+}
+
+std::vector<UnavailableNode> LiveView::unavailable_nodes() {
+  steps.spend(static_cast<Count>(node_record_count) / 16);
+  std::vector<UnavailableNode> nodes;
+  for (int index = 0; index < node_record_count; ++index) {
+    const node_record_t* const node = node_record_table_ptr[index];
+    if (const auto found = node != nullptr
+                               ? slurm::as_unavailable(static_cast<std::size_t>(index), *node)
+                               : std::nullopt)
+      nodes.push_back(*found);
+  }
+  return nodes;
+}
+
+std::vector<ReservedNodes> LiveView::reservations_until(std::time_t time) {
+  std::vector<ReservedNodes> found;
+  for (const slurmctld_resv_t* one : slurm::items_of<slurmctld_resv_t>(resv_list)) {
+    if (one->start_time >= time || one->core_bitmap != nullptr ||
+        (one->flags & slurm::kUnforeseeableReservation) != 0)
+      continue;
+    found.push_back(
+        {as_text(one->name), one->start_time, one->end_time, nodes_in(one->node_bitmap)});
+    steps.spend(2 + found.back().nodes.size() / 16);
+  }
+  return found;
+}
+
+std::string LiveView::hostlist(const std::vector<std::size_t>& nodes) {
+  steps.spend(nodes.size());
+  std::vector<const char*> names;
+  names.reserve(nodes.size());
+  for (const std::size_t node : nodes) names.push_back(node_record_table_ptr[node]->name);
+  return slurm::ranged_hostlist(names);
 }
 
 std::vector<std::string> LiveView::node_ranges() {

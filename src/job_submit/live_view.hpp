@@ -41,6 +41,9 @@ class LiveView : public slurm::RecordView {
   std::vector<std::string> license_names() override;
   std::vector<std::string> usable_reservations() override;
   std::vector<std::string> node_ranges() override;
+  std::vector<UnavailableNode> unavailable_nodes() override;
+  std::vector<ReservedNodes> reservations_until(std::time_t time) override;
+  std::string hostlist(const std::vector<std::size_t>& nodes) override;
 
  protected:
   const slurmdb_user_rec_t* find_user() override;

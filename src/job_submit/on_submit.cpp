@@ -65,15 +65,30 @@ class CurrentRpc {
   std::pair<std::uint32_t, std::uint32_t> last_entry_;  // the uid and the line
 };
 
-// The user whose rules a probe asks for.
-std::optional<std::uint32_t> rules_query(const Request& request) {
-  const std::size_t at =
-      request.command_line.find(std::string(kProbeOption) + std::string(kRulesQuery));
-  if (at == std::string_view::npos) return std::nullopt;
+// The numbers after a probe's query, as in /as/1000/100. The result is empty without the query.
+std::vector<std::uint32_t> ids_after(std::string_view query, const Request& request) {
+  const std::size_t at = request.command_line.find(std::string(kProbeOption) + std::string(query));
+  if (at == std::string_view::npos) return {};
   const std::string_view rest =
-      request.command_line.substr(at + kProbeOption.size() + kRulesQuery.size());
-  return static_cast<std::uint32_t>(
-      parse_count(rest.substr(0, rest.find(' '))).value_or(request.uid));
+      request.command_line.substr(at + kProbeOption.size() + query.size());
+  std::vector<std::uint32_t> ids;
+  for (const std::string_view word : split(rest.substr(0, rest.find(' ')), "/"))
+    ids.push_back(static_cast<std::uint32_t>(parse_count(word).value_or(request.uid)));
+  return ids;
+}
+
+// Gives an operator's probe the user that it names. Anyone else's stays their own.
+Request request_of(const job_desc_msg_t& job) {
+  Request request = slurm::read_request(job);
+  const auto ids =
+      is_probe(request) ? ids_after(kAsUserQuery, request) : std::vector<std::uint32_t>();
+  if (ids.size() != 2) return request;
+  const AccountingLock lock;
+  if (LiveView(*state().cache.current(), state().cache, request.uid).is_operator()) {
+    request.uid = ids[0];
+    request.gid = ids[1];
+  }
+  return request;
 }
 
 Answer list_rules(const Submission& submission, std::uint32_t uid, const Policy& policy) {
@@ -126,10 +141,13 @@ int on_submit(job_desc_msg_t& job, char** message) {
   state().counts_all_rpcs = counts_all_rpcs();
 
   const auto policy = state().loader.current();
+  Request request = request_of(job);
+  const std::uint32_t uid = request.uid;
+  const std::uint32_t gid = request.gid;
   const Submission submission{
-      .request = slurm::read_request(job),
-      .gids = state().groups.groups_of(job.user_id, job.group_id, *policy),
-      .names = client_names(job),
+      .request = std::move(request),
+      .gids = state().groups.groups_of(uid, gid, *policy),
+      .names = uid == job.user_id ? client_names(job) : ClientNames(),
       .once_hashes = take_once_hashes(job, is_component ? shared->default_once_hash : ""),
       .rpc = rpc,
       .het_job = is_component ? &shared->het_job : nullptr,
@@ -137,14 +155,16 @@ int on_submit(job_desc_msg_t& job, char** message) {
       // libslurm fills in the session of a submission, but not that of a will-run call.
       .will_run = job.alloc_sid == NO_VAL && !is_cron,
       .crontab = crontab};
-  if (const auto uid = submission.probe ? rules_query(submission.request) : std::nullopt)
-    return deliver(list_rules(submission, *uid, *policy), message);
+  if (const auto ids = submission.probe ? ids_after(kRulesQuery, submission.request)
+                                        : std::vector<std::uint32_t>();
+      !ids.empty())
+    return deliver(list_rules(submission, ids[0], *policy), message);
 
   if (submission.probe && contains(submission.request.command_line,
                                    std::string(kProbeOption) + std::string(kStatsQuery)))
     return deliver(list_counters(), message);
 
-  Decision decision(job.user_id, *policy);
+  Decision decision(uid, *policy);
   if (!begins) decision.skip_recount();
   // The components of a heterogeneous job share one budget, but each has enough for a plain
   // verdict.

@@ -12,6 +12,8 @@ constexpr bool since(unsigned major, unsigned minor, unsigned micro = 0) {
 }
 
 constexpr SlurmBehaviour kBehaviour{
+    .skips_closed_partitions = since(23, 2),
+    .reaches_max_job_count = since(25, 5, 3),  // b63d4ac6b8
     .qos_lists = since(24, 11),
     .accounts_inherit_access = since(23, 2),
     .components_share_nodes = since(23, 2),

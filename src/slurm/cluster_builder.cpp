@@ -163,7 +163,8 @@ ClusterBuilder::ClusterBuilder(const slurm_conf_t& conf, std::vector<std::string
   cluster_.beyond_model = beyond_model(FlagsOf::Priority, conf.priority_flags);
   cluster_.preempts = conf.preempt_mode != 0;
   cluster_.private_data = {hides(PRIVATE_DATA_USAGE), hides(PRIVATE_DATA_PARTITIONS),
-                           hides(PRIVATE_DATA_NODES), hides(PRIVATE_DATA_JOBS)};
+                           hides(PRIVATE_DATA_NODES), hides(PRIVATE_DATA_JOBS),
+                           hides(PRIVATE_DATA_RESERVATIONS)};
   cluster_.preempts_by_qos = cluster_.preempts && contains(as_text(conf.preempt_type), "qos");
   cluster_.shares_span_gpus =
       SGATE_SLURM_AT_LEAST(23, 11) && (conf.select_type_param & kSharesSpanGpus) != 0;
@@ -184,6 +185,7 @@ void ClusterBuilder::keep_nodes(const Cluster& earlier) {
   cluster_.feature_sets = earlier.feature_sets;
   cluster_.groups = earlier.groups;
   cluster_.group_of_node = earlier.group_of_node;
+  cluster_.tree_of_node = earlier.tree_of_node;
 }
 
 void ClusterBuilder::add_node(std::size_t index, const NodeFields& node) {
@@ -203,6 +205,7 @@ void ClusterBuilder::add_node(std::size_t index, const NodeFields& node) {
   NodeKind& own = cluster_.kinds[kind->second];
   own.most_cores_of_a_gpu = std::max(own.most_cores_of_a_gpu, node.most_cores_of_a_gpu);
   own.most_shares_of_a_gpu = std::max(own.most_shares_of_a_gpu, node.most_shares_of_a_gpu);
+  own.most_gpus_of_a_socket = std::max(own.most_gpus_of_a_socket, node.most_gpus_of_a_socket);
   const auto [features, new_features] =
       feature_sets_.try_emplace(node.features, cluster_.feature_sets.size());
   if (new_features) cluster_.feature_sets.push_back(strings_of(node.features));
@@ -259,6 +262,7 @@ void ClusterBuilder::add_partition(const partition_info_t& info,
     if (by_group[group] > 0) partition.groups.push_back({group, by_group[group]});
   }
   cluster_.count_kinds(partition);
+  cluster_.count_trees(partition);
   if (!nodes.empty()) partition.first_kind = cluster_.groups[cluster_.group_of_node[nodes[0]]].kind;
   cluster_.partitions.push_back(std::move(partition));
 }

@@ -17,7 +17,7 @@ struct NodeFields {
   // names of the GRES with Flags=explicit, in a list with commas.
   std::uint32_t gres_flags = 0;
   std::string explicit_gres{};
-  Count most_cores_of_a_gpu = 0, most_shares_of_a_gpu = 0;
+  Count most_cores_of_a_gpu = 0, most_shares_of_a_gpu = 0, most_gpus_of_a_socket = 0;
 };
 
 // The controller's node record and the public one differ only in what they call the sockets.
@@ -75,6 +75,9 @@ class ClusterBuilder {
   void keep_nodes(const Cluster& earlier);
   // All nodes come before the first partition. Their strings must outlive the builder.
   void add_node(std::size_t index, const NodeFields& node);
+  void set_trees(std::vector<std::uint32_t> tree_of_node) {
+    cluster_.tree_of_node = std::move(tree_of_node);
+  }
   void add_partition(const partition_info_t& info, const std::vector<std::size_t>& nodes);
   // For a partition with the same nodes as one that was built before.
   void add_partition(const partition_info_t& info, const Partition& same_nodes);

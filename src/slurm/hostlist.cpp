@@ -36,4 +36,25 @@ std::optional<std::vector<std::size_t>> node_indices(std::string_view hostlist,
   return indices;
 }
 
+std::vector<std::string> expand_hostlist(std::string_view hostlist) {
+  std::vector<std::string> names;
+  auto* const list = slurm_hostlist_create(std::string(hostlist).c_str());
+  if (list == nullptr) return names;
+  while (const std::unique_ptr<char, void (*)(void*)> name{slurm_hostlist_shift(list), std::free})
+    names.emplace_back(name.get());
+  slurm_hostlist_destroy(list);
+  return names;
+}
+
+std::string ranged_hostlist(const std::vector<const char*>& names) {
+  std::size_t longest = 16;
+  for (const char* name : names) longest += as_text(name).size() + 3;
+  std::string text(longest, '\0');
+  auto* const list = slurm_hostlist_create(nullptr);
+  for (const char* name : names) slurm_hostlist_push_host(list, name);
+  slurm_hostlist_ranged_string(list, text.size(), text.data());
+  slurm_hostlist_destroy(list);
+  return text.substr(0, text.find('\0'));
+}
+
 }  // namespace sgate::slurm

@@ -118,7 +118,9 @@ Request read_request(const job_desc_msg_t& job) {
     request.time =
         job.time_limit == INFINITE ? MaybeUnlimited::unlimited() : MaybeUnlimited(job.time_limit);
   request.time_min = given(job.time_min);
-  request.has_deadline = job.deadline != 0;
+  request.begin = job.begin_time;
+  request.deadline = job.deadline;
+  request.dependency = as_text(job.dependency);
   request.held = job.priority == 0;
   request.beyond_model = beyond_model(job);
   return request;
@@ -137,6 +139,7 @@ Request read_request(const slurm_job_info_t& job) {
   slurm_init_job_desc_msg(&desc);
   copy_common_fields(desc, job);
   desc.qos = job.qos;
+  desc.begin_time = job.state_reason == WAIT_TIME ? job.eligible_time : 0;
   desc.bitflags = job.bitflags;
   desc.shared = job.shared;
   desc.min_nodes = asked("node=");

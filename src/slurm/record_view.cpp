@@ -157,10 +157,13 @@ bool RecordView::is_operator() {
 const Visibility& RecordView::visibility() {
   if (visibility_) return *visibility_;
   const PrivateData& hidden = cluster_.private_data;
-  Visibility visibility{
-      .nodes = !hidden.nodes, .partitions = !hidden.partitions, .usage = !hidden.usage};
+  Visibility visibility{.nodes = !hidden.nodes,
+                        .partitions = !hidden.partitions,
+                        .reservations = !hidden.reservations,
+                        .usage = !hidden.usage};
   // Finding the user's record takes a walk over all users, which most sites can do without.
-  if ((hidden.nodes || hidden.partitions || hidden.usage) && is_operator()) visibility = {};
+  if ((hidden.nodes || hidden.partitions || hidden.reservations || hidden.usage) && is_operator())
+    visibility = {};
   if (!visibility.usage && user() != nullptr) {
     for (const auto* coordinated : items_of<slurmdb_coord_rec_t>(user()->coord_accts))
       visibility.coordinated_accounts.push_back(as_text(coordinated->name));

@@ -4,9 +4,9 @@
 
 #include "cli/audit/history.hpp"
 #include "cli/audit/report.hpp"
-#include "cli/commands/pending_jobs.hpp"
 #include "cli/output.hpp"
 #include "cli/sbatch/probe.hpp"
+#include "cli/why/pending_jobs.hpp"
 #include "core/output/protocol.hpp"
 #include "core/util/strings.hpp"
 #include "system/name_service.hpp"
@@ -92,8 +92,9 @@ int audit(const AuditOptions& options, Format format) {
         progress.show(static_cast<Count>(now - reached), static_cast<Count>(now - since),
                       [&] { return fmt::format("read {} job records", count); });
       });
+  Dependencies dependencies(*queue);
   for (const WaitGroup& group : group_waiting_jobs(
-           *queue, [](const QueuedJob&) { return true; }, snapshot)) {
+           *queue, [](const QueuedJob&) { return true; }, snapshot, dependencies)) {
     for (const QueuedJob* job : group.jobs) {
       if (group.verdict == Verdict::Never)
         evidence.add_stuck(history.record_of(*job), group.reason, group.finding);

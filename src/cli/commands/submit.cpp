@@ -57,7 +57,8 @@ class Submitter {
 
       const SubmitResult result = submit_result_of(output.err);
       if (result == SubmitResult::BadUsage) return pass_on_failure(output);
-      if (result == SubmitResult::Refused) return give_up(output, Verdict::Never, kExitNever);
+      if (result == SubmitResult::Refused || result == SubmitResult::Closed)
+        return give_up(output, Verdict::Never, kExitNever);
       if (result == SubmitResult::Unknown && !unconfirmed_since_) unconfirmed_since_ = sent_at_;
       if (result == SubmitResult::NoRoom) outage_since_.reset();
       if (result != SubmitResult::NoRoom && !outage_since_) outage_since_ = sent_at_;

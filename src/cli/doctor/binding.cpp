@@ -131,8 +131,7 @@ void check_task_plugins(const Host& host, const slurm_conf_t* running, const Bin
   }
 }
 
-void check_sharing(const Host& host, const Partition& partition, const Policy& policy,
-                   Diagnosis& diagnosis) {
+void check_sharing(const Partition& partition, const Policy& policy, Diagnosis& diagnosis) {
   const Bindings bindings = partition.oversubscribes ? bindings_in(policy, partition) : Bindings();
   if (bindings.empty()) return;
   const std::string name = printable(partition.name);
@@ -148,7 +147,7 @@ void check_sharing(const Host& host, const Partition& partition, const Policy& p
        Severity::Warning,
        fmt::format("jobs in partition {} can be bound to the same cores", name),
        {describe(bindings), fmt::format("OverSubscribe lets jobs in {} share a core", name)},
-       {host.slurm_conf.set_in_partition(partition.name, {{"OverSubscribe", "NO"}}), exempt}});
+       {{"if jobs need not share cores there, take OverSubscribe off the partition"}, exempt}});
 }
 
 }  // namespace
@@ -161,7 +160,7 @@ void check_binding(const Host& host, const slurm_conf_t* running, const Cluster*
     check_task_plugins(host, running, bindings, diagnosis);
   if (cluster == nullptr) return;
   for (const Partition& partition : cluster->partitions)
-    check_sharing(host, partition, policy, diagnosis);
+    check_sharing(partition, policy, diagnosis);
 }
 
 }  // namespace sgate::cli::doctor

@@ -17,7 +17,9 @@ os::LoadedPolicy check_policy(const Host& host, const DoctorOptions& options, Di
 void check_binding(const Host& host, const slurm_conf_t* running, const Cluster* cluster,
                    const Policy& policy, Diagnosis& diagnosis);
 
-void check_rule_partitions(const Cluster& cluster, const Policy& policy, Diagnosis& diagnosis);
+void check_rule_names(Controller& controller, const Cluster& cluster, const Policy& policy,
+                      Diagnosis& diagnosis);
+void check_settings(Controller& controller, const Cluster& cluster, Diagnosis& diagnosis);
 void check_partitions(const Host& host, Controller& controller, const Cluster& cluster,
                       Diagnosis& diagnosis);
 void check_enforcement(const Host& host, Controller& controller, Snapshot& snapshot,

@@ -1,26 +1,21 @@
 // slurm.conf or cgroup.conf as written, so that a fix can name its line and keep the rest of it.
 #pragma once
 
-#include <utility>
-
 #include "cli/doctor/diagnosis.hpp"
+#include "system/conf_lines.hpp"
 
 namespace sgate::cli::doctor {
 
-using Assignment = std::pair<std::string, std::string>;  // key and value
-using Assignments = std::vector<Assignment>;
+using os::Assignment;
+using os::Assignments;
 
-class ConfFile {
+class ConfFile : public os::ConfLines {
  public:
   ConfFile() = default;
   // Reads `path` and follows its Include lines. If it cannot be read, fixes call the file `name`.
   ConfFile(const std::string& path, std::string name);
 
-  [[nodiscard]] bool readable() const { return readable_; }
-
-  // Every value of a cluster-wide key, and the last, which is the one that Slurm uses.
-  [[nodiscard]] Words values(std::string_view key) const;
-  [[nodiscard]] std::string value(std::string_view key) const;
+  [[nodiscard]] bool readable() const { return is_readable; }
 
   // `then` says how the change takes effect.
   [[nodiscard]] Fix set(const Assignment& change, std::string_view then) const;
@@ -29,18 +24,10 @@ class ConfFile {
                                      const Assignments& changes) const;
 
  private:
-  struct Line {
-    std::string source;
-    Assignments assignments;
-  };
+  [[nodiscard]] std::string source_of(const os::ConfLine& line) const;
+  [[nodiscard]] const os::ConfLine* last_with(std::string_view key) const;
 
-  bool read(const std::string& path, int depth);
-  void take(const std::string& text, const std::string& source, int depth);
-  [[nodiscard]] const Line* last_with(std::string_view key) const;
-
-  std::string path_, name_ = "slurm.conf";
-  bool readable_ = false;
-  std::vector<Line> lines_;
+  std::string name_ = "slurm.conf";
 };
 
 // "a,b" and "c" make "a,b,c".

@@ -38,7 +38,7 @@ class CheckRun {
       controller_error_ = "cannot load Slurm's configuration: " + host_.libslurm_fault;
     ask([&] {
       running_ = &controller_.emplace().conf();
-      if (!checks_given_files()) controller_->load_accounting("");
+      controller_->load_accounting("");
       snapshot_.emplace(*controller_,
                         controller_->cluster(checks_given_files() ? Controller::Nodes::Skip
                                                                   : Controller::Nodes::Load));
@@ -76,9 +76,10 @@ class CheckRun {
 
   void check_cluster() {
     note_private_data(*controller_, diagnosis_.notes);
-    check_rule_partitions(snapshot_->cluster(), policy_.policy, diagnosis_);
+    check_rule_names(*controller_, snapshot_->cluster(), policy_.policy, diagnosis_);
     if (checks_given_files()) return;
     check_partitions(host_, *controller_, snapshot_->cluster(), diagnosis_);
+    check_settings(*controller_, snapshot_->cluster(), diagnosis_);
     check_enforcement(host_, *controller_, *snapshot_, diagnosis_);
     check_defaults(host_, *controller_, *snapshot_, diagnosis_);
     check_floods(*controller_, policy_, diagnosis_);

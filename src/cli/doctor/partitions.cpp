@@ -5,6 +5,7 @@
 
 #include "cli/doctor/checks.hpp"
 #include "core/util/strings.hpp"
+#include "slurm/hostlist.hpp"
 
 namespace sgate::cli::doctor {
 namespace {
@@ -15,13 +16,6 @@ using Partitions = std::vector<const Partition*>;
 // Short, long and debug partitions over the same nodes are usual, and cheap.
 constexpr std::size_t kManyPartitions = 5;
 constexpr std::size_t kPartitionsToName = 12;
-
-bool overlap(const Partition& a, const Partition& b) {
-  for (std::size_t node = 0; node < a.members.size(); ++node) {
-    if (a.members[node] && b.members[node]) return true;
-  }
-  return false;
-}
 
 bool covers(const Partition& outer, const Partition& inner) {
   for (std::size_t node = 0; node < inner.members.size(); ++node) {
@@ -34,7 +28,7 @@ bool covers(const Partition& outer, const Partition& inner) {
 Partitions disjoint_pair(const Partitions& partitions) {
   for (auto a = partitions.begin(); a != partitions.end(); ++a) {
     for (auto b = a + 1; b != partitions.end(); ++b) {
-      if (!overlap(**a, **b)) return {*a, *b};
+      if (!(*a)->overlaps(**b)) return {*a, *b};
     }
   }
   return {};
@@ -49,20 +43,6 @@ std::string names_of(const Partitions& partitions) {
 Partitions without(Partitions partitions, const Partition* one) {
   partitions.erase(std::remove(partitions.begin(), partitions.end(), one), partitions.end());
   return partitions;
-}
-
-std::string hostlist_of(const std::vector<bool>& members, const node_info_msg_t& nodes) {
-  auto* const list = slurm_hostlist_create(nullptr);
-  std::size_t longest = 16;
-  for (std::size_t node = 0; node < members.size(); ++node) {
-    if (!members[node]) continue;
-    slurm_hostlist_push_host(list, nodes.node_array[node].name);
-    longest += as_text(nodes.node_array[node].name).size() + 3;
-  }
-  std::string text(longest, '\0');
-  slurm_hostlist_ranged_string(list, text.size(), text.data());
-  slurm_hostlist_destroy(list);
-  return text.substr(0, text.find('\0'));
 }
 
 // With CompleteWait, a completing job halts the main scheduler. reduce_completing_frag limits that
@@ -87,19 +67,11 @@ void check_completing(const Host& host, const slurm_conf_t& conf, const Partitio
                             "run scontrol reconfigure")}});
 }
 
-void report_spanning(const Host& host, const Partitions& spanning, const Partitions& others,
-                     Diagnosis& diagnosis) {
-  std::vector<Fix> fixes{
-      {"unless jobs need nodes of several partitions at once, have them list the others "
-       "(--partition=a,b), and let the queue here run empty"}};
-  for (const Partition* wide : spanning) {
-    Assignments changes{{"State", "INACTIVE"}};
-    if (wide->is_default) {
-      changes.emplace_back("Default", "NO");
-      fixes.push_back(host.slurm_conf.set_in_partition(others[0]->name, {{"Default", "YES"}}));
-    }
-    fixes.push_back(host.slurm_conf.set_in_partition(wide->name, changes));
-  }
+// Which partitions a site has is its own decision, so these findings come with no line to paste.
+void report_spanning(const Partitions& spanning, const Partitions& others, Diagnosis& diagnosis) {
+  const std::vector<Fix> fixes{
+      {"if no job needs nodes of several of the others at once, jobs could list those "
+       "(--partition=a,b) in its place; check first who may use which"}};
   diagnosis.findings.push_back(
       {"spanning-partition",
        Severity::Warning,
@@ -111,48 +83,35 @@ void report_spanning(const Host& host, const Partitions& spanning, const Partiti
        fixes});
 }
 
-void report_many_partitions(const Host& host, const Cluster& cluster, const node_info_msg_t& nodes,
-                            std::size_t group, const Partitions& sharing, Diagnosis& diagnosis) {
-  std::vector<bool> alike(cluster.group_of_node.size());
-  for (const Partition* partition : sharing) {
-    for (std::size_t node = 0; node < alike.size(); ++node) {
-      if (partition->members[node] && cluster.group_of_node[node] == group) alike[node] = true;
-    }
+void check_many_partitions(const Cluster& cluster, const node_info_msg_t& nodes,
+                           const Partitions& partitions, Diagnosis& diagnosis) {
+  std::map<Partitions, std::vector<const char*>> nodes_by_partitions;
+  for (std::size_t node = 0; node < cluster.group_of_node.size(); ++node) {
+    Partitions sharing;
+    std::ranges::copy_if(partitions, std::back_inserter(sharing),
+                         [&](const Partition* partition) { return partition->members[node]; });
+    if (sharing.size() >= kManyPartitions)
+      nodes_by_partitions[sharing].push_back(nodes.node_array[node].name);
   }
-  const Partition& kept = **std::ranges::max_element(sharing, [](auto* a, auto* b) {
-    return std::pair(a->is_default, a->nodes) < std::pair(b->is_default, b->nodes);
-  });
-  std::vector<bool> merged = kept.members;
-  for (std::size_t node = 0; node < merged.size(); ++node)
-    merged[node] = merged[node] || alike[node];
-  Fix fix = host.slurm_conf.set_in_partition(kept.name, {{"Nodes", hostlist_of(merged, nodes)}});
-  const std::string advice = fmt::format(
-      "keep {}, turn the limits and priorities of {} into QOS, and take these nodes "
-      "out of them",
-      printable(kept.name), names_of(without(sharing, &kept)));
-  fix.advice = merged == kept.members ? advice + "; this line stays:" : advice + "; " + fix.advice;
+  Words evidence;
+  std::size_t most = 0;
+  for (const auto& [sharing, names] : nodes_by_partitions) {
+    most = std::max(most, sharing.size());
+    evidence.push_back(fmt::format("{} {} in {}", printable(slurm::ranged_hostlist(names), 200),
+                                   names.size() == 1 ? "is" : "are", names_of(sharing)));
+  }
+  if (evidence.empty()) return;
+  evidence = first_lines(evidence);
+  evidence.emplace_back(
+      "the scheduler tries a job once for each partition that it lists, and each try walks all "
+      "partitions");
   diagnosis.findings.push_back(
       {"many-partitions",
        Severity::Warning,
-       fmt::format("identical nodes are in {} partitions", sharing.size()),
-       {fmt::format("{} have the same hardware and features, and are in {}",
-                    printable(hostlist_of(alike, nodes), 200), names_of(sharing)),
-        "the scheduler tries a job once for each partition that it lists, and each try walks all "
-        "partitions"},
-       {fix}});
-}
-
-void check_many_partitions(const Host& host, const Cluster& cluster, const node_info_msg_t& nodes,
-                           const Partitions& partitions, Diagnosis& diagnosis) {
-  std::map<std::size_t, Partitions> by_group;
-  for (const Partition* partition : partitions) {
-    for (const NodeCount& entry : partition->groups) by_group[entry.index].push_back(partition);
-  }
-  std::set<Partitions> reported;
-  for (const auto& [group, sharing] : by_group) {
-    if (sharing.size() >= kManyPartitions && reported.insert(sharing).second)
-      report_many_partitions(host, cluster, nodes, group, sharing, diagnosis);
-  }
+       fmt::format("some nodes are in {} partitions", most),
+       evidence,
+       {{"where partitions differ only in limits or priority, one partition with a QOS for each "
+         "does the same work; keep those that differ in who may use them"}}});
 }
 
 }  // namespace
@@ -182,9 +141,9 @@ void check_partitions(const Host& host, Controller& controller, const Cluster& c
     Partitions narrow = scheduled;
     for (const Partition* wide : spanning) narrow = without(narrow, wide);
     check_completing(host, controller.conf(), apart, spanning, diagnosis);
-    if (!spanning.empty()) report_spanning(host, spanning, narrow, diagnosis);
+    if (!spanning.empty()) report_spanning(spanning, narrow, diagnosis);
   }
-  check_many_partitions(host, cluster, *controller.nodes(), scheduled, diagnosis);
+  check_many_partitions(cluster, *controller.nodes(), scheduled, diagnosis);
 }
 
 }  // namespace sgate::cli::doctor

@@ -73,7 +73,8 @@ Fix correct(const Words& complaints) {
   return {fmt::format("correct {}, then run scontrol reconfigure", listed(sources))};
 }
 
-void warn(const char* id, const char* summary, const Words& warnings, Diagnosis& diagnosis) {
+void warn(const std::string& id, const std::string& summary, const Words& warnings,
+          Diagnosis& diagnosis) {
   if (warnings.empty()) return;
   diagnosis.findings.push_back(
       {id, Severity::Warning, summary, first_lines(warnings), {correct(warnings)}});
@@ -116,21 +117,41 @@ LoadedPolicy check_policy(const Host& host, const DoctorOptions& options, Diagno
   return loaded;
 }
 
-void check_rule_partitions(const Cluster& cluster, const Policy& policy, Diagnosis& diagnosis) {
-  std::vector<std::string_view> names;
-  for (const Partition& partition : cluster.partitions) names.emplace_back(partition.name);
-  if (names.empty()) return;
-  Words warnings;
-  for (const Rule& rule : policy.rules) {
-    for (const std::string& name : rule.partitions) {
-      if (std::ranges::none_of(names, [&](auto real) { return iequals(real, name); }))
-        warnings.push_back(fmt::format("{}: there is no partition '{}'; did you mean {}?",
-                                       rule.source, printable(name),
-                                       printable(nearest(name, names))));
+void check_rule_names(Controller& controller, const Cluster& cluster, const Policy& policy,
+                      Diagnosis& diagnosis) {
+  const auto check = [&](const std::string& noun, Words Rule::*selector,
+                         const std::vector<std::string_view>& names) {
+    Words warnings;
+    for (const Rule& rule : names.empty() ? std::span<const Rule>() : policy.rules) {
+      for (const std::string& name : rule.*selector) {
+        if (std::ranges::none_of(names, [&](auto real) { return iequals(real, name); }))
+          warnings.push_back(fmt::format("{}: there is no {} '{}'; did you mean {}?", rule.source,
+                                         noun, printable(name), printable(nearest(name, names))));
+      }
     }
+    warn(
+        "policy-unknown-" + lower(noun),
+        fmt::format("a rule names {} {} that does not exist", noun == "account" ? "an" : "a", noun),
+        warnings, diagnosis);
+  };
+  std::vector<std::string_view> partitions;
+  for (const Partition& partition : cluster.partitions) partitions.emplace_back(partition.name);
+  check("partition", &Rule::partitions, partitions);
+
+  // PrivateData hides other users' accounts.
+  if (controller.accounting() == nullptr ||
+      (cluster.private_data.usage && !controller.is_operator()))
+    return;
+  std::vector<std::string_view> accounts;
+  for (const auto* record :
+       slurm::items_of<slurmdb_assoc_rec_t>(controller.accounting()->assoc_list)) {
+    if (record->user == nullptr) accounts.push_back(slurm::as_text(record->acct));
   }
-  warn("policy-unknown-partition", "a rule names a partition that does not exist", warnings,
-       diagnosis);
+  check("account", &Rule::accounts, accounts);
+  std::vector<std::string_view> qos;
+  for (const auto* record : slurm::items_of<slurmdb_qos_rec_t>(controller.accounting()->qos_list))
+    qos.push_back(slurm::as_text(record->name));
+  check("QOS", &Rule::qos, qos);
 }
 
 std::string plugstack_line(const os::PolicyText& line) {

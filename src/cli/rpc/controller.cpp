@@ -86,6 +86,24 @@ const node_info_msg_t* Controller::nodes() {
   return nodes_->get();
 }
 
+const reserve_info_msg_t* Controller::reservations() {
+  const auto load = [](time_t since, reserve_info_msg_t** reply, std::uint16_t /*flags*/) {
+    return slurm_load_reservations(since, reply);
+  };
+  if (!reservations_) reservations_ = load_unless_private(+load, slurm_free_reservation_info_msg);
+  return reservations_->get();
+}
+
+const license_info_msg_t* Controller::licenses() {
+  if (!licenses_) licenses_ = load_unless_private(slurm_load_licenses, slurm_free_license_info_msg);
+  return licenses_->get();
+}
+
+const job_info_msg_t& Controller::all_jobs() {
+  if (!all_jobs_) all_jobs_ = jobs(std::nullopt);
+  return **all_jobs_;
+}
+
 Reply<job_info_msg_t> Controller::jobs(std::optional<std::uint32_t> uid) {
   job_info_msg_t* jobs = nullptr;
   constexpr std::uint16_t kFlags = SHOW_ALL | SHOW_LOCAL;

@@ -35,6 +35,9 @@ class Controller {
   // Null where PrivateData keeps them from this user.
   const partition_info_msg_t* partitions();
   const node_info_msg_t* nodes();
+  const reserve_info_msg_t* reservations();
+  const license_info_msg_t* licenses();
+  const job_info_msg_t& all_jobs();
   // Fetched anew on each call; everyone's without a uid.
   static Reply<job_info_msg_t> jobs(std::optional<std::uint32_t> uid);
 
@@ -46,6 +49,9 @@ class Controller {
   Reply<assoc_mgr_info_msg_t> accounting_{nullptr, slurm_free_assoc_mgr_info_msg};
   std::optional<Reply<partition_info_msg_t>> partitions_;
   std::optional<Reply<node_info_msg_t>> nodes_;
+  std::optional<Reply<reserve_info_msg_t>> reservations_;
+  std::optional<Reply<license_info_msg_t>> licenses_;
+  std::optional<Reply<job_info_msg_t>> all_jobs_;
 };
 
 // is_sgate() takes one entry of JobSubmitPlugins, and lists_sgate() the whole list.

@@ -2,6 +2,7 @@
 
 #include "core/util/strings.hpp"
 #include "slurm/hostlist.hpp"
+#include "slurm/outages.hpp"
 #include "system/name_service.hpp"
 
 namespace sgate::cli {
@@ -53,6 +54,38 @@ class Snapshot::RemoteView : public slurm::RecordView {
                                });
   }
 
+  std::vector<UnavailableNode> unavailable_nodes() override {
+    std::vector<UnavailableNode> nodes;
+    for (std::size_t index = 0; index < cluster().group_of_node.size(); ++index) {
+      if (const auto node =
+              slurm::as_unavailable(index, snapshot_.controller_.nodes()->node_array[index]))
+        nodes.push_back(*node);
+    }
+    return nodes;
+  }
+
+  std::vector<ReservedNodes> reservations_until(std::time_t time) override {
+    std::vector<ReservedNodes> found;
+    const reserve_info_msg_t* const all = snapshot_.controller_.reservations();
+    for (std::uint32_t i = 0; all != nullptr && i < all->record_count; ++i) {
+      const reserve_info_t& one = all->reservation_array[i];
+      if (one.start_time >= time || one.core_spec_cnt > 0 ||
+          (one.flags & slurm::kUnforeseeableReservation) != 0)
+        continue;
+      if (auto indices = nodes(as_text(one.node_list)))
+        found.push_back({as_text(one.name), one.start_time, one.end_time, std::move(*indices)});
+    }
+    return found;
+  }
+
+  std::string hostlist(const std::vector<std::size_t>& nodes) override {
+    std::vector<const char*> names;
+    names.reserve(nodes.size());
+    for (const std::size_t node : nodes)
+      names.push_back(snapshot_.controller_.nodes()->node_array[node].name);
+    return slurm::ranged_hostlist(names);
+  }
+
  protected:
   const slurmdb_user_rec_t* find_user() override { return value_or_none(snapshot_.users_, uid()); }
 
@@ -90,6 +123,7 @@ Snapshot::Snapshot(Controller& controller, Cluster cluster)
   for (const Record* record : slurm::items_of<Record>(controller.accounting()->assoc_list)) {
     by_id_[record->id] = record;
     if (record->user == nullptr) {
+      accounts_[as_text(record->acct)] = record;
       if (as_text(record->acct) == "root") root_ = record;
       continue;
     }
@@ -110,6 +144,14 @@ UserView& Snapshot::view(std::uint32_t uid) {
 std::string Snapshot::login_of(std::uint32_t uid) {
   const std::string_view known = view(uid).user_name();
   return known.empty() ? os::name_of_user(uid).value_or(std::to_string(uid)) : std::string(known);
+}
+
+bool Snapshot::is_within(std::string_view account, std::string_view parent) const {
+  for (const Record* record = value_or_none(accounts_, account); record != nullptr;
+       record = value_or_none(by_id_, record->parent_id)) {
+    if (as_text(record->acct) == parent) return true;
+  }
+  return account == parent;
 }
 
 bool Snapshot::lacks_parents(std::uint32_t uid) const {

@@ -14,7 +14,10 @@ class Snapshot {
   Snapshot(Controller& controller, Cluster cluster);
 
   [[nodiscard]] const Cluster& cluster() const { return cluster_; }
+  Controller& controller() { return controller_; }
   UserView& view(std::uint32_t uid);
+  // Whether the account is `parent`, or one below it.
+  [[nodiscard]] bool is_within(std::string_view account, std::string_view parent) const;
   // The uid itself if no name is known.
   std::string login_of(std::uint32_t uid);
   // Whether PrivateData has left out an account above one of the user's associations.
@@ -31,6 +34,7 @@ class Snapshot {
   std::map<std::tuple<std::uint32_t, std::string, std::string>, const Record*> by_name_;
   std::unordered_map<std::uint32_t, const slurmdb_user_rec_t*> users_;
   std::unordered_map<std::string_view, std::size_t> node_indices_;
+  std::unordered_map<std::string_view, const Record*> accounts_;
   const Record* root_ = nullptr;
   std::unordered_map<std::uint32_t, std::unique_ptr<UserView>> views_;
 };

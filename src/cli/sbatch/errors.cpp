@@ -81,6 +81,7 @@ SubmitResult submit_result_of(std::string_view errors) {
     });
   };
   if (leads(kNeverLead)) return SubmitResult::Refused;
+  if (is_one_of({ESLURM_PARTITION_NOT_AVAIL})) return SubmitResult::Closed;
   const bool capped =
       is_one_of({ESLURM_ACCOUNTING_POLICY}) && (leads(kRetryLead) || names_a_submit_limit(errors));
   return capped || is_one_of({EAGAIN}) ? SubmitResult::NoRoom : SubmitResult::Refused;

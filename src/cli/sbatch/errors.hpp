@@ -11,6 +11,7 @@ enum class SubmitResult {
   Unreachable,  // the request was not sent
   Unknown,      // it was sent, and the answer was lost
   NoRoom,       // refused, but the same request can pass later
+  Closed,       // refused, as its partition takes no jobs for now
   Refused,      // refused, and waiting does not help
 };
 

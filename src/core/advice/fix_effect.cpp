@@ -72,7 +72,7 @@ FixEffect effect_of(const Request& request, const Judgement& before, const Reque
     if (to < from) effect.kind = FixEffect::Kind::LessWork;
   };
   const auto plain = [](Count count) { return count; };
-  compare("the tasks", was.tasks, now.tasks, plain);
+  compare(request.tasks || fixed.tasks ? "the tasks" : "the nodes", was.tasks, now.tasks, plain);
   compare("the CPUs per task", was.cpus_per_task, now.cpus_per_task, plain);
   compare("the CPUs per GPU", was.cpus_per_gpu, now.cpus_per_gpu, plain);
   compare(request.gres.empty() || request.gres[0].is_gpu() ? "the GPUs"
@@ -97,15 +97,25 @@ FixEffect effect_of(const Request& request, const Judgement& before, const Reque
     if (fixed.tasks_per_core != request.tasks_per_core) effect.kind = kind;
   }
 
-  if (same_size && effect.kind == FixEffect::Kind::SameWork) {
-    std::string kept =
-        now.tasks > 1 ? fmt::format("keeps all {} tasks", now.tasks) : "keeps its size";
+  if (same_size && effect.kind == FixEffect::Kind::SameWork &&
+      fixed.exclusive >= request.exclusive) {
+    std::string kept = now.tasks > 1 ? fmt::format("keeps all {} tasks", now.tasks)
+                                     : "keeps the CPUs, memory and time that it asks for";
     if (fixed.tasks_per_core != request.tasks_per_core && fixed.tasks_per_core)
       kept += fmt::format(", {} on each core", fixed.tasks_per_core->value());
     if (now.nodes != was.nodes) kept += ", on " + format_quantity("node", now.nodes);
     if (fixed.exclusive && !request.exclusive) kept += ", on whole nodes";
     changes.insert(changes.begin(), kept);
   }
+  if (request.exclusive && !fixed.exclusive) {
+    changes.emplace_back("gets only the CPUs that it asks for, on nodes that no other user shares");
+    effect.kind = FixEffect::Kind::LessWork;
+  }
+  if (request.enforces_binding && !fixed.enforces_binding)
+    changes.emplace_back("some CPUs are far from its GPUs");
+  if (fixed.tmp_disk < request.tmp_disk) changes.emplace_back("asks for no TmpDisk");
+  if (fixed.mincpus < request.mincpus && fixed.cpus_per_task == request.cpus_per_task)
+    changes.emplace_back("drops --mincpus");
   const bool moves = fixed.partitions != request.partitions || fixed.qos != request.qos ||
                      fixed.account != request.account;
   if (moves && effect.kind == FixEffect::Kind::SameWork) effect.kind = FixEffect::Kind::Elsewhere;

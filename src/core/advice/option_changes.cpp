@@ -121,7 +121,7 @@ std::optional<AdjustableOption> gres_option(const Request& request) {
   if (gres.per_job > 0)
     return adjustable(&GresRequest::per_job,
                       request.max_nodes.value_or(request.min_nodes.value_or(1)), "--gpus=" + type);
-  if (request.cpus_per_gpu > 0) return std::nullopt;
+  if (request.cpus_per_gpu > 0 || gres.per_task == 0) return std::nullopt;
   return adjustable(&GresRequest::per_task, 1, "--gpus-per-task=" + type);
 }
 
@@ -239,11 +239,19 @@ std::vector<AdjustableOption> size_options(const Request& request, const Judgeme
 std::vector<Candidate> equivalent_requests(const Request& request, const Judgement& judgement) {
   std::vector<Candidate> candidates;
   if (judgement.findings.at(0).cause == Cause::Layout) return safe_neighbours(request);
-  if (!judgement.route_result || !request.tasks) return candidates;
+  if (!judgement.route_result) return candidates;
+  if (judgement.findings[0].cause == Cause::BoundCores) {
+    candidates.push_back({request, {"--gres-flags=disable-binding"}});
+    candidates.back().request.enforces_binding = false;
+    candidates.back().request.beyond_model = Beyond::Nothing;
+  }
+  if (!request.tasks) return candidates;
   const auto& allocation = judgement.route_result->allocation;
-  const Count threads = allocation ? allocation->fit.kind->threads : 1;
-  if (allocation && allocation->fit.threads < threads &&
-      !judgement.route_result->size.whole_nodes) {
+  const JobSize& size = judgement.route_result->size;
+  const Count threads = allocation ? allocation->fit.kind->threads
+                                   : judgement.route_result->route.partition->most_threads;
+  if ((allocation ? allocation->fit.threads : size.tasks_per_core.value()) < threads &&
+      !size.whole_nodes) {
     Candidate candidate{request, {fmt::format("--ntasks-per-core={}", threads)}};
     candidate.request.tasks_per_core = MaybeUnlimited(threads);
     if (request.threads_per_core) {
@@ -272,6 +280,53 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
         candidates.push_back(respread(request, width, count));
     }
   }
+  return candidates;
+}
+
+std::vector<Candidate> with_names_corrected(const Request& request, const Finding& finding,
+                                            std::vector<std::string> names) {
+  // Only a name that holds the user's own is taken to be the one that was meant.
+  const std::string typed = lower(finding.name.substr(finding.name.find(':') + 1));
+  std::erase_if(names, [&](const std::string& name) {
+    return !is_safe_word(name) || !contains(lower(name), typed);
+  });
+  if (names.size() != 1) return {};
+  Candidate candidate{request};
+  Request& changed = candidate.request;
+  const std::string_view name = changed.owned.keep(names[0]);
+  if (finding.cause == Cause::UnknownFeature && request.constraint == finding.name) {
+    changed.constraint = name;
+    candidate.options = {"--constraint=" + names[0]};
+  } else if (finding.cause == Cause::UnknownReservation) {
+    changed.reservation = name;
+    candidate.options = {"--reservation=" + names[0]};
+  } else if (finding.cause == Cause::UnknownLicense && request.licenses.size() == 1) {
+    changed.licenses[0].name = name;
+    candidate.options = {fmt::format("--licenses={}:{}", name, request.licenses[0].count)};
+  } else if (finding.cause == Cause::UnknownGres && request.gres.size() == 1 &&
+             !has_coupled_counts(request)) {
+    GresRequest& gres = changed.gres[0];
+    gres.spelling = name;
+    gres.name = name.substr(0, name.find(':'));
+    gres.type = name.substr(std::min(gres.name.size() + 1, name.size()));
+    if (const auto option = gres_option(changed)) option->apply(candidate, option->current);
+  }
+  return candidate.options.empty() ? std::vector<Candidate>() : std::vector{candidate};
+}
+
+std::vector<Candidate> with_options_eased(const Request& request) {
+  std::vector<Candidate> candidates;
+  const auto ease = [&](std::string option) -> Request& {
+    candidates.push_back({request, {std::move(option)}});
+    return candidates.back().request;
+  };
+  if (request.exclusive && request.mentions("--exclusive"))
+    ease("--exclusive=user").exclusive = false;
+  if (request.max_nodes > request.min_nodes && request.min_nodes)
+    ease(fmt::format("--nodes={}", *request.min_nodes)).max_nodes = request.min_nodes;
+  if (request.mincpus > request.cpus_per_task.value_or(1) && request.mentions("--mincpus"))
+    ease("--mincpus=1").mincpus = request.cpus_per_task.value_or(1);
+  if (request.tmp_disk > 0) ease("--tmp=0").tmp_disk = 0;
   return candidates;
 }
 

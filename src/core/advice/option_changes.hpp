@@ -31,6 +31,11 @@ std::vector<AdjustableOption> size_options(const Request& request, const Judgeme
 
 // The same work asked for in another way, such as two tasks on each core.
 std::vector<Candidate> equivalent_requests(const Request& request, const Judgement& judgement);
+// The request with the one of `names` that the finding's unknown name is a misspelling of.
+std::vector<Candidate> with_names_corrected(const Request& request, const Finding& finding,
+                                            std::vector<std::string> names);
+// The request without one of its further demands, such as --exclusive.
+std::vector<Candidate> with_options_eased(const Request& request);
 // The request raised to a minimum that it misses, such as the partition's MinNodes.
 std::vector<Candidate> raised_to_minimum(const Request& request, const Judgement& judgement);
 

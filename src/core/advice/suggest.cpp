@@ -7,6 +7,7 @@
 #include "core/advice/fix_effect.hpp"
 #include "core/limits/usable_routes.hpp"
 #include "core/util/strings.hpp"
+#include "core/verdict/other_causes.hpp"
 
 namespace sgate {
 namespace {
@@ -16,10 +17,24 @@ constexpr std::size_t kMostRoutes = 200;
 constexpr std::size_t kMovesToTry = 24;
 constexpr std::size_t kPartitionsToShrinkIn = 4;
 constexpr int kMostTrials = 200;
+constexpr int kMostCuts = 4;
 constexpr int kFarthest = 100;
 
 bool is_about_time(const Finding& finding) {
   return finding.resource == kTime || (finding.measures(Measure::TresMinutes));
+}
+
+// Of an option that was changed twice, the last value counts.
+Candidate without_repeats(Candidate candidate) {
+  Options kept;
+  for (const std::string& option : candidate.options) {
+    std::erase_if(kept, [&](const std::string& earlier) {
+      return earlier.starts_with(option.substr(0, option.find('=') + 1)) && contains(option, "=");
+    });
+    kept.push_back(option);
+  }
+  candidate.options = std::move(kept);
+  return candidate;
 }
 
 class FixSearch {
@@ -53,12 +68,15 @@ class FixSearch {
 
     if (may_resize && judgement_.verdict == Verdict::Never) {
       view_.steps.spend(findings.size() * 8);
+      if (findings[0].kind() == CauseKind::Name)
+        take_first(with_names_corrected(request_, findings[0], valid_names(findings[0], view_)));
       take_first(equivalent_requests(request_, judgement_));
     }
     if (may_resize) resize();
 
     std::vector<Candidate> too_long;
-    for (Candidate& candidate : other_routes()) {
+    const std::vector<Candidate> moves = other_routes();
+    for (Candidate candidate : moves) {
       const auto keeping_the_work = std::ranges::count_if(
           found_, [](const Found& found) { return found.first != FixEffect::Kind::LessWork; });
       if (static_cast<std::size_t>(keeping_the_work) + (resized_ ? 1 : 0) >= kMostFixes ||
@@ -74,6 +92,66 @@ class FixSearch {
           candidate && !repeats_a_fix(*candidate))
         take(*candidate, attempt(*candidate));
     }
+    if (!found_.empty() || !may_resize || judgement_.verdict != Verdict::Never) return;
+    // The last resort: several changes at once, here or else in the nearest other places.
+    trials_ = 0;
+    if (judgement_.resolution.partitions.size() == 1 && cut_down({request_})) return;
+    for (std::size_t i = 0; i < std::min(moves.size(), kPartitionsToShrinkIn); ++i) {
+      if (cut_down(moves[i])) return;
+    }
+  }
+
+  // Takes one finding after another out of the way, each by the change that keeps most.
+  bool cut_down(Candidate candidate) {
+    for (int round = 0; round <= kMostCuts; ++round) {
+      const Judgement judgement = attempt(candidate);
+      if (passes(judgement)) return take(without_repeats(candidate), judgement);
+      if (!is_refusal(judgement.verdict) || !view_.visibility().shows(judgement.findings[0]))
+        return false;
+      auto next = best_cut(candidate, judgement);
+      if (!next) return false;
+      candidate = std::move(*next);
+    }
+    return false;
+  }
+
+  std::optional<Candidate> best_cut(const Candidate& base, const Judgement& judgement) {
+    const auto is_the_first = [&](const Finding& finding) {
+      return finding.same_limit(judgement.findings[0]);
+    };
+    std::vector<Candidate> fixed = raised_to_minimum(base.request, judgement);
+    std::ranges::move(with_options_eased(base.request), std::back_inserter(fixed));
+    for (Candidate& candidate : fixed) {
+      candidate.options.insert(candidate.options.begin(), base.options.begin(), base.options.end());
+      if (std::ranges::none_of(attempt(candidate).findings, is_the_first)) return candidate;
+    }
+    if (is_about_time(judgement.findings[0])) {
+      if (auto shorter = shorten(base, judgement, is_the_first)) return shorter;
+    }
+    std::optional<Candidate> best;
+    double best_share = 0;
+    for (const AdjustableOption& adjustable :
+         size_options(base.request, judgement, view_.cluster())) {
+      Count value = largest(base, adjustable, is_the_first);
+      Candidate candidate = base;
+      const bool suffices = value > 0;
+      adjustable.apply(candidate, suffices ? value : adjustable.lowest);
+      // A cut that is not enough by itself serves only if it comes closer.
+      if (!suffices && (best || adjustable.lowest >= adjustable.current ||
+                        !comes_closer(candidate, judgement.findings[0])))
+        continue;
+      const double share = static_cast<double>(value) / static_cast<double>(adjustable.current);
+      if (best && share <= best_share) continue;
+      best = std::move(candidate);
+      best_share = share;
+    }
+    return best;
+  }
+
+  bool comes_closer(const Candidate& candidate, const Finding& before) {
+    return std::ranges::any_of(attempt(candidate).findings, [&](const Finding& finding) {
+      return finding.same_limit(before) && finding.excess() < before.excess();
+    });
   }
 
   // Whether it is a fix that was found already, with a needless option.

@@ -116,7 +116,7 @@ class RequestBuilder {
       request_.time = endless ? MaybeUnlimited() : MaybeUnlimited(checked(parse_minutes(*time)));
     }
     request_.time_min = count("time-min", parse_minutes);
-    request_.has_deadline = flag("deadline");
+    request_.deadline = flag("deadline") ? 1 : 0;  // a verdict asks only whether there is one
     request_.held = flag("hold");
     take_counts();
     take_resources();

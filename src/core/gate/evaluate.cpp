@@ -37,6 +37,14 @@ Judgement evaluate_without_rules(const Request& request, Resolution resolution, 
       .judgement;
 }
 
+std::vector<Fix> fixes_without_rules(const Request& request, const Judgement& judgement,
+                                     UserView& view) {
+  return suggest_fixes(request, judgement, view, [&](const Request& changed) {
+    return evaluate_without_rules(changed, resolve(changed, view), view,
+                                  {.question = Question::SureToStart, .queued = true});
+  });
+}
+
 Resolution resolve_queued(const Request& request, UserView& view) {
   Resolution resolution = resolve(request, view);
   resolution.left_to_slurm |= resolution.invalid_name.has_value();

@@ -33,6 +33,9 @@ void add_fixes(Evaluation& evaluation, const Request& request, const RuleContext
 Judgement evaluate_without_rules(const Request& request, Resolution resolution, UserView& view,
                                  const JudgeOptions& options);
 
+// The fixes for a queued job that evaluate_without_rules() found stuck.
+std::vector<Fix> fixes_without_rules(const Request& request, const Judgement& judgement,
+                                     UserView& view);
 // Resolves a job that is queued already. An operator may have given it a name that its owner could
 // not have asked for, so an invalid name is no refusal here.
 Resolution resolve_queued(const Request& request, UserView& view);

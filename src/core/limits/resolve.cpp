@@ -56,8 +56,8 @@ class Resolver {
       result_.left_to_slurm = true;
     } else if (!request_.array.empty() && size->last_index >= cluster_.max_array_size) {
       return fail(never(Cause::ArrayIndex, {}, kJobs, cluster_.max_array_size, size->last_index));
-    } else if (size->tasks > 1 && size->tasks >= cluster_.max_job_count) {
-      return fail(never(Cause::MaxJobCount, {}, kJobs, cluster_.max_job_count, size->tasks));
+    } else if (size->tasks > 1 && size->tasks > cluster_.most_jobs()) {
+      return fail(never(Cause::MaxJobCount, {}, kJobs, cluster_.most_jobs(), size->tasks));
     }
     return true;
   }

@@ -8,6 +8,13 @@
 
 namespace sgate {
 
+bool PartitionNodes::overlaps(const PartitionNodes& other) const {
+  for (std::size_t node = 0; node < members.size(); ++node) {
+    if (members[node] && other.members[node]) return true;
+  }
+  return false;
+}
+
 const Partition* Cluster::partition(std::string_view name) const {
   for (const Partition& candidate : partitions) {
     if (candidate.name == name) return &candidate;
@@ -72,6 +79,20 @@ void Cluster::count_kinds(Partition& partition) const {
     partition.most_cpus = std::max(partition.most_cpus, kinds[index].cpus);
     partition.most_threads = std::max(partition.most_threads, kinds[index].threads);
   }
+}
+
+void Cluster::count_trees(Partition& partition) const {
+  if (tree_of_node.empty()) return;
+  std::vector<Count> nodes(std::ranges::max(tree_of_node) + 1);
+  std::vector<Count> cpus(nodes.size());
+  for (std::size_t node = 0; node < tree_of_node.size(); ++node) {
+    if (!partition.members[node]) continue;
+    ++nodes[tree_of_node[node]];
+    cpus[tree_of_node[node]] +=
+        kind_of_node(node).cores_with_specialised() * kind_of_node(node).threads;
+  }
+  partition.most_nodes_in_a_tree = std::ranges::max(nodes);
+  partition.most_cpus_in_a_tree = std::ranges::max(cpus);
 }
 
 void sum_by_index(std::vector<NodeCount>& entries) {

@@ -49,7 +49,7 @@ struct NodeKind {
   // Kinds that differ only in memory and TmpDisk have the same shape; see Cluster::number_shapes().
   std::optional<std::size_t> shape{};
   // From gres.conf, which only the controller knows; 0 if unknown. They serve explanations alone.
-  Count most_cores_of_a_gpu = 0, most_shares_of_a_gpu = 0;
+  Count most_cores_of_a_gpu = 0, most_shares_of_a_gpu = 0, most_gpus_of_a_socket = 0;
 
   [[nodiscard]] Count cores_with_specialised() const { return sockets * cores_per_socket; }
 };
@@ -80,6 +80,9 @@ struct PartitionNodes {
   Count nodes = 0, cpus = 0;
   Count most_cores = 0, most_threads = 1;  // on any one node, with its specialised cores
   Count most_cpus = 0;                     // on any one node, without them
+  Count most_nodes_in_a_tree = kLargestCount, most_cpus_in_a_tree = kLargestCount;
+
+  [[nodiscard]] bool overlaps(const PartitionNodes& other) const;
 };
 
 struct Partition : PartitionNodes {
@@ -111,7 +114,7 @@ struct Partition : PartitionNodes {
 enum class PartitionEnforcement { No, Any, All };
 
 struct PrivateData {
-  bool usage = false, partitions = false, nodes = false, jobs = false;
+  bool usage = false, partitions = false, nodes = false, jobs = false, reservations = false;
 };
 
 struct Cluster {
@@ -142,6 +145,17 @@ struct Cluster {
   std::vector<std::uint32_t> group_of_node;  // by node index
   std::vector<Partition> partitions;
 
+  // By node index, the number of the node's tree of switches. A job cannot span two trees. It is
+  // empty unless topology.conf has several.
+  std::vector<std::uint32_t> tree_of_node;
+
+  // What MaxJobCount lets the queue hold.
+  [[nodiscard]] Count most_jobs() const {
+    return subtract(max_job_count, behaviour.reaches_max_job_count ? 0 : 1);
+  }
+  [[nodiscard]] const NodeKind& kind_of_node(std::size_t node) const {
+    return kinds[groups[group_of_node[node]].kind];
+  }
   [[nodiscard]] const Partition* partition(std::string_view name) const;
   [[nodiscard]] const Partition* default_partition() const;
 
@@ -156,6 +170,8 @@ struct Cluster {
   // Fills in the partition's `kinds`, and its totals, from its `groups`.
   void count_kinds(Partition& partition) const;
 
+  // Fills in what the partition has in any one tree of switches, from its `members`.
+  void count_trees(Partition& partition) const;
   // Whether the nodes known now are all that the partition can have until it is reconfigured.
   [[nodiscard]] bool hardware_is_fixed(const Partition& partition) const {
     return !dynamic_nodes && partition.nodes > 0;

@@ -4,6 +4,7 @@
 // gres_job_state_validate(), license_validate() and _valid_array_inx() of slurmctld/job_mgr.c.
 #pragma once
 
+#include <ctime>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -79,7 +80,8 @@ struct Request {
 
   std::optional<MaybeUnlimited> time{};
   std::optional<Count> time_min{};
-  bool has_deadline = false;
+  std::time_t begin = 0, deadline = 0;  // 0 if not given
+  std::string_view dependency{};
 
   bool exclusive = false, overcommit = false, use_min_nodes = false, spread_job = false;
   bool contiguous = false;

@@ -8,6 +8,10 @@ struct SlurmBehaviour {
   // The release is newer than any on which sgate has been run, so the flags below may be wrong.
   bool is_untested = false;
 
+  // Of a list of partitions, Slurm passes over those whose AllowGroups keep the user out.
+  bool skips_closed_partitions = false;
+  // The queue may hold MaxJobCount jobs, not only fewer.
+  bool reaches_max_job_count = false;
   // A job may name several QOS, as in --qos=a,b.
   bool qos_lists = false;
   // AllowAccounts and DenyAccounts also cover the accounts below those that they name.

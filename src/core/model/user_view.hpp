@@ -7,6 +7,7 @@
 
 #include "core/model/accounting.hpp"
 #include "core/model/cluster.hpp"
+#include "core/model/outage.hpp"
 #include "core/model/visibility.hpp"
 #include "core/util/step_budget.hpp"
 
@@ -71,6 +72,11 @@ class UserView {
   virtual std::vector<std::string> license_names() { return {}; }
   virtual std::vector<std::string> usable_reservations() { return {}; }
   virtual std::vector<std::string> node_ranges() { return {}; }  // as in n[1-8]
+
+  // These serve `sgate check` and `sgate why`, to tell what will delay a job.
+  virtual std::vector<UnavailableNode> unavailable_nodes() { return {}; }
+  virtual std::vector<ReservedNodes> reservations_until(std::time_t /*time*/) { return {}; }
+  virtual std::string hostlist(const std::vector<std::size_t>& /*nodes*/) { return {}; }
 
   // All work on this view counts against it. Only the gate sets a limit.
   StepBudget steps;

@@ -9,7 +9,7 @@
 namespace sgate {
 
 struct Visibility {
-  bool nodes = true, partitions = true;
+  bool nodes = true, partitions = true, reservations = true;
   // Without `usage`, a user sees their own associations, and the accounts that they coordinate.
   bool usage = true;
   std::vector<std::string_view> coordinated_accounts{};

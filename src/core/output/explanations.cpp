@@ -137,7 +137,9 @@ void explain(Lines& lines, const Request& request, const RouteResult& route_resu
                                 allocation->fit.capacity,
                                 format_quantity("cpu", route_result.size.cpus), allocation->nodes));
   }
-  if (route_result.has_other_node_sets && finding.verdict == Verdict::Never &&
+  const bool follows_hardware = route_result.size.whole_nodes ||
+                                (finding.resource == "mem" && route_result.size.memory.is_all());
+  if (route_result.has_other_node_sets && follows_hardware && finding.verdict == Verdict::Never &&
       finding.resource != kTime) {
     lines.emplace_back("these figures are for the nodes that suit it best");
   }
@@ -166,7 +168,7 @@ void list_room(Lines& lines, const Judgement& judgement, UserView& view) {
     std::string place = printable(route.account) + '/' + printable(route.partition->name);
     if (names_qos) place += '/' + printable(route.job_qos->name);
     if (room.limited() && !hides_room) place += fmt::format(" ({})", room.value());
-    places.push_back(std::move(place));
+    if (!has(places, place)) places.push_back(std::move(place));
   }
   if (!places.empty())
     lines.push_back("account/partition with room for it (jobs): " + listed(places, 6));

@@ -12,6 +12,15 @@ std::string need(const Finding& finding) {
   return quantity_of(finding, finding.requested, finding.value);
 }
 
+// A node's memory is seldom a round figure, so the user's own is given too: "256G (262144M)".
+std::string need_of_hardware(const Finding& finding) {
+  const std::string round = format_memory(finding.requested);
+  const std::string beside = format_memory(finding.requested, finding.value);
+  return finding.resource == "mem" && round != beside
+             ? fmt::format("{} ({}) of memory", round, beside)
+             : need(finding);
+}
+
 // An amount without its noun. A time keeps both its forms, which makes two times easy to compare.
 std::string bare(const Finding& finding, Count amount) {
   if (finding.resource == kTime) return quantity_of(finding, amount);
@@ -159,8 +168,9 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
                              ? "node lists"
                              : fmt::format("constraint '{}'", printable(finding.name)));
     case Cause::NodeTooSmall:
-      return fmt::format("it needs {} on one node, and a node of partition {} can give it {}",
-                         need(finding), partition, allowed);
+      return fmt::format("it needs {} on one node, and the best in partition {} can give it {}",
+                         need_of_hardware(finding), partition,
+                         finding.value == 0 ? "none" : allowed);
     case Cause::NodesTooFew:
       if (finding.value < finding.nodes)
         return fmt::format("its tasks need {}, and its other options allow {}", need(finding),
@@ -169,20 +179,21 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
                          partition, allowed);
     case Cause::NodesTooSmallTogether:
       return fmt::format("it needs {}, and the {} that it can take in partition {} can give it {}",
-                         need(finding), format_quantity("node", finding.nodes), partition, allowed);
+                         need_of_hardware(finding), format_quantity("node", finding.nodes),
+                         partition, allowed);
     case Cause::OvercommitStalls:
       return "this release of Slurm never starts several tasks on a node with both --overcommit "
              "and --cpus-per-task; drop one of them";
     case Cause::MaxJobCount:
-      return fmt::format(
-          "its array has {} tasks, and Slurm holds fewer than {} jobs in all (MaxJobCount)",
-          finding.requested, finding.value);
+      return fmt::format("its array has {} tasks, and Slurm holds {} jobs in all (MaxJobCount)",
+                         finding.requested, finding.value);
     case Cause::NodesForComponents:
       return fmt::format("{}, and {} has {}", what_it_asks(finding), owner, allowed);
     case Cause::UnknownFeature:
       return fmt::format("no node has the feature '{}'", name);
     case Cause::UnknownGres:
-      return fmt::format("no node has the GRES '{}'", name);
+      return fmt::format("no node {}has the GRES '{}'",
+                         partition.empty() ? "" : "of partition " + partition + ' ', name);
     case Cause::UnknownLicense:
       return fmt::format("there is no licence '{}'", name);
     case Cause::UnknownReservation:
@@ -213,6 +224,19 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
           "its GPUs bring {}, and a node has {}; DefMemPerGPU applies despite --mem, so give "
           "--mem-per-gpu in its place",
           need(finding), allowed);
+    case Cause::Topology:
+      if (!name.empty())
+        return fmt::format("no switch connects the nodes {} (topology.conf)", name);
+      return fmt::format("no switch connects {}; the most under one in {} is {}", need(finding),
+                         owner, allowed);
+    case Cause::GpusPerSocket:
+      return fmt::format("it needs {} on one socket, and a socket has {}", need(finding), allowed);
+    case Cause::CoresOfGpus:
+      return fmt::format(
+          "its GPUs bring {} on one node, each takes a whole core here, and a node has {} cores",
+          need(finding), allowed);
+    case Cause::SharedWithWholeGpu:
+      return fmt::format("Slurm gives a job GPUs or {} of a GPU, not both", name);
     case Cause::CapPerJob:
       return fmt::format("{}, and {} allows {} per job ({})", cap_request(finding), owner,
                          finding.value, finding.rule_key);

@@ -9,6 +9,7 @@
 #include "core/output/finding_json.hpp"
 #include "core/output/protocol.hpp"
 
+#include "core/output/delay_text.hpp"
 #include "core/util/strings.hpp"
 
 namespace sgate {
@@ -29,6 +30,23 @@ Json counted(const RouteResult& route_result, const Cluster& cluster) {
     result["time"] = {{"least", bound(route_result.minutes)},
                       {"most", bound(route_result.minutes)}};
   return result;
+}
+
+// The result is null if the steps ran out.
+Json delays_of(const Report& report, UserView& view) {
+  Json list = Json::array();
+  const std::time_t now = std::time(nullptr);
+  const bool complete = view.steps.attempt(Work::Advice, [&] {
+    for (const Delay& delay : find_delays(report.request, report.judgement, view, now)) {
+      const DelayText text = describe_delay(delay, report.request, view, now);
+      list.push_back({{"cause", text.cause},
+                      {"message", text.lines},
+                      {"until", text.until ? Json(*text.until) : Json()},
+                      {"fix", text.fix ? Json(text.fix->options) : Json()},
+                      {"fix_effect", text.fix ? Json(text.fix->effect) : Json()}});
+    }
+  });
+  return complete ? list : Json();
 }
 
 // With `user`, a cap that sums over jobs comes with that user's usage.
@@ -85,8 +103,11 @@ std::string probe_answer(const Report& report, const RulesInForce& rules, UserVi
   json["rewrite"] = report.rewrite;
   json["judged"] = !judgement.left_to_slurm || !judgement.findings.empty();
   json["mode"] = format_setting(Key::Mode, rules.setting(Key::Mode));
-  json["nodelist"] = printable(report.request.required_nodes, 1024);
-  json["reservation"] = printable(report.request.reservation);
+  json["slurm_refuses"] = judgement.slurm_refuses || judgement.refused_at_submission;
+  json["uid"] = report.request.uid;
+  json["dependency"] = printable(report.request.dependency, 4096);
+  json["job_name"] = report.request.name.substr(0, 1024);
+  json["delays"] = is_refusal(judgement.verdict) ? Json::array() : delays_of(report, view);
   json["message"] = lines_of(report, view);
 
   const std::string script = lower(report.request.script);

@@ -13,6 +13,8 @@ namespace sgate {
 constexpr std::string_view kProbeOption = "--error=/sgate/probe";
 // After kProbeOption, this and a uid ask for the rules in force for that user.
 constexpr std::string_view kRulesQuery = "/rules/";
+// After kProbeOption, this and UID/GID ask for the verdict on the job as that user's.
+constexpr std::string_view kAsUserQuery = "/as/";
 // After kProbeOption, this asks for the gate's counters.
 constexpr std::string_view kStatsQuery = "/stats";
 // The gate answers with one line of JSON after this.

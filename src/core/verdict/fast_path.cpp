@@ -29,6 +29,8 @@ bool has_plain_options(const Request& request) {
                 .tasks_per_core = request.tasks_per_core,
                 .memory = request.memory,
                 .time = request.time,
+                .begin = request.begin,
+                .dependency = request.dependency,
                 .use_min_nodes = request.use_min_nodes,
                 .held = request.held,
                 .socket_distribution = request.socket_distribution,
@@ -65,8 +67,8 @@ std::optional<Estimate> estimate_on(const NodeCount& entry, const PartitionReque
 
   const auto& gres = job.request.gres;
   if (cores > kind.cores || !job.partition.max_cpus_per_node.allows(cpus) || memory > kind.memory ||
-      nodes > entry.nodes || !size.max_nodes.allows(nodes) ||
-      !job.partition.max_nodes.allows(nodes) ||
+      nodes > std::min(entry.nodes, job.partition.most_nodes_in_a_tree) ||
+      !size.max_nodes.allows(nodes) || !job.partition.max_nodes.allows(nodes) ||
       nodes > std::max(size.tasks.value_or(nodes), size.min_nodes) ||
       std::ranges::any_of(gres, [&](const GresRequest& one) {
         const auto is_of_the_type = [&](const Gres& own) { return own.type == one.type; };

@@ -206,11 +206,11 @@ void add_other_cause(Judgement& result, const Request& request, UserView& view) 
   const bool refused = is_refusal(result.verdict);
   if (refused && !result.slurm_refuses) return;
   const auto cause = find_other_cause(request, result.resolution, view);
-  if (!cause || (refused && cause->kind() != CauseKind::Name)) return;
+  if (!cause || (refused && cause->finding.kind() != CauseKind::Name)) return;
   result.verdict = Verdict::Never;
-  result.findings = {*cause};
-  result.refusal = Refusal();
-  result.slurm_refuses = true;
+  result.findings = {cause->finding};
+  result.refusal = {row_of(cause->finding.cause).code, {}};
+  result.slurm_refuses = !cause->slurm_queues;
 }
 
 }  // namespace

@@ -8,12 +8,10 @@
 namespace sgate {
 namespace {
 
-// Whether some node has the type, or may yet learn of it when its slurmd registers.
-bool may_have_type(const Cluster& cluster, const GresRequest& wanted) {
-  return std::ranges::any_of(cluster.kinds, [&](const NodeKind& kind) {
-    return std::ranges::any_of(kind.gres, [&](const Gres& gres) {
-      return gres.name == wanted.name && (gres.type.empty() || gres.type == wanted.type);
-    });
+// Slurm tells letter case apart here: gpu:h800 is not gpu:H800.
+bool has_type(const NodeKind& kind, const GresRequest& wanted) {
+  return std::ranges::any_of(kind.gres, [&](const Gres& gres) {
+    return gres.name == wanted.name && (wanted.type.empty() || gres.type == wanted.type);
   });
 }
 
@@ -22,17 +20,23 @@ class CauseSearch {
   CauseSearch(const Request& request, const Resolution& resolution, UserView& view)
       : request_(request), resolution_(resolution), view_(view), cluster_(view.cluster()) {}
 
+  // Whether Slurm would queue the job despite the cause that run() found, and never start it.
+  [[nodiscard]] bool slurm_queues() const { return slurm_queues_; }
+
   std::optional<Finding> run() {
     if (view_.is_federated() || request_.unreadable || resolution_.partitions.empty())
       return std::nullopt;
     if (auto finding = unknown_name()) return finding;
     if (auto finding = reservation()) return finding;
+    if (auto finding = closed_partition_in_list()) return finding;
     // One partition without a cause is enough for the job.
     std::optional<Finding> first;
+    slurm_queues_ = true;
     for (const Partition* partition : resolution_.partitions) {
       const auto finding = in_partition(*partition);
       if (!finding) return std::nullopt;
       if (!first) first = finding;
+      slurm_queues_ &= finding->cause == Cause::SharesOfOneGpu && knows_shares_;
     }
     return first;
   }
@@ -48,7 +52,9 @@ class CauseSearch {
     for (const GresRequest& gres : request_.gres) {
       view_.steps.spend(gres.type.empty() ? 0 : cluster_.kinds.size() / 8);
       if (!has(cluster_.gres_names, gres.name) ||
-          (!gres.type.empty() && !cluster_.dynamic_nodes && !may_have_type(cluster_, gres)))
+          (!gres.type.empty() && !cluster_.dynamic_nodes &&
+           std::ranges::none_of(cluster_.kinds,
+                                [&](const NodeKind& kind) { return has_type(kind, gres); })))
         return never_by_name(Cause::UnknownGres, {}, gres.spelling);
     }
     view_.steps.spend(request_.constraint.size() * cluster_.feature_sets.size() / 32);
@@ -68,19 +74,74 @@ class CauseSearch {
     return std::nullopt;
   }
 
+  bool is_closed(const Partition& partition) {
+    return !partition.allow_groups.empty() &&
+           view_.is_outside_allowed_groups(partition, request_.gid);
+  }
+
+  // One closed partition can spoil a list. If Slurm 22.05 stops at the first of the list, it gives
+  // a job without --nodes an endless node count.
+  std::optional<Finding> closed_partition_in_list() {
+    const auto& partitions = resolution_.partitions;
+    const auto closed =
+        std::ranges::find_if(partitions, [&](const Partition* one) { return is_closed(*one); });
+    if (partitions.size() < 2 || closed == partitions.end()) return std::nullopt;
+    const bool stops = !cluster_.behaviour.skips_closed_partitions;
+    const PartitionEnforcement enforcement = cluster_.partition_enforcement;
+    slurm_queues_ = stops && enforcement == PartitionEnforcement::No &&
+                    closed == partitions.begin() && !request_.min_nodes && !request_.max_nodes;
+    if (slurm_queues_ || enforcement == PartitionEnforcement::All ||
+        (stops && enforcement == PartitionEnforcement::Any))
+      return never(Cause::PartitionGroups, (*closed)->name);
+    return std::nullopt;
+  }
+
+  std::optional<Finding> missing_gres(const Partition& partition) {
+    for (const GresRequest& gres : request_.gres) {
+      view_.steps.spend(partition.kinds.size() / 8);
+      if (std::ranges::none_of(partition.kinds, [&](const NodeCount& entry) {
+            return has_type(cluster_.kinds[entry.index], gres);
+          }))
+        return never_by_name(Cause::UnknownGres, partition.name, gres.spelling);
+    }
+    const auto shared = std::ranges::find_if(
+        request_.gres, [](const GresRequest& gres) { return is_shared_gres(gres.name); });
+    if (shared != request_.gres.end() && std::ranges::any_of(request_.gres, &GresRequest::is_gpu))
+      return never_by_name(Cause::SharedWithWholeGpu, partition.name, shared->name);
+    return std::nullopt;
+  }
+
+  std::optional<Finding> spans_trees(const Partition& partition) {
+    const auto& trees = cluster_.tree_of_node;
+    const auto& required = resolution_.required_nodes;
+    if (trees.empty()) return std::nullopt;
+    if (std::ranges::any_of(required,
+                            [&](std::size_t node) { return trees[node] != trees[required[0]]; }))
+      return never_by_name(Cause::Topology, partition.name, request_.required_nodes);
+    if (request_.min_nodes > partition.most_nodes_in_a_tree)
+      return never(Cause::Topology, partition.name, "node", partition.most_nodes_in_a_tree,
+                   *request_.min_nodes);
+    if (request_.min_cpus > partition.most_cpus_in_a_tree)
+      return never(Cause::Topology, partition.name, "cpu", partition.most_cpus_in_a_tree,
+                   request_.min_cpus);
+    return std::nullopt;
+  }
+
   std::optional<Finding> in_partition(const Partition& partition) {
-    if (!partition.allow_groups.empty() && view_.is_outside_allowed_groups(partition, request_.gid))
-      return never(Cause::PartitionGroups, partition.name);
+    if (is_closed(partition)) return never(Cause::PartitionGroups, partition.name);
     if (!cluster_.hardware_is_fixed(partition)) return std::nullopt;
+    if (auto finding = missing_gres(partition)) return finding;
+    if (auto finding = spans_trees(partition)) return finding;
     if (auto finding = too_few_with_feature(partition)) return finding;
     if (auto finding = outgrows_reservation(partition)) return finding;
-    if (request_.gres.size() != 1 || request_.gres[0].per_node == 0) return std::nullopt;
+    if (request_.gres.size() != 1) return std::nullopt;
     view_.steps.spend(partition.kinds.size());
     std::optional<Finding> closest;
     for (const NodeCount& entry : partition.kinds) {
       const NodeKind& kind = cluster_.kinds[entry.index];
       const GresRequest& gres = request_.gres[0];
-      if (gres_on_node(kind, gres.name, gres.type) < gres.per_node) continue;
+      if (gres_on_node(kind, gres.name, gres.type) < std::max<Count>(gres.per_node, 1)) continue;
+      knows_shares_ &= kind.most_shares_of_a_gpu > 0;
       const auto finding = on_kind(partition, kind, gres);
       if (!finding) return std::nullopt;
       if (!closest || finding->value > closest->value) closest = finding;
@@ -117,7 +178,7 @@ class CauseSearch {
     Count cpus = 0;
     for (const std::size_t node : *reserved) {
       if (!partition.members[node]) continue;
-      const NodeKind& kind = cluster_.kinds[cluster_.groups[cluster_.group_of_node[node]].kind];
+      const NodeKind& kind = cluster_.kind_of_node(node);
       ++nodes;
       cpus += kind.cores_with_specialised() * kind.threads;
     }
@@ -140,6 +201,18 @@ class CauseSearch {
         return never(Cause::SharesOfOneGpu, partition.name, gres.name, of_one, gres.per_node);
     }
     if (!gres.is_gpu()) return std::nullopt;
+    const bool binds_gpus =
+        kind.most_cores_of_a_gpu > 0 && kind.most_cores_of_a_gpu <= kind.cores_per_socket;
+    if (binds_gpus && gres.per_socket > kind.most_gpus_of_a_socket)
+      return never(Cause::GpusPerSocket, partition.name, "gres/gpu", kind.most_gpus_of_a_socket,
+                   gres.per_socket);
+    if (cluster_.one_task_per_core && gres.per_job > 0 && request_.max_nodes &&
+        !request_.tasks_per_core) {
+      const Count cpus =
+          multiply(divide_up(gres.per_job, *request_.max_nodes), request_.cpus_per_gpu);
+      if (cpus > kind.cores && cpus <= kind.cpus && !request_.exclusive)
+        return never(Cause::CoresOfGpus, partition.name, "cpu", kind.cores, cpus);
+    }
     const Count cpus = multiply(
         request_.cpus_per_task.value_or(1),
         request_.tasks_per_node.value_or(
@@ -161,14 +234,19 @@ class CauseSearch {
   const Resolution& resolution_;
   UserView& view_;
   const Cluster& cluster_;
+  bool slurm_queues_ = false;
+  bool knows_shares_ = true;  // of each GPU, on every kind that was looked at
 };
 
 }  // namespace
 
-std::optional<Finding> find_other_cause(const Request& request, const Resolution& resolution,
-                                        UserView& view) {
-  std::optional<Finding> cause;
-  view.steps.attempt(Work::Verdict, [&] { cause = CauseSearch(request, resolution, view).run(); });
+std::optional<OtherCause> find_other_cause(const Request& request, const Resolution& resolution,
+                                           UserView& view) {
+  std::optional<OtherCause> cause;
+  view.steps.attempt(Work::Verdict, [&] {
+    CauseSearch search(request, resolution, view);
+    if (const auto finding = search.run()) cause = {*finding, search.slurm_queues()};
+  });
   return cause;
 }
 
@@ -187,11 +265,16 @@ std::vector<std::string> valid_names(const Finding& finding, UserView& view) {
   for (std::size_t set = 0;
        finding.cause == Cause::UnknownFeature && set < cluster.feature_sets.size(); ++set)
     take(cluster.feature_sets[set]);
-  for (std::size_t kind = 0; finding.cause == Cause::UnknownGres && kind < cluster.kinds.size();
-       ++kind) {
+  const auto take_gres = [&](const NodeKind& kind) {
     view.steps.spend(1);
-    for (const Gres& gres : cluster.kinds[kind].gres)
+    for (const Gres& gres : kind.gres)
       names.insert(gres.type.empty() ? gres.name : gres.name + ':' + gres.type);
+  };
+  if (finding.cause == Cause::UnknownGres && finding.partition.empty()) {
+    std::ranges::for_each(cluster.kinds, take_gres);
+  } else if (finding.cause == Cause::UnknownGres) {
+    for (const NodeCount& entry : cluster.partition(finding.partition)->kinds)
+      take_gres(cluster.kinds[entry.index]);
   }
   return {names.begin(), names.end()};
 }

@@ -85,7 +85,7 @@ class ScheduleChecker {
   // MaxWall is compared with the full --time before backfill sees the job.
   [[nodiscard]] std::optional<Count> shortest_time() const {
     if (request_.time_min) return request_.time_min;
-    if (request_.has_deadline && !request_.time) return 1;
+    if (request_.deadline != 0 && !request_.time) return 1;
     if (!options_.time) return std::nullopt;
     return options_.time->clip(kEndlessMinutes);
   }

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "cli/commands.hpp"
-#include "cli/commands/pending_jobs.hpp"
 #include "cli/output.hpp"
+#include "cli/why/explain_group.hpp"
 #include "core/limits/listing.hpp"
 #include "core/output/finding_json.hpp"
 #include "core/output/finding_text.hpp"
@@ -15,9 +15,7 @@
 namespace sgate::cli {
 namespace {
 
-constexpr std::size_t kJobsToName = 8;
-
-Words labels(const std::vector<const QueuedJob*>& jobs) {
+Words labels(const QueuedJobs& jobs) {
   Words result;
   result.reserve(jobs.size());
   for (const QueuedJob* job : jobs) result.push_back(job_label(*job));
@@ -35,52 +33,38 @@ std::set<Count> job_ids(const Words& words) {
   return ids;
 }
 
-std::optional<std::time_t> first_end(const WaitGroup& group) {
-  if (group.blocking_jobs.empty() || group.blocking_jobs[0]->time_limit == INFINITE)
-    return std::nullopt;
-  return group.blocking_jobs[0]->end_time;
-}
-
 enum class Heading { WithoutUser, WithUser };
 
-void print(const WaitGroup& group, Snapshot& snapshot, Heading style) {
+void print(const WaitGroup& group, const Explanation& explanation, Snapshot& snapshot,
+           Heading style) {
   const bool never = group.verdict == Verdict::Never;
   const std::string heading = fmt::format(
-      "{}{}{}: {} {}", style == Heading::WithUser ? snapshot.login_of(group.uid) + ": " : "",
-      never ? "can never start, " : "", group.reason, group.jobs.size() == 1 ? "job" : "jobs",
-      listed(labels(group.jobs), kJobsToName));
+      "{}{}{}: {}", style == Heading::WithUser ? snapshot.login_of(group.uid) + ": " : "",
+      never ? "can never start, " : "", group.reason, name_jobs(group.jobs));
   fmt::print("{}\n", paint(wrapped(heading, 0), never ? Colour::Red : Colour::Bold));
-  if (!group.finding) return;
-
-  const auto say = [](const std::string& line) { fmt::print("{}\n", wrapped(line, 2)); };
-  const bool differ = group.jobs.size() > 1 && !never;
-  say((differ ? fmt::format("for {}, ", job_label(*group.jobs[0])) : "") +
-      sentence(*group.finding, snapshot.view(group.uid)));
-  for (const std::string& note : group.notes) say(note);
-  if (never || !has_usage(*group.finding)) return;
-  if (row_of(group.finding->limit).scope == Scope::Cumulative)
-    return say("it waits until the budget is refilled or its usage decays");
-  if (group.blocking_jobs.empty()) return say("other users' jobs hold the limit");
-  say(fmt::format("held by running {} {}", group.blocking_jobs.size() == 1 ? "job" : "jobs",
-                  listed(labels(group.blocking_jobs), kJobsToName)));
-  if (const auto end = first_end(group)) {
-    say(fmt::format(
-        "{} is due to end first, at {:%FT%T} (in {})", job_label(*group.blocking_jobs[0]),
-        fmt::localtime(*end),
-        format_minutes(divide_up(
-            static_cast<Count>(std::max<std::time_t>(*end - std::time(nullptr), 0)), 60))));
-  }
+  for (const std::string& line : explanation.lines) fmt::print("{}\n", wrapped(line, 2));
+  // A command is not wrapped, so that the user can copy it.
+  for (const NextStep& step : explanation.steps)
+    fmt::print("  next: {}\n{}", step.command,
+               step.effect.empty() ? "" : wrapped(step.effect, 4) + '\n');
 }
 
-Json to_json(const WaitGroup& group, Snapshot& snapshot) {
-  const auto end = first_end(group);
+Json to_json(const WaitGroup& group, const GroupExplanation& explanation, Snapshot& snapshot) {
+  const auto or_null = [](std::optional<std::time_t> time) { return time ? Json(*time) : Json(); };
+  Json steps = Json::array();
+  for (const NextStep& step : explanation.steps)
+    steps.push_back({{"command", step.command}, {"effect", step.effect}});
   return {{"user", snapshot.login_of(group.uid)},
           {"verdict", name_of(group.verdict)},
           {"reason", group.reason},
           {"jobs", labels(group.jobs)},
           {"finding", group.finding ? to_json(*group.finding, snapshot.view(group.uid)) : Json()},
-          {"holders", labels(group.blocking_jobs)},
-          {"first_end", end ? Json(*end) : Json()}};
+          {"holders", labels(explanation.holders)},
+          {"first_end", or_null(first_end(explanation.holders))},
+          {"other_holders", labels(explanation.other_holders)},
+          {"message", explanation.lines},
+          {"until", or_null(explanation.until)},
+          {"next", steps}};
 }
 
 }  // namespace
@@ -92,7 +76,9 @@ int explain_waits(const WhyOptions& options, Format format) {
   const bool everyone = options.all_users || (!ids.empty() && options.user.empty());
   Controller controller;
   controller.load_accounting(everyone ? "" : user.name);
-  const auto queue = Controller::jobs(everyone ? std::nullopt : std::optional(user.uid));
+  const auto own_jobs = everyone ? std::nullopt : std::optional(Controller::jobs(user.uid));
+  const job_info_msg_t* const queue = own_jobs ? own_jobs->get() : &controller.all_jobs();
+  Dependencies dependencies(*queue);
   Snapshot snapshot(
       controller,
       controller.cluster(Controller::Nodes::Load,
@@ -109,13 +95,12 @@ int explain_waits(const WhyOptions& options, Format format) {
         }
         return ids.empty() || named;
       },
-      snapshot);
-  if (options.never) {
-    groups.erase(
-        std::remove_if(groups.begin(), groups.end(),
-                       [](const WaitGroup& group) { return group.verdict != Verdict::Never; }),
-        groups.end());
-  }
+      snapshot, dependencies);
+  if (options.never)
+    std::erase_if(groups, [](const WaitGroup& group) { return group.verdict != Verdict::Never; });
+  const auto explain = [&](const WaitGroup& group) {
+    return explain_group(group, *queue, snapshot, dependencies);
+  };
 
   Words notes;
   for (const Count id : missing)
@@ -124,11 +109,12 @@ int explain_waits(const WhyOptions& options, Format format) {
     notes.emplace_back("PrivateData hides the parent accounts, whose limits also apply.");
   if (format == Format::Json) {
     Json all{{"schema", kJsonSchema}, {"groups", Json::array()}, {"notes", notes}};
-    for (const WaitGroup& group : groups) all["groups"].push_back(to_json(group, snapshot));
+    for (const WaitGroup& group : groups)
+      all["groups"].push_back(to_json(group, explain(group), snapshot));
     fmt::print("{}\n", dump(all));
   } else {
     for (const WaitGroup& group : groups)
-      print(group, snapshot,
+      print(group, explain(group), snapshot,
             options.all_users || group.uid != user.uid ? Heading::WithUser : Heading::WithoutUser);
     if (groups.empty() && missing.empty())
       fmt::print("{}\n",

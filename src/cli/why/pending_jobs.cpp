@@ -1,4 +1,4 @@
-#include "cli/commands/pending_jobs.hpp"
+#include "cli/why/pending_jobs.hpp"
 
 #include <set>
 
@@ -12,14 +12,6 @@ namespace sgate::cli {
 namespace {
 
 using slurm::as_text;
-
-bool is_in_state(const QueuedJob& job, std::uint32_t state) {
-  return (job.job_state & JOB_STATE_BASE) == state;
-}
-
-std::string slurm_reason(const QueuedJob& job) {
-  return SGATE_REASON_STRING(static_cast<job_state_reason>(job.state_reason));
-}
 
 // The scheduler skips a job that is held, or waits for a dependency, its begin time or its array's
 // throttle, so a full limit is not why such a job waits.
@@ -58,14 +50,30 @@ std::optional<Finding> main_cause(const QueuedJob& job, const Judgement& judgeme
   return limit;
 }
 
-// A heterogeneous component that was not asked about still counts towards its job's later ones.
+// What tells jobs with the same reason apart, so that one explanation holds for a whole group.
+std::string subject_of(const QueuedJob& job) {
+  const bool by_size = job.state_reason == WAIT_NODE_NOT_AVAIL || job.state_desc != nullptr;
+  return fmt::format("{} {} {} {} {} {} {} {}", job.priority == 0 ? "" : as_text(job.partition),
+                     as_text(job.state_desc),
+                     job.state_reason == WAIT_DEPENDENCY || job.state_reason == WAIT_DEP_INVALID
+                         ? as_text(job.dependency)
+                         : "",
+                     contains(as_text(job.dependency), "singleton") ? as_text(job.name) : "",
+                     as_text(job.resv_name),
+                     job.state_reason == WAIT_LICENSES ? as_text(job.licenses) : "",
+                     job.state_reason == WAIT_ARRAY_TASK_LIMIT ? job.array_job_id : 0,
+                     by_size ? fmt::format("{} {} {}", job.time_limit, as_text(job.req_nodes),
+                                           as_text(job.tres_req_str))
+                             : "");
+}
+
+// A job that was not asked about still counts if it is a parent, or an earlier component.
 enum class Listing { CountOnly, Show };
 
 class Grouper {
  public:
-  explicit Grouper(Snapshot& snapshot) : snapshot_(snapshot) {}
-
-  void add_running(const QueuedJob& job) { running_[job.user_id].push_back(&job); }
+  Grouper(Snapshot& snapshot, Dependencies& dependencies)
+      : snapshot_(snapshot), dependencies_(dependencies) {}
 
   void add_pending(const QueuedJob& job, Listing listing) {
     UserView& view = snapshot_.view(job.user_id);
@@ -73,16 +81,25 @@ class Grouper {
     HetUsage* const earlier = job.het_job_id != 0 ? &components_[job.het_job_id] : nullptr;
     Judgement judgement = evaluate_without_rules(
         request, resolve_queued(request, view), view,
-        {.question = Question::CanStartNow, .queued = true, .earlier = earlier});
-    if (earlier != nullptr)
+        {.question = Question::CanStartNow,
+         .queued = true,
+         .earlier = earlier,
+         .earlier_nodes = earlier != nullptr ? &component_nodes_[job.het_job_id] : nullptr});
+    if (earlier != nullptr) {
       earlier->insert(earlier->end(), judgement.het_usage.begin(), judgement.het_usage.end());
+      component_nodes_[job.het_job_id][std::string(judgement.own_nodes.first)] +=
+          judgement.own_nodes.second;
+    }
+    const std::optional<Finding> cause = main_cause(job, judgement, snapshot_.cluster());
+    const bool is_behind_a_failure =
+        job.state_reason == WAIT_DEP_INVALID || dependencies_.is_never_met(Dependent::of(job));
+    const Verdict verdict = cause                 ? cause->verdict
+                            : is_behind_a_failure ? Verdict::Never
+                                                  : Verdict::Ok;
+    if (verdict == Verdict::Never) dependencies_.note_stuck(job);
     if (listing == Listing::CountOnly) return;
 
-    const std::optional<Finding> cause = main_cause(job, judgement, snapshot_.cluster());
     const std::string reason = cause ? cause->reason() : slurm_reason(job);
-    const Verdict verdict = cause                                  ? cause->verdict
-                            : job.state_reason == WAIT_DEP_INVALID ? Verdict::Never
-                                                                   : Verdict::Ok;
     const Finding about = cause.value_or(Finding());
     const bool by_account = about.qos != nullptr && row_of(about.limit).scope == Scope::Account;
     const Key key{job.user_id,
@@ -91,19 +108,13 @@ class Grouper {
                   about.resource,
                   about.association,
                   about.qos != nullptr ? about.qos->id : 0,
-                  about.cause != Cause::AccountingLimit ? about.partition
-                  : by_account                          ? judgement.resolution.account
-                                                        : "",
+                  !cause ? subject_of(job)
+                         : std::string(about.cause != Cause::AccountingLimit ? about.partition
+                                       : by_account ? judgement.resolution.account
+                                                    : ""),
                   verdict == Verdict::Never ? about.requested : 0};
     const auto [entry, added] = positions_.try_emplace(key, groups_.size());
-    if (added) {
-      groups_.push_back({job.user_id, verdict, reason, cause, {}, {}, {}});
-      if (cause && verdict == Verdict::Never)
-        groups_.back().notes = explain_figures(request, judgement, view);
-      if (cause && verdict == Verdict::Waits)
-        groups_.back().blocking_jobs =
-            blocking_jobs(*cause, judgement.resolution.account, job.user_id);
-    }
+    if (added) groups_.push_back({job.user_id, verdict, reason, cause, {}, std::move(judgement)});
     groups_[entry->second].jobs.push_back(&job);
   }
 
@@ -116,31 +127,12 @@ class Grouper {
 
  private:
   using Key = std::tuple<std::uint32_t, Verdict, std::string, std::string_view, const Association*,
-                         std::uint32_t, std::string_view, Count>;
-
-  std::vector<const QueuedJob*> blocking_jobs(const Finding& limit, std::string_view account,
-                                              std::uint32_t uid) {
-    UserView& view = snapshot_.view(uid);
-    std::vector<const QueuedJob*> found;
-    for (const QueuedJob* job : running_[uid]) {
-      const Partition* const partition = snapshot_.cluster().partition(as_text(job->partition));
-      if (partition == nullptr || !has_usage(limit)) continue;
-      const std::string_view own = as_text(job->account);
-      const Route route = route_through(view, *partition, view.association(own, partition->name),
-                                        view.qos(as_text(job->qos), own), own);
-      const bool uses_it =
-          limit.resource == kJobs || limit.resource == kTime ||
-          contains(as_text(job->tres_alloc_str), std::string(limit.resource) + '=');
-      if (uses_it && counts_against(limit, account, route)) found.push_back(job);
-    }
-    std::ranges::stable_sort(
-        found, [](const QueuedJob* a, const QueuedJob* b) { return a->end_time < b->end_time; });
-    return found;
-  }
+                         std::uint32_t, std::string, Count>;
 
   Snapshot& snapshot_;
-  std::unordered_map<std::uint32_t, std::vector<const QueuedJob*>> running_;
+  Dependencies& dependencies_;
   std::unordered_map<std::uint32_t, HetUsage> components_;
+  std::unordered_map<std::uint32_t, ComponentNodes> component_nodes_;
   std::map<Key, std::size_t> positions_;
   std::vector<WaitGroup> groups_;
 };
@@ -149,18 +141,20 @@ class Grouper {
 
 std::vector<WaitGroup> group_waiting_jobs(const job_info_msg_t& queue,
                                           const std::function<bool(const QueuedJob&)>& wanted,
-                                          Snapshot& snapshot) {
-  Grouper grouper(snapshot);
-  std::vector<const QueuedJob*> pending;
-  for (const QueuedJob* job = queue.job_array; job != queue.job_array + queue.record_count; ++job) {
-    if (is_in_state(*job, JOB_RUNNING) || is_in_state(*job, JOB_SUSPENDED))
-      grouper.add_running(*job);
-    if (is_in_state(*job, JOB_PENDING) && (job->het_job_id != 0 || wanted(*job)))
-      pending.push_back(job);
+                                          Snapshot& snapshot, Dependencies& dependencies) {
+  std::map<std::uint32_t, const QueuedJob*> pending;
+  QueuedJobs todo;
+  for (const QueuedJob& job : jobs_in(queue)) {
+    if (is_in_state(job, JOB_PENDING) && (job.het_job_id != 0 || wanted(job))) todo.push_back(&job);
   }
-  std::ranges::sort(pending,
-                    [](const QueuedJob* a, const QueuedJob* b) { return a->job_id < b->job_id; });
-  for (const QueuedJob* job : pending)
+  while (!todo.empty()) {
+    const QueuedJob& job = *todo.back();
+    todo.pop_back();
+    if (is_in_state(job, JOB_PENDING) && pending.emplace(job.job_id, &job).second)
+      std::ranges::copy(dependencies.parents_of(Dependent::of(job)), std::back_inserter(todo));
+  }
+  Grouper grouper(snapshot, dependencies);
+  for (const auto& [id, job] : pending)
     grouper.add_pending(*job, wanted(*job) ? Listing::Show : Listing::CountOnly);
   return grouper.finish();
 }
@@ -171,14 +165,6 @@ Words partitions_in(const job_info_msg_t& queue) {
     for (const std::string_view name : split(slurm::as_text(job->partition))) names.insert(name);
   }
   return {names.begin(), names.end()};
-}
-
-std::string job_label(const QueuedJob& job) {
-  if (job.array_task_str != nullptr)
-    return fmt::format("{}_[{}]", job.array_job_id, job.array_task_str);
-  if (job.array_task_id != NO_VAL) return fmt::format("{}_{}", job.array_job_id, job.array_task_id);
-  return job.het_job_id != 0 ? fmt::format("{}+{}", job.het_job_id, job.het_job_offset)
-                             : std::to_string(job.job_id);
 }
 
 }  // namespace sgate::cli

@@ -1,6 +1,7 @@
 // sgate check: the real sbatch reads the options, and the gate in slurmctld gives the verdict.
 #include <fmt/core.h>
 
+#include "cli/check/ask_slurm.hpp"
 #include "cli/output.hpp"
 #include "cli/sbatch/errors.hpp"
 #include "cli/sbatch/probe.hpp"
@@ -9,6 +10,7 @@
 #include "core/output/protocol.hpp"
 #include "core/util/strings.hpp"
 #include "slurm/api.hpp"
+#include "system/name_service.hpp"
 
 namespace sgate::cli {
 namespace {
@@ -24,8 +26,8 @@ int rank(const Json& answer) {
 // `sbatch --test-only` sends the components of a heterogeneous job one by one, so only a real
 // submission shows the gate their sum. That is safe because the gate, which has just answered a
 // probe, makes Slurm refuse this one too. Should a job be created anyway, it is held and cancelled.
-std::vector<Json> probe_whole_het_job(Sbatch& sbatch) {
-  const Output output = sbatch.run({"--hold", "--parsable", std::string(kProbeOption)}, {},
+std::vector<Json> probe_whole_het_job(Sbatch& sbatch, const std::string& probe) {
+  const Output output = sbatch.run({"--hold", "--parsable", probe}, {},
                                    [](Output& so_far) { return !contains(so_far.out, "\n"); });
   if (const auto job = parse_count(output.out.substr(0, output.out.find_first_of(";\n")))) {
     cancel_job(static_cast<std::uint32_t>(*job));
@@ -46,29 +48,6 @@ Json combine(const std::vector<Json>& answers) {
   return whole;
 }
 
-// For a request that the gate left to Slurm, takes the verdict from a plain `sbatch --test-only`.
-// "Requested node configuration is not available" is ignored, because Slurm also says that when
-// suitable nodes are merely drained.
-void ask_slurm(Sbatch& sbatch, Json& answer) {
-  const Output output = sbatch.run({"--test-only"});
-  const std::string cause = last_error_line(output.err);
-  const SubmitResult result = submit_result_of(output.err);
-  if (output.exit_code == 0 || cause == slurm_strerror(ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE))
-    return;
-  if (result != SubmitResult::Refused && result != SubmitResult::NoRoom)
-    throw Failure(kExitUnavailable, cause);
-  answer["verdict"] = name_of(result == SubmitResult::NoRoom ? Verdict::Retry : Verdict::Never);
-  answer["judged"] = true;
-  answer["findings"] = Json::array({{{"reason", cause},
-                                     {"limit", "Slurm"},
-                                     {"owner", "the cluster"},
-                                     {"resource", nullptr},
-                                     {"value", nullptr},
-                                     {"used", nullptr},
-                                     {"requested", nullptr}}});
-  answer["message"] = Json::array({"Slurm refuses this job: " + cause});
-}
-
 std::string counted_text(const Json& counted) {
   std::vector<std::string> parts;
   for (const auto& [resource, range] : counted.items()) {
@@ -86,7 +65,18 @@ std::string counted_text(const Json& counted) {
 void print_details(const Json& answer) {
   for (const std::string line : answer.at("message")) {
     // A try: line is not wrapped, so that the user can copy it.
-    fmt::print("{}\n", line.starts_with("try: ") ? "  " + line : wrapped(line, 2));
+    fmt::print("{}\n", line.starts_with("try: ") ? "  " + line
+                                                 : wrapped(line, line.starts_with("  ") ? 4 : 2));
+  }
+  for (const Json& delay : answer.value("delays", Json())) {
+    std::size_t indent = 2;
+    for (const std::string line : delay.at("message")) {
+      fmt::print("{}\n", wrapped((indent == 2 ? "delay: " : "") + line, indent));
+      indent = 4;
+    }
+    if (!delay.at("fix").is_null())
+      fmt::print("  try: {}\n{}\n", fmt::join(delay.at("fix").get<Words>(), " "),
+                 wrapped(delay.at("fix_effect").get<std::string>(), 4));
   }
   std::vector<std::string> route;
   for (const char* key : {"account", "partition", "qos"}) {
@@ -115,6 +105,12 @@ void print(const Json& answer) {
   }};
   const auto& [headline, colour] = kHeadlines.at(static_cast<std::size_t>(rank(answer)));
   fmt::print("{}: {}\n", paint(answer.at("verdict").get<std::string>(), colour), headline);
+  if (answer.value("let_in", false))
+    fmt::print("{}\n", wrapped(fmt::format("sbatch would accept it all the same, under mode={}",
+                                           answer.value("mode", "")),
+                               2));
+  if (answer.value("start", Json()).is_string())
+    fmt::print("  Slurm expects it to start by {}\n", answer["start"].get<std::string>());
   if (!answer.contains("components")) return print_details(answer);
   for (std::size_t i = 0; i < answer["components"].size(); ++i) {
     fmt::print("component {}:\n", i);
@@ -124,17 +120,43 @@ void print(const Json& answer) {
 
 }  // namespace
 
-int check_job(const Words& arguments, Format format) {
-  Sbatch sbatch(arguments);
-  const Output output = sbatch.run({"--test-only", std::string(kProbeOption)});
+int check_job(const CheckOptions& options, Format format) {
+  Sbatch sbatch(options.arguments);
+  const bool is_for_another = !options.user.empty() && find_user(options.user).uid != getuid();
+  const User user = is_for_another ? find_user(options.user)
+                                   : User{getuid(), os::name_of_user(getuid()).value_or("")};
+  const std::uint32_t gid = is_for_another ? os::groups_of_user(user.uid).at(0) : getgid();
+  const std::string probe =
+      is_for_another ? fmt::format("{}{}{}/{}", kProbeOption, kAsUserQuery, user.uid, gid)
+                     : std::string(kProbeOption);
+  const Output output = sbatch.run({"--test-only", probe});
   std::vector<Json> answers = answers_in(output);
   if (answers.empty()) fail_without_answer(output);
+  if (is_for_another && answers[0].value("uid", Json()) != user.uid)
+    throw Failure(kExitUsage, "only an operator can check a job as another user");
   if (answers[0].at("may_have_components") == true) {
-    if (auto all = probe_whole_het_job(sbatch); !all.empty()) answers = std::move(all);
+    if (auto all = probe_whole_het_job(sbatch, probe); !all.empty()) answers = std::move(all);
   }
   for (Json& answer : answers) answer.erase("may_have_components");
   Json answer = combine(answers);
-  if (answer.at("judged") == false) ask_slurm(sbatch, answer);
+  const auto is_refused = [&] { return rank(answer) > static_cast<int>(Verdict::Waits); };
+  answer["start"] = nullptr;
+  answer["let_in"] = is_refused() && answer.at("verdict") != name_of(Verdict::Duplicate) &&
+                     answer.value("mode", "enforce") != "enforce" &&
+                     !answer.value("slurm_refuses", false);
+  // Only root may ask Slurm in another user's name.
+  if (!is_refused() && (!is_for_another || getuid() == 0))
+    ask_slurm(sbatch,
+              is_for_another
+                  ? Words{fmt::format("--uid={}", user.uid), fmt::format("--gid={}", gid)}
+                  : Words(),
+              answer);
+  if (!is_refused()) check_dependency(user, answer);
+  for (const char* key : {"uid", "dependency", "job_name", "slurm_refuses"}) {
+    answer.erase(key);
+    for (std::size_t i = 0; answer.contains("components") && i < answers.size(); ++i)
+      answer["components"][i].erase(key);
+  }
 
   if (format == Format::Json) {
     fmt::print("{}\n", dump(answer));

@@ -1,0 +1,89 @@
+#include "cli/check/ask_slurm.hpp"
+
+#include "cli/sbatch/errors.hpp"
+#include "cli/why/pending_jobs.hpp"
+#include "core/util/strings.hpp"
+
+namespace sgate::cli {
+namespace {
+
+void overrule(Json& answer, Verdict verdict, const std::string& reason, const Words& message) {
+  answer["verdict"] = name_of(verdict);
+  answer["judged"] = true;
+  answer["findings"] = Json::array({{{"reason", reason},
+                                     {"limit", "Slurm"},
+                                     {"owner", "the cluster"},
+                                     {"resource", nullptr},
+                                     {"value", nullptr},
+                                     {"used", nullptr},
+                                     {"requested", nullptr}}});
+  answer["message"] = message;
+  answer["delays"] = Json::array();
+}
+
+// With --test-only Slurm also reports what would only delay a real job, in the words of a refusal.
+bool only_delays(const std::string& cause, const Json& answer) {
+  const auto is_one_of = [&](std::initializer_list<int> codes) {
+    return std::ranges::any_of(codes, [&](int code) { return cause == slurm_strerror(code); });
+  };
+  if (is_one_of({ESLURM_NODES_BUSY, ESLURM_NODE_NOT_AVAIL, ESLURM_RESERVATION_BUSY,
+                 ESLURM_PARTITION_DOWN, ESLURM_JOB_HELD}))
+    return true;
+  const auto is_delayed = [](const Json& part) {
+    return part.value("delays", Json()) != Json::array();
+  };
+  return is_one_of({ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE,
+                    ESLURM_REQUESTED_PART_CONFIG_UNAVAILABLE, ESLURM_INVALID_TIME_LIMIT}) &&
+         (answer.contains("components") ? std::ranges::any_of(answer["components"], is_delayed)
+                                        : is_delayed(answer));
+}
+
+}  // namespace
+
+void ask_slurm(Sbatch& sbatch, const Words& leading, Json& answer) {
+  Words options = leading;
+  options.emplace_back("--test-only");
+  const Output output = sbatch.run(options);
+  constexpr std::string_view kEstimate = " to start at ";
+  if (const std::size_t at = output.err.find(kEstimate);
+      output.exit_code == 0 && at != std::string::npos)
+    answer["start"] = split(std::string_view(output.err).substr(at + kEstimate.size()), " ").at(0);
+  const std::string cause = last_error_line(output.err);
+  if (output.exit_code == 0 || only_delays(cause, answer)) return;
+  const SubmitResult result = submit_result_of(output.err);
+  if (result == SubmitResult::Unreachable || result == SubmitResult::Unknown)
+    throw Failure(kExitUnavailable, cause);
+  const bool passes_later = result == SubmitResult::NoRoom || result == SubmitResult::Closed;
+  overrule(answer, passes_later ? Verdict::Retry : Verdict::Never, cause,
+           {(result == SubmitResult::Closed ? "its partition takes no jobs now: "
+                                            : "Slurm refuses this job: ") +
+            cause});
+}
+
+void check_dependency(const User& user, Json& answer) {
+  const std::string dependency = answer.value("dependency", "");
+  const std::string name = answer.value("job_name", "");
+  if (dependency.empty()) return;
+  Controller controller;
+  controller.load_accounting(user.name);
+  const auto queue = Controller::jobs(user.uid);
+  Snapshot snapshot(controller, controller.cluster(Controller::Nodes::Load, partitions_in(*queue)));
+  Dependencies dependencies(*queue);
+  const Dependent job{dependency, name, user.uid};
+  const QueuedJobs parents = dependencies.parents_of(job);
+  if (parents.empty()) return;
+  group_waiting_jobs(
+      *queue, [&](const QueuedJob& other) { return has(parents, &other); }, snapshot, dependencies);
+  const Explanation explanation = dependencies.explain(job);
+  if (dependencies.is_never_met(job))
+    return overrule(answer, Verdict::Never, "DependencyNeverSatisfied", explanation.lines);
+  if (explanation.lines.empty()) return;
+  answer["start"] = nullptr;  // Slurm's estimate leaves dependencies out
+  answer["delays"].push_back({{"cause", "dependency"},
+                              {"message", explanation.lines},
+                              {"until", explanation.until ? Json(*explanation.until) : Json()},
+                              {"fix", nullptr},
+                              {"fix_effect", nullptr}});
+}
+
+}  // namespace sgate::cli

@@ -1,0 +1,58 @@
+#include "cli/why/update_command.hpp"
+
+#include <map>
+
+#include "core/util/strings.hpp"
+#include "core/util/units.hpp"
+
+namespace sgate::cli {
+namespace {
+
+// `{}` stands for the option's value.
+const std::map<std::string_view, std::string_view> kUpdateFields{
+    {"--account", "Account={0}"},
+    {"--cpus-per-gpu", "CpusPerTres=gres:gpu:{0}"},
+    {"--cpus-per-task", "CPUsPerTask={0} MinCPUsNode={0}"},
+    {"--exclude", "ExcNodeList={0}"},
+    {"--gpus", "TresPerJob=gres:gpu:{0}"},
+    {"--gpus-per-node", "Gres=gpu:{0}"},
+    {"--gpus-per-task", "TresPerTask=gres:gpu:{0}"},
+    {"--gres", "Gres={0}"},
+    {"--licenses", "Licenses={0}"},
+    {"--mem", "MinMemoryNode={0}"},
+    {"--mem-per-cpu", "MinMemoryCPU={0}"},
+    {"--mem-per-gpu", "MemPerTres=gres:gpu:{0}"},
+    {"--nodes", "NumNodes={0}-{0}"},
+    {"--ntasks", "NumTasks={0}"},
+    {"--ntasks-per-node", "TasksPerNode={0}"},
+    {"--partition", "Partition={0}"},
+    {"--qos", "QOS={0}"},
+    {"--time", "TimeLimit={0}"},
+};
+
+}  // namespace
+
+std::optional<NextStep> as_update(const Fix& fix, const QueuedJob& job, const Request& request) {
+  Words words{"scontrol update JobId=" + job_argument(job)};
+  std::map<std::string_view, std::optional<Count>> counts;
+  for (const std::string_view option : fix.options) {
+    const std::string_view name = option.substr(0, option.find('='));
+    const auto field = kUpdateFields.find(name);
+    if (field == kUpdateFields.end()) return std::nullopt;
+    std::string value(option.substr(name.size() + 1));
+    counts[name] = parse_count(value);
+    if (name.starts_with("--mem")) value = std::to_string(parse_mib(value).value_or(0));
+    if (contains(value, "[")) value = fmt::format("'{}'", value);  // a shell would expand n[1-2]
+    words.push_back(fmt::format(fmt::runtime(field->second), value));
+  }
+  // Slurm keeps the CPU and node counts that it worked out at submission, unless they are given.
+  if (counts["--ntasks"] || counts["--cpus-per-task"] || counts["--nodes"]) {
+    const Count nodes = counts["--nodes"].value_or(request.min_nodes.value_or(1));
+    const Count tasks = counts["--ntasks"].value_or(request.tasks.value_or(nodes));
+    words.push_back(fmt::format("NumCPUs={}", tasks * counts["--cpus-per-task"].value_or(
+                                                          request.cpus_per_task.value_or(1))));
+  }
+  return NextStep{fmt::format("{}", fmt::join(words, " ")), fix.effect};
+}
+
+}  // namespace sgate::cli

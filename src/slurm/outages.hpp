@@ -1,0 +1,28 @@
+// Reads from Slurm's records which nodes take no jobs. The controller's and the public ones agree
+// in these fields.
+#pragma once
+
+#include "core/model/outage.hpp"
+#include "slurm/api.hpp"
+
+namespace sgate::slurm {
+
+// A floating reservation has no fixed start, and a magnetic one may take the job in.
+constexpr std::uint64_t kUnforeseeableReservation = RESERVE_FLAG_TIME_FLOAT | RESERVE_FLAG_MAGNETIC;
+
+template <class Node>
+std::optional<UnavailableNode> as_unavailable(std::size_t index, const Node& node) {
+  const std::uint32_t flags = node.node_state;
+  const bool is_silent = (flags & NODE_STATE_NO_RESPOND) != 0 &&
+                         (flags & (NODE_STATE_POWERING_UP | NODE_STATE_POWERED_DOWN)) == 0;
+  const std::string_view state = (flags & NODE_STATE_BASE) == NODE_STATE_DOWN          ? "down"
+                                 : (flags & (NODE_STATE_DRAIN | NODE_STATE_FAIL)) != 0 ? "drained"
+                                 : (flags & NODE_STATE_BASE) == NODE_STATE_FUTURE
+                                     ? "not yet in service"
+                                 : is_silent ? "not responding"
+                                             : "";
+  if (state.empty() || node.name == nullptr) return std::nullopt;
+  return UnavailableNode{index, state, as_text(node.reason), node.reason_time};
+}
+
+}  // namespace sgate::slurm
