@@ -19,6 +19,7 @@ void overrule(Json& answer, Verdict verdict, const std::string& reason, const Wo
                                      {"requested", nullptr}}});
   answer["message"] = message;
   answer["delays"] = Json::array();
+  answer["start"] = nullptr;
 }
 
 // With --test-only Slurm also reports what would only delay a real job, in the words of a refusal.
@@ -46,8 +47,15 @@ void ask_slurm(Sbatch& sbatch, const Words& leading, Json& answer) {
   const Output output = sbatch.run(options);
   constexpr std::string_view kEstimate = " to start at ";
   if (const std::size_t at = output.err.find(kEstimate);
-      output.exit_code == 0 && at != std::string::npos)
-    answer["start"] = split(std::string_view(output.err).substr(at + kEstimate.size()), " ").at(0);
+      output.exit_code == 0 && at != std::string::npos) {
+    // Slurm's estimate leaves out most delays, and behind jobs without a time limit it is years
+    // off.
+    const std::string start = output.err.substr(at + kEstimate.size(), format_date(0).size());
+    constexpr std::time_t kHalfAYear = std::time_t{183} * 86400;
+    if (answer.value("delays", Json()) == Json::array() &&
+        start < format_date(std::time(nullptr) + kHalfAYear))
+      answer["start"] = start;
+  }
   const std::string cause = last_error_line(output.err);
   if (output.exit_code == 0 || only_delays(cause, answer)) return;
   const SubmitResult result = submit_result_of(output.err);

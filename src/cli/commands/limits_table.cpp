@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "core/limits/listing.hpp"
 #include "core/util/strings.hpp"
@@ -14,7 +15,22 @@
 namespace sgate::cli {
 namespace {
 
-constexpr std::string_view kColumns = "  {:<26}{:>8} {:>8} {:>8}  ";
+constexpr std::size_t kScreenLines = 24;
+
+// The widths of the first column and of each figure.
+struct Columns {
+  std::size_t name = 26, figure = 8;
+
+  [[nodiscard]] std::string row(std::string_view first, std::string_view used,
+                                std::string_view limit, std::string_view room) const {
+    return fmt::format("  {1:<{0}}{3:>{2}} {4:>{2}} {5:>{2}}  ", name, first, figure, used, limit,
+                       room);
+  }
+  [[nodiscard]] std::string header() const {
+    return row("", "USED", "LIMIT", "ROOM") + (is_terminal(stdout) ? "           " : "") +
+           "WHOSE\n";
+  }
+};
 
 // The WHOSE column. It says "partition" and "yours" without a name, so that routes with the same
 // figures give the same text and are printed once.
@@ -39,10 +55,10 @@ std::string label(const Finding& limit) {
 
 // `show` formats an amount.
 template <class Show>
-std::string usage_row(const std::string& name, Count used, Count value, const std::string& owner,
-                      Show show) {
+std::string usage_row(const Columns& columns, const std::string& name, Count used, Count value,
+                      const std::string& owner, Show show) {
   const std::string figures =
-      fmt::format(kColumns, name, show(used), show(value), show(subtract(value, used)));
+      columns.row(name, show(used), show(value), show(subtract(value, used)));
   const std::string bar = usage_bar(used, value);
   const std::size_t bar_width = bar.empty() ? 0 : 11;
   const bool fits = figures.size() + bar_width + owner.size() <= kWidth;
@@ -78,13 +94,13 @@ std::string rows_of(const RouteLimits& entry) {
   std::string rows;
   for (const Finding& limit : entry.limits) {
     if (has_usage(limit))
-      rows += usage_row(label(limit), limit.used, limit.value, whose(limit),
+      rows += usage_row({}, label(limit), limit.used, limit.value, whose(limit),
                         [&](Count amount) { return figure(limit, amount); });
   }
   std::string settings;
   for (const SiteRule& rule : entry.rules) {
     if (rule.used) {
-      rows += usage_row(rule.key, *rule.used, parse_count(rule.value).value_or(0), "site rule",
+      rows += usage_row({}, rule.key, *rule.used, parse_count(rule.value).value_or(0), "site rule",
                         [](Count amount) { return std::to_string(amount); });
     } else {
       settings += fmt::format(" {}={}", rule.key, rule.value);
@@ -121,13 +137,8 @@ std::vector<std::string> headings(const std::vector<const Route*>& routes) {
   return lines;
 }
 
-}  // namespace
-
-std::string_view qos_name(const Route& route) {
-  return route.job_qos != nullptr ? route.job_qos->name : "";
-}
-
-void print_limits_table(const std::vector<RouteLimits>& entries) {
+// Each route with its own rows. Routes with identical rows are printed once.
+std::string table_by_route(const std::vector<RouteLimits>& entries) {
   std::unordered_map<std::string, std::vector<const Route*>> by_rows;
   std::vector<const std::string*> order;
   bool any_usage = false;
@@ -139,14 +150,99 @@ void print_limits_table(const std::vector<RouteLimits>& entries) {
                  std::ranges::any_of(entry.rules,
                                      [](const SiteRule& rule) { return rule.used.has_value(); });
   }
-  if (any_usage)
-    fmt::print("{}{}WHOSE\n", fmt::format(kColumns, "", "USED", "LIMIT", "ROOM"),
-               is_terminal(stdout) ? "           " : "");
+  std::string table = any_usage ? Columns().header() : "";
   for (const std::string* rows : order) {
     for (const std::string& heading : headings(by_rows[*rows]))
-      fmt::print("{}\n", paint(wrapped(heading, 0), Colour::Bold));
-    fmt::print("{}", *rows);
+      table += paint(wrapped(heading, 0), Colour::Bold) + '\n';
+    table += *rows;
   }
+  return table;
+}
+
+// "gres/gpu=4 time=7-00:00:00 mem/node=480G (QOS general)", with the QOS whose usage counts there.
+std::string short_line(const RouteLimits& entry) {
+  Words words;
+  Words owners;
+  for (const Finding& limit : entry.limits) {
+    if (limit.qos != nullptr && !has(owners, whose(limit))) owners.push_back(whose(limit));
+    if (has_usage(limit)) continue;
+    const bool is_plain =
+        limit.resource == kTime || (limit.has_scope(Scope::Job) && !in_minutes(limit));
+    words.push_back(fmt::format("{}={}",
+                                is_plain                              ? std::string(limit.resource)
+                                : limit.cause == Cause::MaxMemPerNode ? "mem/node"
+                                                                      : label(limit),
+                                figure(limit, limit.value)));
+  }
+  for (const SiteRule& rule : entry.rules) {
+    if (!rule.used) words.push_back(fmt::format("{}={}", rule.key, rule.value));
+  }
+  if (!owners.empty()) words.push_back(fmt::format("({})", listed(owners)));
+  return words.empty() ? "no limits" : fmt::format("{}", fmt::join(words, " "));
+}
+
+// Each limit with usage once, and then one line for each partition. This is far shorter where many
+// partitions share a few QOS.
+std::string table_by_owner(const std::vector<RouteLimits>& entries) {
+  const Columns columns{24, 5};
+  Words rows;
+  std::map<std::string, std::vector<std::pair<Words, std::string>>> lines_by_heading;
+  for (const RouteLimits& entry : entries) {
+    const auto add = [&](std::string row) {
+      if (!has(rows, row)) rows.push_back(std::move(row));
+    };
+    for (const Finding& limit : entry.limits) {
+      const Association* const owner = limit.association;
+      const std::string place =
+          owner == nullptr || owner->user.empty()
+              ? ""
+              : printable(fmt::format(" in {}{}{}", owner->account,
+                                      owner->partition.empty() ? "" : "/", owner->partition));
+      const std::string account =
+          limit.has_scope(Scope::Account) ? " in " + printable(entry.route.account) : "";
+      if (has_usage(limit))
+        add(usage_row(columns, label(limit), limit.used, limit.value,
+                      whose(limit) + place + account,
+                      [&](Count amount) { return figure(limit, amount); }));
+    }
+    for (const SiteRule& rule : entry.rules) {
+      if (rule.used)
+        add(usage_row(columns, rule.key, *rule.used, parse_count(rule.value).value_or(0),
+                      printable(rule.source.substr(rule.source.rfind('/') + 1)),
+                      [](Count amount) { return std::to_string(amount); }));
+    }
+    auto& lines = lines_by_heading[fmt::format(
+        "{}{}", entry.route.account.empty() ? "" : ", in account " + printable(entry.route.account),
+        qos_name(entry.route).empty() ? "" : " with QOS " + printable(qos_name(entry.route)))];
+    const std::string line = short_line(entry);
+    const auto same = std::ranges::find(lines, line, &std::pair<Words, std::string>::second);
+    (same != lines.end() ? *same : lines.emplace_back(Words(), line))
+        .first.push_back(printable(entry.route.partition->name));
+  }
+  std::string table =
+      fmt::format("{}{}", rows.empty() ? "" : columns.header(), fmt::join(rows, ""));
+  for (const auto& [heading, lines] : lines_by_heading) {
+    table += paint(wrapped("per job" + heading, 0), Colour::Bold) + '\n';
+    for (const auto& [partitions, line] : lines)
+      table += wrapped(fmt::format("{}: {}", fmt::join(partitions, ", "), line), 2) + '\n';
+  }
+  return table;
+}
+
+}  // namespace
+
+std::string_view qos_name(const Route& route) {
+  return route.job_qos != nullptr ? route.job_qos->name : "";
+}
+
+void print_limits_table(const std::vector<RouteLimits>& entries) {
+  const auto lines_in = [](const std::string& table) {
+    return static_cast<std::size_t>(std::ranges::count(table, '\n'));
+  };
+  const std::string by_route = table_by_route(entries);
+  const std::string by_owner =
+      lines_in(by_route) > kScreenLines ? table_by_owner(entries) : by_route;
+  fmt::print("{}", lines_in(by_owner) < lines_in(by_route) ? by_owner : by_route);
 }
 
 }  // namespace sgate::cli

@@ -19,7 +19,7 @@ struct RouteLimits {
 
 std::string_view qos_name(const Route& route);
 
-// Routes (an account, a partition and a QOS) with identical rows are printed once.
+// A table that is longer than a screen is printed in a shorter form, if there is one.
 void print_limits_table(const std::vector<RouteLimits>& entries);
 
 }  // namespace sgate::cli

@@ -208,8 +208,8 @@ class ReasonExplainer {
 
   void begin_time() {
     result_.until = std::max(job_.eligible_time, job_.start_time);
-    say(fmt::format("it may not start before {}{}", coming(*result_.until),
-                    job_.restart_cnt > 0 ? ", as it was requeued" : " (--begin)"));
+    say(fmt::format("{} it until {}", job_.restart_cnt > 0 ? "its requeue holds" : "--begin holds",
+                    coming(*result_.until)));
     step("scontrol update JobId={} StartTime=now", "lets it start at once");
   }
 

@@ -20,7 +20,7 @@ std::string spoken_time(Count minutes) {
 // What a job asks for, with the defaults of its partition.
 struct Asked {
   Count nodes, tasks, cpus_per_task, cpus_per_gpu, gres, licenses, array_tasks;
-  std::optional<Count> minutes{}, memory{};
+  std::optional<Count> minutes{}, memory{}, memory_per_cpu{};
   const Route* route = nullptr;
 
   Asked(const Request& request, const Judgement& judgement)
@@ -43,6 +43,8 @@ struct Asked {
     } else if (size.memory.mib > 0) {
       memory = multiply(size.memory.mib, size.memory.per == Memory::Per::Cpu ? size.cpus : nodes);
     }
+    if (size.memory_per_gpu == 0 && size.memory.per == Memory::Per::Cpu)
+      memory_per_cpu = size.memory.mib;
     // A default per CPU is also paid for the idle thread of a core.
     if (result.allocation && !result.allocation->mixed && size.memory_per_gpu == 0 &&
         size.memory.per == Memory::Per::Cpu && route->partition->counts_memory)
@@ -90,8 +92,11 @@ FixEffect effect_of(const Request& request, const Judgement& before, const Reque
   const bool same_size = changes.empty();
   // Fewer tasks bring less memory as a matter of course. Two tasks on a core still do the same
   // work.
-  if (was.memory && now.memory && *now.memory < *was.memory && now.tasks >= was.tasks &&
-      now.gres >= was.gres && now.cpus_per_task >= was.cpus_per_task) {
+  if (now.memory_per_cpu && now.memory_per_cpu < was.memory_per_cpu) {
+    compare("the memory per CPU", *was.memory_per_cpu, *now.memory_per_cpu,
+            [](Count mib) { return format_memory(mib); });
+  } else if (was.memory && now.memory && *now.memory < *was.memory && now.tasks >= was.tasks &&
+             now.gres >= was.gres && now.cpus_per_task >= was.cpus_per_task) {
     const FixEffect::Kind kind = effect.kind;
     compare("the memory", *was.memory, *now.memory, [](Count mib) { return format_memory(mib); });
     if (fixed.tasks_per_core != request.tasks_per_core) effect.kind = kind;
@@ -99,8 +104,9 @@ FixEffect effect_of(const Request& request, const Judgement& before, const Reque
 
   if (same_size && effect.kind == FixEffect::Kind::SameWork &&
       fixed.exclusive >= request.exclusive) {
-    std::string kept = now.tasks > 1 ? fmt::format("keeps all {} tasks", now.tasks)
-                                     : "keeps the CPUs, memory and time that it asks for";
+    std::string kept = request.tasks > Count{1}
+                           ? fmt::format("keeps all {} tasks", now.tasks)
+                           : "keeps the CPUs, memory and time that it asks for";
     if (fixed.tasks_per_core != request.tasks_per_core && fixed.tasks_per_core)
       kept += fmt::format(", {} on each core", fixed.tasks_per_core->value());
     if (now.nodes != was.nodes) kept += ", on " + format_quantity("node", now.nodes);

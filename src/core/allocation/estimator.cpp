@@ -119,6 +119,30 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
   return std::min(most, whole);
 }
 
+// Where the nodes have enough GPUs, it is the memory or the CPUs of each GPU that do not fit.
+Finding what_gpus_lack(const PartitionRequest& job, const Fits& fits, Finding finding) {
+  const auto gres = std::ranges::find(job.request.gres, finding.resource, &GresRequest::spelling);
+  const auto on_nodes = [&](auto amount) {
+    return sum_over(fits, finding.nodes, Pick::Largest,
+                    [&](const NodeFit& fit) { return amount(*fit.kind); });
+  };
+  if (gres == job.request.gres.end() || on_nodes([&](const NodeKind& kind) {
+                                          return gres_on_node(kind, gres->name, gres->type);
+                                        }) < finding.requested)
+    return finding;
+  for (const auto& [resource, field, each] :
+       {std::tuple("mem", &NodeKind::memory, job.size.memory_per_gpu),
+        {"cpu", &NodeKind::cpus, job.size.cpus_per_gpu}}) {
+    const Count has = on_nodes([field = field](const NodeKind& kind) { return kind.*field; });
+    if (multiply(finding.requested, each) <= has) continue;
+    finding.resource = resource;
+    finding.value = has;
+    finding.requested = multiply(finding.requested, each);
+    break;
+  }
+  return finding;
+}
+
 // Requests that some releases leave pending for ever, although the hardware fits them. Advice must
 // not suggest these.
 bool stalls(const PartitionRequest& job, const Fits& fits, Count nodes) {
@@ -306,7 +330,8 @@ Finding AllocationEstimator::obstacle() const {
   const Count available = total(choice_.fits, &NodeFit::available);
   const Count usable = std::min(job_.highest_nodes(), available);
   if (usable >= job_.lowest_nodes()) {
-    if (auto finding = shortfall(choice_.fits, usable, Pick::Largest)) return *finding;
+    if (auto finding = shortfall(choice_.fits, usable, Pick::Largest))
+      return what_gpus_lack(job_, choice_.fits, *finding);
   }
   Finding finding =
       never(Cause::NodesTooFew, job_.partition.name, "node", usable, job_.lowest_nodes());

@@ -55,7 +55,6 @@ constexpr auto kCauses = std::to_array<CauseRow>({
     {C::Topology, K::Hardware, "Topology", "BadConstraints"},
     {C::GpusPerSocket, K::Hardware, "Hardware", "BadConstraints"},
     {C::CoresOfGpus, K::Hardware, "Hardware", "BadConstraints"},
-    {C::SharedWithWholeGpu, K::Hardware, "Gres", "InvalidGres"},
     {C::CapPerJob, K::SiteRule},
     {C::CapOverJobs, K::SiteRule},
     {C::Overcommit, K::SiteRule},

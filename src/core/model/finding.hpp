@@ -89,7 +89,6 @@ enum class Cause {
   Topology,
   GpusPerSocket,
   CoresOfGpus,
-  SharedWithWholeGpu,
   CapPerJob,
   CapOverJobs,
   Overcommit,

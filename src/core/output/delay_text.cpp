@@ -20,7 +20,7 @@ std::optional<Fix> shorter_time(const Delay& delay, std::time_t start) {
   if (minutes > 120) minutes -= minutes % 60;
   if (minutes == 0) return std::nullopt;
   return Fix{{"--time=" + format_minutes(minutes)},
-             fmt::format("cuts the time limit from {} to {}, so that it can end in time",
+             fmt::format("cuts the time limit from {} to {}, which ends in time",
                          format_minutes(delay.minutes), format_minutes(minutes))};
 }
 

@@ -120,7 +120,11 @@ void explain(Lines& lines, const Request& request, const RouteResult& route_resu
   }
   if (finding.cause == Cause::MaxMemPerNode && request.overcommit)
     lines.emplace_back("Slurm counts a CPU for each task here, even with --overcommit");
-  if (allocation == nullptr || finding.cause == Cause::MaxMemPerNode) return;
+  if (allocation == nullptr && finding.resource == "cpu" && route_result.size.cpus_per_gpu > 0)
+    lines.push_back("each GPU brings " + format_quantity("cpu", route_result.size.cpus_per_gpu));
+  if (allocation == nullptr || finding.cause == Cause::MaxMemPerNode ||
+      finding.cause == Cause::CoresOfGpus)
+    return;
   if (finding.resource == "billing")
     lines.emplace_back(
         "billing is its CPUs, memory and GPUs, weighted by the partition's TRESBillingWeights");

@@ -235,8 +235,6 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
       return fmt::format(
           "its GPUs bring {} on one node, each takes a whole core here, and a node has {} cores",
           need(finding), allowed);
-    case Cause::SharedWithWholeGpu:
-      return fmt::format("Slurm gives a job GPUs or {} of a GPU, not both", name);
     case Cause::CapPerJob:
       return fmt::format("{}, and {} allows {} per job ({})", cap_request(finding), owner,
                          finding.value, finding.rule_key);

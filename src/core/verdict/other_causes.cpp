@@ -104,10 +104,6 @@ class CauseSearch {
           }))
         return never_by_name(Cause::UnknownGres, partition.name, gres.spelling);
     }
-    const auto shared = std::ranges::find_if(
-        request_.gres, [](const GresRequest& gres) { return is_shared_gres(gres.name); });
-    if (shared != request_.gres.end() && std::ranges::any_of(request_.gres, &GresRequest::is_gpu))
-      return never_by_name(Cause::SharedWithWholeGpu, partition.name, shared->name);
     return std::nullopt;
   }
 
