@@ -200,6 +200,7 @@ unit_tests_SOURCES = \
   tests/unit/constraint_test.cpp \
   tests/unit/count_test.cpp \
   tests/unit/counters_test.cpp \
+  tests/unit/delays_test.cpp \
   tests/unit/estimator_test.cpp \
   tests/unit/evaluate_test.cpp \
   tests/unit/explanations_test.cpp \
@@ -208,6 +209,7 @@ unit_tests_SOURCES = \
   tests/unit/finding_json_test.cpp \
   tests/unit/finding_test.cpp \
   tests/unit/finding_text_test.cpp \
+  tests/unit/fix_effect_test.cpp \
   tests/unit/gate_test.cpp \
   tests/unit/het_usage_test.cpp \
   tests/unit/in_flight_test.cpp \
@@ -219,6 +221,7 @@ unit_tests_SOURCES = \
   tests/unit/node_fit_test.cpp \
   tests/unit/once_key_test.cpp \
   tests/unit/option_changes_test.cpp \
+  tests/unit/other_causes_test.cpp \
   tests/unit/parser_test.cpp \
   tests/unit/partition_limits_test.cpp \
   tests/unit/plain_view.hpp \

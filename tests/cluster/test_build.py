@@ -46,6 +46,8 @@ BUILDS_ON = {
     "cli/rpc": ["cli"],
     "cli/sbatch": ["cli/rpc"],
     "cli/commands": ["cli/sbatch"],
+    "cli/why": ["cli/rpc"],
+    "cli/check": ["cli/sbatch", "cli/why"],
     "cli/doctor": ["cli/rpc"],
     "cli/audit": ["cli/commands", "core/audit"],
 }
@@ -56,6 +58,7 @@ ALSO = {
     "cli/sbatch": {"core/gate/once_key.hpp"},
     "cli/commands": {"core/gate/evaluate.hpp", "core/gate/once_key.hpp"},
     "cli/doctor": {"core/gate/evaluate.hpp"},
+    "cli/why": {"core/gate/evaluate.hpp"},
 }
 SOURCES = sorted((TOP / "src").rglob("*.[ch]pp"))
 

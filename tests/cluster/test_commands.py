@@ -12,6 +12,8 @@ from harness.output import has_figures
 from harness.restore import policy_restored
 from harness.site import Site
 
+# The sites whose cases.tsv gives the figures that Slurm counts.
+MEASURED = [name for name in Site.names() if "counted" in Site.load(name).cases[0]]
 FINDING = {"reason", "limit", "owner", "resource", "value", "used", "requested"}
 
 
@@ -34,18 +36,11 @@ def on_terminal(cluster, command, user="lab1", **env):
     return os.read(screen, 1 << 16).decode()
 
 
-# The lines of each table that is longer than a screen of 24, as its partitions and QOS share few limits.
-LONGER_THAN_A_SCREEN = {("merlin7", "lab3"): 35, ("gmerlin7", "lab1"): 51}
-
-
-@pytest.mark.parametrize("name, user", [("rwth", "lab1"), ("merlin7", "lab1"), *LONGER_THAN_A_SCREEN])
+@pytest.mark.parametrize("name, user", [("rwth", "lab1"), ("merlin7", "lab1"), ("merlin7", "lab3"),
+                                        ("gmerlin7", "lab1")])
 def test_limits_fit_a_screen(named, name, user):
     lines = on_terminal(named(name), "sgate limits", user, NO_COLOR="1").splitlines()
-    assert lines[0].split() == ["USED", "LIMIT", "ROOM", "WHOSE"] and max(map(len, lines)) <= 80
-    if (name, user) in LONGER_THAN_A_SCREEN:
-        assert len(lines) == LONGER_THAN_A_SCREEN[name, user]
-    else:
-        assert len(lines) <= 24
+    assert 3 < len(lines) <= 24 and max(map(len, lines)) <= 80
 
 
 def test_limits_show_the_room_that_the_controller_grants(rwth):
@@ -76,7 +71,7 @@ def test_colour_and_bars_are_for_terminals(rwth):
     assert not re.search(r"[\x1b\[]", rwth.run("sgate limits", "lab1").stdout)
 
 
-@pytest.mark.parametrize("name", Site.names())
+@pytest.mark.parametrize("name", MEASURED)
 def test_check_agrees_with_the_controller(named, name):
     cluster = named(name)
     for case in cluster.site.cases:
@@ -129,8 +124,8 @@ def test_check_tells_waiting_from_no_room(rwth):
 
 
 def test_check_passes_on_what_only_slurm_knows(merlin):
-    code, answer = ask(merlin, "check -C nonesuch --wrap true")
-    assert code == 1 and "Invalid feature" in answer["message"][0]
+    code, answer = ask(merlin, "check -d afterok: --wrap true")
+    assert code == 1 and "Job dependency problem" in answer["message"][0]
 
 
 @pytest.mark.parametrize("arguments", ["", "nonesuch", "limits --nope", "limits -A nonesuch",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.cluster import slurm_version
+from harness.cluster import Cluster, slurm_version
 from harness.installation import PLUGINS
 from harness.daemon import wait_for
 from harness.restore import database_stopped
@@ -292,36 +292,56 @@ def test_complete_wait(cluster):
     assert_cured(cluster, edits(finding))
 
 
-def test_a_spanning_partition_in_an_included_file(cluster):
+def test_a_line_of_an_included_file_is_edited_there(cluster):
     extra = cluster.dir / "extra.conf"
-    extra.write_text("# all\npartitionname=all \\\n Nodes = ALL MaxTime=30 # wide\n")
-    configure(cluster, NODES + SOUND + "Include extra.conf\n")
-    finding = only(doctor(cluster), "spanning-partition")
-    line = "partitionname=all Nodes=ALL MaxTime=30 State=INACTIVE"
-    assert edits(finding) == [(str(extra), "2", line)]
-    extra.write_text(line + "\n")
-    restart(cluster)
-    assert ids(doctor(cluster)) == []
+    extra.write_text("# large\npartitionname=big \\\n Nodes = b[1-2] DefMemPerNode=99000 # too much\n")
+    configure(cluster, NODES + SMALL + "Include extra.conf\n")
+    assert edits(only(doctor(cluster), "defaults-never-start")) == [
+        (str(extra), "2", "partitionname=big Nodes=b[1-2] DefMemPerCPU=4000")]
 
 
-def test_spanning_partitions_share_a_finding_and_pass_the_default_on(cluster):
+def test_spanning_partitions_share_a_finding_with_nothing_to_paste(cluster):
     wide = "PartitionName=all Nodes=ALL Default=YES\nPartitionName=spare Nodes=ALL\n"
     configure(cluster, NODES + SOUND.replace(" Default=YES", "") + wide)
     finding = only(doctor(cluster), "spanning-partition")
-    assert finding["summary"].endswith("all, spare")
-    assert_cured(cluster, edits(finding))
-    assert cluster.job(cluster.submit("--hold"))["Partition"] == "small"
+    assert finding["summary"].endswith("all, spare") and not edits(finding)
 
 
-@pytest.mark.parametrize("nodes", ["a[1-6]", "a{}"])
-def test_identical_nodes_in_many_partitions(cluster, nodes):
-    lines = [f"PartitionName=p{n} Nodes={nodes.format(n)}\n" for n in range(1, 6)]
+def test_only_the_nodes_that_are_in_many_partitions_are_named(cluster):
+    lines = [f"PartitionName=p{n} Nodes=a[1-{n}]\n" for n in range(1, 6)]
     configure(cluster, NODES + BIG + "".join(lines[:4]))
     assert ids(doctor(cluster)) == []
     configure(cluster, NODES + BIG + "".join(lines))
     finding = only(doctor(cluster), "many-partitions")
-    assert "p1, p2, p3, p4, p5" in finding["evidence"]
-    assert re.search(r"PartitionName=p1 Nodes=a\[1-[56]\]$", finding["fix"])
+    assert finding["evidence"].startswith("a1 is in p1, p2, p3, p4, p5") and not edits(finding)
+
+
+@pytest.mark.parametrize("old, new, name, evidence", [
+    (" RealMemory=64000", "", "no-real-memory", "b[1-2] have no RealMemory"),
+    ("DefMemPerCPU=1000", "DefMemPerCPU=3000", "default-memory-too-large", "5 of a node's 8 CPUs"),
+    ("MessageTimeout", "MaxArraySize=20000\nMessageTimeout", "array-above-job-count", "MaxJobCount=10000")])
+def test_settings_that_refuse_sound_jobs(cluster, old, new, name, evidence):
+    configure(cluster, NODES.replace(old, new) + SOUND)
+    [finding] = [each for each in doctor(cluster)["findings"] if each["id"] == name]
+    assert evidence in finding["evidence"] and not edits(finding)
+
+
+@pytest.mark.parametrize("name", Site.names())
+def test_pasting_every_line_loses_no_job_and_opens_no_node(name):
+    def access():
+        fields = r"\b(PartitionName|Nodes|State|Default|Allow\w+|Deny\w+|RootOnly|Hidden|QoS)=(\S+)"
+        return re.findall(fields, cluster.admin("scontrol -a show partitions"))
+
+    def runnable():
+        cases = [case for case in cluster.site.cases if case["stock"] == "runs" and " : " not in case["arguments"]]
+        return [case for case in cases if cluster.sbatch(f"--test-only {case['arguments']}", case["user"]).returncode == 0]
+    site = Site.load(name)
+    site.conf += "CompleteWait=30\n"
+    with Cluster(site, policy="Layout=any CpuBind=cores") as cluster:
+        before = access(), runnable()
+        follow([edit for finding in doctor(cluster)["findings"] for edit in edits(finding)])
+        restart(cluster)
+        assert before[1] and (access(), runnable()) == before
 
 
 def test_default_memory_that_no_node_has(cluster):
@@ -353,13 +373,10 @@ def test_binding_with_oversubscribe(cluster):
     configure(cluster, NODES + CONFINED + SMALL + shared, "ConstrainCores=yes\n")
     cluster.write_policy("", "Partition=small Layout=socket\n")
     assert ids(doctor(cluster)) == []
-    policy = "CpuBind=cores", "User=lab1 Layout=socket\n"
-    cluster.write_policy(*policy)
-    unshare, exempt = edits(only(doctor(cluster), "binding-oversubscribed"))
+    cluster.write_policy("CpuBind=cores", "User=lab1 Layout=socket\n")
+    [exempt] = edits(only(doctor(cluster), "binding-oversubscribed"))
     follow([exempt])
     assert ids(doctor(cluster)) == []
-    cluster.write_policy(*policy)
-    assert_cured(cluster, [unshare])
 
 
 def test_text_fits_80_columns_and_says_what_json_says(cluster):
@@ -414,6 +431,22 @@ def test_a_default_time_that_can_never_start(accounted):
         accounted.wait_started(accounted.submit(user="lab2", script="true"))
     finally:
         accounted.sacctmgr("modify user lab2 set MaxWall=-1")
+
+
+def test_rules_that_name_no_account_or_qos(accounted):
+    try:
+        accounted.write_policy("", "Account=labs MaxNodes=1\nQOS=caped MaxNodes=1\nAccount=LAB QOS=capped MaxNodes=2\n")
+        report = doctor(accounted)
+        assert ids(report) == ["policy-unknown-account", "policy-unknown-qos"]
+        assert "did you mean capped?" in report["findings"][1]["evidence"]
+    finally:
+        accounted.write_policy("")
+
+
+def test_an_association_without_a_uid():
+    with Cluster(Site(NODES + SOUND, [*ACCOUNTS, "add user ghost Account=lab"])) as cluster:
+        assert "ghost" in only(doctor(cluster), "association-without-uid")["evidence"]
+        assert "has not linked it to your uid" in cluster.sbatch(user="lab5").stderr
 
 
 def test_the_number_of_requests_is_fixed(live):

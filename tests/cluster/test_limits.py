@@ -132,4 +132,4 @@ def test_a_full_submit_cap_says_retry(clusters, place):
     gated, plain = (cluster.sbatch(f"{place} -a 1-2") for cluster in clusters)
     assert plain.returncode == gated.returncode == 1
     assert slurms_own(gated.stderr) == slurms_own(plain.stderr)
-    assert "no room now" in gated.stderr and "allows 3" in gated.stderr and "with 2 " in gated.stderr
+    assert "no room now" in gated.stderr and "the limit is 3" in gated.stderr and "with 2 " in gated.stderr

@@ -4,7 +4,7 @@ import contextlib
 import pytest
 
 from harness.cluster import slurm_version
-from harness.output import has_figures, sgates_own
+from harness.output import has_figures, sgates_own, slurms_own
 from harness.site import CLOUD, Site
 
 NODES = CLOUD + """
@@ -127,8 +127,8 @@ def test_a_new_default_account_counts_at_once(cluster):
 def test_group_access_is_left_to_slurm(cluster, plain):
     # lab1 is not in the partition's AllowGroups. Up to 25.11.1 plain Slurm refuses this job, and then it queues it.
     outsider, without = (each.sbatch("-p staff -n 99", "lab1") for each in (cluster, plain))
-    assert (outsider.returncode, outsider.stderr) == (without.returncode, without.stderr)
-    assert "sgate" not in outsider.stderr and (outsider.returncode != 0 or slurm_version() >= (25, 11, 2))
+    assert (outsider.returncode, slurms_own(outsider.stderr)) == (without.returncode, slurms_own(without.stderr))
+    assert "(AllowGroups)" in outsider.stderr and (outsider.returncode != 0 or slurm_version() >= (25, 11, 2))
     assert has_figures(sgates_own(refusal(cluster, "-p staff -n 99", "lab2")), 99, 16)
     unknown = refusal(cluster, "-p nowhere", "lab2")
     assert "growing" in unknown and "staff" not in unknown

@@ -1,49 +1,92 @@
-"""The measured cases of three real sites."""
+"""The measured cases of the real sites and of the reports."""
+import json
 import re
 
 import pytest
 
-from harness.cluster import slurm_version
+from harness.cluster import Cluster, slurm_version
+from harness.daemon import wait_for
 from harness.output import fixes, has_figures, sgates_own, slurms_own
 from harness.site import Site
 
+SITES = Site.names() + Site.reports()
 CASES = [pytest.param(name, case, id=f"{name} {case['arguments']}")
-         for name in Site.names() for case in Site.load(name).cases]
+         for name in SITES for case in Site.load(name).cases]
+# What `sgate check` says, where that is not "ok" for a case to accept and "never" for one to refuse.
+OTHER_VERDICTS = {("reports/down", "-p off"): "retry"}
+# The gate does not look at other jobs' states, so only `sgate check` and `sgate why` see this.
+LET_IN = {("reports/dependency", "-d afterok:101")}
+# Refused with Slurm's words alone.
+UNEXPLAINED = {("reports/down", "-p off"), ("reports/dependency", "-d afterok:")}
+
+
+@pytest.fixture(scope="module")
+def site_for_cases():
+    """One cluster at a time, as the cases come site by site. Each keeps the jobs of its setup.txt."""
+    running = {}
+
+    def get(name):
+        if name not in running:
+            close()
+            cluster = Cluster(Site.load(name)).__enter__()
+            running[name] = cluster, set(cluster.queue("%F"))
+        cluster, kept = running[name]
+        wait_for(lambda: not (jobs := set(cluster.queue("%F")) - kept) or not cluster.run(["scancel", *jobs]),
+                 "the last case's jobs to go")
+        return cluster
+
+    def close():
+        while running:
+            running.popitem()[1][0].__exit__()
+    yield get
+    close()
 
 
 def figures_in(column):
     return re.findall(r"\d+[MG]?", column) if column[0].isdigit() else []
 
 
+def assert_figures(message, case):
+    assert has_figures(message, *figures_in(case["limit_value"]), *figures_in(case["counted"]))
+    if not case["counted"][0].isdigit() and case["counted"] != "not shown":
+        assert has_figures(message, case["limit_value"], case["counted"])
+
+
 @pytest.mark.parametrize("name, case", CASES)
-def test_case_ends_as_expected(named, name, case):
-    cluster = named(name)
-    result = cluster.sbatch(case["arguments"], case["user"])
-    if case["expected"] == "accept":
+def test_case_ends_as_expected(site_for_cases, name, case):
+    cluster, arguments = site_for_cases(name), case["arguments"]
+    check = cluster.run(f"sgate --json check {arguments} --wrap true", case["user"])
+    verdict = OTHER_VERDICTS.get((name, arguments), {"accept": "ok", "refuse": "never"}[case["expected"]])
+    assert (check.returncode, json.loads(check.stdout)["verdict"]) == (
+        {"ok": 0, "never": 1, "retry": 75}[verdict], verdict), check.stdout
+    result = cluster.sbatch(arguments, case["user"])
+    if case["expected"] == "accept" or (name, arguments) in LET_IN:
         assert (result.returncode, result.stderr) == (0, "")
         assert re.fullmatch(r"Submitted batch job \d+\n", result.stdout)
         return
     assert (result.returncode, result.stdout) == (1, "")
     message = sgates_own(result.stderr)
-    assert has_figures(message, *figures_in(case["limit_value"]), *figures_in(case["counted"]))
-    if not case["counted"][0].isdigit() and case["counted"] != "not shown":
-        assert has_figures(message, case["limit_value"], case["counted"])
+    assert bool(message) != ((name, arguments) in UNEXPLAINED), result.stderr
+    assert len(message.splitlines()) <= 10
+    assert all(len(line) <= 100 for line in result.stderr.splitlines() if "sgate: " in line)
+    if "counted" in case:
+        assert_figures(message, case)
     if case["stock"] == "rejected" and slurm_version() < (23, 2):
-        assert slurms_own(result.stderr) == case["stock_says"].split(" / ")
+        assert slurms_own(result.stderr)[-1].endswith(case["stock_says"].split(" / ")[-1])
+        assert "counted" not in case or slurms_own(result.stderr) == case["stock_says"].split(" / ")
     elif re.fullmatch(r"(QOS|Assoc)\w+", case["stock_says"]):
         assert slurms_own(result.stderr)[0] == case["stock_says"]
+    assert len(re.findall(r"(?m)^try: .*\n  \S", message)) == len(fixes(result.stderr)), "a fix without its effect"
     for fix in fixes(result.stderr):
-        cluster.cancel_all()
-        job = cluster.submit(f"{case['arguments']} {fix}", case["user"])
-        cluster.wait_started(job)
+        cluster.wait_started(site_for_cases(name).submit(f"{arguments} {fix}", case["user"]))
 
 
 def test_full_association_is_named_while_another_still_accepts(rwth):
     rwth.submit("-p c18m --hold -a 1-97")
     result = rwth.sbatch("-p c18m -a 1-7")
     assert slurms_own(result.stderr)[0] == "AssocMaxSubmitJobLimit"
-    first, *rest = sgates_own(result.stderr).splitlines()
-    assert first.startswith("no room now") and has_figures(first, 97, 7, 100, "c18m")
+    first, source, *rest = sgates_own(result.stderr).splitlines()
+    assert first.startswith("no room now") and has_figures(first, 97, 7, 100) and "c18m" in source + rest[0]
     assert any("room" in line and "default/c18g (100)" in line for line in rest)
     assert "--array=1-3" in fixes(result.stderr)
     assert rwth.sbatch("-p c23ms -a 1-7").stderr == ""

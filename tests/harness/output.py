@@ -19,3 +19,8 @@ def fixes(text: str) -> list[str]:
 
 def has_figures(text: str, *figures: object) -> bool:
     return all(re.search(rf"(?<![\w.]){re.escape(str(figure))}(?!\w)", text) for figure in figures)
+
+
+def unwrapped(text: str) -> str:
+    """sgate's sentences on one line, wherever they were broken."""
+    return " ".join(text.split())

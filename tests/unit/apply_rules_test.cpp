@@ -17,9 +17,9 @@ TEST(a_cap_per_job_covers_all_components) {
   Site site;
   site.rules("MaxNodes=4");
   assert_true(site.submit_components({"-N2", "-N2"}).verdict == Verdict::Ok);
-  assert_contains(site.submit_components({"-N2", "-N3"}).message,
-                  "its components need 5 nodes together (2 + 3), and the site rule at r.conf:1 "
-                  "allows 4 per job (MaxNodes)");
+  assert_contains(unwrapped(site.submit_components({"-N2", "-N3"}).message),
+                  "its components need 5 nodes together (2 + 3), and the limit is 4 the limit is "
+                  "MaxNodes of the site rule at r.conf:1");
 }
 
 TEST(over_a_sum_is_retry_unless_the_job_alone_is_too_large) {

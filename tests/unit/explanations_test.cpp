@@ -8,7 +8,7 @@ TEST(the_message_says_where_cpus_that_nobody_typed_come_from) {
   Site site({PlainView::kind(2, 4, 2, 2)});
   site.own.limits = {{LimitId::MaxTresPerJob, kCpu, 5}};
   assert_contains(
-      site.message("--exclusive"),
+      site.sentences("--exclusive"),
       "--exclusive takes 1 node whole, and every CPU and GPU on a node counts (16 CPUs each)");
   assert_contains(site.message("-n5"), "it takes 3 cores, and each counts as 2 CPUs");
   assert_contains(site.message("-n3 --ntasks-per-core=1"),

@@ -94,7 +94,7 @@ TEST(a_sentence_names_the_partitions_setting) {
 TEST(a_sentence_says_what_the_hardware_lacks_unless_nodes_are_private) {
   Site site({PlainView::kind(2, 8, 1, 2), PlainView::kind(1, 4, 1)});
   assert_text(first_sentence(site, "-c17"),
-              "it needs 17 CPUs on one node, and a node of partition main can give it 16");
+              "it needs 17 CPUs on one node, and the best in partition main can give it 16");
   assert_text(first_sentence(site, "-N9 --gres=gpu:1"),
               "it needs 9 nodes, and partition main has 8 that can serve it");
   assert_text(

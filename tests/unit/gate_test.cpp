@@ -78,7 +78,8 @@ TEST(a_submission_over_the_rate_is_told_how_long_to_wait) {
   assert_true(site.submit_components({"-n1", "-n1", "-n1"}).verdict == Verdict::Ok);
   const Answer answer = site.submit("-n1");
   assert_true(answer.verdict == Verdict::Retry && answer.refusal.has_value());
-  assert_contains(answer.message,
+  assert_contains(answer.message, "(SubmitRate); try again in ");
+  assert_contains(unwrapped(answer.message),
                   "sgate: no room now, try again later: the site rule at r.conf:1 allows 2 "
                   "submissions in 100000 s (SubmitRate); try again in ");
   assert_text(answer.log, "");

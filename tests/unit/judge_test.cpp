@@ -61,7 +61,7 @@ TEST(the_limit_that_is_broken_furthest_comes_first_after_slurms_reason) {
 
 TEST(an_unknown_feature_or_a_time_min_above_the_time_is_left_to_slurm) {
   PlainView view;
-  assert_text(view.verdict("--constraint=none"), "left to Slurm");
+  assert_true(view.assess(sbatch("--constraint=none")).slurm_refuses);
   assert_text(view.verdict("--time=10 --time-min=20"), "left to Slurm");
 }
 

@@ -44,6 +44,9 @@ struct PlainView : UserView {
   std::map<std::string_view, std::string_view> reservations;  // with their partitions
   bool federated = false, accounting = true, in_group = true;
   Visibility visible;
+  std::vector<UnavailableNode> unavailable;
+  std::vector<ReservedNodes> reserved;
+  bool outside_groups = false, kept_out_of_reservations = false;
 
   // One partition of `nodes` nodes of each kind, which are named n0, n1 and so on. The nodes of the
   // first kind have the feature k0, those of the second k1.
@@ -185,6 +188,29 @@ struct PlainView : UserView {
     return name == "tool" ? std::optional<Count>(10) : std::nullopt;
   }
   const Visibility& visibility() override { return visible; }
+  bool is_outside_allowed_groups(const Partition& /*partition*/, std::uint32_t /*gid*/) override {
+    return outside_groups;
+  }
+  bool is_kept_out_of(std::string_view /*reservation*/, std::string_view /*account*/) override {
+    return kept_out_of_reservations;
+  }
+  std::vector<std::string> license_names() override { return {"tool"}; }
+  std::vector<UnavailableNode> unavailable_nodes() override { return unavailable; }
+  std::vector<ReservedNodes> reservations_until(std::time_t time) override {
+    std::vector<ReservedNodes> begun = reserved;
+    std::erase_if(begun, [&](const ReservedNodes& one) { return one.start >= time; });
+    return begun;
+  }
+  std::optional<std::vector<std::size_t>> reserved_nodes(std::string_view name) override {
+    const auto found = std::ranges::find(reserved, name, &ReservedNodes::name);
+    return found != reserved.end() ? std::optional(found->nodes) : std::nullopt;
+  }
+  std::string hostlist(const std::vector<std::size_t>& indices) override {
+    std::string text;
+    for (const std::size_t index : indices)
+      text += (text.empty() ? "n" : ",n") + std::to_string(index);
+    return text;
+  }
 
  private:
   Count nodes_of_a_kind_;

@@ -11,11 +11,12 @@ TEST(a_probe_gets_one_line_of_json_and_never_becomes_a_job) {
   assert_text(answer.log, "");
   assert_text(answer.message,
               R"(sgate-answer: {"schema":1,"verdict":"ok","findings":[],"fixes":[],)"
-              R"("account":"team","partition":"main","qos":"normal",)"
+              R"("fix_effects":[],"account":"team","partition":"main","qos":"normal",)"
               R"("counted":{"cpu":{"least":4,"most":4},"mem":{"least":400,"most":400},)"
               R"("node":{"least":1,"most":1},"billing":{"least":4,"most":4},)"
               R"("time":{"least":10,"most":10}},"rules":[],"rewrite":[],"judged":true,)"
-              R"("message":[],"may_have_components":false})");
+              R"("mode":"enforce","slurm_refuses":false,"uid":7,"dependency":"","job_name":"",)"
+              R"("delays":[],"message":[],"may_have_components":false})");
 }
 
 TEST(a_probe_shows_waits_fixes_rules_and_the_rewrite) {

@@ -13,10 +13,13 @@ TEST(a_refusal_has_its_reason_its_findings_a_fix_and_the_help) {
                          {LimitId::MaxJobsPerUser, 0, 1, 1}};
   assert_text(site.message("-n12 --time=45"),
               "QOSMaxWallDurationPerJobLimit\n"
-              "sgate: this job can never start: it asks for 45:00 (45 min), and QOS normal allows "
-              "30:00 (30 min) per job (MaxWall)\n"
-              "sgate: also: it needs 12 CPUs, and QOS normal allows 8 per job (MaxTRESPerJob)\n"
+              "sgate: this job can never start: it asks for 45:00 (45 min),\n"
+              "sgate:   and the limit is 30:00 (30 min)\n"
+              "sgate:   the limit is MaxWall of QOS normal\n"
+              "sgate: also: it needs 12 CPUs, and the limit is 8 (MaxTRESPerJob)\n"
               "sgate: try: --time=30:00 --ntasks=8\n"
+              "sgate:   cuts the tasks from 12 to 8; cuts the time limit from 45 minutes to 30\n"
+              "sgate:   minutes\n"
               "sgate: help: https://example.org/limits");
 }
 

@@ -32,6 +32,13 @@ inline std::string command_line_of(const Options& options) {
   return text;
 }
 
+inline std::string unwrapped(std::string message) {
+  constexpr std::string_view kBreak = "\nsgate:   ";
+  for (std::size_t at = 0; (at = message.find(kBreak)) != std::string::npos;)
+    message.replace(at, message.find_first_not_of(' ', at + kBreak.size()) - at, " ");
+  return message;
+}
+
 struct Site : PlainView {
   using PlainView::PlainView;
 
@@ -96,6 +103,8 @@ struct Site : PlainView {
   void let_pass(Count seconds) { gate.in_flight.tick(seconds * 1000); }
 
   std::string message(std::string_view options) { return submit(options).message; }
+  // The message without the breaks that fit it to a terminal.
+  std::string sentences(std::string_view options) { return unwrapped(message(options)); }
   std::string probe(const std::string& options) {
     return message("--error=/sgate/probe " + options);
   }

@@ -20,7 +20,7 @@ TEST(another_account_or_qos_is_offered_if_it_has_room) {
   lab.limits = site.own.limits;
   assert_text(site.fixes("-n1"), "");
   site.add_qos("burst").limits = {{LimitId::MaxSubmitJobsPerUser, 0, 10}};
-  assert_text(site.fixes("-n1"), "--qos=burst | --account=lab --qos=burst");
+  assert_text(site.fixes("-n1"), "--qos=burst");
 }
 
 TEST(there_are_three_fixes_at_most_and_the_partition_meant_is_first) {

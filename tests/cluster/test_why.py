@@ -1,0 +1,135 @@
+"""sgate why, with a job in each pending reason that a private cluster can produce."""
+import json
+import re
+
+import pytest
+
+from harness.cluster import Cluster
+from harness.daemon import wait_for
+from harness.installation import SOURCE, source_file
+from harness.services import TOP
+from harness.site import CLOUD, Site
+
+CONF = CLOUD + """
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=100
+Licenses=tool:2
+NodeName=n[1-4] Sockets=1 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=4000
+PartitionName=main Nodes=n[1-4] Default=YES MaxTime=10-0 DefaultTime=60
+PartitionName=short Nodes=n[1-4] MaxTime=30 MaxNodes=2
+"""
+ACCOUNTS = ["add qos small MaxTRESPerJob=cpu=2", "add qos one MaxJobsPerUser=1", "add account lab",
+            "add account team GrpTRES=cpu=2", "add user lab1,lab2 Account=lab,team DefaultAccount=lab",
+            "modify user lab1,lab2 set QOS=normal,small,one DefaultQOS=normal"]
+FULL = "lab2 sbatch -N 4 --exclusive --wrap true"
+LATER = "root scontrol create reservation ReservationName=r StartTime=now+1days Duration=60 "
+
+# Slurm's reason: the commands before, the job, the commands after, what `why` must say, and whether
+# its first step frees the job. {0} is the first job that is submitted, and {job} the one explained.
+CASES = {
+    "Resources": ([FULL], "-n 1", [], "which run job {0}.* due to end", False),
+    "Priority": ([FULL, "lab2 sbatch -N 4 --wrap true"], "-n 1", [], "1 job of higher priority .*{1}", False),
+    "JobHeldUser": ([], "--hold", [], "it is held", True),
+    "JobHeldAdmin": ([], "-b now+600", ["root scontrol hold {job}"], "only an admin can release it", False),
+    "BeginTime": ([], "-b now+1hour", [], r"--begin holds it until \d{{4}}-", True),
+    "Dependency": (["lab1 sbatch -H --wrap true"], "-d afterok:{0}", [], "job {0}.*held", True),
+    "DependencyNeverSatisfied": (["lab1 sbatch -H --wrap true"], "-d afterok:{0}", ["lab1 scancel {0}"],
+                                 "job {0}.*cancelled", True),
+    "JobArrayTaskLimit": ([], "-a 1-2%1", [], "at most 1 job at once", True),
+    "Licenses": (["lab2 sbatch -L tool:2 --wrap true"], "-L tool", [], "2 are in use by job {0}", False),
+    "Reservation": ([LATER + "Users=lab1 Nodes=n1"], "--reservation=r", [], "reservation r starts at", True),
+    "ReservationDeleted": ([LATER + "Users=lab1 Nodes=n1"], "--reservation=r",
+                           ["root scontrol update ReservationName=r StartTime=now-2hours Duration=1"],
+                           "its reservation", True),
+    "ReqNodeNotAvail": ([LATER + "Users=root Flags=maint Nodes=ALL"], "-t 5-0", [],
+                        "cannot end before reservation r", True),
+    "ReqNodeNotAvail drained": (["root scontrol update NodeName=n3 State=DRAIN Reason=disk"], "-w n3", [],
+                                "n3 is drained since .* disk", True),
+    "PartitionDown": (["root scontrol update PartitionName=main State=DOWN"], "", [], "main is down", False),
+    "PartitionInactive": ([], "-b now+3", ["root scontrol update PartitionName=main State=INACTIVE"],
+                          "until an admin sets it up", False),
+    "PartitionTimeLimit": ([], "-p short -t 45", [], "partition short allows 30", True),
+    "PartitionNodeLimit": ([], "-p short -N 3", [], "partition short allows 2", True),
+    "QOSMaxCpuPerJobLimit": ([], "-q small -n 3", [], "QOS small allows 2", True),
+    "QOSMaxJobsPerUserLimit": (["lab1 sbatch -q one --wrap true"], "-q one", [], "held by running job {0}", False),
+    "AssocGrpCpuLimit": (["lab2 sbatch -A team -n 2 --wrap true"], "-A team", [],
+                         "held by other users' job {0}", False),
+    "QOSNotAllowed": ([], "-b now+3", ["root scontrol update PartitionName=main AllowQos=small"], "QOS", True),
+}
+
+
+@pytest.fixture(scope="module")
+def site(start):
+    return start(Site(CONF, ACCOUNTS), policy="mode=log")
+
+
+def why(cluster, job):
+    return json.loads(cluster.run(f"sgate why --json {job}", "lab1").stdout)["groups"]
+
+
+def run_all(cluster, commands, *jobs, **names):
+    for command in commands:
+        user, words = command.format(*jobs, **names).split(" ", 1)
+        result = cluster.run(words, user)
+        assert result.returncode == 0, result.stderr
+        yield from re.findall(r"Submitted batch job (\d+)", result.stdout)
+
+
+def free(cluster, job, group):
+    result = cluster.run(["sh", "-c", group["next"][0]["command"]], "lab1")
+    assert result.returncode == 0, (group, result.stderr)
+    wait_for(lambda: not cluster.queue(options=f"-t PD -j {job}"), f"{group['next'][0]} to free the job")
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_pending_reason_has_its_cause_and_a_next_step(site, name):
+    before, arguments, after, words, frees = CASES[name]
+    site.cancel_all()
+    site.restart()
+    jobs = list(run_all(site, before))
+    if jobs and "-H" not in before[0]:
+        site.wait_started(jobs[0])
+    job = site.submit(arguments.format(*jobs))
+    assert not list(run_all(site, after, *jobs, job=job))
+    reason = name.split()[0]
+    wait_for(lambda: any(line.startswith(reason) for line in site.queue("%r", f"-j {job}")), reason)
+    [group] = why(site, job)
+    text = " ".join(group["message"])
+    assert re.search(words.format(*jobs), text) and reason in group["reason"] + text and group["next"], group
+    if frees:
+        free(site, job, group)
+
+
+def test_a_job_behind_one_that_can_never_start_can_never_start(site):
+    site.cancel_all()
+    site.restart()
+    first = site.submit("-q small -n 3")
+    second = site.submit(f"-d afterok:{first}")
+    third = site.submit(f"-d afterany:{second}")
+    either = site.submit(f"-d afterok:{first}?afterok:{site.submit('--hold')}")
+    assert [why(site, job)[0]["verdict"] for job in (first, second, third, either)] == ["never"] * 3 + ["waits"]
+    assert f"job {second}" in " ".join(why(site, third)[0]["message"])
+
+
+def test_nobody_is_blamed_on_an_empty_cluster():
+    with Cluster(Site.load("reports/exclusive-gpu")) as cluster:
+        job = cluster.submit("--exclusive -t 10")
+        wait_for(lambda: cluster.job(job)["Reason"] != "None", "the scheduler")
+        [group] = why(cluster, job)
+        assert "4 GPUs" in " ".join(group["message"]) and "other users" not in " ".join(group["message"])
+        free(cluster, job, group)
+
+
+# A job in one of these states has ended or runs, or Slurm no longer gives the reason to any job.
+NOT_PENDING = {"DeadLine", "InactiveLimit", "NonZeroExitCode", "OutOfMemory", "RaisedSignal", "TimeLimit",
+               "BlockMaxError", "BlockFreeAction", "BurstBufferStageOut"}
+
+
+def test_every_reason_in_slurms_table_is_known():
+    table = source_file("src/common/job_state_reason.c" if (SOURCE / "src/common/job_state_reason.c").exists()
+                        else "src/common/slurm_protocol_defs.c")
+    reasons = set(re.findall(r'(?:case (?:WAIT|FAIL)_\w+:\s*return|\.str =) "(\w+)"', table))
+    ours = "".join(path.read_text() for path in (TOP / "src/cli/why").glob("*.cpp"))
+    unknown = {reason for reason in reasons - NOT_PENDING
+               if not re.match("Assoc|QOS|Max|Partition|Dependency", reason) and f'"{reason}"' not in ours}
+    assert len(reasons) > 150 and unknown == set()
