@@ -49,11 +49,12 @@ BUILDS_ON = {
     "cli/why": ["cli/rpc"],
     "cli/check": ["cli/sbatch", "cli/why"],
     "cli/doctor": ["cli/rpc"],
-    "cli/audit": ["cli/commands", "core/audit"],
+    "cli/audit": ["cli/commands", "cli/why", "core/audit"],
 }
 # Single headers beyond those. None of them holds state of the gate's.
 ALSO = {
     "spank": {"core/output/protocol.hpp"},
+    "system": {"slurm/hostlist.hpp"},
     "cli": {"cli/sbatch/process.hpp"},
     "cli/sbatch": {"core/gate/once_key.hpp"},
     "cli/commands": {"core/gate/evaluate.hpp", "core/gate/once_key.hpp"},

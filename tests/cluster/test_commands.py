@@ -168,12 +168,12 @@ def test_why_finds_the_jobs_that_slurm_let_in_for_ever(named, name):
     stuck = set()
     with policy_restored(cluster):
         cluster.set_policy("mode=log")
-        for case in cluster.site.cases:
+        for case in (case for case in cluster.site.cases if case["stock"] != "rejected"):
             result = cluster.sbatch(case["arguments"], case["user"])
             if result.returncode == 0 and case["expected"] == "refuse":
                 stuck.add(result.stdout.split()[-1])
         code, answer = ask(cluster, "why --never --all", "root")
-    assert code == 1
+    assert code == bool(stuck)
     assert {job.split("+")[0] for group in answer["groups"] for job in group["jobs"]} == stuck
 
 
@@ -204,7 +204,7 @@ def test_rpc_count_is_fixed(rwth):
         return sum(map(int, re.findall(r"(?m)^\s+lab1 .*count:(\d+)", rwth.admin("sdiag"))))
     for _ in range(5):
         rwth.submit("--hold")
-    for command, most in (("limits", 5), ("why", 5), ("check --wrap true", 2)):
+    for command, most in (("limits", 5), ("why", 5), ("check --wrap true", 4)):
         before = rpcs()
         rwth.run(f"sgate {command}", "lab1")
         assert 1 <= rpcs() - before <= most

@@ -20,7 +20,7 @@ def refusal(cluster, arguments, user="lab1"):
                         ("-C Skylak", "try: --constraint=skylake"),
                         ("-L matlab", "there is no licence 'matlab'"),
                         ("--reservation=x", "there is no reservation 'x'"),
-                        ("-w nowhere", "'nowhere' names a node that does not exist.* nearest first")],
+                        ("-w x99", "'x99' names a node that does not exist.* nearest first")],
     "reports/allowgroups": [("-c 1", "only for group students .AllowGroups.* try: --partition=open")],
     "reports/defmempergpu": [("-N 1 --gres=gpu:6 -c 24", "memory is .* for each GPU, the default.* try: --mem-per-gpu")],
     "reports/gpu-affinity": [("-N 1 --gres=gpu:1 -c 20 --gres-flags=enforce-binding", "one GPU is bound to 14 cores")],
@@ -32,7 +32,7 @@ def refusal(cluster, arguments, user="lab1"):
     "dept": [("--mem-per-cpu=64G -c 4", "needs 256G .* 243000M"), ("-a 1-30000%100", "never start.*MaxJobCount")],
     "aifarm": [("-p cpu -n 8", "of memory.* for each CPU, the default here"),
                ("-p prod --gres=gpu:h800:1", "try: --gres=gpu:H800:1")],
-    "rwth": [("-N2 --ntasks-per-node=128", "^[^:]*:(?:(?!try:).)*try: --nodes=3 [^k]*keeps all 256 tasks"),
+    "rwth": [("-N2 --ntasks-per-node=128", "^[^-]*try: --nodes=3 [^:]*keeps all 256 tasks"),
              ("-p c18m -c 64", "try: --partition=c23ms(?!.*try: --partition=(c18g|c23g|dgx))")],
     "merlin7": [("-n 600", "try: --ntasks-per-core=2 keeps all 600 tasks.* try: --partition=hourly "
                            "cuts the time limit from 1 day to 30 minutes")],
@@ -60,7 +60,7 @@ def test_a_shorter_array_says_what_it_leaves_out(rwth):
     "down": [("-N 3", "unavailable_nodes", r"n3 is drained since \d{4}-\S+ disk"),
              ("-w n3", "unavailable_nodes", "n3 is drained"), ("-p paused", "partition_down", "paused is down"),
              ("-t 120 --deadline=now+1hour", "deadline", "cannot end by its deadline")],
-    "dependency": [("-J tick -d singleton", "dependency", "job 102, which is held")],
+    "dependency": [("-J tick -d singleton", "dependency", "job 102 .*, which is held")],
     "exclusive-gpu": [("--exclusive -t 10", "larger_nodes", "--exclusive counts.* 4 GPUs")],
 }.items(), ids=lambda value: value if isinstance(value, str) else "")
 def test_check_says_what_will_delay_a_job_and_its_fix_starts(name, rows):

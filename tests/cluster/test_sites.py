@@ -6,18 +6,22 @@ import pytest
 
 from harness.cluster import Cluster, slurm_version
 from harness.daemon import wait_for
-from harness.output import fixes, has_figures, sgates_own, slurms_own
+from harness.output import fixes, has_figures, sgates_own, slurms_own, unwrapped
 from harness.site import Site
 
 SITES = Site.names() + Site.reports()
 CASES = [pytest.param(name, case, id=f"{name} {case['arguments']}")
          for name in SITES for case in Site.load(name).cases]
 # What `sgate check` says, where that is not "ok" for a case to accept and "never" for one to refuse.
-OTHER_VERDICTS = {("reports/down", "-p off"): "retry"}
+# sbatch itself rejects some GRES, which is wrong usage and has no verdict.
+OTHER_VERDICTS = {("reports/down", "-p off"): "retry", ("dept", "-p gpus --gres=gpus:1"): None,
+                  ("reports/mig-shard", "-p shared --gres=gpu:1,shard:8"): None}
 # The gate does not look at other jobs' states, so only `sgate check` and `sgate why` see this.
 LET_IN = {("reports/dependency", "-d afterok:101")}
 # Refused with Slurm's words alone.
-UNEXPLAINED = {("reports/down", "-p off"), ("reports/dependency", "-d afterok:")}
+UNEXPLAINED = {*OTHER_VERDICTS, ("reports/dependency", "-d afterok:")}
+# Slurm's own error would make sbatch try again for two minutes.
+OTHER_WORDS = {("dept", "-a 1-30000%100")}
 
 
 @pytest.fixture(scope="module")
@@ -57,8 +61,8 @@ def test_case_ends_as_expected(site_for_cases, name, case):
     cluster, arguments = site_for_cases(name), case["arguments"]
     check = cluster.run(f"sgate --json check {arguments} --wrap true", case["user"])
     verdict = OTHER_VERDICTS.get((name, arguments), {"accept": "ok", "refuse": "never"}[case["expected"]])
-    assert (check.returncode, json.loads(check.stdout)["verdict"]) == (
-        {"ok": 0, "never": 1, "retry": 75}[verdict], verdict), check.stdout
+    assert (check.returncode, json.loads(check.stdout).get("verdict")) == (
+        {None: 64, "ok": 0, "never": 1, "retry": 75}[verdict], verdict), check.stdout
     result = cluster.sbatch(arguments, case["user"])
     if case["expected"] == "accept" or (name, arguments) in LET_IN:
         assert (result.returncode, result.stderr) == (0, "")
@@ -71,7 +75,7 @@ def test_case_ends_as_expected(site_for_cases, name, case):
     assert all(len(line) <= 100 for line in result.stderr.splitlines() if "sgate: " in line)
     if "counted" in case:
         assert_figures(message, case)
-    if case["stock"] == "rejected" and slurm_version() < (23, 2):
+    if case["stock"] == "rejected" and slurm_version() < (23, 2) and (name, arguments) not in OTHER_WORDS:
         assert slurms_own(result.stderr)[-1].endswith(case["stock_says"].split(" / ")[-1])
         assert "counted" not in case or slurms_own(result.stderr) == case["stock_says"].split(" / ")
     elif re.fullmatch(r"(QOS|Assoc)\w+", case["stock_says"]):
@@ -85,9 +89,9 @@ def test_full_association_is_named_while_another_still_accepts(rwth):
     rwth.submit("-p c18m --hold -a 1-97")
     result = rwth.sbatch("-p c18m -a 1-7")
     assert slurms_own(result.stderr)[0] == "AssocMaxSubmitJobLimit"
-    first, source, *rest = sgates_own(result.stderr).splitlines()
-    assert first.startswith("no room now") and has_figures(first, 97, 7, 100) and "c18m" in source + rest[0]
-    assert any("room" in line and "default/c18g (100)" in line for line in rest)
+    cause, places = unwrapped(sgates_own(result.stderr)).split("with room for it")
+    assert cause.startswith("no room now") and has_figures(cause, 97, 7, 100, "c18m")
+    assert "default/c18g (100)" in places
     assert "--array=1-3" in fixes(result.stderr)
     assert rwth.sbatch("-p c23ms -a 1-7").stderr == ""
     assert rwth.sbatch("-p c18m -a 1-3").stderr == ""

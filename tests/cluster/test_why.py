@@ -32,15 +32,14 @@ CASES = {
     "JobHeldUser": ([], "--hold", [], "it is held", True),
     "JobHeldAdmin": ([], "-b now+600", ["root scontrol hold {job}"], "only an admin can release it", False),
     "BeginTime": ([], "-b now+1hour", [], r"--begin holds it until \d{{4}}-", True),
-    "Dependency": (["lab1 sbatch -H --wrap true"], "-d afterok:{0}", [], "job {0}.*held", True),
+    "Dependency": (["lab1 sbatch -H --wrap true"], "-d afterok:{0}", [], "job {0}.*held", False),
     "DependencyNeverSatisfied": (["lab1 sbatch -H --wrap true"], "-d afterok:{0}", ["lab1 scancel {0}"],
                                  "job {0}.*cancelled", True),
     "JobArrayTaskLimit": ([], "-a 1-2%1", [], "at most 1 job at once", True),
     "Licenses": (["lab2 sbatch -L tool:2 --wrap true"], "-L tool", [], "2 are in use by job {0}", False),
     "Reservation": ([LATER + "Users=lab1 Nodes=n1"], "--reservation=r", [], "reservation r starts at", True),
-    "ReservationDeleted": ([LATER + "Users=lab1 Nodes=n1"], "--reservation=r",
-                           ["root scontrol update ReservationName=r StartTime=now-2hours Duration=1"],
-                           "its reservation", True),
+    "ReservationDeleted": (["root scontrol create reservation ReservationName=r StartTime=now EndTime=now+3 "
+                            "Users=lab1 Nodes=n1"], "--reservation=r -b now+600", [], "its reservation was", False),
     "ReqNodeNotAvail": ([LATER + "Users=root Flags=maint Nodes=ALL"], "-t 5-0", [],
                         "cannot end before reservation r", True),
     "ReqNodeNotAvail drained": (["root scontrol update NodeName=n3 State=DRAIN Reason=disk"], "-w n3", [],
@@ -54,7 +53,7 @@ CASES = {
     "QOSMaxJobsPerUserLimit": (["lab1 sbatch -q one --wrap true"], "-q one", [], "held by running job {0}", False),
     "AssocGrpCpuLimit": (["lab2 sbatch -A team -n 2 --wrap true"], "-A team", [],
                          "held by other users' job {0}", False),
-    "QOSNotAllowed": ([], "-b now+3", ["root scontrol update PartitionName=main AllowQos=small"], "QOS", True),
+    "PartitionConfig": ([], "-p short -n 17", [], "partition short has 16", True),
 }
 
 
@@ -107,7 +106,7 @@ def test_a_job_behind_one_that_can_never_start_can_never_start(site):
     second = site.submit(f"-d afterok:{first}")
     third = site.submit(f"-d afterany:{second}")
     either = site.submit(f"-d afterok:{first}?afterok:{site.submit('--hold')}")
-    assert [why(site, job)[0]["verdict"] for job in (first, second, third, either)] == ["never"] * 3 + ["waits"]
+    assert [why(site, job)[0]["verdict"] for job in (first, second, third, either)] == ["never"] * 3 + ["ok"]
     assert f"job {second}" in " ".join(why(site, third)[0]["message"])
 
 

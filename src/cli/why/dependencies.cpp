@@ -153,7 +153,8 @@ Explanation Dependencies::explain(const Dependent& job) const {
     explanation.lines.push_back(describe(term));
     for (const QueuedJob* parent : term.parents) {
       if (!never && explanation.steps.empty() && is_in_state(*parent, JOB_PENDING))
-        explanation.steps.push_back({"sgate why " + job_argument(*parent)});
+        explanation.steps.push_back(
+            {"sgate why " + job_argument(*parent), "shows what that job waits for"});
     }
   }
   if (terms.size() > kTermsToName) {

@@ -48,6 +48,7 @@ class GroupExplainer {
   void say(std::string line) { result_.lines.push_back(std::move(line)); }
 
   [[nodiscard]] bool is_about_nodes() const {
+    if (group_.reason == "Reservation") return request_.reservation.empty();
     return has(std::array{"Resources", "Priority", "ReqNodeNotAvail", "NodeDown", "PartitionDown",
                           "PartitionInactive", "None"},
                group_.reason);

@@ -314,6 +314,11 @@ class ScheduleChecker {
       // no node is of use to the job at all.
       result_.slurm_refuses =
           is_tested && (allowed.allows(size().min_nodes) || !result_.refusal.slurm_line.empty());
+    } else if (findings.size() == 1 && findings[0].cause == Cause::NodesOutsidePartition) {
+      // Slurm's check of a queued job's partition leaves out its --nodelist, so it goes on to pick
+      // nodes.
+      result_.refusal = {ErrorCode::NodeConfiguration, {}};
+      result_.slurm_refuses = is_tested;
     } else if (!partition_admits) {
       result_.refusal = {row_of(findings[0].cause).code, findings[0].reason()};
     } else {
