@@ -37,6 +37,7 @@ libcore_la_SOURCES = \
   src/core/limits/resolve.cpp src/core/limits/resolve.hpp \
   src/core/limits/usable_routes.cpp src/core/limits/usable_routes.hpp \
   src/core/model/accounting.hpp \
+  src/core/model/array.cpp src/core/model/array.hpp \
   src/core/model/beyond_model.hpp \
   src/core/model/cluster.cpp src/core/model/cluster.hpp \
   src/core/model/constraint.cpp src/core/model/constraint.hpp \
@@ -67,6 +68,7 @@ libcore_la_SOURCES = \
   src/core/rules/size_caps.cpp src/core/rules/size_caps.hpp \
   src/core/rules/socket_layout.cpp src/core/rules/socket_layout.hpp \
   src/core/rules/usage.cpp src/core/rules/usage.hpp \
+  src/core/split/slices.cpp src/core/split/slices.hpp \
   src/core/util/count.hpp \
   src/core/util/json.hpp \
   src/core/util/step_budget.hpp \
@@ -129,6 +131,7 @@ job_submit_sgate_la_SOURCES = \
   src/job_submit/new_jobs.cpp src/job_submit/new_jobs.hpp \
   src/job_submit/on_modify.cpp \
   src/job_submit/on_submit.cpp \
+  src/job_submit/once_keys.cpp src/job_submit/once_keys.hpp \
   src/job_submit/plugin.cpp \
   src/job_submit/policy_loader.cpp src/job_submit/policy_loader.hpp \
   src/job_submit/queue_index.cpp src/job_submit/queue_index.hpp \
@@ -152,7 +155,6 @@ sgate_SOURCES = \
   src/cli/commands/limits.cpp \
   src/cli/commands/limits_table.cpp src/cli/commands/limits_table.hpp \
   src/cli/commands/stats.cpp \
-  src/cli/commands/submit.cpp \
   src/cli/doctor/activity.cpp src/cli/doctor/activity.hpp \
   src/cli/doctor/binding.cpp \
   src/cli/doctor/checks.hpp \
@@ -173,9 +175,15 @@ sgate_SOURCES = \
   src/cli/rpc/controller.cpp src/cli/rpc/controller.hpp \
   src/cli/rpc/remote_view.cpp src/cli/rpc/remote_view.hpp \
   src/cli/sbatch/errors.cpp src/cli/sbatch/errors.hpp \
+  src/cli/sbatch/flags.cpp src/cli/sbatch/flags.hpp \
   src/cli/sbatch/probe.cpp src/cli/sbatch/probe.hpp \
   src/cli/sbatch/process.cpp src/cli/sbatch/process.hpp \
   src/cli/sbatch/recovery.cpp src/cli/sbatch/recovery.hpp \
+  src/cli/submit/array_command.cpp src/cli/submit/array_command.hpp \
+  src/cli/submit/journal.cpp src/cli/submit/journal.hpp \
+  src/cli/submit/slice_queue.cpp src/cli/submit/slice_queue.hpp \
+  src/cli/submit/split.cpp \
+  src/cli/submit/submit.cpp src/cli/submit/submit.hpp \
   src/cli/why/dependencies.cpp src/cli/why/dependencies.hpp \
   src/cli/why/explain_group.cpp src/cli/why/explain_group.hpp \
   src/cli/why/explanation.hpp \
@@ -194,6 +202,7 @@ unit_tests_CXXFLAGS = $(AM_CXXFLAGS) -Wno-missing-field-initializers
 unit_tests_LDADD = libcore.la $(CMOCKA_LIBS)
 unit_tests_SOURCES = \
   tests/unit/apply_rules_test.cpp \
+  tests/unit/array_test.cpp \
   tests/unit/audit_test.cpp \
   tests/unit/check.hpp \
   tests/unit/cluster_test.cpp \
@@ -238,6 +247,7 @@ unit_tests_SOURCES = \
   tests/unit/schedule_check_test.cpp \
   tests/unit/site.hpp \
   tests/unit/size_caps_test.cpp \
+  tests/unit/slices_test.cpp \
   tests/unit/socket_layout_test.cpp \
   tests/unit/step_budget_test.cpp \
   tests/unit/step_rules_test.cpp \

@@ -43,6 +43,7 @@ struct CheckOptions {
 struct SubmitOptions {
   Words arguments;
   std::optional<std::chrono::seconds> max_wait;
+  bool has_max_wait = false;  // the user gave one, which may be unlimited
 };
 
 struct DoctorOptions {
@@ -64,5 +65,6 @@ int show_limits(const LimitsOptions& options, Format format);
 int explain_waits(const WhyOptions& options, Format format);
 int check_job(const CheckOptions& options, Format format);
 int submit_job(const SubmitOptions& options, Format format);
+int submit_in_slices(const SubmitOptions& options, Format format);
 
 }  // namespace sgate::cli

@@ -43,7 +43,8 @@ Words take_sbatch_arguments(Words& words) {
   const bool submits = *rest++ == "submit";
   if (words.end() - rest == 1 && (*rest == "--help" || *rest == "-h")) return {};
   const Words with_value = submits ? Words{"--max-wait"} : Words{"-u", "--user"};
-  while (rest != words.end() && has(with_value, rest->substr(0, rest->find('='))))
+  while (rest != words.end() &&
+         (has(with_value, rest->substr(0, rest->find('='))) || (submits && *rest == "--split")))
     rest += has(with_value, *rest) && words.end() - rest > 1 ? 2 : 1;
   Words arguments(rest, words.end());
   words.erase(rest, words.end());
@@ -98,6 +99,10 @@ int run(Words words, Format& format) {
       "--max-wait", max_wait,
       "Give up after this long: 90s, 15m, 2h (default $SGATE_MAX_WAIT, or unlimited)");
 
+  bool splits = false;
+  submit_command->add_flag("--split", splits,
+                           "Run an array that is larger than a submit limit, slice by slice");
+
   DoctorOptions doctor;
   auto* const doctor_command =
       command("doctor", "Check the install, the policy and Slurm's configuration",
@@ -148,7 +153,9 @@ int run(Words words, Format& format) {
   if (*why_command) return explain_waits(why, format);
   if (*doctor_command) return diagnose(doctor, format);
   if (*check_command) return check_job({sbatch_arguments, check_user}, format);
-  if (*submit_command) return submit_job({sbatch_arguments, parse_max_wait(max_wait)}, format);
+  if (*submit_command)
+    return (splits ? submit_in_slices : submit_job)(
+        {sbatch_arguments, parse_max_wait(max_wait), !max_wait.empty()}, format);
   fmt::print(stderr, "{}", app.help());
   return kExitUsage;
 }
@@ -174,7 +181,8 @@ int main(int argc, char** argv) {
   try {
     const Words words(argv + 1, argv + argc);
     if (std::filesystem::path(argv[0]).filename() != "sbatch") return run(words, format);
-    return submit_job({words, parse_max_wait(max_wait_from_environment())}, Format::Text);
+    const std::string max_wait = max_wait_from_environment();
+    return submit_job({words, parse_max_wait(max_wait), !max_wait.empty()}, Format::Text);
   } catch (const Failure& failure) {
     print_error(failure.what(), format);
     return failure.code;

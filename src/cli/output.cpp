@@ -12,6 +12,11 @@ namespace sgate::cli {
 
 bool is_terminal(std::FILE* stream) { return isatty(fileno(stream)) == 1; }
 
+void write_to(std::FILE* stream, std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stream);
+  std::fflush(stream);
+}
+
 std::string paint(std::string_view text, Colour colour) {
   const bool plain = !is_terminal(stdout) || !slurm::as_text(std::getenv("NO_COLOR")).empty() ||
                      slurm::as_text(std::getenv("TERM")) == "dumb";

@@ -16,6 +16,8 @@ constexpr std::size_t kWidth = 80;
 enum class Colour { Red = 31, Green = 32, Yellow = 33, Bold = 1 };
 
 bool is_terminal(std::FILE* stream);
+// Writes at once, as a caller may be waiting for the line.
+void write_to(std::FILE* stream, std::string_view text);
 // Plain unless stdout is a terminal and NO_COLOR is unset.
 std::string paint(std::string_view text, Colour colour);
 // "[###..]", or nothing unless stdout is a terminal.

@@ -12,9 +12,6 @@ namespace {
 
 using slurm::as_text;
 
-constexpr std::string_view kOnceOption = "_SLURM_SPANK_OPTION_sgate_once";
-constexpr std::string_view kExportedOnceOption = "SLURM_SPANK__SLURM_SPANK_OPTION_sgate_once";
-
 void replace(char*& field, const std::string& text) {
   xfree(field);
   field = xstrdup(text.c_str());
@@ -64,37 +61,6 @@ void write_binding(job_desc_msg_t& job, CpuBind binding) {
 }
 
 }  // namespace
-
-std::string default_once_hash(const job_desc_msg_t& job) {
-  std::vector<std::string_view> parts{"script", as_text(job.script), as_text(job.work_dir)};
-  for (std::uint32_t i = 1; i < job.argc; ++i) parts.push_back(as_text(job.argv[i]));
-  return once_hash_of(parts);
-}
-
-std::vector<std::string> take_once_hashes(job_desc_msg_t& job,
-                                          const std::string& first_components_hash) {
-  std::vector<std::string> once_hashes;
-  Variables environment(job.environment, job.env_size);
-  Variables spank(job.spank_job_env, job.spank_job_env_size);
-  if (const auto key = spank.take(kOnceOption)) {
-    const bool is_default = key->empty() || *key == "(null)";
-    once_hashes.push_back(!is_default                     ? once_hash_of({"key", *key})
-                          : first_components_hash.empty() ? default_once_hash(job)
-                                                          : first_components_hash);
-  }
-  if (!once_hashes.empty() || job.het_job_offset != NO_VAL) {
-    environment.take(kOnceOption);
-    environment.take(kExportedOnceOption);
-  }
-  if (environment.has_one_like(kVariablePrefix)) {
-    if (const auto attempt = environment.take(kAttemptVariable))
-      once_hashes.push_back(once_hash_of_attempt(*attempt));
-    environment.take(kStepRulesVariable);
-  }
-  for (const auto name : {kUsageTagVariable, kOwnMaxNodesVariable, kTrialSizeVariable})
-    spank.take(name);
-  return once_hashes;
-}
 
 void write_rewrite(job_desc_msg_t& job, const Request& before, const Answer& answer,
                    const Cluster& cluster) {

@@ -1,18 +1,10 @@
-// Reading a submission's keys, and writing the gate's decisions into it.
+// Writing the gate's decisions into a submission.
 #pragma once
 
 #include "core/gate/gate.hpp"
 #include "job_submit/variables.hpp"
 
 namespace sgate::controller {
-
-// The hash for --once without a key.
-std::string default_once_hash(const job_desc_msg_t& job);
-
-// The --once hashes that the job is to carry. The keys are taken out, so that a job that calls
-// sbatch does not pass them on, as are variables that only the gate may set.
-std::vector<std::string> take_once_hashes(job_desc_msg_t& job,
-                                          const std::string& first_components_hash);
 
 void write_rewrite(job_desc_msg_t& job, const Request& before, const Answer& answer,
                    const Cluster& cluster);

@@ -6,6 +6,7 @@
 #include "job_submit/hooks.hpp"
 #include "job_submit/job_edit.hpp"
 #include "job_submit/log.hpp"
+#include "job_submit/once_keys.hpp"
 #include "job_submit/state.hpp"
 #include "slurm/job.hpp"
 
@@ -135,7 +136,8 @@ int on_submit(job_desc_msg_t& job, char** message) {
   const bool begins = !is_component || job.het_job_offset == 0;
   const RpcId rpc = begins ? ++state().rpcs : shared->id;
   if (begins && (is_component || state().rpcs_in_flight > 0)) CurrentRpc::get().begin(rpc);
-  if (begins && is_component) shared->default_once_hash = default_once_hash(job);
+  if (begins && is_component && may_need_default_once_hash(job))
+    shared->default_once_hash = default_once_hash(job);
   std::vector<QueuedUsage>* const crontab =
       is_cron ? &CurrentRpc::get().earlier_entries(job) : nullptr;
   state().counts_all_rpcs = counts_all_rpcs();

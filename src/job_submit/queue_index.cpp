@@ -88,15 +88,20 @@ void QueueIndex::note_update(const job_record_t& job) {
   if (sums != by_user_.end()) sums->second.note_update(job.job_id);
 }
 
-std::optional<std::uint32_t> QueueIndex::job_marked(std::uint32_t uid, const std::string& mark) {
+const job_record_t* QueueIndex::record_marked(std::uint32_t uid, const std::string& mark) {
   if (built_for_ != slurm_conf.last_update) catch_up();
   const auto found = by_mark_.find(digest(uid, mark));
   const job_record_t* const job =
       found != by_mark_.end() ? find_job_or_task(found->second) : nullptr;
-  if (job == nullptr || job->user_id != uid) return std::nullopt;
-  if (!has(once_hashes_in(as_text(job->admin_comment)), mark) &&
-      spank_variable(*job, kUsageTagVariable) != mark)
-    return std::nullopt;
+  const bool is_marked = job != nullptr && job->user_id == uid &&
+                         (has(once_hashes_in(as_text(job->admin_comment)), mark) ||
+                          spank_variable(*job, kUsageTagVariable) == mark);
+  return is_marked ? job : nullptr;
+}
+
+std::optional<std::uint32_t> QueueIndex::job_marked(std::uint32_t uid, const std::string& mark) {
+  const job_record_t* const job = record_marked(uid, mark);
+  if (job == nullptr) return std::nullopt;
   return job->het_job_id != 0     ? job->het_job_id
          : job->array_job_id != 0 ? job->array_job_id
                                   : job->job_id;

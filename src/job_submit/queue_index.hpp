@@ -21,6 +21,7 @@ class QueueIndex {
   // An update holds slurmctld's write lock on jobs, so no other hook is running.
   void note_update(const job_record_t& job);
 
+  const job_record_t* record_marked(std::uint32_t uid, const std::string& mark);
   std::optional<std::uint32_t> job_marked(std::uint32_t uid, const std::string& mark);
   QueuedSums& sums_of(std::uint32_t uid) { return by_user_[uid]; }
 

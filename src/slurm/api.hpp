@@ -15,6 +15,11 @@
 extern "C" int slurm_list_for_each(decltype(slurmdb_assoc_rec_t::qos_list) list,
                                    int (*visit)(void*, void*), void* state);
 
+// The same holds for these, though its public records hold bitmaps.
+extern "C" int slurm_bit_set_count(bitstr_t* bits);
+extern "C" std::int64_t slurm_bit_size(bitstr_t* bits);
+extern "C" int slurm_bit_test(bitstr_t* bits, std::int64_t bit);
+
 #define SGATE_SLURM_AT_LEAST(major, minor) \
   (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
 
@@ -53,6 +58,13 @@ using SlurmList = decltype(slurmdb_assoc_rec_t::qos_list);
 // The bits of slurm_conf_t::accounting_storage_enforce, which no public header names.
 constexpr unsigned kEnforceAssociations = 0x01, kEnforceLimits = 0x02, kEnforceQos = 0x08,
                    kEnforceSafe = 0x10;
+
+// A controller that is at MaxJobCount answers EAGAIN, and from 26.05.2 this.
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 2)
+constexpr int kMaxJobCountError = ESLURM_MAX_JOB_COUNT;
+#else
+constexpr int kMaxJobCountError = ESLURM_ERROR_ON_DESC_TO_RECORD_COPY;
+#endif
 
 constexpr bool kHasRunMinutesPerUser = SGATE_SLURM_AT_LEAST(24, 5);
 

@@ -51,7 +51,7 @@ void register_once_option(spank_t spank) {
   static char name[] = "once";
   static char argument[] = "KEY";
   static char usage[] =
-      "Refuse if you have a job with this key; by default the script, its arguments and the "
+      "Refuse if you have a job with this key; by default the script, the options and the "
       "directory";
   static spank_option option{name, argument, usage, 2, 0, nullptr};
   spank_option_register(spank, &option);
@@ -73,6 +73,9 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
   return guarded([&] {
     if (spank_context() == S_CTX_LOCAL)
       spank::pace_step(rules_for(spank, count, arguments).step_rate);
+    if (const char* const attempt = std::getenv(kAttemptVariable.data());
+        attempt != nullptr && spank_context() == S_CTX_ALLOCATOR)
+      spank_job_control_setenv(spank, kSpankAttemptVariable.data(), attempt, 1);
     if (runs_in("salloc")) spank::set_mapping_in_salloc(rules_for(spank, count, arguments));
   });
 }
@@ -82,6 +85,7 @@ int slurm_spank_task_init(spank_t spank, int count, char** arguments) {
     const StepRules rules = rules_for(spank, count, arguments);
     spank::stop_if_overcommitted(spank, rules);
     spank::set_mapping(spank, rules);
+    spank::show_whole_array(spank);
   });
 }
 

@@ -21,6 +21,10 @@ void set_mapping_in_salloc(const StepRules& rules);
 void set_mapping(spank_t spank, const StepRules& rules);
 void stop_if_overcommitted(spank_t spank, const StepRules& rules);
 
+// Gives a task of a slice the SLURM_ARRAY_TASK_ figures of the whole array, as scripts shard by
+// them.
+void show_whole_array(spank_t spank);
+
 // A variable of the job's environment; empty if unset. Works only in slurmstepd (remote context).
 std::optional<std::string> job_variable(spank_t spank, const char* name);
 

@@ -1,9 +1,10 @@
-// MpiMapping and Overcommit, in a task that is about to start.
+// What the plugin does in a task that is about to start.
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <fstream>
 
+#include "core/output/protocol.hpp"
 #include "core/util/strings.hpp"
 #include "spank/spank.hpp"
 
@@ -79,6 +80,17 @@ void set_mapping(spank_t spank, const StepRules& rules) {
   if (current && item(spank, S_JOB_STEPID) < kFirstSpecialStep) return;
   const std::string mapping(mapping_for(ranks, job_cores(spank)));
   for (const char* name : {kMapping, kOwnMapping}) spank_setenv(spank, name, mapping.c_str(), 1);
+}
+
+void show_whole_array(spank_t spank) {
+  const auto whole = job_variable(spank, kWholeArrayVariable.data());
+  if (!whole) return;
+  spank_unsetenv(spank, kWholeArrayVariable.data());  // an array that the task submits is another
+  const auto figures = split(*whole);
+  constexpr std::array kNames{"SLURM_ARRAY_TASK_COUNT", "SLURM_ARRAY_TASK_MIN",
+                              "SLURM_ARRAY_TASK_MAX", "SLURM_ARRAY_TASK_STEP"};
+  for (std::size_t i = 0; i < std::min(figures.size(), kNames.size()); ++i)
+    spank_setenv(spank, kNames.at(i), std::string(figures[i]).c_str(), 1);
 }
 
 void stop_if_overcommitted(spank_t spank, const StepRules& rules) {

@@ -41,13 +41,23 @@ def test_a_repeat_names_the_first_job_even_after_a_restart(cluster, shape):
     assert (result.returncode, result.stdout) == (0, f"{job}\n")
 
 
-def test_the_default_key_is_script_arguments_and_directory(cluster):
+def test_the_default_key_is_script_arguments_options_and_directory(cluster):
     (cluster.work / "once.sh").write_text("#!/bin/sh\n#SBATCH --once\ntrue\n")
     first = cluster.run("sbatch --parsable once.sh a b", "lab1").stdout.strip()
     wait_for(lambda: cluster.job(first)["JobState"] == "COMPLETED", "the job")
-    assert_repeat_of(cluster.run("sbatch -t 5 once.sh a b", "lab1"), first)
-    for other in ("once.sh 'a b'", "once.sh a", "-D /run/sgate once.sh a b"):
-        assert cluster.run(f"sbatch -H {other}", "lab1").returncode == 0
+    assert_repeat_of(cluster.run("sbatch -Q once.sh a b", "lab1", env={"TERM": "vt100"}), first)
+    assert json.loads(cluster.run("sgate --json check once.sh a b", "lab1").stdout)["job_id"] == int(first)
+    (cluster.work / "vars").touch()
+    (cluster.work / "vars").chmod(0o666)
+    others = [f"sbatch {options} once.sh a b" for options in (
+        "-D /run/sgate", "-t 5", "-a 0-2", "-a 3-5", "-b now+60", "-b now+90", "--export=ALL,LR=1", "--export=ALL,LR=2")]
+    others += ["sbatch once.sh 'a b'", "sbatch once.sh a"]
+    for value in (1, 2):
+        others += [f"LR={value} sbatch --export=LR once.sh", f"SBATCH_OUTPUT={value} sbatch once.sh",
+                   f"SBATCH_ARRAY_INX={value} sbatch --export=NONE once.sh",
+                   f"printf 'LR={value}\\0' > vars; sbatch --export-file=vars once.sh"]
+    for other in others:
+        assert [cluster.run(["sh", "-c", other], "lab1").returncode for _ in range(2)] == [0, 1], other
 
 
 @pytest.mark.parametrize("first", ["--test-only", "-t 5 --test", "-d afterok:none", "-n 999",

@@ -1,7 +1,7 @@
 """sgate submit when the controller's answer is lost."""
 import pytest
 
-from harness.faults import LossyProxy, submit_under_faults
+from harness.faults import losing_one_reply, submit_under_faults
 from harness.restore import controller_paused
 from harness.site import Site
 
@@ -15,11 +15,6 @@ def live(start):
 def cluster(live):
     live.cancel_all()
     return live
-
-
-def losing_one_reply(cluster):
-    replies = iter([True])
-    return LossyProxy(cluster, lambda: next(replies, False)).env
 
 
 @pytest.mark.parametrize("options, line, expected", [

@@ -282,3 +282,7 @@ def test_the_released_submit_waits_for_room(site, user):
         cluster.admin(f"scancel {site.old.blockers[user]}")
         out, err = client.communicate()
     assert (client.returncode, err) == (0, "") and out.split() == cluster.queue(options=f"-u {user}")
+
+
+def test_an_older_default_key_does_not_stop_a_job_with_other_options(site):
+    assert site.cluster.run(f"sbatch -t 7 {KEYED['default, plain']}", KEYS).returncode == 0

@@ -45,9 +45,17 @@ class LossyProxy:
             pass  # the client sees a lost connection, which is the point
 
 
-def disturb(cluster: Cluster, seed: int, stop: threading.Event, counts: Counter[str]) -> None:
+def losing_one_reply(cluster: Cluster) -> dict[str, str]:
+    """The environment of a client whose first reply is lost."""
+    replies = iter([True])
+    return LossyProxy(cluster, lambda: next(replies, False)).env
+
+
+def disturb(cluster: Cluster, seed: int, stop: threading.Event, counts: Counter[str],
+            calm: tuple[float, float] = (0.3, 1.5)) -> None:
+    """`calm` is the range of seconds between two faults."""
     chance = random.Random(seed)
-    while not stop.wait(chance.uniform(0.3, 1.5)):
+    while not stop.wait(chance.uniform(*calm)):
         kind = ("stalls", "restarts", "stalls")[(counts["stalls"] + counts["restarts"]) % 3]
         counts[kind] += 1
         if kind == "restarts":

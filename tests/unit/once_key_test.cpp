@@ -21,3 +21,21 @@ TEST(once_hashes_are_found_among_an_admins_own_comment) {
   const std::string comment = "note " + first + ' ' + second + " sgate:once=cut";
   assert_true(once_hashes_in(comment) == (std::vector<std::string_view>{first, second}));
 }
+
+TEST(a_hash_of_the_options_is_part_of_the_mark) {
+  const std::string older = once_hash_of({"script"});
+  const std::string newer = with_options(older, {"-t", "5"});
+  assert_true(newer.starts_with(older) && newer != with_options(older, {"-t", "6"}));
+  const std::string comment = newer + " note " + older;
+  assert_true((once_hashes_in(comment) == std::vector<std::string_view>{newer, older}));
+}
+
+TEST(only_options_about_the_job_and_named_variables_count_for_the_default_key) {
+  using Views = std::vector<std::string_view>;
+  assert_true((words_about_the_job(
+                   "/bin/sbatch --hold --parsable --error=/sgate/probe --once -Q -t 5 a.sh") ==
+               Views{"-t", "5", "a.sh"}));
+  const Views environment{"TERM=x", "LR=1", "SLURM_EXPORT_ENV=ALL,LR", "SBATCH_QOS=q"};
+  assert_true((named_variables(environment, false) == Views{"LR=1", "SBATCH_QOS=q"}));
+  assert_true((named_variables(environment, true) == Views{"LR=1", "SBATCH_QOS=q", "TERM=x"}));
+}

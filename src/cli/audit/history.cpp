@@ -6,9 +6,6 @@
 #include "core/util/strings.hpp"
 #include "slurm/job.hpp"
 
-// libslurm exports this, and its public records hold bitmaps, but no public header declares it.
-extern "C" int slurm_bit_set_count(bitstr_t* bits);
-
 namespace sgate::cli {
 namespace {
 

@@ -71,7 +71,7 @@ void ask_slurm(Sbatch& sbatch, const Words& leading, Json& answer) {
 void check_dependency(const User& user, Json& answer) {
   const std::string dependency = answer.value("dependency", "");
   const std::string name = answer.value("job_name", "");
-  if (dependency.empty()) return;
+
   Controller controller;
   controller.load_accounting(user.name);
   const auto queue = Controller::jobs(user.uid);

@@ -3,7 +3,9 @@
 
 #include "cli/check/ask_slurm.hpp"
 #include "cli/output.hpp"
+#include "cli/rpc/controller.hpp"
 #include "cli/sbatch/errors.hpp"
+#include "cli/sbatch/flags.hpp"
 #include "cli/sbatch/probe.hpp"
 #include "cli/sbatch/recovery.hpp"
 #include "core/model/finding.hpp"
@@ -28,9 +30,10 @@ int rank(const Json& answer) {
 // probe, makes Slurm refuse this one too. Should a job be created anyway, it is held and cancelled.
 std::vector<Json> probe_whole_het_job(Sbatch& sbatch, const std::string& probe) {
   const Output output = sbatch.run({"--hold", "--parsable", probe}, {},
-                                   [](Output& so_far) { return !contains(so_far.out, "\n"); });
-  if (const auto job = parse_count(output.out.substr(0, output.out.find_first_of(";\n")))) {
-    cancel_job(static_cast<std::uint32_t>(*job));
+                                   [](Output& so_far) { return !announced_job(so_far.out); });
+  if (const auto job = announced_job(output.out)) {
+    use_cluster(read_sbatch_flags(sbatch).clusters);
+    cancel_job(*job);
     throw Failure(
         kExitUnavailable,
         fmt::format(
@@ -151,8 +154,11 @@ int check_job(const CheckOptions& options, Format format) {
                   ? Words{fmt::format("--uid={}", user.uid), fmt::format("--gid={}", gid)}
                   : Words(),
               answer);
-  if (!is_refused()) check_dependency(user, answer);
-  for (const char* key : {"uid", "dependency", "job_name", "slurm_refuses"}) {
+  if (!is_refused() && !answer.value("dependency", "").empty()) {
+    use_cluster(read_sbatch_flags(sbatch).clusters);
+    check_dependency(user, answer);
+  }
+  for (const char* key : {"uid", "dependency", "job_name", "slurm_refuses", "keys"}) {
     answer.erase(key);
     for (std::size_t i = 0; answer.contains("components") && i < answers.size(); ++i)
       answer["components"][i].erase(key);

@@ -44,6 +44,18 @@ const slurm_conf_t& Controller::conf() {
   return *conf_;
 }
 
+void use_cluster(std::string name) {
+  const Controller controller;
+  if (name.empty() || working_cluster_rec != nullptr) return;
+  // The list is never freed, since libslurm goes on using the record.
+  const auto clusters =
+      slurm::items_of<slurmdb_cluster_rec_t>(slurmdb_get_info_cluster(name.data()));
+  if (clusters.size() != 1)
+    throw Failure(kExitUnavailable,
+                  fmt::format("slurmdbd does not say where cluster {} is", printable(name)));
+  working_cluster_rec = clusters[0];
+}
+
 bool Controller::runs_sgate() { return lists_sgate(as_text(conf().job_submit_plugins)); }
 
 void Controller::load_accounting(const std::string& user) {

@@ -54,6 +54,9 @@ class Controller {
   std::optional<Reply<job_info_msg_t>> all_jobs_;
 };
 
+// Directs all later RPCs to that cluster, as --clusters does. An empty name changes nothing.
+void use_cluster(std::string name);
+
 // is_sgate() takes one entry of JobSubmitPlugins, and lists_sgate() the whole list.
 bool is_sgate(std::string_view plugin);
 bool lists_sgate(std::string_view list);

@@ -24,6 +24,26 @@ bool names_a_submit_limit(std::string_view errors) {
 
 }  // namespace
 
+bool is_lost_connection(const std::string& cause) {
+  const SubmitResult result = submit_result_of("Batch job submission failed: " + cause);
+  return result == SubmitResult::Unreachable || result == SubmitResult::Unknown;
+}
+
+bool sleeps_for_room(std::string_view errors) {
+  return contains(errors, "sleeping and retrying") && !contains(errors, kInFlightLead);
+}
+
+bool is_a_test(std::string_view errors) {
+  return contains(errors, "allocation failure: ") || contains(errors, " to start at ");
+}
+
+std::optional<Count> number_after(std::string_view text, std::string_view lead) {
+  const std::size_t at = text.find(lead);
+  if (at == std::string_view::npos) return std::nullopt;
+  text.remove_prefix(at + lead.size());
+  return parse_count(text.substr(0, text.find_first_not_of("0123456789")));
+}
+
 std::string without_retry_lines(std::string_view errors) {
   std::string kept;
   while (!errors.empty()) {
@@ -84,7 +104,8 @@ SubmitResult submit_result_of(std::string_view errors) {
   if (is_one_of({ESLURM_PARTITION_NOT_AVAIL})) return SubmitResult::Closed;
   const bool capped =
       is_one_of({ESLURM_ACCOUNTING_POLICY}) && (leads(kRetryLead) || names_a_submit_limit(errors));
-  return capped || is_one_of({EAGAIN}) ? SubmitResult::NoRoom : SubmitResult::Refused;
+  return capped || is_one_of({EAGAIN, slurm::kMaxJobCountError}) ? SubmitResult::NoRoom
+                                                                 : SubmitResult::Refused;
 }
 
 }  // namespace sgate::cli

@@ -7,9 +7,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <fmt/core.h>
 #include <array>
 #include <csignal>
 #include <filesystem>
+#include <fstream>
 #include <system_error>
 #include <utility>
 
@@ -99,9 +101,16 @@ Output Sbatch::run(const Words& leading, const std::string& variable, const Watc
   Output output = run_once(leading, variable, watch);
   // stdin is read only if sbatch wants its script from there. Otherwise sgate would swallow the
   // input of a `while read` loop around it.
-  if (script_ >= 0 || !contains(output.err, "Batch script is empty")) return output;
+  if (script_ >= 0 || !reads_input_ || !contains(output.err, "Batch script is empty"))
+    return output;
   script_ = copy_to_memory(STDIN_FILENO);
   return run_once(leading, variable, watch);
+}
+
+std::optional<std::string> Sbatch::piped_script() const {
+  if (script_ < 0) return std::nullopt;
+  std::ifstream file(fmt::format("/proc/self/fd/{}", script_), std::ios::binary);
+  return std::string(std::istreambuf_iterator<char>(file), {});
 }
 
 Output Sbatch::run_once(const Words& leading, const std::string& variable,
@@ -134,7 +143,10 @@ Output Sbatch::run_once(const Words& leading, const std::string& variable,
             .append(buffer.data(), static_cast<std::size_t>(size));
       if (size == 0) close(std::exchange(pipe.fd, -1));
     }
-    if (watch && !watch(output)) kill(-child, SIGKILL);
+    if (watch && !watch(output)) {
+      kill(-child, SIGKILL);
+      output.killed = true;
+    }
   }
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <functional>
+#include <optional>
 
 #include "cli/commands.hpp"
 
@@ -10,7 +11,8 @@ namespace sgate::cli {
 
 struct Output {
   int exit_code = 0;
-  std::string out, err;
+  std::string out{}, err{};
+  bool killed = false;  // at the watcher's wish
 };
 
 // Called whenever sbatch writes, and ten times a second. The watcher may remove text from the
@@ -24,6 +26,22 @@ class Sbatch {
 
   [[nodiscard]] const Words& arguments() const { return arguments_; }
 
+  // The same sbatch and standard input, with other arguments.
+  [[nodiscard]] Sbatch with_arguments(Words arguments) const {
+    Sbatch other = *this;
+    other.arguments_ = std::move(arguments);
+    return other;
+  }
+  // The same, for a question to which the script must play no part. Standard input is left alone.
+  [[nodiscard]] Sbatch without_input() const {
+    Sbatch other = *this;
+    other.script_ = -1;
+    other.reads_input_ = false;
+    return other;
+  }
+  // The script that sbatch has read from standard input, if it has.
+  [[nodiscard]] std::optional<std::string> piped_script() const;
+
   // `leading` goes before the user's arguments, and `variable` (NAME=value) into the environment.
   Output run(const Words& leading, const std::string& variable = {}, const Watcher& watch = {});
 
@@ -33,6 +51,7 @@ class Sbatch {
 
   std::string path_;
   Words arguments_;
+  bool reads_input_ = true;
   int script_ = -1;  // a copy of stdin, once sbatch has asked for it
 };
 

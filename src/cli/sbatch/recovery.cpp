@@ -13,37 +13,6 @@
 
 namespace sgate::cli {
 
-SbatchFlags read_sbatch_flags(Sbatch& sbatch) {
-  // With --verbose, sbatch lists its options before it contacts slurmctld. It is killed at the end
-  // of that list, because slurmctld may still be stalled.
-  const Output output =
-      sbatch.run({"--test-only", std::string(kProbeOption), "--verbose"}, {},
-                 [](Output& so_far) { return !contains(so_far.err, "end of defined options"); });
-  SbatchFlags flags;
-  for (const std::string_view line : split(output.err, "\n")) {
-    const auto words = split(line, " :");
-    if (words.size() < 3) continue;
-    flags.parsable |= words[1] == "parsable";
-    flags.waits |= words[1] == "wait";
-    flags.drops_environment |= words[1] == "export-file";
-    if (words[1] == "clusters") flags.clusters = words[2];
-  }
-  // sbatch refuses --verbose beside --quiet, and then lists nothing.
-  flags.quiet = contains(output.err, "--quiet");
-  if (flags.quiet)
-    flags.waits = has(sbatch.arguments(), "--wait") || has(sbatch.arguments(), "-W") ||
-                  std::getenv("SBATCH_WAIT") != nullptr;
-  return flags;
-}
-
-std::string announcement(const SbatchFlags& flags, std::uint32_t job) {
-  if (flags.quiet) return "";
-  const bool elsewhere = !flags.clusters.empty();
-  if (flags.parsable) return fmt::format("{}{}{}\n", job, elsewhere ? ";" : "", flags.clusters);
-  return fmt::format("Submitted batch job {}{}{}\n", job, elsewhere ? " on cluster " : "",
-                     flags.clusters);
-}
-
 int wait_for_job(std::uint32_t job) {
   const Controller controller;
   for (std::chrono::milliseconds pause(500);;

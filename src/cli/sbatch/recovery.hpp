@@ -5,19 +5,6 @@
 
 namespace sgate::cli {
 
-// The options that decide what sbatch does after a submission.
-struct SbatchFlags {
-  bool parsable = false, quiet = false, waits = false;
-  std::string clusters;
-  bool drops_environment = false;  // --export-file, which keeps the attempt id from the gate
-};
-
-// Asks sbatch itself, so that #SBATCH lines, variables and abbreviations count.
-SbatchFlags read_sbatch_flags(Sbatch& sbatch);
-
-// The line that sbatch would have printed for the job.
-std::string announcement(const SbatchFlags& flags, std::uint32_t job);
-
 // As --wait does: returns the job's exit code.
 int wait_for_job(std::uint32_t job);
 

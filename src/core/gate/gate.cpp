@@ -166,6 +166,7 @@ class Admission {
                   .help = context_.policy.help,
                   .is_test = submission_.will_run};
     if (probe_) {
+      report.once_hashes = submission_.once_hashes;
       return {.verdict = evaluation.judgement.verdict,
               .refusal = ErrorCode::AccountingPolicy,
               .message = probe_answer(report, evaluation.rules, context_.view)};

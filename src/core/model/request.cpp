@@ -8,24 +8,6 @@ namespace {
 // Slurm itself refuses strings longer than this in these fields.
 constexpr std::size_t kLongestList = 1024;
 
-struct IndexRange {
-  Count first = 0, last = 0, step = 1;
-
-  [[nodiscard]] Count size() const { return (last - first) / step + 1; }
-};
-
-std::optional<IndexRange> read_range(std::string_view text) {
-  text = text.substr(0, text.find('%'));
-  const auto numbers = split(text, "[]-:");
-  const std::size_t expected = 1 + (contains(text, "-") ? 1 : 0) + (contains(text, ":") ? 1 : 0);
-  if (numbers.size() != expected || text.find(':') < text.find('-')) return std::nullopt;
-  const auto first = parse_count(numbers[0]);
-  const auto last = expected > 1 ? parse_count(numbers[1]) : first;
-  const auto step = expected > 2 ? parse_count(numbers[2]) : 1;
-  if (!first || !last || !step || *last < *first || *step == 0) return std::nullopt;
-  return IndexRange{*first, std::min(*last, kLargestCount), *step};
-}
-
 std::vector<IndexRange> ranges_up_to(std::string_view list, Count most) {
   std::vector<IndexRange> ranges;
   for (const std::string_view piece : split(list.substr(0, kLongestList))) {
@@ -118,34 +100,6 @@ void read_licenses(Request& request, std::string_view text) {
       known->count = add(known->count, *count);
     }
   }
-}
-
-std::optional<ArraySize> read_array(std::string_view text, Count max_array_size) {
-  if (text.empty()) return ArraySize{};
-  constexpr std::size_t kLongestArray = 65536;
-  if (text.size() > kLongestArray) return std::nullopt;
-
-  std::vector<IndexRange> ranges;
-  ArraySize size{0, 0};
-  bool ascending = true;
-  for (const std::string_view piece : split(text)) {
-    const auto range = read_range(piece);
-    if (!range) return std::nullopt;
-    ascending = ascending && (ranges.empty() || range->first > size.last_index);
-    size = {add(size.tasks, range->size()), std::max(size.last_index, range->last)};
-    ranges.push_back(*range);
-  }
-  if (ranges.empty()) return std::nullopt;
-  if (ascending || size.last_index >= max_array_size) return size;
-
-  // Ranges may overlap, and Slurm counts an index once.
-  if (size.tasks > multiply(max_array_size, 4)) return std::nullopt;
-  std::vector<bool> taken(size.last_index + 1);
-  for (const IndexRange& range : ranges) {
-    for (Count i = 0; i < range.size(); ++i) taken[range.first + i * range.step] = true;
-  }
-  size.tasks = static_cast<Count>(std::count(taken.begin(), taken.end(), true));
-  return size;
 }
 
 }  // namespace sgate

@@ -1,7 +1,7 @@
 // A job as it was asked for.
 //
-// Mirrors job_desc_msg_t of slurm/slurm.h. The readers of GRES, licenses and arrays mirror
-// gres_job_state_validate(), license_validate() and _valid_array_inx() of slurmctld/job_mgr.c.
+// Mirrors job_desc_msg_t of slurm/slurm.h. The readers of GRES and licenses mirror
+// gres_job_state_validate() and license_validate() of slurmctld/job_mgr.c.
 #pragma once
 
 #include <ctime>
@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model/array.hpp"
 #include "core/model/cluster.hpp"
 
 namespace sgate {
@@ -123,13 +124,5 @@ void read_gres(Request& request, std::string_view text, Count GresRequest::*amou
 // The GPU entry of cpus_per_tres or mem_per_tres.
 Count read_per_gpu(std::string_view text);
 void read_licenses(Request& request, std::string_view text);
-
-struct ArraySize {
-  Count tasks = 1;
-  Count last_index = 0;
-};
-
-// The result is empty for text that is not an array, or that would take too long to count.
-std::optional<ArraySize> read_array(std::string_view text, Count max_array_size);
 
 }  // namespace sgate

@@ -105,6 +105,7 @@ std::string probe_answer(const Report& report, const RulesInForce& rules, UserVi
   json["mode"] = format_setting(Key::Mode, rules.setting(Key::Mode));
   json["slurm_refuses"] = judgement.slurm_refuses || judgement.refused_at_submission;
   json["uid"] = report.request.uid;
+  if (!report.once_hashes.empty()) json["keys"] = report.once_hashes;
   json["dependency"] = printable(report.request.dependency, 4096);
   json["job_name"] = report.request.name.substr(0, 1024);
   json["delays"] = is_refusal(judgement.verdict) ? Json::array() : delays_of(report, view);

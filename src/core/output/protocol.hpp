@@ -32,11 +32,17 @@ constexpr std::string_view kInFlightLead = "a submission with the same key is un
 // Precedes the seconds to wait, in a refusal by SubmitRate.
 constexpr std::string_view kWaitHint = "; try again in ";
 
-constexpr std::string_view kVariablePrefix = "SLURM_SGATE_";  // the start of the next two
+constexpr std::string_view kVariablePrefix =
+    "SLURM_SGATE_";  // the start of the variables in a job's environment
 
 // `sgate submit` names each submission in this variable, which the gate takes out of the job.
 constexpr std::string_view kAttemptVariable = "SLURM_SGATE_ATTEMPT";
 
+// The SPANK plugin copies it to this name in the SPANK environment, which --export-file leaves
+// alone.
+constexpr std::string_view kSpankAttemptVariable = "SGATE_ATTEMPT";
+// For a slice of `sgate submit --split`: COUNT,MIN,MAX,STEP of the whole array.
+constexpr std::string_view kWholeArrayVariable = "SLURM_SGATE_ARRAY";
 // Carries the rules for a batch job's nodes, in the words of plugstack.conf.
 constexpr std::string_view kStepRulesVariable = "SLURM_SGATE_RULES";
 

@@ -108,6 +108,19 @@ std::string field(std::string_view text) {
   return result;
 }
 
+// Whether the array's size is all that stands in its way for good.
+bool runs_in_slices(const Judgement& judgement) {
+  const Count tasks = judgement.resolution.jobs;
+  return judgement.verdict == Verdict::Never &&
+         std::ranges::all_of(judgement.findings, [&](const Finding& finding) {
+           const bool sums_tasks = finding.cause == Cause::MaxJobCount ||
+                                   finding.cause == Cause::CapOverJobs ||
+                                   finding.measures(Measure::QueuedJobs);
+           return finding.verdict != Verdict::Never ||
+                  (sums_tasks && tasks > 1 && divide_up(finding.requested, tasks) <= finding.value);
+         });
+}
+
 Blocks blocks_of(const Report& report, UserView& view) {
   const Judgement& judgement = report.judgement;
   const auto is_on_trial = [&](const Finding& finding) {
@@ -134,6 +147,11 @@ Blocks blocks_of(const Report& report, UserView& view) {
     for (auto& line : list_alternatives(judgement, view))
       blocks.push_back({Block::Rank::FirstOfItsKind, {std::move(line)}});
   });
+  if (runs_in_slices(judgement))
+    blocks.push_back(
+        {Block::Rank::Needed,
+         {fmt::format("to run all {} tasks in slices, use sgate submit --split in place of sbatch",
+                      judgement.resolution.jobs)}});
   for (const Fix& fix : report.fixes) {
     const std::ptrdiff_t position = &fix - report.fixes.data();
     blocks.push_back(

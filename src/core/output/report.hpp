@@ -23,7 +23,8 @@ struct Report {
   bool component = false;
   std::string_view help{}, user{};
   Enforcement enforcement = Enforcement::Refused;
-  bool is_test = false;  // as with --test-only
+  bool is_test = false;                    // as with --test-only
+  std::vector<std::string> once_hashes{};  // those that came with a probe
 };
 
 // All that there is to say, unwrapped. A line that belongs to the one above starts with two spaces.

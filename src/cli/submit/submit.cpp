@@ -5,12 +5,17 @@
 #include "cli/output.hpp"
 #include "cli/rpc/controller.hpp"
 #include "cli/sbatch/errors.hpp"
+#include "cli/sbatch/flags.hpp"
+#include "cli/sbatch/probe.hpp"
 #include "cli/sbatch/recovery.hpp"
+#include "cli/submit/submit.hpp"
 #include "core/gate/once_key.hpp"
+#include "core/model/array.hpp"
 #include "core/model/finding.hpp"
 #include "core/output/protocol.hpp"
 #include "core/util/json.hpp"
 #include "core/util/strings.hpp"
+#include "slurm/behaviour.hpp"
 
 namespace sgate::cli {
 namespace {
@@ -23,28 +28,15 @@ constexpr auto kLongestPause = 30000ms;
 constexpr auto kUnreachableTimeout = 30s;   // when nothing has been sent
 constexpr auto kUnconfirmedTimeout = 300s;  // when a job may exist
 constexpr auto kTimeoutAfterSignal = 2s;
-
-std::optional<Count> number_after(std::string_view text, std::string_view lead) {
-  const std::size_t at = text.find(lead);
-  if (at == std::string_view::npos) return std::nullopt;
-  text.remove_prefix(at + lead.size());
-  return parse_count(text.substr(0, text.find_first_not_of("0123456789")));
-}
-
-std::optional<Count> announced_job(std::string_view out) {
-  const auto job = number_after(out, "Submitted batch job ");
-  return job ? job : number_after(out, "");
-}
-
-void write_to(std::FILE* stream, std::string_view text) {
-  std::fwrite(text.data(), 1, text.size(), stream);
-  std::fflush(stream);
-}
+constexpr auto kSbatchsFirstSleep = 1000ms;
 
 class Submitter {
  public:
-  Submitter(const SubmitOptions& options, Format format)
-      : sbatch_(options.arguments), max_wait_(options.max_wait), format_(format) {}
+  Submitter(Sbatch sbatch, const SubmitOptions& options, Format format)
+      : sbatch_(std::move(sbatch)),
+        max_wait_(options.max_wait),
+        is_patient_(options.has_max_wait),
+        format_(format) {}
 
   int run() {
     catch_signals();
@@ -55,20 +47,59 @@ class Submitter {
       if (const auto job = number_after(output.err, fmt::format("sgate: {}", kDuplicateLead)))
         return report_existing_job(static_cast<std::uint32_t>(*job), output);
 
-      const SubmitResult result = submit_result_of(output.err);
+      const SubmitResult result = result_of(output);
       if (result == SubmitResult::BadUsage) return pass_on_failure(output);
-      if (result == SubmitResult::Refused || result == SubmitResult::Closed)
+      const bool needs_room = result == SubmitResult::NoRoom || result == SubmitResult::Closed;
+      if (result == SubmitResult::Refused || (result == SubmitResult::Closed && !is_patient_) ||
+          (output.killed && is_above_max_job_count()))
         return give_up(output, Verdict::Never, kExitNever);
+      const int exit_code = needs_room ? kExitRetry : kExitUnavailable;
+      if (is_a_test(output.err)) return give_up(output, Verdict::Retry, exit_code);
+
       if (result == SubmitResult::Unknown && !unconfirmed_since_) unconfirmed_since_ = sent_at_;
-      if (result == SubmitResult::NoRoom) outage_since_.reset();
-      if (result != SubmitResult::NoRoom && !outage_since_) outage_since_ = sent_at_;
-      if (!wait_before_next(output, result))
-        return give_up(output, Verdict::Retry,
-                       result == SubmitResult::NoRoom ? kExitRetry : kExitUnavailable);
+      if (needs_room) outage_since_.reset();
+      if (!needs_room && !outage_since_) outage_since_ = sent_at_;
+      if (!wait_before_next(output, needs_room ? SubmitResult::NoRoom : result))
+        return give_up(output, Verdict::Retry, exit_code);
     }
   }
 
  private:
+  const SbatchFlags& flags() {
+    if (!flags_) flags_ = read_sbatch_flags(sbatch_);
+    return *flags_;
+  }
+
+  // Must come before any RPC of the command's own, since job ids mean other jobs in other clusters.
+  void follow_the_job() { use_cluster(flags().clusters); }
+
+  [[nodiscard]] std::string attempt_variable() const {
+    return fmt::format("{}={}", kAttemptVariable, attempt_id_);
+  }
+
+  [[nodiscard]] SubmitResult result_of(const Output& output) const {
+    if (!output.killed) return submit_result_of(output.err);
+    return stopped_in_time_ ? SubmitResult::NoRoom : SubmitResult::Unknown;
+  }
+
+  // Without the gate, or under mode=log, Slurm says only that its queue is full.
+  bool is_above_max_job_count() {
+    if (flags().array.empty()) return false;
+    try {
+      follow_the_job();
+      if (!max_job_count_) max_job_count_ = Controller().conf().max_job_cnt;
+    } catch (const Failure&) {
+      return false;
+    }
+    const Count tasks = read_array(flags().array, kLargestCount).value_or(ArraySize()).tasks;
+    if (tasks <= subtract(*max_job_count_, slurm::kBehaviour.reaches_max_job_count ? 0 : 1))
+      return false;
+    closing_words_ = fmt::format(
+        "sgate: {}its {} tasks are too many for MaxJobCount={}; use sgate submit --split\n",
+        kNeverLead, tasks, *max_job_count_);
+    return true;
+  }
+
   Output attempt() {
     // The gate recognises a repeat by its attempt id. While an earlier request may still create a
     // job, the id must therefore stay the same.
@@ -77,15 +108,20 @@ class Submitter {
           fmt::format("{:08x}{:08x}{:08x}{:08x}", random_(), random_(), random_(), random_());
     sent_at_ = Clock::now();
     std::optional<Clock::time_point> signalled_at;
-    return sbatch_.run({}, fmt::format("{}={}", kAttemptVariable, attempt_id_),
-                       [&](Output& output) {
-                         if (caught_signal() != 0 && !signalled_at) signalled_at = Clock::now();
-                         if (signalled_at)
-                           return !announced_ && Clock::now() - *signalled_at < kTimeoutAfterSignal;
-                         if (announced_ || contains(output.out, "\n"))
-                           relay(output);  // now, because with --wait sbatch may run for days
-                         return true;
-                       });
+    auto silent_at = sent_at_;
+    stopped_in_time_ = false;
+    return sbatch_.run({}, attempt_variable(), [&](Output& output) {
+      if (caught_signal() != 0 && !signalled_at) signalled_at = Clock::now();
+      if (signalled_at) return !announced_ && Clock::now() - *signalled_at < kTimeoutAfterSignal;
+      if (announced_ || announced_job(output.out)) {
+        relay(output);  // now, because with --wait sbatch may run for days
+        return true;
+      }
+      // sbatch's own retries know no --max-wait, so it is stopped in its first sleep.
+      if (!sleeps_for_room(output.err)) silent_at = Clock::now();
+      if (!output.killed) stopped_in_time_ = Clock::now() - silent_at < kSbatchsFirstSleep * 3 / 4;
+      return !output.killed && !(sleeps_for_room(output.err) && stopped_in_time_);
+    });
   }
 
   void relay(Output& output) {
@@ -104,15 +140,28 @@ class Submitter {
   int finish(Output output) {
     relay(output);
     if (caught_signal() != 0) die_of_caught_signal();
+    if (!job_ && format_ == Format::Json) job_ = job_of_attempt();
     report(Verdict::Ok, "");
     return output.exit_code;
+  }
+
+  // For a job that sbatch did not name, as with --quiet.
+  std::optional<std::uint32_t> job_of_attempt() {
+    try {
+      follow_the_job();
+      const auto jobs = jobs_of_attempt(attempt_id_);
+      return jobs.empty() ? std::nullopt : std::optional(jobs[0]);
+    } catch (const Failure&) {
+      return std::nullopt;
+    }
   }
 
   // The gate blocks a repeat for at most a minute while the first request is in flight. If
   // slurmctld stalled the first for longer, both can become jobs, so the extra one is cancelled
   // here.
-  void cancel_duplicates() const {
+  void cancel_duplicates() {
     try {
+      follow_the_job();
       for (const std::uint32_t duplicate : jobs_of_attempt(attempt_id_)) {
         if (duplicate != *job_) cancel_job(duplicate);
       }
@@ -123,31 +172,34 @@ class Submitter {
 
   int report_existing_job(std::uint32_t job, const Output& output) {
     clear_status();
-    const SbatchFlags flags = read_sbatch_flags(sbatch_);
     job_ = job;
     // If the earlier job is our own, whose reply was lost, this is an ordinary success and nothing
     // is said. Nor is anything said to a pipe, because some clients search stderr for the job id.
     if (!unconfirmed_since_ && is_terminal(stderr))
       write_to(stderr, fmt::format("sgate: {}{}\n", kDuplicateLead, job));
-    if (format_ == Format::Text) write_to(stdout, announcement(flags, job));
-    if (flags.waits && !flags.clusters.empty())
-      throw Failure(kExitUnavailable,
-                    fmt::format("job {} exists, but cannot be waited for with --clusters", job));
-    const int exit_code = flags.waits ? wait_for_job(job) : 0;
+    if (format_ == Format::Text) write_to(stdout, output.out + announcement(flags(), job));
+    if (flags().waits) follow_the_job();
+    const int exit_code = flags().waits ? wait_for_job(job) : 0;
     report(unconfirmed_since_ ? Verdict::Ok : Verdict::Duplicate,
            unconfirmed_since_ ? "" : output.err);
     return exit_code;
   }
 
-  // After a signal: cancels any job that was created, because the caller never got its id.
+  // After a signal: cancels any job that was created, because the caller never got its id. With
+  // --quiet the caller expects none, and sbatch would leave the job alone.
   [[noreturn]] void cancel_and_die(const Output& last) {
     clear_status();
     const bool cut_off =
         last.exit_code > 128 || submit_result_of(last.err) == SubmitResult::Unknown;
+    if (!(unconfirmed_since_ || cut_off || last.exit_code == 0 || announced_job(last.out)))
+      die_of_caught_signal();
+    const bool named_otherwise = !last.out.empty() && !announced_job(last.out);  // by a wrapper
+    if (flags().waits && (flags().quiet || named_otherwise)) die_of_caught_signal();
     try {
+      follow_the_job();
       if (const auto job = announced_job(last.out)) {
-        cancel_job(static_cast<std::uint32_t>(*job));
-      } else if (unconfirmed_since_ || cut_off || last.exit_code == 0) {
+        cancel_job(*job);
+      } else {
         for (const std::uint32_t made : jobs_of_attempt(attempt_id_)) cancel_job(made);
       }
     } catch (const Failure&) {
@@ -160,24 +212,27 @@ class Submitter {
   // --quiet --wait, the job ran and sbatch passed on its exit code.
   int pass_on_failure(const Output& output) {
     clear_status();
+    if ((!contains(output.err, "error: ") && !contains(output.err, "--help")) ||
+        (flags().waits && job_of_attempt()))
+      return finish(output);
+    if (format_ == Format::Text) write_to(stdout, output.out);
     write_to(stderr, output.err);
-    if (!contains(output.err, "error: ") && !contains(output.err, "--help"))
-      return output.exit_code;
     if (format_ == Format::Json) throw Failure(kExitUsage, "sbatch does not take these arguments");
     return kExitUsage;
   }
 
   int give_up(const Output& output, Verdict verdict, int exit_code) {
     clear_status();
-    write_to(stderr, output.err);
+    if (format_ == Format::Text) write_to(stdout, output.out);
+    write_to(stderr, output.err + closing_words_);
     if (exit_code == kExitUnavailable && unconfirmed_since_) write_to(stderr, may_exist());
     if (exit_code == kExitUnavailable && format_ == Format::Json)
       throw Failure(exit_code,
                     unconfirmed_since_ ? "the job may exist" : last_error_line(output.err));
-    if (exit_code == kExitRetry)
+    if (exit_code == kExitRetry && !is_a_test(output.err))
       write_to(stderr, fmt::format("sgate: gave up waiting for room after {} s\n",
                                    seconds_since(started_)));
-    report(verdict, output.err);
+    report(verdict, output.err + closing_words_);
     return exit_code;
   }
 
@@ -192,19 +247,35 @@ class Submitter {
 
   enum class Repeat { Safe, Unsafe, NotYetKnown };
 
+  // Asks the gate, by the way that the job took, whether the attempt id reaches it. A wrapper may
+  // clear the environment, and the cluster may have no gate.
+  Repeat gate_sees_attempt() {
+    const Output output =
+        sbatch_.run({"--test-only", std::string(kProbeOption)}, attempt_variable(),
+                    [](Output&) { return caught_signal() == 0; });
+    const std::vector<Json> answers = answers_in(output);
+    if (answers.empty()) {
+      const SubmitResult result = submit_result_of(output.err);
+      return result == SubmitResult::Unknown || result == SubmitResult::Unreachable || output.killed
+                 ? Repeat::NotYetKnown
+                 : Repeat::Unsafe;
+    }
+    const bool sees = answers[0].contains("job_id") ||
+                      has(answers[0].value("keys", Words()), once_hash_of_attempt(attempt_id_));
+    return sees ? Repeat::Safe : Repeat::Unsafe;
+  }
+
   // After a lost reply, sending again is safe only if the gate would recognise the first job. That
-  // needs the plugin, one target cluster, an attempt id that reached the gate, and a first job that
-  // slurmctld has not yet purged (MinJobAge).
+  // needs one target cluster, an attempt id that reaches its gate, and a first job that slurmctld
+  // has not yet purged (MinJobAge).
   Repeat may_repeat() {
     if (!min_job_age_) {
-      const SbatchFlags flags = read_sbatch_flags(sbatch_);
-      if (flags.drops_environment || contains(flags.clusters, ",") || flags.clusters == "all")
-        return Repeat::Unsafe;
+      if (flags().has_several_clusters()) return Repeat::Unsafe;
+      if (const Repeat repeat = gate_sees_attempt(); repeat != Repeat::Safe) return repeat;
       try {
-        Controller controller;
-        if (!controller.runs_sgate()) return Repeat::Unsafe;
-        const std::chrono::seconds age(controller.conf().min_job_age);
-        min_job_age_ = age == 0s ? kUnconfirmedTimeout : age;
+        follow_the_job();
+        const std::chrono::seconds age(Controller().conf().min_job_age);
+        min_job_age_ = age == 0s ? std::chrono::seconds(INT32_MAX) : age;
       } catch (const Failure&) {
         return Repeat::NotYetKnown;
       }
@@ -225,7 +296,7 @@ class Submitter {
     if (result == SubmitResult::NoRoom && unconfirmed_since_) unconfirmed_since_ = sent_at_;
     for (;;) {
       auto deadline = max_wait_ ? started_ + *max_wait_ : Clock::time_point::max();
-      if (outage_since_)
+      if (outage_since_ && !is_patient_)
         deadline = std::min(deadline, *outage_since_ + (unconfirmed_since_ ? kUnconfirmedTimeout
                                                                            : kUnreachableTimeout));
       if (Clock::now() >= deadline) return false;
@@ -278,6 +349,8 @@ class Submitter {
 
   Sbatch sbatch_;
   std::optional<std::chrono::seconds> max_wait_;
+  bool is_patient_;  // the user has said how long to wait, so an outage or a closed partition may
+                     // take that long
   Format format_;
   std::random_device random_;
   std::string attempt_id_;
@@ -285,14 +358,22 @@ class Submitter {
   Clock::time_point started_ = Clock::now(), sent_at_;
   std::optional<Clock::time_point> unconfirmed_since_, outage_since_;
   std::optional<std::chrono::seconds> min_job_age_;  // how long the controller keeps a finished job
-  std::optional<Count> job_;
+  std::optional<SbatchFlags> flags_;
+  std::optional<Count> max_job_count_;
+  std::string closing_words_;
+  std::optional<std::uint32_t> job_;
+  bool stopped_in_time_ = false;  // sbatch was killed before it could send the job again
   bool announced_ = false, status_shown_ = false;
 };
 
 }  // namespace
 
 int submit_job(const SubmitOptions& options, Format format) {
-  return Submitter(options, format).run();
+  return submit_job(Sbatch(options.arguments), options, format);
+}
+
+int submit_job(const Sbatch& sbatch, const SubmitOptions& options, Format format) {
+  return Submitter(sbatch, options, format).run();
 }
 
 }  // namespace sgate::cli
