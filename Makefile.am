@@ -107,6 +107,7 @@ plugin_ldflags = -module -avoid-version -shared -Wl,-z,nodelete -Wl,--as-needed
 spank_sgate_la_LIBADD = libcore.la
 spank_sgate_la_LDFLAGS = $(plugin_ldflags) -Wl,--version-script=$(srcdir)/src/spank/exports.map
 spank_sgate_la_SOURCES = \
+  src/spank/mapping.cpp \
   src/spank/pace.cpp \
   src/spank/plugin.cpp \
   src/spank/spank.hpp \

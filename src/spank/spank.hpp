@@ -25,6 +25,11 @@ void stop_if_overcommitted(spank_t spank, const StepRules& rules);
 // them.
 void show_whole_array(spank_t spank);
 
+std::uint32_t item(spank_t spank, spank_item_t which);
+
+// False for the batch, extern and interactive steps.
+bool is_job_step(spank_t spank);
+
 // A variable of the job's environment; empty if unset. Works only in slurmstepd (remote context).
 std::optional<std::string> job_variable(spank_t spank, const char* name);
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# In the guest: with three cores of the first socket taken, run a 4-task MPI job under each rule.
+# In the guest: run an MPI job on every split of 2 to 8 cores over the two sockets.
 set -u
 mkdir -p /run/slurm/{state,spool}
 cd /run/slurm || exit
@@ -46,17 +46,46 @@ PartitionName=mapping
 CONF
 slurmctld -i
 unshare --uts sh -c 'hostname n1; slurmd -N n1' # or mpirun takes n1 for another machine
-salloc --no-shell -n 3 -m block:block
 
-for partition in plain mapping socket balanced; do
-  # shellcheck disable=SC2016  # for the job's shell
-  sbatch -p $partition -N 1 --ntasks-per-node=4 -o $partition.out --wrap \
-    'grep Cpus_allowed_list /proc/self/status; mpirun.openmpi -np 4 --bind-to socket true; echo rc=$?'
-  if [ $partition = balanced ]; then
-    sleep 5 # it must wait for a second free core on the first socket
-    scancel 1
-  fi
-  until grep -qs rc= $partition.out; do sleep 1; done
-  cat $partition.out
-  echo "$partition: $(tr -s '\n\t ' ' ' <$partition.out | grep -oE 'list: \S+|more processes than cpus|rc=.*' | xargs)" >>/mnt/results
+# A job of its own holds each core that the next job is not to get.
+holders=()
+hold_all() {
+  local job core
+  while [ ${#holders[@]} -lt 8 ]; do
+    job=$(salloc --no-shell -n 1 2>&1 | sed -n 's/.*Granted job allocation //p')
+    core=$(scontrol -d show job "$job" | sed -n 's/.*CPU_IDs=\([0-9]*\).*/\1/p')
+    holders[core]=$job
+  done
+}
+
+# free_cores FIRST SECOND: leave that many cores free on each socket.
+free_cores() {
+  local core
+  hold_all
+  for core in $(seq 0 $(($1 - 1))) $(seq 4 $(($2 + 3))); do
+    scancel "${holders[core]}"
+    unset 'holders[core]'
+  done
+}
+
+# run PARTITION RANKS: one job, which adds a line to the results for each mpirun.
+run() {
+  rm -f finished
+  sbatch -Q -p "$1" -N 1 --ntasks-per-node="$2" -o /mnt/results --open-mode=append /mnt/job.sh
+  until [ -e finished ]; do sleep 0.2; done
+}
+
+for first in 0 1 2 3 4; do
+  for second in 0 1 2 3 4; do
+    [ $((first + second)) -ge 2 ] || continue
+    free_cores $first $second
+    run plain $((first + second))
+    run mapping $((first + second))
+  done
 done
+
+# Without Layout, four tasks would get one core of the first socket and three of the second.
+free_cores 1 4
+run socket 4
+free_cores 2 4
+run balanced 4

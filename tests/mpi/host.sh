@@ -4,7 +4,8 @@ set -euo pipefail
 work=/run/sgate/guest
 mkdir -p $work/{initrd/{bin,lower,upper,new},shared}
 cp -r "$1" $work/shared/stage
-cp "$(dirname "$0")/guest.sh" $work/shared
+cp "$(dirname "$0")"/{guest,job}.sh $work/shared
+echo "$SGATE_CACHE/openmpi5" >$work/shared/openmpi5
 cp "$(command -v busybox)" $work/initrd/bin
 kernel=$(find "$SGATE_CACHE/root/boot" -name 'vmlinuz-*' | sort -V | tail -n 1)
 modules="virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci netfs fscache 9pnet 9pnet_virtio 9p overlay dummy"
@@ -38,7 +39,7 @@ INIT
 chmod +x $work/initrd/init
 (cd $work/initrd && find . | cpio --create --format=newc --quiet) >$work/initrd.cpio
 
-timeout 900 qemu-system-x86_64 -accel tcg,thread=single -cpu Nehalem -smp 8,sockets=2,cores=4,threads=1 \
+timeout 3600 qemu-system-x86_64 -accel tcg,thread=single -cpu Nehalem -smp 8,sockets=2,cores=4,threads=1 \
   -m 2G -nic none -nographic -no-reboot \
   -object memory-backend-ram,id=m0,size=1G -object memory-backend-ram,id=m1,size=1G \
   -numa node,memdev=m0,nodeid=0 -numa node,memdev=m1,nodeid=1 \
@@ -47,7 +48,6 @@ timeout 900 qemu-system-x86_64 -accel tcg,thread=single -cpu Nehalem -smp 8,sock
   -virtfs local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap \
   -virtfs local,path=$work/shared,mount_tag=shared,security_model=none </dev/null >$work/console
 
-cat $work/shared/results || tail -n 40 $work/console
-passed=$(grep -cE '^(plain: .*more processes than cpus.* rc=[1-9]|(socket|balanced|mapping): .* rc=0)' $work/shared/results || true)
-echo "$passed passed, $((4 - passed)) failed"
-[ "$passed" = 4 ]
+[ -s $work/shared/results ] || tail -n 40 $work/console
+cp $work/shared/results "$SGATE_BUILD/mpi-results.txt"
+python3 "$(dirname "$0")/summary.py" $work/shared/results
