@@ -34,11 +34,6 @@ WAYS = [("", f"sbatch -H {way}") for way in HELD] + [("", way) for way in (
     ("adds", "sbatch -H job.sh"), ("clean", "sbatch -H job.sh"), ("clean", "sbatch -H -Q job.sh")]
 
 
-def cannot_recover(wrapper, command):
-    """The attempt's key does not reach the gate, or the lost reply is that to a test."""
-    return wrapper == "clean" or "--test-only" in command
-
-
 @pytest.fixture(scope="module")
 def live(start):
     cluster = start(Site.live(["add account lab", "add user lab1 Account=lab", "add user lab2 Account=lab MaxSubmitJobs=1"],
@@ -80,7 +75,7 @@ def test_the_link_and_sbatch_agree(cluster, wrapper, command):
     for lossy in (False, True):
         own_code, own_out, own_jobs = outcome(cluster, command, linked | (losing_one_reply(cluster) if lossy else {}))
         assert own_jobs == jobs
-        if lossy and cannot_recover(wrapper, command):
+        if lossy and wrapper == "clean":  # the attempt's key does not reach the gate
             assert (own_code, own_out) == (69, "")
         else:
             assert own_out == out and (own_code == code or (own_code == 64 and code and not jobs))

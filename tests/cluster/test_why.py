@@ -38,8 +38,9 @@ CASES = {
     "JobArrayTaskLimit": ([], "-a 1-2%1", [], "at most 1 job at once", True),
     "Licenses": (["lab2 sbatch -L tool:2 --wrap true"], "-L tool", [], "2 are in use by job {0}", False),
     "Reservation": ([LATER + "Users=lab1 Nodes=n1"], "--reservation=r", [], "reservation r starts at", True),
-    "ReservationDeleted": (["root scontrol create reservation ReservationName=r StartTime=now EndTime=now+3 "
-                            "Users=lab1 Nodes=n1"], "--reservation=r -b now+600", [], "its reservation was", False),
+    "Reservation ended": (["root scontrol create reservation ReservationName=r StartTime=now EndTime=now+3 "
+                           "Users=lab1 Nodes=n1"], "--reservation=r -b now+600", [],
+                          "its reservation (r has ended|was deleted)", False),
     "ReqNodeNotAvail": ([LATER + "Users=root Flags=maint Nodes=ALL"], "-t 5-0", [],
                         "cannot end before reservation r", True),
     "ReqNodeNotAvail drained": (["root scontrol update NodeName=n3 State=DRAIN Reason=disk"], "-w n3", [],

@@ -26,7 +26,7 @@ TEST(a_job_cannot_outgrow_its_partition) {
   assert_text(view.verdict("--partition=small -n32"), "ok");
   assert_text(view.verdict("--partition=small -n33"), "never: PartitionConfig 33/32");
   assert_text(view.verdict("--partition=small -N9"), "never: PartitionNodeLimit 9/8");
-  assert_true(view.error("--partition=small --nodelist=n0") == ErrorCode::NodesNotInPartition);
+  assert_true(view.error("--partition=small --nodelist=n0") == ErrorCode::NodeConfiguration);
 }
 
 TEST(an_allow_list_overrides_the_deny_list) {

@@ -265,6 +265,8 @@ class ReasonExplainer {
     if (own != known.end() && own->start_time > std::time(nullptr)) {
       result_.until = own->start_time;
       say(fmt::format("its reservation {} starts at {}", name, coming(own->start_time)));
+    } else if (own != known.end() && own->end_time <= std::time(nullptr)) {
+      say(fmt::format("its reservation {} has ended", name));
     } else {
       say(name.empty() ? "it waits for nodes that are in a reservation"
                        : fmt::format("it waits for room in its reservation {}", name));

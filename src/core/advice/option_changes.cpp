@@ -213,7 +213,8 @@ std::optional<AdjustableOption> nodes_option(const Request& request) {
 std::vector<AdjustableOption> size_options(const Request& request, const Judgement& judgement,
                                            const Cluster& cluster) {
   std::vector<AdjustableOption> adjustables;
-  if (const auto adjustable = array_option(request)) adjustables.push_back(*adjustable);
+  // An array that is cut to MaxJobCount would leave no room for anyone else's job.
+  if (const auto adjustable = array_option(request); adjustable && judgement.findings.at(0).cause != Cause::MaxJobCount) adjustables.push_back(*adjustable);
   if (judgement.verdict == Verdict::Retry || !judgement.route_result) return adjustables;
   if (!has_coupled_counts(request)) {
     add_cpu_options(adjustables, request);

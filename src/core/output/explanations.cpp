@@ -175,7 +175,7 @@ void list_room(Lines& lines, const Judgement& judgement, UserView& view) {
     if (!has(places, place)) places.push_back(std::move(place));
   }
   if (!places.empty())
-    lines.push_back("account/partition with room for it (jobs): " + listed(places, 6));
+    lines.push_back("account/partition with room for it (jobs): " + listed(places, 3));
 }
 
 }  // namespace

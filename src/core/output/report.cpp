@@ -153,9 +153,10 @@ Blocks blocks_of(const Report& report, UserView& view) {
          {fmt::format("to run all {} tasks in slices, use sgate submit --split in place of sbatch",
                       judgement.resolution.jobs)}});
   for (const Fix& fix : report.fixes) {
-    const std::ptrdiff_t position = &fix - report.fixes.data();
+    // Of three fixes the second goes first, since the last differs most from the first.
+    const auto fix_rank = &fix == report.fixes.data() ? Block::Rank::Needed : &fix == &report.fixes.back() ? Block::Rank::SecondFix : Block::Rank::Further;
     blocks.push_back(
-        {position == 0 ? Block::Rank::Needed : Block::Rank::SecondFix,
+        {fix_rank,
          {(report.component ? "this component would pass with " : "try: ") + joined(fix.options),
           "  " + fix.effect}});
   }
