@@ -46,6 +46,7 @@ libcore_la_SOURCES = \
   src/core/model/limit_table.cpp src/core/model/limit_table.hpp \
   src/core/model/outage.hpp \
   src/core/model/request.cpp src/core/model/request.hpp \
+  src/core/model/required_options.hpp \
   src/core/model/slurm_behaviour.hpp \
   src/core/model/tres.cpp src/core/model/tres.hpp \
   src/core/model/user_view.hpp \
@@ -60,12 +61,20 @@ libcore_la_SOURCES = \
   src/core/output/trial_mark.cpp src/core/output/trial_mark.hpp \
   src/core/policy/parser.cpp src/core/policy/parser.hpp \
   src/core/policy/policy.cpp src/core/policy/policy.hpp \
+  src/core/policy/review.cpp src/core/policy/review.hpp \
+  src/core/policy/rule.cpp src/core/policy/rule.hpp \
   src/core/policy/rule_keys.cpp src/core/policy/rule_keys.hpp \
   src/core/policy/step_rules.cpp src/core/policy/step_rules.hpp \
+  src/core/policy/words.cpp src/core/policy/words.hpp \
+  src/core/rules/allocations.cpp src/core/rules/allocations.hpp \
   src/core/rules/apply_rules.cpp src/core/rules/apply_rules.hpp \
+  src/core/rules/option_rules.cpp src/core/rules/option_rules.hpp \
   src/core/rules/rewrite.cpp src/core/rules/rewrite.hpp \
+  src/core/rules/shape.cpp src/core/rules/shape.hpp \
+  src/core/rules/shape_rules.cpp src/core/rules/shape_rules.hpp \
   src/core/rules/simple_bound.cpp src/core/rules/simple_bound.hpp \
   src/core/rules/size_caps.cpp src/core/rules/size_caps.hpp \
+  src/core/rules/size_counts.hpp \
   src/core/rules/socket_layout.cpp src/core/rules/socket_layout.hpp \
   src/core/rules/usage.cpp src/core/rules/usage.hpp \
   src/core/split/slices.cpp src/core/split/slices.hpp \

@@ -13,18 +13,28 @@ constexpr std::size_t kLookUpsPerTurn = 32;  // so that a slow directory does no
 
 std::vector<std::uint32_t> GroupCache::groups_of(std::uint32_t uid, std::uint32_t job_gid,
                                                  const Policy& policy) {
-  if (!policy.names_groups()) return {};
+  if (!policy.names_groups() && !policy.matches_names()) return {};
   std::vector<std::uint32_t> gids = policy.groups_of(uid);
   gids.push_back(job_gid);
   const std::lock_guard lock(mutex_);
   if (known_.size() >= kMostUsers) {
     known_.clear();
+    names_.clear();
     wanted_.clear();
   }
   const auto [entry, added] = known_.try_emplace(uid);
   if (added) wanted_.push_back(uid);
   gids.insert(gids.end(), entry->second.begin(), entry->second.end());
   return gids;
+}
+
+ClientNames GroupCache::names_of(std::uint32_t uid, ClientNames from_client, const Policy& policy) {
+  if (!policy.matches_names() || !from_client.user.empty()) return from_client;
+  const std::lock_guard lock(mutex_);
+  learns_names_ = true;
+  const auto [entry, added] = names_.try_emplace(uid);
+  if (added) wanted_.push_back(uid);
+  return entry->second;
 }
 
 std::optional<std::uint32_t> GroupCache::id_of(const std::string& group) {
@@ -48,9 +58,19 @@ void GroupCache::learn() {
     if (wanted_.empty()) return;
     const std::uint32_t uid = wanted_.back();
     wanted_.pop_back();
+    const bool with_names = learns_names_;
     lock.unlock();
     std::vector<std::uint32_t> gids = os::groups_of_user(uid);
+    const std::string user = with_names ? os::name_of_user(uid).value_or("") : "";
+    std::vector<std::string> groups;
+    for (std::size_t i = 0; with_names && i < gids.size(); ++i)
+      groups.push_back(os::name_of_group(gids[i]).value_or(""));
     lock.lock();
+    if (with_names) {
+      ClientNames& names = names_[uid] = {*texts_.insert(user).first};
+      for (const std::string& group : groups)
+        names.groups.emplace_back(*texts_.insert(group).first);
+    }
     known_[uid] = std::move(gids);
   }
 }

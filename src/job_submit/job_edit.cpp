@@ -60,6 +60,16 @@ void write_binding(job_desc_msg_t& job, CpuBind binding) {
       static_cast<std::uint16_t>((job.cpu_bind_type == NO_VAL16 ? 0U : job.cpu_bind_type) | unit);
 }
 
+// A bound step leaves the mask of its own CPUs in these variables. A batch job that is submitted
+// from the step inherits them, and its srun would die of a mask for CPUs that the job does not
+// have. A user's own SLURM_CPU_BIND comes without the SLURM_CPU_BIND_LIST that repeats its end.
+void drop_inherited_binding(Variables environment) {
+  const std::string_view masks = environment.get("SLURM_CPU_BIND_LIST");
+  if (masks.empty() || !environment.get("SLURM_CPU_BIND").ends_with(masks)) return;
+  for (const char* ending : {"", "_LIST", "_TYPE", "_VERBOSE"})
+    environment.take(fmt::format("SLURM_CPU_BIND{}", ending));
+}
+
 }  // namespace
 
 void write_rewrite(job_desc_msg_t& job, const Request& before, const Answer& answer,
@@ -76,6 +86,7 @@ void write_rewrite(job_desc_msg_t& job, const Request& before, const Answer& ans
   if (job.job_size_str != nullptr && job.max_nodes != before.max_nodes)
     replace(job.job_size_str, before.node_counts_up_to(job.max_nodes));
 #endif
+  write(job.time_limit, rewrite.minutes);
   write(job.min_cpus, rewrite.min_cpus);
   write(job.ntasks_per_node, rewrite.tasks_per_node);
   write(job.pn_min_cpus, rewrite.mincpus);
@@ -97,18 +108,20 @@ void write_size_marks(Variables spank, std::uint64_t& flags, const Request& befo
   if (answer.voids_max_nodes && spank.take(kOwnMaxNodesVariable))
     flags &= ~static_cast<std::uint64_t>(USE_MIN_NODES);
   if (answer.voids_max_nodes) spank.take(kTrialSizeVariable);
-  // Where Layout has fixed the node count, an update must not undo that.
-  if (!before.max_nodes && !answer.rewrite.min_nodes &&
-      (answer.rewrite.max_nodes || answer.enforcing_max_nodes)) {
+  // Where a rule has fixed the node count, an update must not undo that.
+  const bool is_fixed =
+      answer.rewrite.min_nodes && answer.rewrite.min_nodes == answer.rewrite.max_nodes;
+  if (!before.max_nodes && !is_fixed && (answer.rewrite.max_nodes || answer.enforcing_max_nodes)) {
     spank.set(kOwnMaxNodesVariable, "1");
     // Given a maximum, Slurm would take as many nodes as it can. With --spread-job it does so
     // anyway.
     if (!before.spread_job || !before.tasks) flags |= USE_MIN_NODES;
   }
   if (answer.rewrite.use_min_nodes) flags |= USE_MIN_NODES;
+  if (answer.rewrite.disables_binding) flags |= GRES_DISABLE_BIND;
   if (answer.rewrite.drops_spread_job) flags &= ~static_cast<std::uint64_t>(SPREAD_JOB);
   if (const auto& size = answer.trial_size)
-    spank.set(kTrialSizeVariable, fmt::format("{},{}", size->nodes, size->cores));
+    spank.set(kTrialSizeVariable, fmt::format("{},{},{}", size->nodes, size->cores, size->gpus));
 }
 
 void mark_as_updated(job_record_t& job) {
@@ -117,13 +130,19 @@ void mark_as_updated(job_record_t& job) {
     add_to_comment(job.admin_comment, std::string(kUpdatedMark));
 }
 
-void write_marks_and_rules(job_desc_msg_t& job, const Answer& answer, const Policy& policy) {
+void write_marks_and_rules(job_desc_msg_t& job, const Request& request, const Answer& answer,
+                           const Policy& policy) {
   for (const std::string& once_hash : answer.once_hashes)
     add_to_comment(job.admin_comment, once_hash);
   if (!answer.trial_mark.empty()) add_to_comment(job.admin_comment, answer.trial_mark);
   if (!answer.usage_tag.empty())
     Variables(job.spank_job_env, job.spank_job_env_size)
         .add(fmt::format("{}={}", kUsageTagVariable, answer.usage_tag));
+  if ((policy.uses(Key::Require) || policy.uses(Key::MaxTime)) && request.omitted() != 0)
+    Variables(job.spank_job_env, job.spank_job_env_size)
+        .set(kOmittedVariable, std::to_string(request.omitted()));
+  if (policy.uses(Key::CpuBind) && job.script != nullptr)
+    drop_inherited_binding({job.environment, job.env_size});
   const RulesInForce& rules = answer.rules;
   if (rules.mode() != Mode::Log) write_binding(job, rules.choice<CpuBind>(Key::CpuBind));
 
@@ -131,8 +150,9 @@ void write_marks_and_rules(job_desc_msg_t& job, const Answer& answer, const Poli
   std::string words;
   for (const KeyRow& row : key_table()) {
     const Key key = row.id;
-    if (!row.read_on_nodes || rules.rule(key) == nullptr || rules.rule(key) == policy.rules.data())
-      continue;
+    const bool is_on_their_line =
+        rules.rule(key) == nullptr || rules.rule(key) == policy.rules.data();
+    if (!row.read_on_nodes || (is_on_their_line && rules.rule(Key::Exempt) == nullptr)) continue;
     words += fmt::format("{}{}={}", words.empty() ? "" : " ", row.name,
                          format_setting(key, rules.setting(key)));
   }

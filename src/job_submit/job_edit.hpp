@@ -14,6 +14,7 @@ void write_size_marks(Variables spank, std::uint64_t& flags, const Request& befo
                       const Answer& answer);
 // Voids the mark of a trial, if the job has one.
 void mark_as_updated(job_record_t& job);
-void write_marks_and_rules(job_desc_msg_t& job, const Answer& answer, const Policy& policy);
+void write_marks_and_rules(job_desc_msg_t& job, const Request& request, const Answer& answer,
+                           const Policy& policy);
 
 }  // namespace sgate::controller

@@ -2,6 +2,8 @@
 
 #include <xxhash.h>
 
+#include "core/output/protocol.hpp"
+#include "core/util/strings.hpp"
 #include "slurm/job.hpp"
 
 namespace sgate::controller {
@@ -51,6 +53,19 @@ job_desc_msg_t describe(const job_record_t& job) {
   return desc;
 }
 
+Request queued_request(const job_desc_msg_t& description, const job_record_t& job) {
+  Request request = slurm::read_request(description);
+  request.submitted = job.details->submit_time;
+  request.interactive = job.batch_flag == 0;
+  request.defaulted = parse_count(spank_variable(job, kOmittedVariable).value_or("")).value_or(0);
+  return request;
+}
+
+std::size_t options_given(const job_desc_msg_t& update) {
+  return ~slurm::read_request(update).omitted() |
+         (update.min_nodes != NO_VAL ? bit_of(Required::Nodes) : 0);
+}
+
 std::optional<job_desc_msg_t> updated(job_desc_msg_t job, const job_desc_msg_t& update) {
   Desc unset;
   slurm_init_job_desc_msg(&unset);
@@ -74,7 +89,8 @@ std::optional<job_desc_msg_t> updated(job_desc_msg_t job, const job_desc_msg_t& 
 }
 
 std::uint64_t digest_of(const job_desc_msg_t& job) {
-  constexpr std::uint64_t kSizeFlags = USE_MIN_NODES | SPREAD_JOB | GRES_ENFORCE_BIND;
+  constexpr std::uint64_t kSizeFlags =
+      USE_MIN_NODES | SPREAD_JOB | GRES_ENFORCE_BIND | GRES_DISABLE_BIND;
   std::uint64_t digest = 0;
   const auto take = [&]<class Value>(Value value) {
     if constexpr (std::is_pointer_v<Value>) {

@@ -8,6 +8,11 @@ namespace sgate::controller {
 // The description borrows the record's strings. The job must have details.
 job_desc_msg_t describe(const job_record_t& job);
 
+// The request of a description of that job, with what only its record knows.
+Request queued_request(const job_desc_msg_t& description, const job_record_t& job);
+// The bits of the Required options that the update gives.
+std::size_t options_given(const job_desc_msg_t& update);
+
 // The job as it will be after the update; empty if nothing changes that bears on a limit.
 std::optional<job_desc_msg_t> updated(job_desc_msg_t job, const job_desc_msg_t& update);
 

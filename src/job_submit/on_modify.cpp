@@ -20,7 +20,8 @@ constexpr std::string_view kSeenVariable = "SGATE_SEEN";
 // What the hook knows of the update that Slurm is working through.
 struct CurrentUpdate {
   std::string mark;
-  std::uint32_t max_nodes = NO_VAL;  // as it was sent
+  // As they were sent.
+  std::uint32_t min_nodes = NO_VAL, max_nodes = NO_VAL, min_cpus = NO_VAL, time_limit = NO_VAL;
 
   // The last decision, which also holds for like tasks of the same array.
   std::uint32_t array = 0;
@@ -29,29 +30,36 @@ struct CurrentUpdate {
   std::shared_ptr<const Cluster> cluster{};
 };
 
-// Also takes out of the update the max_nodes that the hook wrote for the job before.
+// Also takes out of the update the counts that the hook wrote for the job before.
 CurrentUpdate& current_update(job_desc_msg_t& update) {
   static auto* const current = new CurrentUpdate;
   static std::mt19937_64 marks(
       static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count()));
   Variables variables(update.spank_job_env, update.spank_job_env_size);
   if (!current->mark.empty() && variables.has_one_like(current->mark)) {
+    update.min_nodes = current->min_nodes;
     update.max_nodes = current->max_nodes;
+    update.min_cpus = current->min_cpus;
+    update.time_limit = current->time_limit;
     return *current;
   }
-  *current = {.mark = fmt::format("{}={}.", kSeenVariable, marks()), .max_nodes = update.max_nodes};
+  *current = {.mark = fmt::format("{}={}.", kSeenVariable, marks()),
+              .min_nodes = update.min_nodes,
+              .max_nodes = update.max_nodes,
+              .min_cpus = update.min_cpus,
+              .time_limit = update.time_limit};
   variables.add(current->mark);
   return *current;
 }
 
-NodesAndCores other_components(const job_record_t& job, UserView& view) {
+SizeCounts other_components(const job_record_t& job, UserView& view) {
   const job_record_t* const leader =
       job.het_job_id != 0 ? find_job_record(job.het_job_id) : nullptr;
-  NodesAndCores sum;
+  SizeCounts sum;
   for (const job_record_t* other :
        slurm::items_of<job_record_t>(leader != nullptr ? leader->het_job_list : nullptr)) {
     if (other == &job || other->details == nullptr) continue;
-    sum += nodes_and_cores_of(*other, view);
+    sum += size_of_job(*other, view);
   }
   return sum;
 }
@@ -66,7 +74,7 @@ Answer decide(Update& change, const job_record_t& job, std::uint32_t caller,
       !callers_view.coordinates(slurm::as_text(job.account)))
     return {};
   change.gids = state().groups.groups_of(job.user_id, job.group_id, context.policy);
-  change.names = client_names(job);
+  change.names = state().groups.names_of(job.user_id, client_names(job), context.policy);
   change.other_components = other_components(job, context.view);
   Answer answer = state().gate.admit(change, context);
   answer.may_update = true;
@@ -93,13 +101,14 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
     return SLURM_SUCCESS;
   }
 
-  Update change{.before = slurm::read_request(before),
-                .after = slurm::read_request(*after),
+  Update change{.before = queued_request(before, job),
+                .after = queued_request(*after, job),
                 .job_id = job.job_id,
                 .jobs = pending_tasks(job),
                 .exempt = has_exemption(job),
                 .time_from_limits = has_time_from_limits(job),
                 .has_gates_max_nodes = has_gates_max_nodes};
+  change.after.defaulted &= ~options_given(update);
   const std::uint64_t digest = digest_of(before) + change.jobs * 8 + (change.exempt ? 4 : 0) +
                                (change.time_from_limits ? 2 : 0) + (has_gates_max_nodes ? 1 : 0);
   Answer& answer = current.answer;
@@ -127,6 +136,9 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
       update.max_nodes = 0;
     write_size_marks({job.spank_job_env, job.spank_job_env_size}, job.bit_flags, change.after,
                      answer);
+    if (answer.may_update && change.after.defaulted != change.before.defaulted)
+      Variables(job.spank_job_env, job.spank_job_env_size)
+          .set(kOmittedVariable, std::to_string(change.after.defaulted));
     write_rewrite(update, change.after, answer, *cluster);
     if (answer.may_update) mark_as_updated(job);
     state().index.note_update(job);

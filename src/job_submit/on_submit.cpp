@@ -52,6 +52,7 @@ class CurrentRpc {
   RpcId id = 0;
   HetJobState het_job;  // the components arrive in order, on one thread
   std::string default_once_hash;
+  bool has_script = false;  // of its components, only the first has one
   Count steps_spent = 0;
 
  private:
@@ -94,7 +95,8 @@ Request request_of(const job_desc_msg_t& job) {
 
 Answer list_rules(const Submission& submission, std::uint32_t uid, const Policy& policy) {
   const Request& request = submission.request;
-  const ClientNames names = uid == request.uid ? submission.names : ClientNames();
+  const ClientNames names =
+      uid == request.uid ? submission.names : state().groups.names_of(uid, {}, policy);
   const auto gids =
       state().groups.groups_of(uid, uid == request.uid ? request.gid : NO_VAL, policy);
   return Decision(uid, policy).make([&](const GateContext& context) {
@@ -144,18 +146,26 @@ int on_submit(job_desc_msg_t& job, char** message) {
 
   const auto policy = state().loader.current();
   Request request = request_of(job);
+  if (begins && is_component) shared->has_script = job.script != nullptr;
+  // libslurm fills in the session of a submission, but not that of a will-run call.
+  const bool will_run = job.alloc_sid == NO_VAL && !is_cron;
+  // sbatch --test-only sends each component by itself, and all but one without the script.
+  request.interactive =
+      !(is_component ? shared->has_script : job.script != nullptr) && !is_cron &&
+      !(will_run &&
+        request.command_line.substr(0, request.command_line.find(' ')).ends_with("sbatch"));
   const std::uint32_t uid = request.uid;
   const std::uint32_t gid = request.gid;
   const Submission submission{
       .request = std::move(request),
       .gids = state().groups.groups_of(uid, gid, *policy),
-      .names = uid == job.user_id ? client_names(job) : ClientNames(),
+      .names = state().groups.names_of(uid, uid == job.user_id ? client_names(job) : ClientNames(),
+                                       *policy),
       .once_hashes = take_once_hashes(job, is_component ? shared->default_once_hash : ""),
       .rpc = rpc,
       .het_job = is_component ? &shared->het_job : nullptr,
       .is_only_rpc = state().counts_all_rpcs && rpcs_under_way() == 1,
-      // libslurm fills in the session of a submission, but not that of a will-run call.
-      .will_run = job.alloc_sid == NO_VAL && !is_cron,
+      .will_run = will_run,
       .crontab = crontab};
   if (const auto ids = submission.probe ? ids_after(kRulesQuery, submission.request)
                                         : std::vector<std::uint32_t>();
@@ -180,7 +190,7 @@ int on_submit(job_desc_msg_t& job, char** message) {
     if (!answer.once_hashes.empty() || !answer.usage_tag.empty())
       CurrentRpc::get().note_in_flight(rpc);
     if (answer.crontab_usage) crontab->push_back(*answer.crontab_usage);
-    write_marks_and_rules(job, answer, *policy);
+    write_marks_and_rules(job, submission.request, answer, *policy);
     write_size_marks({job.spank_job_env, job.spank_job_env_size}, job.bitflags, submission.request,
                      answer);
     write_rewrite(job, submission.request, answer, *decision.cluster());

@@ -109,7 +109,7 @@ void PolicyLoader::load(Reading reading) {
     const std::lock_guard lock(mutex_);
     return paths_;
   }();
-  os::LoadedPolicy loaded = os::load_policy(paths.plugstack);
+  os::LoadedPolicy loaded = os::load_policy(paths.plugstack, os::Listing::LocalFiles);
   auto saved = has_good_policy_ ? std::nullopt : os::restore_policy(paths.saved);
   // A file that is gone for a moment, as on a lost mount, must not turn a trial into the defaults.
   const std::string last_source = saved ? saved->text.source : last_source_;
@@ -118,9 +118,12 @@ void PolicyLoader::load(Reading reading) {
         fmt::format("{}: the file with sgate's line is gone; to use the defaults, leave it empty",
                     last_source));
   }
-  const std::string text =
+  std::string text =
       fmt::format("{} {} {} {}", loaded.text.source, fmt::join(loaded.text.arguments, " "),
                   loaded.text.rules, fmt::join(loaded.problems, " "));
+  for (const auto& [pattern, files] : loaded.text.included) {
+    for (const RulesFile& file : files) text += file.path + file.text;
+  }
   if (std::exchange(last_text_, text) == text && reading == Reading::Recheck) return;
 
   for (const std::string& problem : loaded.problems) log_error(problem);

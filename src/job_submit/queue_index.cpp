@@ -52,7 +52,29 @@ void QueueIndex::add_marks(const job_record_t& job, std::time_t tags_since) {
   }
 }
 
+void QueueIndex::add_to_account(const job_record_t& job) {
+  if (!by_account_) return;
+  QueuedSums& sums = (*by_account_)[lower(as_text(job.account))];
+  sums.forget_a_few(exists);
+  sums.add(job.job_id);
+}
+
+void QueueIndex::follow_updates() {
+  for (const std::uint32_t id : std::exchange(updated_, {})) {
+    if (const job_record_t* const job = find_job_record(id)) add_to_account(*job);
+  }
+}
+
+QueuedSums& QueueIndex::sums_in(const std::string& account) {
+  if (!by_account_) {
+    by_account_.emplace();
+    rebuild();
+  }
+  return (*by_account_)[account];
+}
+
 bool QueueIndex::follow() {
+  if (!updated_.empty()) follow_updates();
   return new_jobs.follow([&](const job_record_t& job) {
     // Each new job pays for a look at a few old entries, so the index grows only with the queue.
     for (int i = 0; i < 4 && !marks_to_check_.empty(); ++i, marks_to_check_.pop_front()) {
@@ -66,18 +88,26 @@ bool QueueIndex::follow() {
     QueuedSums& sums = by_user_[job.user_id];
     sums.forget_a_few(exists);
     sums.add(job.job_id);
+    add_to_account(job);
     add_marks(job, 0);
   });
 }
 
 void QueueIndex::catch_up() {
-  if (follow()) return;
+  if (!follow()) rebuild();
+}
+
+void QueueIndex::rebuild() {
+  if (by_account_) {
+    for (auto& [account, sums] : *by_account_) sums.forget_unread();
+  }
   by_mark_.clear();
   marks_to_check_.clear();
   for (auto& [uid, sums] : by_user_) sums.forget_unread();
   const std::time_t tags_since = std::time(nullptr) - kSecondsOfATag;
   new_jobs.walk([&](const job_record_t& job) {
     by_user_[job.user_id].add(job.job_id);
+    add_to_account(job);
     add_marks(job, tags_since);
   });
   built_for_ = slurm_conf.last_update;
@@ -86,6 +116,9 @@ void QueueIndex::catch_up() {
 void QueueIndex::note_update(const job_record_t& job) {
   const auto sums = by_user_.find(job.user_id);
   if (sums != by_user_.end()) sums->second.note_update(job.job_id);
+  if (!by_account_) return;
+  (*by_account_)[lower(as_text(job.account))].note_update(job.job_id);
+  updated_.insert(job.job_id);
 }
 
 const job_record_t* QueueIndex::record_marked(std::uint32_t uid, const std::string& mark) {
@@ -107,11 +140,18 @@ std::optional<std::uint32_t> QueueIndex::job_marked(std::uint32_t uid, const std
                                   : job->job_id;
 }
 
-std::vector<QueuedUsage> LiveQueue::usage(std::uint32_t uid) {
-  QueuedSums& sums = index_.sums_of(uid);
-  LiveJobRecords records(uid, view_);
-  may_lag_ = !sums.refresh(records, view_.cluster().generation, static_cast<std::size_t>(recount_));
+std::vector<QueuedUsage> LiveQueue::refreshed(QueuedSums& sums, JobRecords&& records) {
+  may_lag_ |=
+      !sums.refresh(records, view_.cluster().generation, static_cast<std::size_t>(recount_));
   return sums.sums(updated_ != nullptr ? std::optional(updated_->job_id) : std::nullopt);
+}
+
+std::vector<QueuedUsage> LiveQueue::usage(std::uint32_t uid) {
+  return refreshed(index_.sums_of(uid), LiveJobRecords(uid, view_));
+}
+
+std::vector<QueuedUsage> LiveQueue::usage_in(const std::string& account) {
+  return refreshed(index_.sums_in(account), LiveJobRecords(account, view_));
 }
 
 }  // namespace sgate::controller

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/gate/in_flight.hpp"
 #include "core/gate/queued_sums.hpp"
@@ -25,12 +26,21 @@ class QueueIndex {
   std::optional<std::uint32_t> job_marked(std::uint32_t uid, const std::string& mark);
   QueuedSums& sums_of(std::uint32_t uid) { return by_user_[uid]; }
 
+  // The first call reads the whole queue, so that a site without SumOver=account never does.
+  QueuedSums& sums_in(const std::string& account);
+
   NewJobs new_jobs;
 
  private:
   void add_marks(const job_record_t& job, std::time_t tags_since);
 
+  void add_to_account(const job_record_t& job);
+  void follow_updates();
+  void rebuild();
+
   std::unordered_map<std::uint32_t, QueuedSums> by_user_;
+  std::optional<std::unordered_map<std::string, QueuedSums>> by_account_;
+  std::unordered_set<std::uint32_t> updated_;  // these may have moved to another account
   std::unordered_map<std::uint64_t, std::uint32_t> by_mark_;  // by digest
   std::deque<std::uint64_t> marks_to_check_;                  // for whether their jobs are gone
   std::time_t built_for_ = -1;  // slurm_conf.last_update, which also moves on a takeover
@@ -51,11 +61,14 @@ class LiveQueue : public Queue {
     return index_.job_marked(uid, mark);
   }
   std::vector<QueuedUsage> usage(std::uint32_t uid) override;
+  std::vector<QueuedUsage> usage_in(const std::string& account) override;
 
   // Whether usage() may have counted too much, since it could not look at every job.
   [[nodiscard]] bool may_lag() const { return may_lag_; }
 
  private:
+  std::vector<QueuedUsage> refreshed(QueuedSums& sums, JobRecords&& records);
+
   QueueIndex& index_;
   UserView& view_;
   Recount recount_;

@@ -14,6 +14,14 @@ class Variables {
                        [&](const char* item) { return begins(item, start); });
   }
 
+  // The result is empty if there is none, and lives until the list is changed.
+  [[nodiscard]] std::string_view get(std::string_view name) const {
+    const auto* const found = std::find_if(items_, items_ + count_, [&](const char* item) {
+      return begins(item, name) && item[name.size()] == '=';
+    });
+    return found != items_ + count_ ? *found + name.size() + 1 : "";
+  }
+
   // Removes all of that name, and returns the last value.
   std::optional<std::string> take(std::string_view name) {
     std::optional<std::string> value;

@@ -55,6 +55,7 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
   request.exclusive = job.shared == JOB_SHARED_NONE || (job.reboot != NO_VAL16 && job.reboot != 0);
   request.use_min_nodes = (job.bitflags & USE_MIN_NODES) != 0;
   request.enforces_binding = (job.bitflags & GRES_ENFORCE_BIND) != 0;
+  request.disables_binding = (job.bitflags & GRES_DISABLE_BIND) != 0;
   request.spread_job = (job.bitflags & SPREAD_JOB) != 0;
   request.contiguous = given(job.contiguous).has_value();
   if (job.core_spec != NO_VAL16) {
@@ -155,6 +156,8 @@ Request read_request(const slurm_job_info_t& job) {
   desc.overcommit = desc.num_tasks != NO_VAL && desc.num_tasks > desc.min_cpus ? 1 : 0;
 
   Request request = read_request(desc);
+  request.submitted = job.submit_time;
+  request.interactive = job.batch_flag == 0;
   if (request.tasks && !request.overcommit)
     request.min_cpus =
         std::max(request.min_cpus, multiply(*request.tasks, request.cpus_per_task.value_or(1)));

@@ -4,6 +4,7 @@
 #include <pwd.h>
 
 #include <cerrno>
+#include <fstream>
 
 #include "core/util/strings.hpp"
 
@@ -51,9 +52,36 @@ std::optional<Directory::Group> find_group(const std::string& name) {
   return group;
 }
 
+std::vector<std::string> names_in(const char* path) {
+  std::vector<std::string> names;
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) names.push_back(line.substr(0, line.find(':')));
+  return names;
+}
+
+template <class Entry>
+std::vector<std::string> all_names(void (*rewind)(), Entry* (*next)(), char* Entry::*name) {
+  std::vector<std::string> names;
+  rewind();
+  while (const Entry* const entry = next()) names.emplace_back(entry->*name);
+  return names;
+}
+
 }  // namespace
 
-Directory system_directory() { return {find_user, find_group}; }
+Directory system_directory(Listing listing) {
+  if (listing == Listing::LocalFiles)
+    return {find_user, find_group, [] { return names_in("/etc/passwd"); },
+            [] { return names_in("/etc/group"); }, false};
+  return {find_user, find_group, [] { return all_names(setpwent, getpwent, &passwd::pw_name); },
+          [] { return all_names(setgrent, getgrent, &group::gr_name); }};
+}
+
+std::optional<std::string> name_of_group(std::uint32_t gid) {
+  const auto group = look_up(getgrgid_r, gid);
+  if (!group) return std::nullopt;
+  return group->entry.gr_name;
+}
 
 std::optional<std::string> name_of_user(std::uint32_t uid) {
   const auto user = look_up(getpwuid_r, uid);

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "core/policy/words.hpp"
 #include "core/util/strings.hpp"
 #include "system/name_service.hpp"
 
@@ -18,6 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kSavedFormat = 1;
+using SavedIncludes = std::map<std::string, std::vector<std::pair<std::string, std::string>>>;
 constexpr std::size_t kMostFiles = 1000;
 
 // Whether a line looks as if it were meant to load sgate, as "optional spank_sgate mode=log" does.
@@ -82,14 +84,31 @@ void read_stack(const std::string& path, std::vector<fs::path>& seen, LoadedPoli
 
 enum class RulesFrom { File, SavedText };
 
-void parse(LoadedPolicy& loaded, RulesFrom rules_from) {
+// A pattern may match no file, as in an empty rules.d, but a plain path must exist.
+IncludeReader include_reader(LoadedPolicy& loaded, RulesFrom rules_from) {
+  return [&loaded, rules_from](const std::string& pattern, const std::string& source) {
+    const auto [entry, is_new] = loaded.text.included.try_emplace(pattern);
+    if (!is_new || rules_from == RulesFrom::SavedText) return entry->second;
+    std::size_t bytes = 0;
+    for (const std::string& path : pattern.find_first_of("*?[") == std::string::npos
+                                       ? std::vector{pattern}
+                                       : files_matching(pattern)) {
+      if (bytes > kLargestPolicyFile) break;  // the parser refuses that much
+      entry->second.push_back({path, read_text_file(path, source, loaded.problems).value_or("")});
+      bytes += entry->second.back().text.size();
+    }
+    return entry->second;
+  };
+}
+
+void parse(LoadedPolicy& loaded, RulesFrom rules_from, Listing listing) {
   ParsedPolicy parsed = parse_arguments(loaded.text.arguments, loaded.text.source, loaded.problems);
   if (rules_from == RulesFrom::File && !parsed.rules_path.empty()) {
     loaded.text.rules =
         read_text_file(parsed.rules_path, loaded.text.source, loaded.problems).value_or("");
   }
-  parse_rules(parsed, loaded.text.rules, loaded.problems);
-  loaded.policy = Policy(std::move(parsed), system_directory(), loaded.warnings);
+  parse_rules(parsed, loaded.text.rules, loaded.problems, include_reader(loaded, rules_from));
+  loaded.policy = Policy(std::move(parsed), system_directory(listing), loaded.warnings);
 }
 
 }  // namespace
@@ -117,7 +136,7 @@ std::optional<std::string> read_text_file(const std::string& path, const std::st
   return std::string(std::istreambuf_iterator<char>(file), {});
 }
 
-LoadedPolicy load_policy(const std::string& plugstack_path) {
+LoadedPolicy load_policy(const std::string& plugstack_path, Listing listing) {
   LoadedPolicy loaded;
   std::vector<fs::path> seen;
   std::string near_miss;
@@ -125,7 +144,7 @@ LoadedPolicy load_policy(const std::string& plugstack_path) {
   if (loaded.text.source.empty() && !near_miss.empty())
     loaded.problems.push_back(near_miss +
                               ": expected a line like 'optional spank_sgate.so mode=log'");
-  parse(loaded, RulesFrom::File);
+  parse(loaded, RulesFrom::File, listing);
   return loaded;
 }
 
@@ -135,7 +154,7 @@ LoadedPolicy load_rules(const std::string& path) {
   ParsedPolicy parsed;
   parsed.rules_path = path;
   parse_rules(parsed, read_text_file(path, loaded.text.source, loaded.problems).value_or(""),
-              loaded.problems);
+              loaded.problems, include_reader(loaded, RulesFrom::File));
   loaded.policy = Policy(std::move(parsed), system_directory(), loaded.warnings);
   return loaded;
 }
@@ -152,10 +171,14 @@ bool file_is_gone(const std::string& source) {
 }
 
 void save_policy(const PolicyText& text, const std::string& path) {
-  const nlohmann::json saved{{"format", kSavedFormat},
-                             {"place", text.source},
-                             {"arguments", text.arguments},
-                             {"rules", text.rules}};
+  nlohmann::json saved{{"format", kSavedFormat},
+                       {"place", text.source},
+                       {"arguments", text.arguments},
+                       {"rules", text.rules}};
+  for (const auto& [pattern, files] : text.included) {
+    for (const RulesFile& file : files)
+      saved["included"][pattern].push_back(nlohmann::json::array({file.path, file.text}));
+  }
   const std::string draft = path + ".new";
   std::ofstream file;
   file.exceptions(std::ios::failbit | std::ios::badbit);
@@ -172,7 +195,10 @@ std::optional<LoadedPolicy> restore_policy(const std::string& path) {
   saved.at("place").get_to(loaded.text.source);
   saved.at("arguments").get_to(loaded.text.arguments);
   saved.at("rules").get_to(loaded.text.rules);
-  parse(loaded, RulesFrom::SavedText);
+  for (const auto& [pattern, files] : saved.value("included", SavedIncludes())) {
+    for (const auto& [file, text] : files) loaded.text.included[pattern].push_back({file, text});
+  }
+  parse(loaded, RulesFrom::SavedText, Listing::LocalFiles);
   if (!loaded.problems.empty()) return std::nullopt;
   return loaded;
 }

@@ -1,7 +1,10 @@
 // Finding a site's policy on disk.
 #pragma once
 
+#include <map>
+
 #include "core/policy/parser.hpp"
+#include "system/name_service.hpp"
 
 namespace sgate::os {
 
@@ -12,6 +15,8 @@ struct PolicyText {
   bool required = false;
   std::vector<std::string> arguments;
   std::string rules{};
+  std::map<std::string, std::vector<RulesFile>>
+      included{};  // by the path or pattern of each Include
 };
 
 struct LoadedPolicy {
@@ -21,7 +26,7 @@ struct LoadedPolicy {
 };
 
 // Follows `include` lines as Slurm does. A missing file is no problem: it holds no line.
-LoadedPolicy load_policy(const std::string& plugstack_path);
+LoadedPolicy load_policy(const std::string& plugstack_path, Listing listing);
 // A rules file by itself.
 LoadedPolicy load_rules(const std::string& path);
 

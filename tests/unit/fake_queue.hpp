@@ -12,7 +12,7 @@ struct FakeQueue : Queue {
   struct Job {
     std::uint32_t id = 0, uid = 0;
     std::string mark{};  // a --once hash or a usage tag
-    NodesAndCores size{};
+    SizeCounts size{};
     std::string account = "team", partitions = "main", qos = "normal";
     Seen seen = Seen::AtOnce;
   };
@@ -34,6 +34,15 @@ struct FakeQueue : Queue {
     std::vector<QueuedUsage> all;
     for (const Job& job : jobs) {
       if (job.seen == Seen::AtOnce && job.uid == uid)
+        all.push_back({job.account, job.partitions, job.qos, job.size});
+    }
+    return all;
+  }
+
+  std::vector<QueuedUsage> usage_in(const std::string& account) override {
+    std::vector<QueuedUsage> all;
+    for (const Job& job : jobs) {
+      if (job.seen == Seen::AtOnce && job.account == account)
         all.push_back({job.account, job.partitions, job.qos, job.size});
     }
     return all;

@@ -160,9 +160,9 @@ TEST(what_rests_on_the_hardware_model_is_left_for_slurm_to_refuse) {
 TEST(a_trial_never_tells_an_accepted_job_to_try_again) {
   Site site;
   site.rules("Mode=warn SubmitRate=2/100000 MaxSubmitNodes=4");
-  assert_true(site.submit("-N3").trial_size == (NodesAndCores{3, 3}));
+  assert_true(site.submit("-N3").trial_size == (SizeCounts{3, 3}));
   const Answer over_the_sum = site.submit("-N2");
-  assert_true(over_the_sum.trial_size == NodesAndCores());
+  assert_true(over_the_sum.trial_size == SizeCounts());
   assert_true(site.submit("-N1").verdict == Verdict::Ok);
   for (const Answer& answer : {over_the_sum, site.submit("-N1")}) {
     assert_true(answer.verdict == Verdict::Retry && !answer.refusal);

@@ -51,7 +51,7 @@ TEST(an_unknown_user_or_group_is_a_warning_and_selects_nobody) {
 TEST(names_that_the_controller_does_not_know_match_those_that_come_with_the_job) {
   const Policy policy = policy_of("User=Grace MaxNodes=1\nGroup=staff MaxCores=2");
   const ClientNames names{"grace", {"users", "staff"}};
-  assert_false(policy.in_force({.uid = 9}).limit_size_or_layout());
+  assert_false(policy.in_force({.uid = 9}).limit_the_allocation());
   const RulesInForce rules = policy.in_force({.uid = 9, .names = &names});
   assert_true(rules.cap(Key::MaxNodes).limited() && rules.cap(Key::MaxCores).limited());
 }

@@ -51,8 +51,13 @@ struct Site : PlainView {
 
   Evaluation check(std::string_view options, Advice advice = Advice::None) {
     const std::vector<QueuedUsage> usage = queue.usage(kAda);
-    const RuleUser user{.uid = kAda,
-                        .queued = [&]() -> const std::vector<QueuedUsage>& { return usage; }};
+    const std::vector<QueuedUsage> of_team = queue.usage_in("team");
+    const RuleUser user{
+        .uid = kAda,
+        .queued = [&]() -> const std::vector<QueuedUsage>& { return usage; },
+        .queued_in_account = [&](std::string_view) -> const std::vector<QueuedUsage>& {
+          return of_team;
+        }};
     return evaluate(sbatch(options), {*this, policy, user, {Question::CanStartNow}}, advice);
   }
   std::string ruling(std::string_view options) { return brief(check(options).judgement); }

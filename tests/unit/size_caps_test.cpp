@@ -13,7 +13,7 @@ CapFit capped(PlainView& view, Request& request, const SizeCaps& caps) {
   return fit_to_caps(request, resolve(request, view), view.facts, caps);
 }
 
-NodesAndCores most_for(PlainView& view, const Request& request) {
+SizeCounts most_for(PlainView& view, const Request& request) {
   return largest_allocation(request, resolve(request, view), view.facts);
 }
 
@@ -35,7 +35,7 @@ TEST(a_job_that_cannot_fit_is_unchanged_and_its_need_is_given) {
   Request request = sbatch("-n49");
   const CapFit fit = capped(view, request, {.nodes = MaybeUnlimited(3)});
   assert_false(fit.holds);
-  assert_true(fit.size == (NodesAndCores{4, 49}));
+  assert_true(fit.size == (SizeCounts{4, 49}));
   assert_true(request == sbatch("-n49"));
 }
 
@@ -66,10 +66,10 @@ TEST(under_cr_socket_a_cap_keeps_a_job_on_one_socket) {
 TEST(a_job_that_fits_no_node_is_held_to_the_simple_bound) {
   PlainView view;
   Request request = sbatch("-N2 --exclusive --mem=999G");
-  assert_true(most_for(view, request) == (NodesAndCores{2, 32}));
+  assert_true(most_for(view, request) == (SizeCounts{2, 32}));
   const CapFit fit = capped(view, request, {.cores = MaybeUnlimited(31)});
   assert_false(fit.holds);
-  assert_true(fit.requested == (NodesAndCores{2, 2}));
+  assert_true(fit.requested == (SizeCounts{2, 2}));
   assert_true(capped(view, request, {.cores = MaybeUnlimited(32)}).holds);
 }
 
@@ -119,7 +119,7 @@ TEST(a_cap_that_is_said_to_hold_does_hold) {
     request.exclusive = upto(4) == 1;
     const SizeCaps caps{MaybeUnlimited(upto(6)), MaybeUnlimited(upto(48))};
     if (!capped(view, request, caps).holds) continue;
-    const NodesAndCores most = most_for(view, request);
+    const SizeCounts most = most_for(view, request);
     if (!caps.nodes.allows(most.nodes) || !caps.cores.allows(most.cores))
       fail_msg("round %d", round);
     ++held;

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/util/strings.hpp"
+#include "core/util/units.hpp"
 #include "slurm/job.hpp"
 
 namespace sgate::cli {
@@ -26,10 +27,11 @@ List list_of(Words& words) {
 }
 
 // "1=8,4=2" from slurmdbd, or "cpu=8,node=2" from the controller.
-Count amount_in(const char* tres, std::string_view name) {
+Count amount_in(const char* tres, std::string_view name,
+                std::optional<Count> (*parse)(std::string_view) = parse_count) {
   for (const std::string_view item : split(as_text(tres))) {
     if (item.starts_with(name) && item.substr(name.size()).starts_with('='))
-      return parse_count(item.substr(name.size() + 1)).value_or(0);
+      return parse(item.substr(name.size() + 1)).value_or(0);
   }
   return 0;
 }
@@ -158,7 +160,9 @@ JobRecord History::record_of(const slurm_job_info_t& job) const {
       .gpus = amount_in(job.tres_req_str, "gres/gpu"),
       .time = time_of(job.time_limit),
       .allocated_nodes = started ? job.num_nodes : 0,
-      .allocated_cpus = started ? job.num_cpus : 0};
+      .allocated_cpus = started ? job.num_cpus : 0,
+      .allocated_gpus = amount_in(job.tres_alloc_str, "gres/gpu"),
+      .allocated_memory = amount_in(job.tres_alloc_str, "mem", parse_mib)};
   if ((job.bitflags & JOB_MEM_SET) != 0) record.memory = slurm::read_memory(job.pn_min_memory);
   record.selected = selects(record);
   return record;
@@ -198,7 +202,9 @@ void History::take(const slurmdb_job_rec_t& job, const Database& database, const
       .gpus = amount_in(job.tres_req_str, database.gpu_id),
       .time = time_of(job.timelimit),
       .allocated_nodes = started ? job.alloc_nodes : 0,
-      .allocated_cpus = amount_in(job.tres_alloc_str, "1")};
+      .allocated_cpus = amount_in(job.tres_alloc_str, "1"),
+      .allocated_gpus = amount_in(job.tres_alloc_str, database.gpu_id),
+      .allocated_memory = amount_in(job.tres_alloc_str, "2")};
   if (job.req_mem != NO_VAL64 && (job.req_mem & ~MEM_PER_CPU) != 0)
     record.memory = slurm::read_memory(job.req_mem);
   // Slurm keeps a record of a job that it refused late, though that was never queued.

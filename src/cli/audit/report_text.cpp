@@ -118,7 +118,7 @@ void print_draft(const DraftEffect& draft, const AuditReport& report) {
                       key->examples.size() == 1 ? "job" : "jobs", ids_of(key->examples)),
           4);
     if (key->refused_or_changed > 0)
-      say(fmt::format("{} more ran past it, and would have been refused or changed",
+      say(fmt::format("{} more ran in breach of it, and would have been refused or changed",
                       key->refused_or_changed),
           4);
     if (key->not_judged > 0)

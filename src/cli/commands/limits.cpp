@@ -34,6 +34,31 @@ Words known_partitions(const Controller& controller, const LimitsOptions& option
   return names;
 }
 
+std::vector<SiteRule> rules_from(const Json& list) {
+  std::vector<SiteRule> rules;
+  for (const Json& rule : list) {
+    rules.push_back(
+        {rule.at("key"), rule.at("value"), rule.at("place"),
+         rule.at("used").is_null() ? std::nullopt : std::optional<Count>(rule.at("used")),
+         rule.value("until", ""), rule.value("when", ""), rule.contains("sum_over")});
+  }
+  return rules;
+}
+
+Json to_json(const std::vector<SiteRule>& rules) {
+  Json list = Json::array();
+  for (const SiteRule& rule : rules) {
+    list.push_back({{"key", rule.key},
+                    {"value", rule.value},
+                    {"place", rule.source},
+                    {"used", rule.used ? Json(*rule.used) : Json()}});
+    if (rule.over_account) list.back()["sum_over"] = "account";
+    if (!rule.until.empty()) list.back()["until"] = rule.until;
+    if (!rule.when.empty()) list.back()["when"] = rule.when;
+  }
+  return list;
+}
+
 // Asks the gate for the site rules, because the rules file may be absent on this host, or differ
 // from the one that slurmctld has loaded.
 void add_site_rules(std::vector<RouteLimits>& entries, std::uint32_t uid, Words& notes) {
@@ -45,27 +70,17 @@ void add_site_rules(std::vector<RouteLimits>& entries, std::uint32_t uid, Words&
         "shows them for one job.");
   std::map<Words, const Json*> rules;
   for (const Json& entry : answers[0]["places"])
-    rules[{entry.at("account"), entry.at("partition"), entry.at("qos")}] = &entry.at("rules");
+    rules[{entry.at("account"), entry.at("partition"), entry.at("qos")}] = &entry;
   for (RouteLimits& entry : entries) {
     const auto found = rules.find({std::string(entry.route.account), entry.route.partition->name,
                                    std::string(qos_name(entry.route))});
     if (found == rules.end()) continue;
-    for (const Json& rule : *found->second) {
-      entry.rules.push_back(
-          {rule.at("key"), rule.at("value"), rule.at("place"),
-           rule.at("used").is_null() ? std::nullopt : std::optional<Count>(rule.at("used"))});
-    }
+    entry.rules = rules_from(found->second->at("rules"));
+    entry.exceptions = rules_from(found->second->value("exceptions", Json::array()));
   }
 }
 
 Json to_json(const RouteLimits& entry, UserView& view) {
-  Json rules = Json::array();
-  for (const SiteRule& rule : entry.rules) {
-    rules.push_back({{"key", rule.key},
-                     {"value", rule.value},
-                     {"place", rule.source},
-                     {"used", rule.used ? Json(*rule.used) : Json()}});
-  }
   const auto name_or_null = [](std::string_view name) {
     return name.empty() ? Json() : Json(name);
   };
@@ -83,7 +98,8 @@ Json to_json(const RouteLimits& entry, UserView& view) {
           {"partition", entry.route.partition->name},
           {"qos", name_or_null(qos_name(entry.route))},
           {"limits", std::move(limits)},
-          {"rules", std::move(rules)}};
+          {"rules", to_json(entry.rules)},
+          {"exceptions", to_json(entry.exceptions)}};
 }
 
 }  // namespace

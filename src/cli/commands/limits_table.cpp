@@ -90,6 +90,29 @@ std::string per_job_line(const Findings& limits) {
   return text.empty() ? "" : wrapped("per job: " + text, 2) + '\n';
 }
 
+std::string setting_of(const SiteRule& rule) {
+  return fmt::format("{}={}{}", rule.key, rule.value,
+                     rule.until.empty() ? "" : " (until " + rule.until + ')');
+}
+
+// What stands after "site rule" in the WHOSE column.
+std::string scope_of(const SiteRule& rule, const Route& route) {
+  return (rule.over_account ? " for account " + printable(route.account) : "") +
+         (rule.until.empty() ? "" : " until " + rule.until);
+}
+
+// One for each kind of job: "interactive: MaxTime=4:00:00".
+Words exception_lines(const RouteLimits& entry) {
+  Words lines;
+  const SiteRule* last = nullptr;
+  for (const SiteRule& rule : entry.exceptions) {
+    if (last == nullptr || last->when != rule.when) lines.push_back(rule.when + ':');
+    lines.back() += ' ' + setting_of(rule);
+    last = &rule;
+  }
+  return lines;
+}
+
 std::string rows_of(const RouteLimits& entry) {
   std::string rows;
   for (const Finding& limit : entry.limits) {
@@ -100,14 +123,17 @@ std::string rows_of(const RouteLimits& entry) {
   std::string settings;
   for (const SiteRule& rule : entry.rules) {
     if (rule.used) {
-      rows += usage_row({}, rule.key, *rule.used, parse_count(rule.value).value_or(0), "site rule",
+      rows += usage_row({}, rule.key, *rule.used, parse_count(rule.value).value_or(0),
+                        "site rule" + scope_of(rule, entry.route),
                         [](Count amount) { return std::to_string(amount); });
     } else {
-      settings += fmt::format(" {}={}", rule.key, rule.value);
+      settings += ' ' + setting_of(rule);
     }
   }
   rows += per_job_line(entry.limits);
   if (!settings.empty()) rows += wrapped("site rules:" + settings, 2) + '\n';
+  for (const std::string& line : exception_lines(entry))
+    rows += wrapped("site rules, " + line, 2) + '\n';
   return rows.empty() ? "  no limits\n" : rows;
 }
 
@@ -175,9 +201,10 @@ std::string short_line(const RouteLimits& entry) {
                                 figure(limit, limit.value)));
   }
   for (const SiteRule& rule : entry.rules) {
-    if (!rule.used) words.push_back(fmt::format("{}={}", rule.key, rule.value));
+    if (!rule.used) words.push_back(setting_of(rule));
   }
   if (!owners.empty()) words.push_back(fmt::format("({})", listed(owners)));
+  for (const std::string& line : exception_lines(entry)) words.push_back('[' + line + ']');
   return words.empty() ? "no limits" : fmt::format("{}", fmt::join(words, " "));
 }
 
@@ -207,9 +234,10 @@ std::string table_by_owner(const std::vector<RouteLimits>& entries) {
     }
     for (const SiteRule& rule : entry.rules) {
       if (rule.used)
-        add(usage_row(columns, rule.key, *rule.used, parse_count(rule.value).value_or(0),
-                      printable(rule.source.substr(rule.source.rfind('/') + 1)),
-                      [](Count amount) { return std::to_string(amount); }));
+        add(usage_row(
+            columns, rule.key, *rule.used, parse_count(rule.value).value_or(0),
+            printable(rule.source.substr(rule.source.rfind('/') + 1)) + scope_of(rule, entry.route),
+            [](Count amount) { return std::to_string(amount); }));
     }
     auto& lines = lines_by_heading[fmt::format(
         "{}{}", entry.route.account.empty() ? "" : ", in account " + printable(entry.route.account),

@@ -9,7 +9,8 @@ namespace {
 
 using slurm::as_text;
 
-constexpr std::array<Key, 3> kBindingKeys{Key::Layout, Key::CpuBind, Key::MpiMapping};
+constexpr std::array<Key, 4> kBindingKeys{Key::MaxSockets, Key::Layout, Key::CpuBind,
+                                          Key::MpiMapping};
 constexpr std::size_t kRulesToName = 5;
 
 // The items of slurm_conf_t::cgroup_conf, which no public header describes.
@@ -36,6 +37,10 @@ std::vector<RuleTarget> targets_of(const Rule& rule, std::string_view partition)
     if (!rule.gids.empty()) target.gids = {rule.gids[i % rule.gids.size()]};
     if (!rule.accounts.empty()) target.account = rule.accounts[i % rule.accounts.size()];
     if (!rule.qos.empty()) target.qos = rule.qos[i % rule.qos.size()];
+    if (rule.accounts.empty() && !rule.parent_accounts.empty())
+      target.account = rule.parent_accounts[0];
+    if (!rule.reservations.empty()) target.reservation = rule.reservations[0];
+    target.interactive = !selects_name(rule.job_types, job_type_name(false));
     target.partition = partition;
   }
   return targets;
@@ -47,7 +52,7 @@ void add_bindings(const Policy& policy, const Rule& rule, std::string_view parti
   for (const RuleTarget& target : targets_of(rule, partition)) {
     const RulesInForce rules = policy.in_force(target);
     for (const Key key : kBindingKeys) {
-      if (rules.mode() == Mode::Log || rules.setting(key).choice == 0) continue;
+      if (rules.mode() == Mode::Log || rules.setting(key).is_default()) continue;
       const Binding binding{rules.rule(key), key};
       if (!has(bindings, binding)) bindings.push_back(binding);
     }
@@ -72,7 +77,7 @@ Bindings bindings_anywhere(const Policy& policy) {
 std::string describe(const Bindings& bindings) {
   Words all;
   for (const auto& [rule, key] : bindings) {
-    const Setting& setting = *rule->settings.at(static_cast<std::size_t>(key));
+    const Setting setting = rule->setting(key);
     all.push_back(
         fmt::format("{}={} ({})", row_of(key).name, format_setting(key, setting), rule->source));
   }

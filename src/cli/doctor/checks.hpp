@@ -14,10 +14,11 @@ void check_spank_plugin(const Host& host, const slurm_conf_t* running, const os:
 // Returns the policy that was checked: the live one, with the files of --plugstack and --rules in
 // place of their live counterparts.
 os::LoadedPolicy check_policy(const Host& host, const DoctorOptions& options, Diagnosis& diagnosis);
+void check_lines(const Policy& policy, const Cluster* cluster, Diagnosis& diagnosis);
 void check_binding(const Host& host, const slurm_conf_t* running, const Cluster* cluster,
                    const Policy& policy, Diagnosis& diagnosis);
 
-void check_rule_names(Controller& controller, const Cluster& cluster, const Policy& policy,
+void check_rule_names(Controller& controller, Snapshot& snapshot, const Policy& policy,
                       Diagnosis& diagnosis);
 void check_settings(Controller& controller, const Cluster& cluster, Diagnosis& diagnosis);
 void check_partitions(const Host& host, Controller& controller, const Cluster& cluster,

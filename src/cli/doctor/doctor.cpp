@@ -48,9 +48,11 @@ class CheckRun {
     if (!checks_given_files()) check_gate_plugin(host_, running_, diagnosis_);
     if (!checks_given_files() || !options_.plugstack.empty())
       check_spank_plugin(host_, running_, policy_.text, diagnosis_);
-    if (policy_.problems.empty())
-      check_binding(host_, running_, snapshot_ ? &snapshot_->cluster() : nullptr, policy_.policy,
-                    diagnosis_);
+    if (policy_.problems.empty()) {
+      const Cluster* const cluster = snapshot_ ? &snapshot_->cluster() : nullptr;
+      check_lines(policy_.policy, cluster, diagnosis_);
+      check_binding(host_, running_, cluster, policy_.policy, diagnosis_);
+    }
     ask([&] { check_cluster(); });
 
     if (!controller_error_.empty())
@@ -76,7 +78,7 @@ class CheckRun {
 
   void check_cluster() {
     note_private_data(*controller_, diagnosis_.notes);
-    check_rule_names(*controller_, snapshot_->cluster(), policy_.policy, diagnosis_);
+    check_rule_names(*controller_, *snapshot_, policy_.policy, diagnosis_);
     if (checks_given_files()) return;
     check_partitions(host_, *controller_, snapshot_->cluster(), diagnosis_);
     check_settings(*controller_, snapshot_->cluster(), diagnosis_);

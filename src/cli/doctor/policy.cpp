@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "cli/doctor/checks.hpp"
+#include "core/policy/review.hpp"
 #include "core/util/strings.hpp"
 #include "system/name_service.hpp"
 
@@ -23,9 +24,15 @@ void require_readable(const std::string& candidate, const char* option) {
 }
 
 void swap_rules(LoadedPolicy& loaded, const std::string& path) {
-  const std::string old = printable(loaded.policy.rules_path, 256);
+  Words old{printable(loaded.policy.rules_path, 256)};
+  for (const auto& [pattern, files] : loaded.text.included) {
+    for (const RulesFile& file : files) old.push_back(printable(file.path, 256));
+  }
   const auto about_old_file = [&](const std::string& line) {
-    return !old.empty() && (line.starts_with(old + ":") || contains(line, "cannot read " + old));
+    return std::ranges::any_of(old, [&](const std::string& file) {
+      return !file.empty() &&
+             (line.starts_with(file + ":") || contains(line, "cannot read " + file));
+    });
   };
   std::erase_if(loaded.problems, about_old_file);
   std::erase_if(loaded.warnings, about_old_file);
@@ -80,13 +87,47 @@ void warn(const std::string& id, const std::string& summary, const Words& warnin
       {id, Severity::Warning, summary, first_lines(warnings), {correct(warnings)}});
 }
 
+void check_reservation_names(Controller& controller, const Cluster& cluster, const Policy& policy,
+                             Diagnosis& diagnosis) {
+  if (!policy.selects_reservations() ||
+      (cluster.private_data.reservations && !controller.is_operator()))
+    return;
+  const reserve_info_msg_t* const all = controller.reservations();
+  const auto known = std::span(all != nullptr ? all->reservation_array : nullptr,
+                               all != nullptr ? all->record_count : 0);
+  Words warnings;
+  for (const Rule& rule : policy.rules) {
+    for (const std::string& name : rule.reservations) {
+      // A pattern is as a rule meant for reservations to come.
+      if (!is_pattern(name) && std::ranges::none_of(known, [&](const auto& one) {
+            return iequals(name, slurm::as_text(one.name));
+          }))
+        warnings.push_back(
+            fmt::format("{}: there is no reservation '{}' now", rule.source, printable(name)));
+    }
+  }
+  warn("policy-unknown-reservation", "a rule names a reservation that does not exist", warnings,
+       diagnosis);
+}
+
+void check_associations(Snapshot& snapshot, const Policy& policy, Diagnosis& diagnosis) {
+  if (!policy.depends_on_account()) return;
+  std::vector<UserAssociation> associations;
+  for (const std::uint32_t uid : known_users(snapshot.controller())) {
+    for (const Association* association : snapshot.view(uid).associations())
+      associations.push_back({uid, association});
+  }
+  warn("policy-matches-nothing", "a rule can match no job",
+       lines_without_association(policy, associations), diagnosis);
+}
+
 }  // namespace
 
 LoadedPolicy check_policy(const Host& host, const DoctorOptions& options, Diagnosis& diagnosis) {
   require_readable(options.plugstack, "--plugstack");
   require_readable(options.rules, "--rules");
   const std::string& plugstack = options.plugstack.empty() ? host.plugstack : options.plugstack;
-  LoadedPolicy loaded = os::load_policy(plugstack);
+  LoadedPolicy loaded = os::load_policy(plugstack, os::Listing::NameService);
   if (loaded.text.source.empty() && loaded.problems.empty() && !plugstack.empty()) {
     diagnosis.notes.push_back(fmt::format(
         "{} has no line for spank_sgate.so: the gate uses its defaults, and sbatch has no --once.",
@@ -117,14 +158,28 @@ LoadedPolicy check_policy(const Host& host, const DoctorOptions& options, Diagno
   return loaded;
 }
 
-void check_rule_names(Controller& controller, const Cluster& cluster, const Policy& policy,
+void check_lines(const Policy& policy, const Cluster* cluster, Diagnosis& diagnosis) {
+  const PolicyReview review = review_policy(policy, cluster, std::time(nullptr));
+  warn("policy-contradiction",
+       "no job can keep to these rules, so all that they select are refused", review.contradictory,
+       diagnosis);
+  warn("policy-shadowed", "a rule never holds, since another line overrides it", review.shadowed,
+       diagnosis);
+  warn("policy-expired", "a rule has expired", review.expired, diagnosis);
+}
+
+void check_rule_names(Controller& controller, Snapshot& snapshot, const Policy& policy,
                       Diagnosis& diagnosis) {
-  const auto check = [&](const std::string& noun, Words Rule::*selector,
+  const Cluster& cluster = snapshot.cluster();
+  const auto check = [&](const std::string& noun, std::initializer_list<Selector Rule::*> selectors,
                          const std::vector<std::string_view>& names) {
     Words warnings;
     for (const Rule& rule : names.empty() ? std::span<const Rule>() : policy.rules) {
-      for (const std::string& name : rule.*selector) {
-        if (std::ranges::none_of(names, [&](auto real) { return iequals(real, name); }))
+      Selector all;
+      for (const auto selector : selectors)
+        all.insert(all.end(), (rule.*selector).begin(), (rule.*selector).end());
+      for (const std::string& name : all) {
+        if (std::ranges::none_of(names, [&](auto real) { return matches(name, real); }))
           warnings.push_back(fmt::format("{}: there is no {} '{}'; did you mean {}?", rule.source,
                                          noun, printable(name), printable(nearest(name, names))));
       }
@@ -136,7 +191,8 @@ void check_rule_names(Controller& controller, const Cluster& cluster, const Poli
   };
   std::vector<std::string_view> partitions;
   for (const Partition& partition : cluster.partitions) partitions.emplace_back(partition.name);
-  check("partition", &Rule::partitions, partitions);
+  check("partition", {&Rule::partitions}, partitions);
+  check_reservation_names(controller, cluster, policy, diagnosis);
 
   // PrivateData hides other users' accounts.
   if (controller.accounting() == nullptr ||
@@ -147,11 +203,12 @@ void check_rule_names(Controller& controller, const Cluster& cluster, const Poli
        slurm::items_of<slurmdb_assoc_rec_t>(controller.accounting()->assoc_list)) {
     if (record->user == nullptr) accounts.push_back(slurm::as_text(record->acct));
   }
-  check("account", &Rule::accounts, accounts);
+  check("account", {&Rule::accounts, &Rule::parent_accounts}, accounts);
   std::vector<std::string_view> qos;
   for (const auto* record : slurm::items_of<slurmdb_qos_rec_t>(controller.accounting()->qos_list))
     qos.push_back(slurm::as_text(record->name));
-  check("QOS", &Rule::qos, qos);
+  check("QOS", {&Rule::qos}, qos);
+  if (cluster.enforces_associations) check_associations(snapshot, policy, diagnosis);
 }
 
 std::string plugstack_line(const os::PolicyText& line) {

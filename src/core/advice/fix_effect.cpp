@@ -102,7 +102,12 @@ FixEffect effect_of(const Request& request, const Judgement& before, const Reque
     if (fixed.tasks_per_core != request.tasks_per_core) effect.kind = kind;
   }
 
-  if (same_size && effect.kind == FixEffect::Kind::SameWork &&
+  const bool asks_for_more_memory =
+      (fixed.memory != request.memory || fixed.memory_per_gpu != request.memory_per_gpu) &&
+      now.nodes == was.nodes && was.memory && now.memory > was.memory;
+  if (asks_for_more_memory)
+    compare("the memory", *was.memory, *now.memory, [](Count mib) { return format_memory(mib); });
+  if (same_size && !asks_for_more_memory && effect.kind == FixEffect::Kind::SameWork &&
       fixed.exclusive >= request.exclusive) {
     std::string kept = request.tasks > Count{1}
                            ? fmt::format("keeps all {} tasks", now.tasks)

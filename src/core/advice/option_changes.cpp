@@ -79,13 +79,56 @@ void add_cpu_options(std::vector<AdjustableOption>& adjustables, const Request& 
     adjustables.push_back({*request.cpus_per_task, 1, set_cpus_per_task});
 }
 
+template <Memory::Per kPer>
+void set_memory(Candidate& candidate, Count mib) {
+  candidate.request.memory = {kPer, mib};
+  candidate.options.push_back((kPer == Memory::Per::Cpu ? "--mem-per-cpu=" : "--mem=") +
+                              format_memory(mib));
+}
+
+void set_memory_per_gpu(Candidate& candidate, Count mib) {
+  candidate.request.memory_per_gpu = mib;
+  candidate.options.push_back("--mem-per-gpu=" + format_memory(mib));
+}
+
+void set_time(Candidate& candidate, Count minutes) {
+  candidate.request.time = MaybeUnlimited(minutes);
+  candidate.options.push_back("--time=" + format_minutes(minutes));
+}
+
+// The same job, with what it would have got by default spelt out.
+Candidate with_defaults_named(const Request& request, std::size_t omitted,
+                              const RouteResult& result) {
+  constexpr Count kInPlaceOfUnlimited = Count{24} * 60;
+  const auto lacks = [&](Required option) { return (omitted & bit_of(option)) != 0; };
+  Candidate candidate{request};
+  const auto name = [&](std::string_view option, std::string_view Request::*field,
+                        std::string_view value) {
+    if (!is_safe_word(value)) return;
+    candidate.request.*field = value;
+    candidate.options.push_back(fmt::format("--{}={}", option, value));
+  };
+  if (lacks(Required::Time))
+    set_time(candidate, result.time.limited() ? result.time.value() : kInPlaceOfUnlimited);
+  if (lacks(Required::Partition))
+    name("partition", &Request::partitions, result.route.partition->name);
+  if (lacks(Required::Account)) name("account", &Request::account, result.route.account);
+  const JobSize& size = result.size;
+  if (lacks(Required::Memory) && size.memory_per_gpu > 0) {
+    set_memory_per_gpu(candidate, size.memory_per_gpu);
+  } else if (lacks(Required::Memory)) {
+    (size.memory.per == Memory::Per::Cpu && size.memory.mib > 0
+         ? set_memory<Memory::Per::Cpu>
+         : set_memory<Memory::Per::Node>)(candidate, size.memory.mib);
+  }
+  if (lacks(Required::Nodes) && result.allocation) set_nodes(candidate, result.allocation->nodes);
+  return candidate;
+}
+
 AdjustableOption memory_option(const Request& request, const RouteResult& route_result,
                                const Cluster& cluster) {
   if (route_result.size.memory_per_gpu > 0) {
-    return {route_result.size.memory_per_gpu, 1, [](Candidate& candidate, Count mib) {
-              candidate.request.memory_per_gpu = mib;
-              candidate.options.push_back("--mem-per-gpu=" + format_memory(mib));
-            }};
+    return {route_result.size.memory_per_gpu, 1, set_memory_per_gpu};
   }
   // sbatch takes only one of its memory options, so the user's own form is kept.
   const Partition& partition = *route_result.route.partition;
@@ -93,11 +136,8 @@ AdjustableOption memory_option(const Request& request, const RouteResult& route_
   const Count all = partition.nodes > 0 ? cluster.kinds[partition.first_kind].memory : 0;
   // A node without RealMemory has 1 MiB, which is no advice.
   return {memory.mib > 0 ? memory.mib : all, 2,
-          [per = memory.per](Candidate& candidate, Count mib) {
-            candidate.request.memory = {per, mib};
-            candidate.options.push_back((per == Memory::Per::Cpu ? "--mem-per-cpu=" : "--mem=") +
-                                        format_memory(mib));
-          }};
+          memory.per == Memory::Per::Cpu ? set_memory<Memory::Per::Cpu>
+                                         : set_memory<Memory::Per::Node>};
 }
 
 std::optional<AdjustableOption> gres_option(const Request& request) {
@@ -194,11 +234,7 @@ std::optional<AdjustableOption> time_option(const Request& request, const Judgem
   constexpr Count kYear = Count{365} * 24 * 60;
   const MaybeUnlimited time =
       request.time.value_or(partition.default_time.value_or(MaybeUnlimited()));
-  return AdjustableOption{time.clip(kYear) + 1, request.time_min.value_or(1),
-                          [](Candidate& candidate, Count minutes) {
-                            candidate.request.time = MaybeUnlimited(minutes);
-                            candidate.options.push_back("--time=" + format_minutes(minutes));
-                          }};
+  return AdjustableOption{time.clip(kYear) + 1, request.time_min.value_or(1), set_time};
 }
 
 std::optional<AdjustableOption> nodes_option(const Request& request) {
@@ -214,7 +250,9 @@ std::vector<AdjustableOption> size_options(const Request& request, const Judgeme
                                            const Cluster& cluster) {
   std::vector<AdjustableOption> adjustables;
   // An array that is cut to MaxJobCount would leave no room for anyone else's job.
-  if (const auto adjustable = array_option(request); adjustable && judgement.findings.at(0).cause != Cause::MaxJobCount) adjustables.push_back(*adjustable);
+  if (const auto adjustable = array_option(request);
+      adjustable && judgement.findings.at(0).cause != Cause::MaxJobCount)
+    adjustables.push_back(*adjustable);
   if (judgement.verdict == Verdict::Retry || !judgement.route_result) return adjustables;
   if (!has_coupled_counts(request)) {
     add_cpu_options(adjustables, request);
@@ -246,6 +284,12 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
     candidates.back().request.enforces_binding = false;
     candidates.back().request.beyond_model = Beyond::Nothing;
   }
+  if (const Finding& first = judgement.findings[0];
+      first.cause == Cause::CapPerGpu && !has_coupled_counts(request)) {
+    if (const auto gpus = gres_option(request))
+      candidates.push_back(changed(
+          request, gpus->apply, divide_up(multiply(gpus->current, first.requested), first.value)));
+  }
   if (!request.tasks) return candidates;
   const auto& allocation = judgement.route_result->allocation;
   const JobSize& size = judgement.route_result->size;
@@ -269,7 +313,8 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
   for (const Finding& finding : judgement.findings) {
     const bool per_node = finding.cause == Cause::NodesTooSmallTogether ||
                           finding.cause == Cause::NodeTooSmall ||
-                          finding.cause == Cause::MaxMemPerNode || finding.has_scope(Scope::Node);
+                          finding.cause == Cause::MaxMemPerNode ||
+                          finding.cause == Cause::CapPerNode || finding.has_scope(Scope::Node);
     const Count now = finding.nodes > 0 ? finding.nodes : allocation ? allocation->nodes : width;
     const Count nodes = per_node ? divide_up(multiply(finding.requested, now), finding.value)
                         : finding.resource == "node" ? finding.value
@@ -333,10 +378,16 @@ std::vector<Candidate> with_options_eased(const Request& request) {
 
 std::vector<Candidate> raised_to_minimum(const Request& request, const Judgement& judgement) {
   std::vector<Candidate> candidates;
-  if (judgement.findings.at(0).cause == Cause::Layout) {
+  const Cause first = judgement.findings.at(0).cause;
+  if (first == Cause::Layout || first == Cause::PartOfANode) {
     candidates.push_back({request, {"--exclusive"}});
     candidates.back().request.exclusive = true;
   }
+  if (first == Cause::Exclusive) return with_options_eased(request);
+  std::size_t omitted = 0;
+  for (const Finding& finding : judgement.findings) omitted |= finding.omitted;
+  if (omitted != 0 && judgement.route_result)
+    candidates.push_back(with_defaults_named(request, omitted, *judgement.route_result));
   if (has_coupled_counts(request)) return candidates;
   for (const Finding& finding : judgement.findings) {
     if (finding.verdict != Verdict::Never || finding.requested >= finding.value) continue;
@@ -347,7 +398,34 @@ std::vector<Candidate> raised_to_minimum(const Request& request, const Judgement
       const Count tasks = divide_up(finding.value, request.cpus_per_task.value_or(1));
       if (tasks >= request.min_nodes.value_or(1))
         candidates.push_back(changed(request, set_tasks, tasks));
-    } else if (finding.resource == "gres/gpu" && request.gres.empty()) {
+    } else if (finding.cause == Cause::MinimumPerJob && finding.resource == kCores &&
+               request.cpus_per_gpu == 0) {
+      const auto raised = [&](Count count) {
+        return divide_up(multiply(count, finding.value), finding.requested);
+      };
+      // On cores of two threads, one CPU takes a core and so do two.
+      for (const Count factor : {Count{1}, judgement.resolution.partitions[0]->most_threads}) {
+        if (request.tasks > Count{1} && !request.tasks_per_node) {
+          candidates.push_back(changed(request, set_tasks, raised(*request.tasks) * factor));
+        } else {
+          candidates.push_back(changed(request, set_cpus_per_task,
+                                       raised(request.cpus_per_task.value_or(1)) * factor));
+        }
+      }
+    } else if (finding.cause == Cause::MinimumPerNode && judgement.route_result) {
+      // sbatch takes only one of its memory options, so the user's own form is kept.
+      const JobSize& size = judgement.route_result->size;
+      const bool per_node =
+          request.memory ? size.memory.per == Memory::Per::Node : request.memory_per_gpu == 0;
+      const Count each = request.memory ? request.memory->mib : request.memory_per_gpu;
+      const Count mib =
+          per_node ? finding.value : divide_up(multiply(each, finding.value), finding.requested);
+      candidates.push_back(changed(request,
+                                   request.memory_per_gpu > 0 ? set_memory_per_gpu
+                                   : per_node                 ? set_memory<Memory::Per::Node>
+                                                              : set_memory<Memory::Per::Cpu>,
+                                   mib));
+    } else if (finding.resource == kGpus && request.gres.empty()) {
       const Count each = divide_up(finding.value, request.min_nodes.value_or(1));
       candidates.push_back({request, {fmt::format("--gres=gpu:{}", each)}});
       candidates.back().request.gres.push_back(

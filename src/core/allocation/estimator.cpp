@@ -214,7 +214,6 @@ bool AllocationEstimator::fits_any_idle_nodes() const {
          (request.gres.empty() || job_.partition.beyond_model == Beyond::Nothing);
 }
 
-// The fewest CPUs that the job may get, which can be fewer than it asked for.
 Count AllocationEstimator::cpus_granted(const NodeSet& node_set, Count nodes) const {
   const JobSize& size = job_.size;
   const Count per_task = size.cpus_per_task;
@@ -403,7 +402,7 @@ void AllocationEstimator::count_memory(AllocationBounds& allocation, const NodeS
   if (size.memory_per_gpu > 0) {
     const auto gpus_of = [](const NodeFit& fit) { return gres_on_node(*fit.kind, "gpu", {}); };
     const Count gpus = gpu_total(job_.request, nodes);
-    const auto gpus_with_node = [](const NodeFit& fit) {
+    const auto gpus_of_whole_node = [](const NodeFit& fit) {
       const bool all = std::ranges::all_of(fit.kind->gres, [](const Gres& gres) {
         return gres.name != "gpu" || gres.comes_with_node;
       });
@@ -411,7 +410,7 @@ void AllocationEstimator::count_memory(AllocationBounds& allocation, const NodeS
     };
     least = multiply(
         std::max(gpus, size.whole_nodes && !job_.cluster.behaviour.counts_gres_of_one_whole_node
-                           ? sum_over(node_set.fits, nodes, Pick::Smallest, gpus_with_node)
+                           ? sum_over(node_set.fits, nodes, Pick::Smallest, gpus_of_whole_node)
                            : 0),
         size.memory_per_gpu);
     most =
@@ -440,6 +439,27 @@ Count AllocationEstimator::most_cores(const NodeSet& node_set, Count nodes) cons
   steps_->spend(node_set.fits.size() * 2);
   return most_cost(job_, node_set.fits, nodes, job_.most_cpus(nodes), cores_taken,
                    modelled_unless(!choice_.hardware_known));
+}
+
+Count AllocationEstimator::least_gpus(const NodeSet& node_set, Count nodes) const {
+  const Count asked = gpu_total(job_.request, nodes);
+  if (!job_.size.whole_nodes) return asked > 0 ? std::max(asked, nodes) : 0;
+  steps_->spend(node_set.fits.size());
+  return std::max(asked, sum_over(node_set.fits, nodes, Pick::Smallest,
+                                  [&](const NodeFit& fit) { return gpus_with_node(job_, fit); }));
+}
+
+Count AllocationEstimator::most_gpus(const NodeSet& node_set, Count nodes) const {
+  if (!job_.size.whole_nodes) return job_.most_gpus(nodes);
+  steps_->spend(node_set.fits.size());
+  return std::max(gpu_total(job_.request, nodes),
+                  sum_over(node_set.fits, nodes, Pick::Largest,
+                           [&](const NodeFit& fit) { return gpus_with_node(job_, fit); }));
+}
+
+Count AllocationEstimator::most_room(const NodeSet& node_set, Count nodes) {
+  return sum_over(node_set.fits, nodes, Pick::Largest,
+                  [](const NodeFit& fit) { return fit.capacity; });
 }
 
 AllocationBounds AllocationEstimator::allocation(const NodeSet& node_set, Count nodes,

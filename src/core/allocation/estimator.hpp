@@ -60,6 +60,13 @@ class AllocationEstimator {
   // The `most_cores` of allocation(), which is all that a search for a safe node count needs.
   [[nodiscard]] Count most_cores(const NodeSet& node_set, Count nodes) const;
 
+  // Of every type, whether or not Slurm accounts for GPUs.
+  [[nodiscard]] Count least_gpus(const NodeSet& node_set, Count nodes) const;
+  [[nodiscard]] Count most_gpus(const NodeSet& node_set, Count nodes) const;
+  // The fewest CPUs that the job may get, which can be fewer than it asked for.
+  [[nodiscard]] Count cpus_granted(const NodeSet& node_set, Count nodes) const;
+  // The most of the job's CPUs that so many nodes could hold.
+  [[nodiscard]] static Count most_room(const NodeSet& node_set, Count nodes);
   // Why no set holds the job.
   [[nodiscard]] Finding obstacle() const;
   // Whether the job has options whose effect is not modelled, so that `most` is whole nodes.
@@ -79,7 +86,6 @@ class AllocationEstimator {
                                                  Pick pick) const;
   [[nodiscard]] Count nodes_to_hold(const std::vector<NodeFit>& fits, Count low, Count high,
                                     Pick pick) const;
-  [[nodiscard]] Count cpus_granted(const NodeSet& node_set, Count nodes) const;
   void count_memory(AllocationBounds& allocation, const NodeSet& node_set, Count reach) const;
   void count_gres(AllocationBounds& allocation, const NodeSet& node_set) const;
 

@@ -211,6 +211,18 @@ Count gres_on_node(const NodeKind& kind, std::string_view name, std::string_view
   return count;
 }
 
+Count gpus_with_node(const PartitionRequest& job, const NodeFit& fit) {
+  const bool shares_gpus = std::ranges::any_of(
+      job.request.gres, [](const GresRequest& gres) { return is_shared_gres(gres.name); });
+  if (!job.size.whole_nodes || shares_gpus) return 0;
+  Count gpus = 0;
+  for (const Gres& gres : fit.kind->gres) {
+    if (gres.name == "gpu" && gres.consumed && (gres.comes_with_node || job.most_gpus(1) > 0))
+      gpus += gres.count;
+  }
+  return gpus;
+}
+
 Count gres_capacity(const PartitionRequest& job, const NodeFit& fit, const GresRequest& gres) {
   Count count = gres_on_node(*fit.kind, gres.name, gres.type);
   if (gres.per_node > 0) return std::min(count, gres.per_node);

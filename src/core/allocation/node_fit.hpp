@@ -45,6 +45,8 @@ Count cpus_counted(const PartitionRequest& job, const NodeFit& fit, Count cpus);
 Count cpus_given_memory(const PartitionRequest& job, const NodeFit& fit, Count cpus);
 
 Count gres_on_node(const NodeKind& kind, std::string_view name, std::string_view type);
+// The GPUs that a job gets by taking the node whole.
+Count gpus_with_node(const PartitionRequest& job, const NodeFit& fit);
 // How much of the GRES the job can use on one node.
 Count gres_capacity(const PartitionRequest& job, const NodeFit& fit, const GresRequest& gres);
 

@@ -78,8 +78,27 @@ Count PartitionRequest::most_cpus(Count nodes) const {
   return binds_gres() && size.cpus_per_gpu > 0 ? add(cpus, size.cpus) : cpus;
 }
 
+Count PartitionRequest::most_gpus(Count nodes) const {
+  const Count tasks =
+      std::max(size.tasks.value_or(0), multiply(nodes, request.tasks_per_node.value_or(1)));
+  const Count sockets = multiply(
+      nodes, request.sockets_per_node.value_or(std::max<Count>(partition.most_sockets, 1)));
+  Count typed = 0;
+  Count untyped = 0;
+  for (const GresRequest& gres : request.gres) {
+    if (!gres.is_gpu()) continue;
+    // Slurm gives each of the job's nodes one GPU at least.
+    const Count most =
+        std::max({nodes, gres_total(gres, request, nodes), multiply(gres.per_socket, sockets),
+                  multiply(gres.per_task, tasks)});
+    Count& total = gres.type.empty() ? untyped : typed;
+    total = add(total, most);
+  }
+  return std::max(typed, untyped);
+}
+
 bool PartitionRequest::binds_gres() const {
-  return !request.gres.empty() &&
+  return counts_binding && !request.gres.empty() &&
          std::max(request.beyond_model, partition.beyond_model) != Beyond::Nothing;
 }
 

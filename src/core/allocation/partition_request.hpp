@@ -17,6 +17,9 @@ struct PartitionRequest {
   // Set for site rules. They go by today's nodes even where dynamic nodes may join later, and they
   // take feature counts and --core-spec into account, which a verdict leaves to Slurm.
   bool for_site_rule = false;
+  // Cleared for the rules on a job's shape. They go by the cores of its tasks, since a job that is
+  // exactly at MaxCoresPerGPU must not be refused for a core that binding might add.
+  bool counts_binding = true;
 
   [[nodiscard]] bool cpus_follow_tasks() const;  // see SlurmBehaviour
   // The fewest CPUs that the job puts on any of its nodes.
@@ -26,6 +29,8 @@ struct PartitionRequest {
   [[nodiscard]] Count cpus_asked(Count nodes) const;
   // The same as an upper bound for site rules, which also covers options beyond the model.
   [[nodiscard]] Count most_cpus(Count nodes) const;
+  // The most GPUs that its options bring on that many nodes. A whole node brings its own as well.
+  [[nodiscard]] Count most_gpus(Count nodes) const;
   // Whether the job may be held to the cores next to its GRES, as with enforce-binding.
   [[nodiscard]] bool binds_gres() const;
   // The most cores that such a job gets beyond those of its tasks: one on each further socket that

@@ -15,35 +15,41 @@ using Entries = std::span<const Entry>;
 
 constexpr std::size_t kExamples = 3;
 
-// What each user's jobs add up to at the present moment of the replay.
+SizeCounts allocation_of(const Entry& job, const Ruling& ruling) {
+  return ruling.allocation_of(job.allocated_nodes, job.allocated_cpus, job.allocated_gpus);
+}
+
+// Whether a job that ran, and whose record lacks options, broke the rule. The result is empty if
+// the record does not tell: it has the totals of an allocation, and not the share of each node.
+std::optional<bool> ran_in_breach(const LineKey& line, const Entry& job, const Ruling& ruling) {
+  const KeyRow& row = row_of(line.second);
+  const Count bound = line.first->setting(row.id).cap.value();
+  const SizeCounts size = allocation_of(job, ruling);
+  const bool per_gpu = row.id == Key::MaxCoresPerGpu || row.id == Key::MaxMemPerGpu;
+  const bool of_memory = row.syntax == Syntax::Memory;
+  if (size.nodes == 0 || row.stage == RuleStage::Sum || !row.choices.empty() ||
+      row.id == Key::MaxSockets || (!ruling.records_gpus && (per_gpu || row.resource == kGpus)) ||
+      (of_memory && job.allocated_memory == 0))
+    return std::nullopt;
+  const Count amount = of_memory ? job.allocated_memory : size.of(row.resource);
+  if (per_gpu) return size.gpus > 0 && amount > multiply(bound, size.gpus);
+  const Count total = multiply(bound, of_memory ? size.nodes : 1);
+  const bool broke = row.is_minimum() ? amount < total : amount > total;
+  return broke || !of_memory || size.nodes == 1 ? std::optional(broke) : std::nullopt;
+}
+
+// What the jobs add up to at the present moment of the replay.
 class ReplayedQueue {
  public:
   void advance_to(Time now) {
     for (; !changes_.empty() && changes_.top().at <= now; changes_.pop()) apply(changes_.top());
   }
 
-  const std::vector<QueuedUsage>& usage(std::uint32_t uid) { return usage_[uid]; }
+  [[nodiscard]] const QueueSums& sums() const { return sums_; }
 
-  void add(const Entry& job, const Ruling& ruling) {
-    std::vector<QueuedUsage>& places = usage_[job.request->uid()];
-    const auto place = static_cast<std::size_t>(
-        std::ranges::find_if(places,
-                             [&](const QueuedUsage& usage) {
-                               return usage.account == ruling.usage.account &&
-                                      usage.partitions == ruling.usage.partitions &&
-                                      usage.qos == ruling.usage.qos;
-                             }) -
-        places.begin());
-    if (place == places.size())
-      places.push_back({ruling.usage.account, ruling.usage.partitions, ruling.usage.qos, {}});
-    const NodesAndCores pending = ruling.usage.size.times(job.tasks);
-    const NodesAndCores running =
-        job.started != 0
-            ? ruling.allocation_of(job.allocated_nodes, job.allocated_cpus).at_most(pending)
-            : pending;
-    apply({0, &places, place, pending, {}});
-    if (job.started != 0) changes_.push({job.started, &places, place, {}, pending.less(running)});
-    if (job.ended != 0) changes_.push({job.ended, &places, place, {}, running});
+  void add(const Entry& job, const Ruling& ruling, bool to_account_too) {
+    add_to(sums_.by_user[job.request->uid()], job, ruling);
+    if (to_account_too) add_to(sums_.by_account[ruling.usage.account], job, ruling);
   }
 
  private:
@@ -51,10 +57,22 @@ class ReplayedQueue {
     Time at;
     std::vector<QueuedUsage>* places;
     std::size_t place;
-    NodesAndCores more, less;
+    SizeCounts more, less;
 
     bool operator<(const Change& other) const { return at > other.at; }
   };
+
+  void add_to(std::vector<QueuedUsage>& places, const Entry& job, const Ruling& ruling) {
+    const auto place = static_cast<std::size_t>(
+        std::ranges::find(places, ruling.usage.place(), &QueuedUsage::place) - places.begin());
+    if (place == places.size()) places.emplace_back(ruling.usage).size = {};
+    const SizeCounts pending = ruling.usage.size.times(job.tasks);
+    const SizeCounts running =
+        job.started != 0 ? allocation_of(job, ruling).at_most(pending) : pending;
+    apply({0, &places, place, pending, {}});
+    if (job.started != 0) changes_.push({job.started, &places, place, {}, pending.less(running)});
+    if (job.ended != 0) changes_.push({job.ended, &places, place, {}, running});
+  }
 
   static void apply(const Change& change) {
     QueuedUsage& usage = change.places->at(change.place);
@@ -62,16 +80,17 @@ class ReplayedQueue {
     usage.if_enforced = usage.size = usage.size.less(change.less);
   }
 
-  std::map<std::uint32_t, std::vector<QueuedUsage>> usage_;
+  QueueSums sums_;
   std::priority_queue<Change> changes_;
 };
 
 class Replayer {
  public:
-  Replayer(const Policy& policy, Rulings& rulings) : rulings_(rulings) {
+  Replayer(const Policy& policy, Rulings& rulings)
+      : rulings_(rulings), sums_accounts_(policy.uses(Key::SumOver)) {
     for (const Rule& rule : policy.rules) {
       for (const KeyRow& row : key_table()) {
-        if (!rule.sets(row.id)) continue;
+        if (!rule.sets(row.id) || row.stage == RuleStage::Line) continue;
         positions_[{&rule, row.id}] = effect_.keys.size();
         effect_.keys.push_back({.rule = &rule, .key = row.id});
       }
@@ -85,9 +104,11 @@ class Replayer {
     queue_.advance_to(first.submitted);
     Marks marks;
     std::vector<std::pair<Entries, std::shared_ptr<const Ruling>>> components;
-    std::vector<QueuedUsage> with_components;
-    if (first.is_component) with_components = queue_.usage(uid);
-    NodesAndCores earlier;
+    QueueSums with_components;
+    if (first.is_component) with_components.by_account = queue_.sums().by_account;
+    if (first.is_component && queue_.sums().by_user.contains(uid))
+      with_components.by_user[uid] = queue_.sums().by_user.at(uid);
+    SizeCounts earlier;
     bool never_starts = false;
     while (!records.empty() && marks.refused.empty() && !never_starts) {
       const Entries own = records.first(static_cast<std::size_t>(
@@ -97,10 +118,14 @@ class Replayer {
       records = records.subspan(own.size());
       Count tasks = 0;
       for (const Entry& job : own) tasks += job.tasks;
-      const auto ruling = first.is_component
-                              ? rulings_.of_component(*own[0].request, with_components, earlier)
-                              : rulings_.of_job(*own[0].request, tasks, queue_.usage(uid));
-      if (first.is_component) with_components.push_back(ruling->usage);
+      const auto ruling =
+          first.is_component
+              ? rulings_.of_component(*own[0].request, first.submitted, with_components, earlier)
+              : rulings_.of_job(*own[0].request, first.submitted, tasks, queue_.sums());
+      if (first.is_component) {
+        with_components.by_user[uid].push_back(ruling->usage);
+        with_components.by_account[ruling->usage.account].push_back(ruling->usage);
+      }
       earlier += ruling->usage.size;
       never_starts |= ruling->never_starts && own[0].started == 0;
       mark(marks, own, *ruling);
@@ -110,7 +135,8 @@ class Replayer {
     if (first.selected) count(marks, first);
     if (!marks.refused.empty() || never_starts) return;
     for (const auto& [own, ruling] : components) {
-      for (const Entry& job : ruling->sums.empty() ? Entries() : own) queue_.add(job, *ruling);
+      for (const Entry& job : ruling->sums.empty() && !sums_accounts_ ? Entries() : own)
+        queue_.add(job, *ruling, sums_accounts_);
     }
   }
 
@@ -131,25 +157,25 @@ class Replayer {
   static void mark(Marks& marks, Entries records, const Ruling& ruling) {
     marks.in_force.insert(ruling.in_force.begin(), ruling.in_force.end());
     marks.refused.insert(ruling.refused_by.begin(), ruling.refused_by.end());
-    if (records[0].request->is_complete())
-      return marks.changed.insert(ruling.changed_by.begin(), ruling.changed_by.end());
-
-    // The ruling is on the smallest request that fits the record, so only its refusal is certain.
-    marks.complete = false;
-    NodesAndCores most;
-    for (const Entry& job : records)
-      most = most.at_least(ruling.allocation_of(job.allocated_nodes, job.allocated_cpus));
-    for (const LineKey& line : ruling.in_force) {
-      const KeyRow& row = row_of(line.second);
-      const Setting setting = line.first->setting(row.id);
-      if (setting.is_default() ||
-          (row.stage != RuleStage::Allocation && row.stage != RuleStage::Sum))
+    marks.refused_or_changed.insert(ruling.over_time.begin(), ruling.over_time.end());
+    // Without all the options, the ruling is on the smallest request that fits the record, so only
+    // its refusal is certain.
+    const RecordedRequest& request = *records[0].request;
+    marks.complete &= request.is_complete();
+    if (request.is_complete())
+      marks.changed.insert(ruling.changed_by.begin(), ruling.changed_by.end());
+    for (const LineKey& line :
+         request.knows_defaults() ? std::span<const LineKey>() : ruling.in_force) {
+      const RuleStage stage = row_of(line.second).stage;
+      if (line.first->setting(line.second).is_default()) continue;
+      if (line.second == Key::Require) marks.not_judged.insert(line);
+      if (request.is_complete() ||
+          (stage != RuleStage::Allocation && stage != RuleStage::Shape && stage != RuleStage::Sum))
         continue;
-      if (row.stage == RuleStage::Sum || row.syntax != Syntax::Cap || most.nodes == 0) {
-        marks.not_judged.insert(line);
-      } else if (!setting.cap.allows(most.of(row.resource))) {
-        marks.refused_or_changed.insert(line);
-      }
+      std::optional<bool> broke;
+      for (const Entry& job : records) broke = std::max(broke, ran_in_breach(line, job, ruling));
+      if (!broke) marks.not_judged.insert(line);
+      if (broke.value_or(false)) marks.refused_or_changed.insert(line);
     }
   }
 
@@ -187,6 +213,7 @@ class Replayer {
   }
 
   Rulings& rulings_;
+  bool sums_accounts_;
   DraftEffect effect_;
   std::map<LineKey, std::size_t> positions_;
   ReplayedQueue queue_;
@@ -196,7 +223,7 @@ class Replayer {
 }  // namespace
 
 bool KeyEffect::is_judged() const {
-  return key != Key::Mode && row_of(key).stage != RuleStage::Step;
+  return key != Key::Mode && key != Key::Exempt && row_of(key).stage != RuleStage::Step;
 }
 
 void DraftReplay::add(const JobRecord& job) {
@@ -208,6 +235,8 @@ void DraftReplay::add(const JobRecord& job) {
                       .tasks = static_cast<std::uint32_t>(job.tasks),
                       .allocated_nodes = static_cast<std::uint32_t>(job.allocated_nodes),
                       .allocated_cpus = static_cast<std::uint32_t>(job.allocated_cpus),
+                      .allocated_gpus = static_cast<std::uint32_t>(job.allocated_gpus),
+                      .allocated_memory = static_cast<std::uint32_t>(job.allocated_memory),
                       .component = static_cast<std::uint16_t>(job.component.value_or(0)),
                       .is_component = job.component.has_value(),
                       .selected = job.selected});

@@ -22,7 +22,7 @@ struct KeyEffect {
   std::vector<std::uint32_t> examples{};
   const Rule* shadowed_by = nullptr;  // set if the line selects jobs, but is in force for none
 
-  // Keys that act on job steps, and Mode, neither refuse nor change a request.
+  // Keys that act on job steps, Exempt and Mode neither refuse nor change a request.
   [[nodiscard]] bool is_judged() const;
   [[nodiscard]] Count affected() const { return refused + changed + refused_or_changed; }
 };
@@ -32,7 +32,7 @@ struct DraftEffect {
   Count jobs = 0, incomplete = 0, refused = 0, changed = 0, refused_or_changed = 0;
 };
 
-// The jobs are kept as about 50 bytes each, and each distinct request once.
+// The jobs are kept as about 60 bytes each, and each distinct request once.
 class DraftReplay {
  public:
   // In any order.
@@ -47,7 +47,7 @@ class DraftReplay {
   struct Entry {
     const RecordedRequest* request;
     Time submitted, started, ended;
-    std::uint32_t id, tasks, allocated_nodes, allocated_cpus;
+    std::uint32_t id, tasks, allocated_nodes, allocated_cpus, allocated_gpus, allocated_memory;
     std::uint16_t component;
     bool is_component, selected;
   };

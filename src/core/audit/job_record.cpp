@@ -12,6 +12,9 @@ RecordedRequest::RecordedRequest(const JobRecord& job)
   if (queued_ != nullptr) return;
   SubmitLine line = read_submit_line(job.submit_line, job.component.value_or(0));
   complete_ = line.complete && request_of(line.options);
+  const std::string_view program = job.submit_line.substr(0, job.submit_line.find(' '));
+  interactive_ = program.ends_with("srun") || program.ends_with("salloc");
+  if (complete_) defaulted_ = request_of(line.options).value_or(Request()).omitted();
   // What the command line says holds in any case, since it overrides the script.
   std::erase_if(line.options, [&](const auto& option) {
     if (option.first == "array" || option.first == "hold") return true;
@@ -49,6 +52,8 @@ Request RecordedRequest::request() const {
   Request request = request_of(std::move(options)).value_or(Request{.unreadable = true});
   request.uid = uid_;
   request.gid = gid_;
+  request.interactive = interactive_;
+  request.defaulted = defaulted_;
   return request;
 }
 

@@ -25,7 +25,7 @@ struct JobRecord {
   Count cpus = 1, nodes = 1, gpus = 0;  // requested
   std::optional<Memory> memory{};
   std::optional<MaybeUnlimited> time{};
-  Count allocated_nodes = 0, allocated_cpus = 0;
+  Count allocated_nodes = 0, allocated_cpus = 0, allocated_gpus = 0, allocated_memory = 0;
 
   // For a pending job, of which the queue has every option. It must outlive the audit.
   const Request* request = nullptr;
@@ -40,6 +40,8 @@ class RecordedRequest {
 
   // Whether all its options are known. If not, request() is the smallest that fits the record.
   [[nodiscard]] bool is_complete() const { return complete_; }
+  // The queue has all of a job's options, but does not tell which of them are defaults.
+  [[nodiscard]] bool knows_defaults() const { return complete_ && queued_ == nullptr; }
   // The result points into this object.
   [[nodiscard]] Request request() const;
   [[nodiscard]] std::uint32_t uid() const { return uid_; }
@@ -50,7 +52,8 @@ class RecordedRequest {
 
  private:
   std::uint32_t uid_, gid_;
-  bool complete_ = true;
+  bool complete_ = true, interactive_ = false;
+  std::size_t defaulted_ = 0;
   const Request* queued_;
   std::string options_;  // lines of NAME=VALUE
 };

@@ -17,13 +17,21 @@ struct Ruling {
   std::vector<LineKey> sums;
   std::vector<const Rule*> rates;  // each with a rate of its own
   QueuedUsage usage;               // of one array task while it is pending
+  bool records_gpus = false;       // AccountingStorageTRES has gres/gpu
+  std::vector<LineKey> over_time;  // MaxTime, where it is unknown whether the user chose the time
   bool never_starts = false;       // under today's limits, so the gate would refuse it anyway
   Count threads = 1;               // the most CPUs on a core of its partitions
 
   // Accounting records count CPUs, not cores.
-  [[nodiscard]] NodesAndCores allocation_of(Count nodes, Count cpus) const {
-    return {nodes, divide_up(cpus, threads)};
+  [[nodiscard]] SizeCounts allocation_of(Count nodes, Count cpus, Count gpus) const {
+    return {nodes, divide_up(cpus, threads), records_gpus ? gpus : usage.size.gpus};
   }
+};
+
+// What the jobs of each user and of each account add up to at one moment.
+struct QueueSums {
+  std::map<std::uint32_t, std::vector<QueuedUsage>> by_user;
+  std::map<std::string, std::vector<QueuedUsage>, std::less<>> by_account;
 };
 
 class Rulings {
@@ -33,32 +41,37 @@ class Rulings {
   Rulings(const Policy& policy, const Views& views, const GroupsOf& groups_of)
       : policy_(policy), views_(views), groups_of_(groups_of) {}
 
-  std::shared_ptr<const Ruling> of_job(const RecordedRequest& job, Count tasks,
-                                       const std::vector<QueuedUsage>& queued);
+  std::shared_ptr<const Ruling> of_job(const RecordedRequest& job, Time submitted, Count tasks,
+                                       const QueueSums& queued);
   // `queued` includes the earlier components.
-  std::shared_ptr<const Ruling> of_component(const RecordedRequest& job,
-                                             const std::vector<QueuedUsage>& queued,
-                                             NodesAndCores earlier);
+  std::shared_ptr<const Ruling> of_component(const RecordedRequest& job, Time submitted,
+                                             const QueueSums& queued, SizeCounts earlier);
 
   // The later line that had the last word for a job that this one selected, or null.
   [[nodiscard]] const Rule* line_that_shadows(const LineKey& line) const;
 
  private:
-  RuleUser user_of(const RecordedRequest& job, const std::vector<QueuedUsage>& queued);
-  std::shared_ptr<const Ruling> make(const RecordedRequest& job, Count tasks, const RuleUser& user);
+  RuleUser user_of(const RecordedRequest& job, const QueueSums& queued);
+  std::shared_ptr<const Ruling> make(const RecordedRequest& job, Time submitted, Count tasks,
+                                     const RuleUser& user);
+
+  // A place to which a job was submitted. It owns the names of a RuleTarget.
+  struct Target {
+    std::string account, partition, qos, reservation;
+    RuleTarget rest;
+  };
 
   const Policy& policy_;
   const Views& views_;
   const GroupsOf& groups_of_;
   std::map<std::uint32_t, std::vector<std::uint32_t>> groups_;
-  // By request, array size, and what is used of each sum that leaves the job no room.
-  std::map<std::tuple<const RecordedRequest*, Count, std::vector<Count>>,
+  std::map<std::uint32_t, ClientNames> names_;
+  // By request, Policy::days_over_at(), array size, and what is used of each sum that leaves the
+  // job no room.
+  std::map<std::tuple<const RecordedRequest*, std::size_t, Count, std::vector<Count>>,
            std::shared_ptr<const Ruling>>
       known_;
-  // The uid, gids, account, partition and QOS of each place to which a job was submitted.
-  std::set<
-      std::tuple<std::uint32_t, std::vector<std::uint32_t>, std::string, std::string, std::string>>
-      targets_;
+  std::map<std::string, Target> targets_;  // by a text of all that the selectors look at
 };
 
 }  // namespace sgate

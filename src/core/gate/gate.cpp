@@ -10,6 +10,7 @@
 #include "core/output/probe_answer.hpp"
 #include "core/output/protocol.hpp"
 #include "core/output/trial_mark.hpp"
+#include "core/rules/option_rules.hpp"
 #include "core/util/strings.hpp"
 #include "core/verdict/fast_path.hpp"
 
@@ -28,7 +29,7 @@ class Admission {
         earlier_(submission.het_job != nullptr ? *submission.het_job : HetJobState()),
         jobs_(gate.in_flight, context.queue, request_.uid,
               submission.is_only_rpc ? std::optional(submission.rpc) : std::nullopt),
-        user_(jobs_.rule_user(submission.gids, submission.names, submission.crontab)) {
+        user_(jobs_.rule_user(submission.gids, submission.names, context, submission.crontab)) {
     user_.earlier_components = earlier_.size;
     user_.is_component = submission.het_job != nullptr;
   }
@@ -39,7 +40,8 @@ class Admission {
     const RulesInForce rules = rules_for(context_.policy, user_, resolution);
     const std::optional<Finding> too_fast =
         rules.cap(Key::SubmitRate).limited() ? check_rates(resolution) : std::nullopt;
-    if (!too_fast && !probe_ && !user_.is_component && !rules.limit_size_or_layout() &&
+    if (!too_fast && !probe_ && !user_.is_component && !rules.limit_the_allocation() &&
+        keeps_to_option_rules(request_, rules) &&
         fast_path_accepts(request_, resolution, context_.view)) {
       Answer answer;
       mark(answer, rules);
@@ -149,6 +151,7 @@ class Admission {
                    .used = rate.events,
                    .rule_key = row_of(Key::SubmitRate).name,
                    .rule_source = sources[wait->rate]->source,
+                   .rule_message = sources[wait->rate]->message,
                    .seconds = rate.seconds,
                    .wait = wait->seconds};
   }
@@ -195,7 +198,7 @@ class Admission {
     // Slurm's answer to --test-only would take any max_nodes for the job's size.
     if (enforces && makes_job()) answer.enforcing_max_nodes = evaluation.enforcing_max_nodes;
     if (!enforces && refused && evaluation.rules.act_at(RuleStage::Sum))
-      answer.trial_size = NodesAndCores();
+      answer.trial_size = SizeCounts();
     // A job that Slurm is expected to refuse holds no room. If it is taken, it counts from the
     // queue.
     if (!evaluation.is_summed || refused) return;
@@ -253,7 +256,7 @@ Answer Gate::admit(const Submission& submission, const GateContext& context) {
 std::string Gate::list_rules(std::uint32_t uid, const std::vector<std::uint32_t>& gids,
                              const ClientNames& names, const GateContext& context) {
   UserJobs jobs(in_flight, context.queue, uid);
-  return rules_answer(context.policy, jobs.rule_user(gids, names), context.view);
+  return rules_answer(context.policy, jobs.rule_user(gids, names, context), context.view);
 }
 
 }  // namespace sgate

@@ -16,7 +16,7 @@ struct HetJobState {
   Count components = 0;
   HetUsage het_usage;
   ComponentNodes nodes;
-  NodesAndCores size;
+  SizeCounts size;
   std::vector<std::string> once_hashes;
   std::vector<Rate> rates_charged;
   bool slurm_refuses = false;  // Slurm may stop at one of them
@@ -46,7 +46,7 @@ struct Update {
   ClientNames names{};
   std::uint32_t job_id = 0;
   Count jobs = 1;  // the pending tasks of an array
-  NodesAndCores other_components{};
+  SizeCounts other_components{};
   bool exempt = false;            // an operator has exempted the job from Slurm's limits
   bool time_from_limits = false;  // see JudgeOptions
   // The job's max_nodes is the gate's, and is left out of both requests, so that it is worked out
@@ -70,8 +70,8 @@ struct Answer {
   std::optional<Count> enforcing_max_nodes{};
   std::vector<std::string> once_hashes{};
   std::string usage_tag{};
-  std::string trial_mark{};                   // for the AdminComment
-  std::optional<NodesAndCores> trial_size{};  // for kTrialSizeVariable
+  std::string trial_mark{};                // for the AdminComment
+  std::optional<SizeCounts> trial_size{};  // for kTrialSizeVariable
   RulesInForce rules{};
   HetJobState het_job{};
   std::optional<QueuedUsage> crontab_usage{};

@@ -4,6 +4,8 @@
 
 #include <chrono>
 
+#include "core/util/strings.hpp"
+
 namespace sgate {
 namespace {
 
@@ -46,6 +48,18 @@ std::vector<QueuedUsage> InFlightJobs::Locked::usage(std::uint32_t uid) {
   });
   std::vector<QueuedUsage> all = queue_.usage(uid);
   for (const UsageRecord& record : records) all.push_back(record.usage);
+  return all;
+}
+
+std::vector<QueuedUsage> InFlightJobs::Locked::usage_in(const std::string& account) {
+  catch_up();
+  std::vector<QueuedUsage> all = queue_.usage_in(account);
+  for (const auto& [uid, records] : jobs_.usage_by_uid_) {
+    for (const UsageRecord& record : records) {
+      if (iequals(record.usage.account, account) && !queue_.job_marked(uid, record.tag))
+        all.push_back(record.usage);
+    }
+  }
   return all;
 }
 

@@ -24,6 +24,8 @@ class Queue {
   // A mark is a --once hash or a usage tag.
   virtual std::optional<std::uint32_t> job_marked(std::uint32_t uid, const std::string& mark) = 0;
   virtual std::vector<QueuedUsage> usage(std::uint32_t uid) = 0;
+  // Of all the users of an account, whose name is in lower case.
+  virtual std::vector<QueuedUsage> usage_in(const std::string& account) = 0;
 };
 
 // Numbers one request to the controller, with all its heterogeneous components.
@@ -45,6 +47,7 @@ class InFlightJobs {
     // The user's queued jobs, and those in flight.
     std::vector<QueuedUsage> usage(std::uint32_t uid);
 
+    std::vector<QueuedUsage> usage_in(const std::string& account);
     void add_once_hash(RpcId rpc, std::uint32_t uid, const std::string& once_hash);
     // Returns the usage tag that the job must carry, by which it is later found in the queue.
     std::string add_usage(RpcId rpc, std::uint32_t uid, QueuedUsage usage);

@@ -6,7 +6,7 @@ namespace {
 // Each rule is matched against each place, so further places are summed as one.
 constexpr std::size_t kMostPlaces = 512;
 // No job counts more than this, so that a sum never saturates and can be subtracted from.
-constexpr NodesAndCores kLargestSize{Count{1} << 36U, Count{1} << 36U};
+constexpr SizeCounts kLargestSize = SizeCounts::each(Count{1} << 36U);
 
 }  // namespace
 
@@ -64,11 +64,8 @@ bool QueuedSums::look_at(std::size_t position, JobRecords& records, Count genera
            .generation = exact ? generation : 0,
            .size = usage.size.at_most(kLargestSize),
            .if_enforced = usage.if_enforced.at_most(kLargestSize)};
-  if (entry.size == NodesAndCores()) return true;
-  entry.place = sums_
-                    .try_emplace({std::move(usage.account), std::move(usage.partitions),
-                                  std::move(usage.qos), usage.from_crontab})
-                    .first;
+  if (entry.size == SizeCounts()) return true;
+  entry.place = sums_.try_emplace(usage.place()).first;
   Sum& sum = (*entry.place)->second;
   sum.size += entry.size;
   sum.if_enforced += entry.if_enforced;
@@ -102,8 +99,9 @@ std::vector<QueuedUsage> QueuedSums::sums(std::optional<std::uint32_t> without_j
     if (left_out != nullptr && left_out->place && &(*left_out->place)->second == &whole)
       sum = {sum.size.less(left_out->size), sum.if_enforced.less(left_out->if_enforced)};
     if (all.size() < kMostPlaces) {
-      const auto& [account, partitions, qos, from_crontab] = place;
-      all.push_back({account, partitions, qos, sum.size, sum.if_enforced, from_crontab});
+      const auto& [account, partitions, qos, reservations, interactive, from_crontab] = place;
+      all.push_back({account, partitions, qos, sum.size, sum.if_enforced, from_crontab,
+                     reservations, interactive});
       continue;
     }
     all.back().size += sum.size;

@@ -1,4 +1,4 @@
-// What one user's jobs add up to, kept from one submission to the next.
+// What the jobs of one user, or of one account, add up to, kept from one submission to the next.
 //
 // Slurm calls no hook when a job starts, ends or is requeued. So each refresh reads the jobs that
 // are new or updated, and looks at a bounded number of the others in turn. With more jobs than
@@ -13,7 +13,7 @@
 
 namespace sgate {
 
-// The controller's records of one user's jobs.
+// The controller's records of those jobs.
 class JobRecords {
  public:
   struct Reading {
@@ -27,7 +27,7 @@ class JobRecords {
   virtual ~JobRecords() = default;
 
   // A number that changes when the job starts, ends, shrinks or loses array tasks. The result is
-  // empty once Slurm has forgotten the job.
+  // empty once Slurm has forgotten the job, or it has moved to another account's sum.
   virtual std::optional<std::uint64_t> state_of(std::uint32_t job) = 0;
   // Whether there are steps left for an exact reading.
   virtual bool can_be_exact() = 0;
@@ -49,13 +49,14 @@ class QueuedSums {
   // which `generation` stands for. Returns whether the sums are now exact.
   bool refresh(JobRecords& records, Count generation, std::size_t most);
 
-  // One entry for each account, partition list and QOS.
+  // One entry for each QueuedUsage::place().
   [[nodiscard]] std::vector<QueuedUsage> sums(std::optional<std::uint32_t> without_job) const;
 
  private:
-  using Place = std::tuple<std::string, std::string, std::string, bool>;  // as in QueuedUsage
+  // As in QueuedUsage::place().
+  using Place = std::tuple<std::string, std::string, std::string, std::string, bool, bool>;
   struct Sum {
-    NodesAndCores size, if_enforced;
+    SizeCounts size, if_enforced;
     Count jobs = 0;
   };
   using Sums = std::map<Place, Sum>;
@@ -63,7 +64,7 @@ class QueuedSums {
     std::uint32_t job = 0;
     std::optional<std::uint64_t> state{};  // empty while the job waits to be read
     Count generation = 0;                  // 0 for a size that is not exact
-    NodesAndCores size{}, if_enforced{};
+    SizeCounts size{}, if_enforced{};
     std::optional<Sums::iterator> place{};
   };
 

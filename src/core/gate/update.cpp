@@ -13,6 +13,7 @@ bool changes_more_than_time(const Update& update) {
   Request timed = update.before;
   timed.time = update.after.time;
   timed.time_min = update.after.time_min;
+  timed.defaulted = update.after.defaulted;
   timed.command_line = update.after.command_line;
   return timed != update.after;
 }
@@ -28,7 +29,7 @@ class UpdateDecision {
       : update_(update),
         context_(context),
         jobs_(gate.in_flight, context.queue, update.after.uid),
-        user_(jobs_.rule_user(update.gids, update.names)),
+        user_(jobs_.rule_user(update.gids, update.names, context)),
         resizes_(changes_more_than_time(update)) {
     user_.may_rewrite_layout = false;
     user_.earlier_components = update.other_components;
@@ -70,9 +71,7 @@ class UpdateDecision {
     return resolution;
   }
 
-  // No site rule is about time, so such an update is held against Slurm's limits alone.
   Evaluation as_queued(const Request& request) {
-    static const Policy kNoRules;
     Resolution resolution = resolved(request);
     const JudgeOptions options{
         .queued = true,
@@ -80,11 +79,10 @@ class UpdateDecision {
         .trusts_model =
             trusts_model(rules_for(context_.policy, user_, resolution), context_.view.cluster())};
     return evaluate(request, std::move(resolution),
-                    {context_.view, resizes_ ? context_.policy : kNoRules, user_, options},
-                    Advice::None);
+                    {context_.view, context_.policy, user_, options, !resizes_}, Advice::None);
   }
 
-  NodesAndCores most_for(const Request& request) {
+  SizeCounts most_for(const Request& request) {
     const Resolution resolution = resolved(request);
     if (resolution.partitions.empty()) return {};
     return largest_allocation(request, resolution, context_.view.cluster());
@@ -94,13 +92,13 @@ class UpdateDecision {
   void drop_old_findings(Judgement& judgement) {
     const Findings before = as_queued(update_.before).judgement.findings;
     const bool may_grow = has_rule_finding(judgement.findings) &&
-                          most_for(update_.after).less(most_for(update_.before)) != NodesAndCores();
+                          most_for(update_.after).less(most_for(update_.before)) != SizeCounts();
     std::erase_if(judgement.findings, [&](const Finding& finding) {
       if (may_grow && (finding.cause == Cause::CapPerJob || finding.cause == Cause::CapOverJobs))
         return false;
       return std::ranges::any_of(before, [&](const Finding& old) {
         return old.verdict == finding.verdict && old.same_limit(finding) &&
-               old.excess() >= finding.excess();
+               old.excess() >= finding.excess() && (finding.omitted & ~old.omitted) == 0;
       });
     });
   }
@@ -119,6 +117,8 @@ class UpdateDecision {
     // At worst, each further task adds its whole size to the sums.
     answer.holds_for_tasks = std::min(after.spare.nodes / std::max<Count>(after.size.nodes, 1),
                                       after.spare.cores / std::max<Count>(after.size.cores, 1));
+    if (after.size.gpus > 0)
+      answer.holds_for_tasks = std::min(answer.holds_for_tasks, after.spare.gpus / after.size.gpus);
     return answer;
   }
 

@@ -1,7 +1,11 @@
 // One user's jobs, queued and in flight, for the length of one decision.
 #pragma once
 
+#include <map>
+
+#include "core/gate/gate.hpp"
 #include "core/gate/in_flight.hpp"
+#include "core/util/strings.hpp"
 
 namespace sgate {
 
@@ -23,28 +27,58 @@ class UserJobs {
 
   // With `crontab`, its entries count in place of the jobs of the user's present crontab.
   RuleUser rule_user(const std::vector<std::uint32_t>& gids, const ClientNames& names,
+                     const GateContext& context,
                      const std::vector<QueuedUsage>* crontab = nullptr) {
-    return {.uid = uid_,
-            .gids = gids,
-            .names = &names,
-            .queued = [this, crontab]() -> const std::vector<QueuedUsage>& {
-              if (usage_) return *usage_;
-              usage_ = locked().usage(uid_);
-              if (crontab != nullptr) {
-                std::erase_if(*usage_, [](const QueuedUsage& usage) { return usage.from_crontab; });
-                usage_->insert(usage_->end(), crontab->begin(), crontab->end());
-              }
-              return *usage_;
-            }};
+    crontab_ = crontab;
+    names_ = names;
+    if (names_.user.empty() && context.policy.matches_names())
+      names_.user = context.view.user_name();
+    return {
+        .uid = uid_,
+        .gids = gids,
+        .names = &names_,
+        .queued = [this]() -> const std::vector<QueuedUsage>& { return own_usage(); },
+        .queued_in_account = [this](std::string_view account) -> const std::vector<QueuedUsage>& {
+          return usage_in(account);
+        }};
   }
 
  private:
+  const std::vector<QueuedUsage>& own_usage() {
+    if (usage_) return *usage_;
+    usage_ = locked().usage(uid_);
+    if (crontab_ != nullptr) {
+      std::erase_if(*usage_, [](const QueuedUsage& usage) { return usage.from_crontab; });
+      usage_->insert(usage_->end(), crontab_->begin(), crontab_->end());
+    }
+    return *usage_;
+  }
+
+  const std::vector<QueuedUsage>& usage_in(std::string_view account) {
+    const auto [entry, is_new] = accounts_.try_emplace(lower(account));
+    std::vector<QueuedUsage>& all = entry->second;
+    if (is_new) all = locked().usage_in(entry->first);
+    if (!is_new || crontab_ == nullptr) return all;
+    for (const QueuedUsage& own : locked().usage(uid_)) {
+      const auto same = std::ranges::find(all, own.place(), &QueuedUsage::place);
+      if (!own.from_crontab || same == all.end()) continue;
+      same->size = same->size.less(own.size);
+      same->if_enforced = same->if_enforced.less(own.if_enforced);
+    }
+    std::ranges::copy_if(*crontab_, std::back_inserter(all),
+                         [&](const QueuedUsage& usage) { return iequals(usage.account, account); });
+    return all;
+  }
+
   InFlightJobs& in_flight_;
   Queue& queue_;
   std::uint32_t uid_;
   std::optional<RpcId> only_rpc_;
   std::optional<InFlightJobs::Locked> locked_;
+  ClientNames names_;
+  const std::vector<QueuedUsage>* crontab_ = nullptr;
   std::optional<std::vector<QueuedUsage>> usage_;
+  std::map<std::string, std::vector<QueuedUsage>> accounts_;
 };
 
 }  // namespace sgate

@@ -18,6 +18,9 @@ class Resolver {
   // The steps are in Slurm's order, so that the first invalid name is the one that Slurm reports.
   Resolution run() {
     result_.steps = &view_.steps;
+    result_.reservations = request_.reservation.substr(0, kLongestName);
+    result_.interactive = request_.interactive;
+    result_.submitted = request_.submitted;
     view_.steps.spend(kResolveSteps);
     result_.left_to_slurm = request_.unreadable || request_.beyond_model == Beyond::Verdict ||
                             cluster_.beyond_model == Beyond::Verdict || view_.is_federated();

@@ -29,7 +29,11 @@ struct Resolution {
   Count listed_nodes = 0;          // how many of its --nodelist the job takes
   JobFeatureCounts feature_counts;
   bool lists_exclusive_partition = false;
-  Count jobs = 1;               // the tasks of an array
+  Count jobs = 1;  // the tasks of an array
+  // These are the request's own, for the selectors of site rules.
+  std::string_view reservations;
+  bool interactive = false;
+  std::time_t submitted = 0;
   StepBudget* steps = nullptr;  // the view's, for the code that has no view
 
   // Set if Slurm refuses one of the names. The fields that it would fill in later stay empty.

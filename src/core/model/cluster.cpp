@@ -72,11 +72,18 @@ void Cluster::count_kinds(Partition& partition) const {
   sum_by_index(partition.kinds);
   sort_kinds(partition.kinds);
   partition.nodes = partition.cpus = 0;
+  partition.least_memory = partition.kinds.empty() ? 0 : kLargestCount;
   for (const auto& [index, nodes] : partition.kinds) {
     partition.nodes += nodes;
     partition.cpus += nodes * kinds[index].cpus;
     partition.most_cores = std::max(partition.most_cores, kinds[index].cores_with_specialised());
     partition.most_cpus = std::max(partition.most_cpus, kinds[index].cpus);
+    partition.least_memory = std::min(partition.least_memory, kinds[index].memory);
+    partition.most_memory = std::max(partition.most_memory, kinds[index].memory);
+    partition.most_sockets = std::max(partition.most_sockets, kinds[index].sockets);
+    Count gpus = 0;
+    for (const Gres& gres : kinds[index].gres) gpus += gres.name == "gpu" ? gres.count : 0;
+    partition.most_gpus = std::max(partition.most_gpus, gpus);
     partition.most_threads = std::max(partition.most_threads, kinds[index].threads);
   }
 }

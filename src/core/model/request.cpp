@@ -102,4 +102,14 @@ void read_licenses(Request& request, std::string_view text) {
   }
 }
 
+std::size_t Request::omitted() const {
+  const auto unless = [](bool given, Required option) { return given ? 0 : bit_of(option); };
+  // srun sends a minimum of one node even without --nodes.
+  return defaulted | unless(time.has_value(), Required::Time) |
+         unless(!partitions.empty(), Required::Partition) |
+         unless(!account.empty(), Required::Account) |
+         unless(memory || memory_per_gpu > 0, Required::Memory) |
+         unless(max_nodes || min_nodes > Count{1} || !required_nodes.empty(), Required::Nodes);
+}
+
 }  // namespace sgate

@@ -12,6 +12,7 @@
 
 #include "core/model/array.hpp"
 #include "core/model/cluster.hpp"
+#include "core/model/required_options.hpp"
 
 namespace sgate {
 
@@ -83,10 +84,14 @@ struct Request {
   std::optional<Count> time_min{};
   std::time_t begin = 0, deadline = 0;  // 0 if not given
   std::string_view dependency{};
+  std::time_t submitted = 0;  // of a queued or past job; 0 for now
+  bool interactive = false;   // from salloc or srun
+  std::size_t defaulted = 0;  // the bits of the Required options that Slurm has filled in since
 
   bool exclusive = false, overcommit = false, use_min_nodes = false, spread_job = false;
   bool contiguous = false;
   bool enforces_binding = false;    // --gres-flags=enforce-binding
+  bool disables_binding = false;    // --gres-flags=disable-binding
   bool max_nodes_is_a_cap = false;  // the gate wrote it into a queued job, so it is no node range
   bool held = false;                // Slurm does not test whether a held job fits any nodes
   std::optional<CoreSpec> core_spec{};
@@ -115,6 +120,8 @@ struct Request {
   [[nodiscard]] Count node_count_up_to(Count most) const;
   // The lowest entry of `node_counts` from `least` on, or `least` if there is none.
   [[nodiscard]] Count node_count_from(Count least) const;
+  // The bits of the Required options that the user did not give.
+  [[nodiscard]] std::size_t omitted() const;
   [[nodiscard]] bool mentions(std::string_view option) const;
   bool operator==(const Request&) const = default;
 };

@@ -22,6 +22,7 @@ using TresCounts = std::vector<Count>;  // by TresIndex
 constexpr std::string_view kJobs = "jobs";
 constexpr std::string_view kTime = "time";
 constexpr std::string_view kCores = "cores";
+constexpr std::string_view kGpus = "gres/gpu";
 
 // The minutes that Slurm counts against TRES-minute limits for a job without a time limit.
 constexpr Count kEndlessMinutes = 0xfffffffe;

@@ -108,6 +108,9 @@ void explain(Lines& lines, const Request& request, const RouteResult& route_resu
   const AllocationBounds* const allocation =
       route_result.allocation && !hides_nodes ? &*route_result.allocation : nullptr;
   const bool is_gres = finding.resource.starts_with("gres/");
+  if (finding.cause == Cause::MinimumPerJob || finding.cause == Cause::PartOfANode ||
+      finding.cause == Cause::CapOnTime)
+    return;
   if (finding.resource == kTime || by_minutes) explain_time(lines, request, route_result, finding);
   if (finding.resource == "mem" && finding.kind() == CauseKind::Hardware && finding.value == 1)
     return lines.push_back(
@@ -175,7 +178,7 @@ void list_room(Lines& lines, const Judgement& judgement, UserView& view) {
     if (!has(places, place)) places.push_back(std::move(place));
   }
   if (!places.empty())
-    lines.push_back("account/partition with room for it (jobs): " + listed(places, 3));
+    lines.push_back("account/partition with room for it (jobs): " + listed(places, 6));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/model/required_options.hpp"
 #include "core/output/protocol.hpp"
 #include "core/util/strings.hpp"
 
@@ -101,8 +102,38 @@ std::string access_list(const std::vector<std::string>& allowed, std::string_vie
                      printable(finding.name));
 }
 
+// What the job comes to, for a site rule with a figure.
 std::string cap_request(const Finding& finding) {
-  return finding.earlier > 0 ? what_it_asks(finding) : "it needs " + need(finding);
+  if (finding.earlier > 0) return what_it_asks(finding);
+  const bool asks = finding.cause == Cause::MinimumPerJob ||
+                    finding.cause == Cause::MinimumPerNode || finding.cause == Cause::CapOnTime;
+  const bool per_node =
+      finding.cause == Cause::CapPerNode || finding.cause == Cause::MinimumPerNode;
+  return fmt::format("it {} {}{}", asks ? "asks for" : "needs", need(finding),
+                     per_node                            ? " per node"
+                     : finding.cause == Cause::CapPerGpu ? " per GPU"
+                                                         : "");
+}
+
+std::string omitted_options(const Finding& finding) {
+  std::vector<std::string> names;
+  for (const auto& [option, name] : {std::pair(Required::Time, "--time"),
+                                     {Required::Partition, "--partition"},
+                                     {Required::Account, "--account"},
+                                     {Required::Memory, "--mem"},
+                                     {Required::Nodes, "--nodes"}}) {
+    if ((finding.omitted & bit_of(option)) != 0) names.emplace_back(name);
+  }
+  return listed(names);
+}
+
+// For a site rule that sets no figure of its own.
+std::string rule_claim(const Finding& finding) {
+  if (finding.cause == Cause::OmittedOptions) return "it must give " + omitted_options(finding);
+  if (finding.cause == Cause::Exclusive) return "it may not take whole nodes with --exclusive";
+  return fmt::format(
+      "it takes {} of a node's {} cores, and {}", finding.requested, finding.value,
+      finding.nodes > 1 ? "on several nodes it must fill each" : "it must fill its nodes");
 }
 
 // The switch has no default, so that the compiler names a cause that lacks its sentence.
@@ -238,6 +269,19 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
     case Cause::CapPerJob:
       return fmt::format("{}, and {} allows {} per job ({})", cap_request(finding), owner,
                          finding.value, finding.rule_key);
+    case Cause::CapPerNode:
+    case Cause::CapPerGpu:
+    case Cause::CapOnTime:
+      return fmt::format("{}, and {} allows {} ({})", cap_request(finding), owner, allowed,
+                         finding.rule_key);
+    case Cause::MinimumPerJob:
+    case Cause::MinimumPerNode:
+      return fmt::format("{}, and {} requires at least {} ({})", cap_request(finding), owner,
+                         allowed, finding.rule_key);
+    case Cause::PartOfANode:
+    case Cause::Exclusive:
+    case Cause::OmittedOptions:
+      return fmt::format("{}, by {} ({})", rule_claim(finding), owner, finding.rule_key);
     case Cause::Overcommit:
       return fmt::format(
           "it puts {} tasks on {}, and {} forbids that (Overcommit=no); drop --overcommit",
@@ -252,8 +296,9 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
                          finding.value, finding.seconds, kWaitHint, finding.wait);
     case Cause::CapOverJobs:
       return fmt::format(
-          "{}, and {} allows {} over your pending and running jobs, with {} taken ({})",
-          cap_request(finding), owner, finding.value, finding.used, finding.rule_key);
+          "{}, and {} allows {} over {} pending and running jobs, with {} taken ({})",
+          cap_request(finding), owner, finding.value,
+          finding.over_account ? "the account's" : "your", finding.used, finding.rule_key);
   }
   return "";
 }
@@ -290,9 +335,19 @@ std::string owner_of(const Finding& finding, UserView& view) {
 }
 
 Headline headline(const Finding& finding, UserView& view) {
-  const bool is_rule_cap = finding.cause == Cause::CapPerJob || finding.cause == Cause::CapOverJobs;
+  const auto is_one_of = [&](std::initializer_list<Cause> causes) {
+    return has(causes, finding.cause);
+  };
+  if (is_one_of({Cause::PartOfANode, Cause::Exclusive, Cause::OmittedOptions}) &&
+      view.visibility().shows(finding))
+    return {rule_claim(finding),
+            fmt::format("that is {} of {}", finding.rule_key, owner_of(finding, view))};
+  const bool is_rule_cap =
+      is_one_of({Cause::CapPerJob, Cause::CapOverJobs, Cause::CapPerNode, Cause::CapPerGpu,
+                 Cause::CapOnTime, Cause::MinimumPerJob, Cause::MinimumPerNode});
   const bool is_minimum =
-      finding.cause == Cause::PartitionMinNodes || finding.has_scope(Scope::Minimum);
+      is_one_of({Cause::PartitionMinNodes, Cause::MinimumPerJob, Cause::MinimumPerNode}) ||
+      finding.has_scope(Scope::Minimum);
   const bool is_limit = finding.kind() == CauseKind::Accounting ||
                         (finding.kind() == CauseKind::PartitionLimit && !finding.resource.empty());
   if (!(is_limit || is_rule_cap) || !view.visibility().shows(finding))
@@ -310,6 +365,7 @@ Headline headline(const Finding& finding, UserView& view) {
   if (finding.verdict != Verdict::Never)
     text.claim += fmt::format(", with {} {}", bare(finding, finding.used),
                               is_rule_cap ? "taken" : state_of_usage(finding));
+  if (finding.over_account) text.source += ", over all jobs of the account";
   return text;
 }
 

@@ -49,21 +49,68 @@ Json delays_of(const Report& report, UserView& view) {
   return complete ? list : Json();
 }
 
-// With `user`, a cap that sums over jobs comes with that user's usage.
-Json rules_in(const RulesInForce& rules, const RuleUser* user, StepBudget& steps) {
+// Whose jobs the sums of a listed rule are about.
+struct Summed {
+  const RuleUser& user;
+  std::string_view account;
+};
+
+Json rule_entry(const KeyRow& row, const RulesInForce& rules, const Summed* summed,
+                UserView& view) {
+  view.steps.spend(30);
+  const Rule* const rule = rules.rule(row.id);
+  const Setting setting = rules.setting(row.id);
+  Json entry{{"key", row.name},
+             {"value", format_setting(row.id, setting)},
+             {"place", rule != nullptr ? rule->source : ""},
+             {"used", nullptr}};
+  if (rule == nullptr) return entry;
+  const bool sums = row.stage == RuleStage::Sum && !setting.is_default();
+  if (sums && rule->sums_over_account()) entry["sum_over"] = "account";
+  if (sums && summed != nullptr && (!rule->sums_over_account() || view.visibility().usage))
+    entry["used"] =
+        usage_under(*rule, summed->user, summed->account, rules.mode(), view).of(row.resource);
+  if (!rule->last_day.empty()) entry["until"] = rule->last_day;
+  return entry;
+}
+
+Json rules_in(const RulesInForce& rules, const Summed* summed, UserView& view) {
   Json list = Json::array();
   for (const KeyRow& row : key_table()) {
-    const Key key = row.id;
-    const Setting setting = rules.setting(key);
-    if (setting.is_default()) continue;
-    steps.spend(30);
-    Json used;
-    if (user != nullptr && row.stage == RuleStage::Sum)
-      used = usage_under(*rules.rule(key), *user, rules.mode(), steps).of(row.resource);
-    list.push_back({{"key", row.name},
-                    {"value", format_setting(key, setting)},
-                    {"place", rules.rule(key)->source},
-                    {"used", used}});
+    if (!rules.setting(row.id).is_default()) list.push_back(rule_entry(row, rules, summed, view));
+  }
+  return list;
+}
+
+// The rules of one route: first those of a batch job, then of each other kind of job, with its
+// name.
+using RulesByJob = std::vector<std::pair<std::string, RulesInForce>>;
+
+RulesByJob rules_by_job(const Policy& policy, RuleTarget target,
+                        const std::vector<std::string>& reservations) {
+  RulesByJob all{{"", policy.in_force(target)}};
+  for (const std::string& name : reservations) {
+    target.reservation = name;
+    all.emplace_back("reservation " + printable(name), policy.in_force(target));
+  }
+  target.reservation = {};
+  target.interactive = true;
+  if (policy.selects_job_types()) all.emplace_back("interactive", policy.in_force(target));
+  return all;
+}
+
+Json exceptions_in(const RulesByJob& all, const Summed& summed, UserView& view) {
+  Json list = Json::array();
+  const RulesInForce& usual = all[0].second;
+  for (const auto& [when, rules] : all) {
+    for (const KeyRow& row : key_table()) {
+      const bool is_off = rules.setting(row.id).is_default();
+      if (rules.rule(row.id) == usual.rule(row.id) ||
+          (is_off && (rules.exempt() || usual.setting(row.id).is_default())))
+        continue;
+      list.push_back(rule_entry(row, rules, &summed, view));
+      list.back()["when"] = when;
+    }
   }
   return list;
 }
@@ -99,7 +146,7 @@ std::string probe_answer(const Report& report, const RulesInForce& rules, UserVi
   const bool hides_nodes = !view.visibility().nodes;
   json["counted"] = route_result != nullptr && !hides_nodes ? counted(*route_result, view.cluster())
                                                             : Json::object();
-  json["rules"] = rules_in(rules, nullptr, view.steps);
+  json["rules"] = rules_in(rules, nullptr, view);
   json["rewrite"] = report.rewrite;
   json["judged"] = !judgement.left_to_slurm || !judgement.findings.empty();
   json["mode"] = format_setting(Key::Mode, rules.setting(Key::Mode));
@@ -140,28 +187,40 @@ std::string rules_answer(const Policy& policy, const RuleUser& user, UserView& v
   constexpr std::size_t kMostRoutes = 2000;
   const bool hides_partitions = !view.visibility().partitions;
   // Thousands of routes share a few names and sets of rules, so each is written as JSON only once.
-  std::map<RulesInForce, std::string> written_rules;
+  std::map<std::pair<RulesByJob, std::string_view>, std::string> written_rules;
   std::map<std::string_view, std::string> written_names;
   const auto quoted = [&](std::string_view name) -> const std::string& {
     std::string& text = written_names[name];
     if (text.empty()) text = dump(Json(name));
     return text;
   };
+  constexpr std::size_t kMostReservationsListed = 8;
+  auto reservations =
+      policy.selects_reservations() ? view.usable_reservations() : std::vector<std::string>();
+  reservations.resize(std::min(reservations.size(), kMostReservationsListed));
   std::string places;
   const bool complete = view.steps.attempt(Work::Advice, [&] {
     for_each_usable_route(view, {.most = kMostRoutes}, [&](const Route& route) {
-      view.steps.spend(4);
+      view.steps.spend(4 + reservations.size() * 2);
       const bool is_known = route.association != nullptr && !route.association->partition.empty();
       if (hides_partitions && !is_known) return;
       const std::string_view qos = route.job_qos != nullptr ? route.job_qos->name : "";
-      const RulesInForce in_force = policy.in_force({.uid = user.uid,
-                                                     .gids = user.gids,
-                                                     .account = route.account,
-                                                     .partition = route.partition->name,
-                                                     .qos = qos,
-                                                     .names = user.names});
-      std::string& rules = written_rules[in_force];
-      if (rules.empty()) rules = dump(rules_in(in_force, &user, view.steps));
+      const RulesByJob all = rules_by_job(policy,
+                                          {.uid = user.uid,
+                                           .gids = user.gids,
+                                           .account = route.account,
+                                           .partition = route.partition->name,
+                                           .qos = qos,
+                                           .names = user.names,
+                                           .association = route.association},
+                                          reservations);
+      std::string& rules = written_rules[{all, policy.uses(Key::SumOver) ? route.account : ""}];
+      if (rules.empty()) {
+        const Summed summed{user, route.account};
+        rules = dump(rules_in(all[0].second, &summed, view));
+        if (const Json others = exceptions_in(all, summed, view); !others.empty())
+          rules += R"(,"exceptions":)" + dump(others);
+      }
       if (rules == "[]") return;
       places += fmt::format(R"({}{{"account":{},"partition":{},"qos":{},"rules":{}}})",
                             places.empty() ? "" : ",", quoted(route.account),

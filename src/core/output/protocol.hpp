@@ -50,9 +50,12 @@ constexpr std::string_view kStepRulesVariable = "SLURM_SGATE_RULES";
 constexpr std::string_view kUsageTagVariable = "SGATE_CLAIM";
 
 // These lie there too. The first says that the gate, not the user, set the job's max_nodes. The
-// second holds the NODES,CORES that a job of Mode=warn or log would count under Mode=enforce.
+// second holds the NODES,CORES,GPUS that a job of Mode=warn or log would count under Mode=enforce.
 constexpr std::string_view kOwnMaxNodesVariable = "SGATE_MAX_NODES";
 constexpr std::string_view kTrialSizeVariable = "SGATE_TRIAL_SIZE";
+
+// Also there: the bits of the Required options that the user left out, for a later update.
+constexpr std::string_view kOmittedVariable = "SGATE_OMITTED";
 
 constexpr int kJsonSchema = 1;
 

@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::size_t kMostFindings = 12;
 constexpr std::size_t kMostLines = 10;
+constexpr std::size_t kMostSiteMessages = 3;
 constexpr std::size_t kWidth = 100 - std::string_view("sbatch: error: 0: sgate: ").size();
 
 std::string_view lead(Verdict verdict) {
@@ -37,6 +38,7 @@ struct Block {
   Rank rank;
   std::vector<std::string> lines;
   bool is_finding = false;
+  bool is_list = false;  // its first line will do
 };
 using Blocks = std::vector<Block>;
 
@@ -135,6 +137,15 @@ Blocks blocks_of(const Report& report, UserView& view) {
   Blocks blocks;
   add_findings(blocks, enforced, lead(worst(enforced)), judgement, view);
   add_findings(blocks, on_trial, kTrialLead, judgement, view);
+  std::vector<std::string_view> said;
+  for (const Finding& finding : judgement.findings) {
+    if (finding.rule_message.empty() || has(said, finding.rule_message) ||
+        said.size() == kMostSiteMessages)
+      continue;
+    said.push_back(finding.rule_message);
+    blocks.push_back(
+        {Block::Rank::Needed, {fmt::format("the site says: {}", finding.rule_message)}});
+  }
   auto rank = Block::Rank::FirstOfItsKind;
   for (const std::string& line : explain_figures(report.request, judgement, view))
     blocks.push_back({std::exchange(rank, Block::Rank::Further), {"  " + line}});
@@ -145,7 +156,8 @@ Blocks blocks_of(const Report& report, UserView& view) {
 
   view.steps.attempt(Work::Listing, [&] {
     for (auto& line : list_alternatives(judgement, view))
-      blocks.push_back({Block::Rank::FirstOfItsKind, {std::move(line)}});
+      blocks.push_back(
+          {.rank = Block::Rank::FirstOfItsKind, .lines = {std::move(line)}, .is_list = true});
   });
   if (runs_in_slices(judgement))
     blocks.push_back(
@@ -154,7 +166,9 @@ Blocks blocks_of(const Report& report, UserView& view) {
                       judgement.resolution.jobs)}});
   for (const Fix& fix : report.fixes) {
     // Of three fixes the second goes first, since the last differs most from the first.
-    const auto fix_rank = &fix == report.fixes.data() ? Block::Rank::Needed : &fix == &report.fixes.back() ? Block::Rank::SecondFix : Block::Rank::Further;
+    const auto fix_rank = &fix == report.fixes.data()    ? Block::Rank::Needed
+                          : &fix == &report.fixes.back() ? Block::Rank::SecondFix
+                                                         : Block::Rank::Further;
     blocks.push_back(
         {fix_rank,
          {(report.component ? "this component would pass with " : "try: ") + joined(fix.options),
@@ -190,6 +204,13 @@ std::string message_of(const Report& report, UserView& view) {
       if (!block->is_finding) continue;
       count += more == nullptr ? 1 : 0;
       more = &*block;
+    }
+    for (Block& block : blocks) {
+      if (!block.is_list || count <= kMostLines || block.lines.size() < 2 ||
+          !block.lines[0].ends_with(','))
+        continue;
+      count -= block.lines.size() - 1;
+      block.lines = {block.lines[0].substr(0, block.lines[0].rfind(',', kWidth - 5)) + ", ..."};
     }
   }
   if (more != nullptr) more->lines = {"also: further limits, which sgate check lists"};

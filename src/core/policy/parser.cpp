@@ -1,63 +1,72 @@
 #include "core/policy/parser.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
+
+#include "core/policy/words.hpp"
 #include "core/util/strings.hpp"
 
 namespace sgate {
 namespace {
 
 constexpr std::size_t kMostProblems = 20;
-constexpr Count kLargestValue = 1'000'000'000;
+constexpr std::size_t kLongestMessage = 400;
+constexpr std::size_t kMostIncludedFiles = 1000;
 
 struct SelectorRow {
   std::string_view name;
-  std::vector<std::string> Rule::*list;
+  Selector Rule::*list;  // null for Until
 };
 
-constexpr std::array<SelectorRow, 5> kSelectors{{
+// The last four are slurm.conf's spellings.
+constexpr auto kSelectors = std::to_array<SelectorRow>({
     {"User", &Rule::users},
     {"Group", &Rule::groups},
     {"Account", &Rule::accounts},
+    {"ParentAccount", &Rule::parent_accounts},
     {"Partition", &Rule::partitions},
     {"QOS", &Rule::qos},
-}};
+    {"Reservation", &Rule::reservations},
+    {"JobType", &Rule::job_types},
+    {"Until", nullptr},
+    {"PartitionName", &Rule::partitions},
+    {"Users", &Rule::users},
+    {"Groups", &Rule::groups},
+    {"Accounts", &Rule::accounts},
+});
 
-std::optional<Count> parse_value(std::string_view text) {
-  const auto value = parse_count(text);
-  return value <= kLargestValue ? value : std::nullopt;
-}
-
-std::optional<Setting> parse_setting(const KeyRow& row, std::string_view text) {
-  if (row.syntax == Syntax::Choice) {
-    for (const Choice& choice : row.choices) {
-      if (iequals(choice.word, text)) return Setting{.choice = choice.value};
-    }
+// The first second after that day, in local time.
+std::optional<std::time_t> end_of_day(std::string_view text) {
+  if (text.size() != 10 || text[4] != '-' || text[7] != '-') return std::nullopt;
+  const auto number = [&](std::size_t at, std::size_t digits) {
+    return static_cast<int>(parse_count(text.substr(at, digits)).value_or(0));
+  };
+  std::tm next{};
+  next.tm_year = number(0, 4) - 1900;
+  next.tm_mon = number(5, 2) - 1;
+  next.tm_mday = number(8, 2) + 1;
+  next.tm_isdst = -1;
+  if (next.tm_year < 70 || !(std::chrono::year(number(0, 4)) / number(5, 2) / number(8, 2)).ok())
     return std::nullopt;
-  }
-  if (iequals(text, "UNLIMITED") || iequals(text, "INFINITE")) return Setting();
-  const std::size_t slash = row.syntax == Syntax::Rate ? text.find('/') : std::string_view::npos;
-  const auto count = parse_value(text.substr(0, slash));
-  if (!count) return std::nullopt;
-  if (row.syntax == Syntax::Cap) return Setting{.cap = MaybeUnlimited(*count)};
-  const auto seconds =
-      slash == std::string_view::npos ? std::nullopt : parse_value(text.substr(slash + 1));
-  if (*count == 0 || seconds.value_or(0) == 0) return std::nullopt;
-  return Setting{.cap = MaybeUnlimited(*count), .seconds = *seconds};
+  return std::mktime(&next);
 }
 
-std::string expectation(const KeyRow& row, std::string_view given) {
-  if (row.syntax == Syntax::Cap)
-    return fmt::format("a whole number up to {}, or UNLIMITED", kLargestValue);
-  if (row.syntax == Syntax::Rate) return "N/SECONDS, such as 30/60, or UNLIMITED";
-  std::vector<std::string_view> words;
-  for (const Choice& choice : row.choices) words.push_back(choice.word);
-  return fmt::format("{}; did you mean {}?", fmt::join(words, "|"), nearest(given, words));
+// A message may be in any language, but must stay one line of text.
+std::string one_line(std::string_view message) {
+  std::string text;
+  for (const char c : fmt::format("{}", fmt::join(split(message, kBlanks), " ")))
+    text += static_cast<unsigned char>(c) >= 0x80 ? std::string(1, c) : printable({&c, 1});
+  return text;
 }
 
 class LineReader {
  public:
-  LineReader(const std::string& source, Problems& problems) : problems_(problems) {
+  LineReader(const std::string& source, Problems& problems)
+      : problems_(problems), known_problems_(problems.size()) {
     rule.source = source;
   }
 
@@ -72,7 +81,7 @@ class LineReader {
     auto result = parse_setting(row, value);
     if (!result)
       complain(fmt::format("'{}' is no value for {}: expected {}", printable(value), row.name,
-                           expectation(row, value)));
+                           expected_value(row, value)));
     return result;
   }
 
@@ -82,9 +91,8 @@ class LineReader {
   void read(std::string_view word, std::vector<std::string_view> others, Take take) {
     const std::size_t equals = word.find('=');
     const std::string_view key = word.substr(0, equals);
-    const std::string_view value =
-        equals == std::string_view::npos ? "" : unquoted(word.substr(equals + 1));
-
+    const std::string_view typed = equals == std::string_view::npos ? "" : word.substr(equals + 1);
+    const std::string_view value = unquoted(typed);
     const std::size_t other_count = others.size();
     for (const KeyRow& row : key_table()) others.push_back(row.name);
     const auto known = std::ranges::find_if(others, [&](auto name) { return iequals(name, key); });
@@ -97,52 +105,138 @@ class LineReader {
       return complain(fmt::format("{} has no value: expected {}=VALUE", *known, *known));
     const auto position = static_cast<std::size_t>(known - others.begin());
     if (position < other_count) return take(position, value);
-    rule.settings.at(position - other_count) =
-        setting(key_table().at(position - other_count), value);
+    const KeyRow& row = key_table().at(position - other_count);
+    if (const auto result = setting(row, value)) rule.set(row.id, *result);
+    if (row.id == Key::Message) read_message(typed);
+  }
+
+  void read_selector(const SelectorRow& row, std::string_view value) {
+    if (row.list == nullptr) return read_day(value);
+    Selector& list = rule.*row.list;
+    for (const std::string_view name : split(value)) {
+      list.emplace_back(row.name == "PartitionName" && iequals(name, "DEFAULT") ? "*" : name);
+      if (row.list == &Rule::job_types && !matches(name, job_type_name(false)) &&
+          !matches(name, job_type_name(true)))
+        complain(fmt::format("'{}' is no value for JobType: expected batch|interactive",
+                             printable(name)));
+    }
+    if (list.empty()) complain(fmt::format("{} names nobody", row.name));
+    if (contains(value, "=")) complain(fmt::format("'{}' is no list of names", printable(value)));
+  }
+
+  // For when all the words are read.
+  void check_line(bool needs_a_key) {
+    const auto sets_one = [&](auto is_wanted) {
+      return std::ranges::any_of(
+          rule.settings, [&](const auto& entry) { return is_wanted(row_of(entry.first).stage); });
+    };
+    if (problems_.size() > known_problems_) return;
+    if (rule.sets(Key::SumOver) &&
+        !sets_one([](RuleStage stage) { return stage == RuleStage::Sum; })) {
+      complain("SumOver needs a MaxSubmit key on its own line");
+    } else if (!sets_one([](RuleStage stage) { return stage != RuleStage::Line; })) {
+      if (rule.sets(Key::Message)) return complain("Message needs a rule key on its own line");
+      if (needs_a_key) complain("the line selects jobs but sets no rule key");
+    }
   }
 
  private:
+  void read_day(std::string_view text) {
+    rule.last_day = text;
+    rule.expires = end_of_day(text).value_or(0);
+    if (rule.expires == 0)
+      complain(fmt::format("'{}' is no value for Until: expected a day, as YYYY-MM-DD",
+                           printable(text)));
+  }
+
+  void read_message(std::string_view typed) {
+    if (typed.starts_with('"') && (typed.size() < 2 || typed.find('"', 1) != typed.size() - 1))
+      return complain("the Message must end with its second quote");
+    if (typed.size() > kLongestMessage + 2)
+      return complain(fmt::format("the Message is over the limit of {} bytes", kLongestMessage));
+    rule.message = one_line(unquoted(typed));
+  }
+
   Problems& problems_;
+  std::size_t known_problems_;
 };
 
-// Cuts a line into Key=value words. As in slurm.conf, blanks may stand around = and in lists.
-std::vector<std::string> words_of(std::string_view line) {
-  std::vector<std::string> words;
-  for (const std::string_view piece : split(line, kBlanks)) {
-    const bool starts_key = contains(piece.substr(1), "=") && piece[0] != ',';
-    const bool joins = !words.empty() && !starts_key &&
-                       (words.back().back() == '=' || words.back().back() == ',' ||
-                        piece[0] == '=' || piece[0] == ',');
-    if (!joins) words.emplace_back();
-    words.back() += piece;
-  }
-  return words;
-}
+// Reads a rules file, and in the place of each Include line the files that it names.
+class FileReader {
+ public:
+  FileReader(ParsedPolicy& policy, Problems& problems, const IncludeReader& read)
+      : policy_(policy), problems_(problems), read_(read) {}
 
-void parse_rule(ParsedPolicy& policy, std::string_view line, std::size_t number,
-                Problems& problems) {
-  const std::vector<std::string> words = words_of(line);
-  if (words.empty()) return;
-  const std::size_t known_problems = problems.size();
-  LineReader reader(fmt::format("{}:{}", printable(policy.rules_path, 256), number), problems);
-  std::vector<std::string_view> selectors;
-  for (const SelectorRow& row : kSelectors) selectors.push_back(row.name);
-  for (const std::string& word : words) {
-    reader.read(word, selectors, [&](std::size_t position, std::string_view value) {
-      auto& list = reader.rule.*kSelectors.at(position).list;
-      for (const std::string_view name : split(value)) list.emplace_back(name);
-      if (list.empty()) reader.complain(fmt::format("{} names nobody", selectors[position]));
-      if (contains(value, "="))
-        reader.complain(fmt::format("'{}' is no list of names", printable(value)));
+  void read_file(const std::string& path, std::string_view text) {
+    const std::string name = printable(path, 256);
+    if (text.find('\0') != std::string_view::npos)
+      return problems_.push_back(
+          fmt::format("{}:1: the file is not plain text; save it as UTF-8", name));
+    open_files_.push_back(std::filesystem::path(path).lexically_normal());
+    for_each_line(text, [&](std::string_view line, std::size_t number) {
+      if (const std::vector<std::string> words = words_of(line); !words.empty())
+        read_line(words, fmt::format("{}:{}", name, number));
+      return problems_.size() < kMostProblems && !is_too_large();
     });
+    open_files_.pop_back();
   }
-  const auto& settings = reader.rule.settings;
-  if (problems.size() == known_problems &&
-      std::ranges::none_of(settings, [](const auto& setting) { return setting.has_value(); })) {
-    reader.complain("the line selects jobs but sets no rule key");
+
+ private:
+  void read_line(const std::vector<std::string>& words, const std::string& source) {
+    LineReader reader(source, problems_);
+    constexpr std::string_view kWithEquals = "include=";
+    if (iequals(words[0], "Include") || lower(words[0]).starts_with(kWithEquals)) {
+      const bool has_equals = contains(words[0], "=");
+      const std::string_view path =
+          unquoted(std::string_view(words.back())
+                       .substr(has_equals && words.size() == 1 ? kWithEquals.size() : 0));
+      if (words.size() != (has_equals ? 1 : 2) || path.empty())
+        return reader.complain("expected Include PATH, on a line of its own");
+      return include(path, reader);
+    }
+    std::vector<std::string_view> selectors;
+    for (const SelectorRow& row : kSelectors) selectors.push_back(row.name);
+    for (const std::string& word : words) {
+      reader.read(word, selectors, [&](std::size_t position, std::string_view value) {
+        reader.read_selector(kSelectors.at(position), value);
+      });
+    }
+    reader.check_line(true);
+    // A lone * selects every job, except that a job without a reservation names none.
+    for (const SelectorRow& row : kSelectors) {
+      if (row.list != nullptr && row.list != &Rule::reservations && has(reader.rule.*row.list, "*"))
+        (reader.rule.*row.list).clear();
+    }
+    policy_.rules.push_back(std::move(reader.rule));
   }
-  policy.rules.push_back(std::move(reader.rule));
-}
+
+  void include(std::string_view path, LineReader& line) {
+    if (!read_) return line.complain("no file can be included here");
+    const std::string pattern = (open_files_.back().parent_path() / path).lexically_normal();
+    for (const RulesFile& file : read_(pattern, line.rule.source)) {
+      if (has(open_files_, file.path))
+        return line.complain(fmt::format("{} includes itself", printable(file.path, 256)));
+      ++included_files_;
+      included_bytes_ += file.text.size();
+      if (is_too_large())
+        return line.complain(
+            fmt::format("the included files are over the limit of {} files or {} MiB in all",
+                        kMostIncludedFiles, kLargestPolicyFile >> 20U));
+      read_file(file.path, file.text);
+      if (is_too_large()) return;
+    }
+  }
+
+  [[nodiscard]] bool is_too_large() const {
+    return included_files_ > kMostIncludedFiles || included_bytes_ > kLargestPolicyFile;
+  }
+
+  ParsedPolicy& policy_;
+  Problems& problems_;
+  const IncludeReader& read_;
+  std::vector<std::filesystem::path> open_files_;
+  std::size_t included_files_ = 0, included_bytes_ = 0;
+};
 
 }  // namespace
 
@@ -150,47 +244,26 @@ ParsedPolicy parse_arguments(const std::vector<std::string>& arguments, const st
                              Problems& problems) {
   ParsedPolicy policy;
   LineReader reader(source, problems);
-  for (const std::string& argument : arguments) {
-    for (const std::string_view word : split(argument, kBlanks)) {
-      reader.read(
-          word, {"rules", "help", "steprate"}, [&](std::size_t position, std::string_view value) {
-            if (position == 0) policy.rules_path = value;
-            if (position == 1) policy.help = printable(value, 256);
-            if (position == 2)
-              policy.step_rate =
-                  reader
-                      .setting({.id = Key::SubmitRate, .name = "steprate", .syntax = Syntax::Rate},
-                               value)
-                      .value_or(Setting());
-          });
-    }
+  const std::string line = fmt::format("{}", fmt::join(arguments, " "));
+  for (const std::string_view word : pieces_of(line)) {
+    reader.read(word, {"rules", "help", "steprate"},
+                [&](std::size_t position, std::string_view value) {
+                  constexpr KeyRow kStepRate{
+                      .id = Key::SubmitRate, .name = "steprate", .syntax = Syntax::Rate};
+                  if (position == 0) policy.rules_path = value;
+                  if (position == 1) policy.help = printable(value, 256);
+                  if (position == 2)
+                    policy.step_rate = reader.setting(kStepRate, value).value_or(Setting());
+                });
   }
+  reader.check_line(false);
   policy.rules.push_back(std::move(reader.rule));
   return policy;
 }
 
-void parse_rules(ParsedPolicy& policy, std::string_view text, Problems& problems) {
-  if (text.find('\0') != std::string_view::npos) {
-    problems.push_back(fmt::format("{}:1: the file is not plain text; save it as UTF-8",
-                                   printable(policy.rules_path, 256)));
-    return;
-  }
-  text = without_byte_order_mark(text);
-  std::string joined;
-  std::size_t first = 1;
-  for (std::size_t number = 1; !text.empty() && problems.size() < kMostProblems; ++number) {
-    std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    text.remove_prefix(
-        std::min(text.size(), line.size() + (text.substr(line.size(), 2) == "\r\n" ? 2 : 1)));
-    line = line.substr(0, line.find('#'));
-    line = line.substr(0, line.find_last_not_of(kBlanks) + 1);
-    const bool continues = !line.empty() && line.back() == '\\';
-    if (joined.empty()) first = number;
-    joined.append(line.substr(0, line.size() - (continues ? 1 : 0))).append(" ");
-    if (continues && !text.empty()) continue;
-    parse_rule(policy, joined, first, problems);
-    joined.clear();
-  }
+void parse_rules(ParsedPolicy& policy, std::string_view text, Problems& problems,
+                 const IncludeReader& read) {
+  FileReader(policy, problems, read).read_file(policy.rules_path, text);
 }
 
 ParsedPolicy policy_for_a_fault() {
@@ -198,14 +271,8 @@ ParsedPolicy policy_for_a_fault() {
   ParsedPolicy policy;
   policy.rules.resize(2);
   policy.rules[1].source = "a faulty policy";
-  policy.rules[1].settings.at(static_cast<std::size_t>(Key::Mode)) =
-      Setting{.choice = static_cast<std::size_t>(Mode::Log)};
+  policy.rules[1].set(Key::Mode, {.choice = static_cast<std::size_t>(Mode::Log)});
   return policy;
-}
-
-std::string_view without_byte_order_mark(std::string_view text) {
-  constexpr std::string_view kMark = "\xef\xbb\xbf";
-  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
 }
 
 }  // namespace sgate

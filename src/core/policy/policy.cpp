@@ -7,11 +7,6 @@
 namespace sgate {
 namespace {
 
-bool names(const std::vector<std::string>& list, std::string_view name) {
-  return list.empty() ||
-         std::ranges::any_of(list, [&](const auto& item) { return iequals(item, name); });
-}
-
 // Asks the name service for each name once, as typed and then in lower case.
 template <class Entry>
 class Lookup {
@@ -33,20 +28,28 @@ class Lookup {
   std::unordered_map<std::string, std::optional<Entry>> known_;
 };
 
-}  // namespace
+// Puts the names that a pattern matches in its place.
+class Expansion {
+ public:
+  explicit Expansion(const std::function<std::vector<std::string>()>& list) : list_(list) {}
 
-bool Rule::selects(const RuleTarget& target) const {
-  const auto& own = target.gids;
-  const ClientNames* const client = target.names;
-  const auto is_named = [&](std::string_view group) { return names(groups, group); };
-  return (users.empty() || has(uids, target.uid) ||
-          (client != nullptr && names(users, client->user))) &&
-         (groups.empty() ||
-          std::find_first_of(gids.begin(), gids.end(), own.begin(), own.end()) != gids.end() ||
-          (client != nullptr && std::ranges::any_of(client->groups, is_named))) &&
-         names(accounts, target.account) && names(partitions, target.partition) &&
-         names(qos, target.qos);
-}
+  const std::vector<std::string>& operator()(const std::string& name) {
+    const auto [known, added] = known_.try_emplace(name);
+    if (added && !is_pattern(name)) known->second = {name};
+    if (!added || !is_pattern(name) || !list_) return known->second;
+    if (!all_) all_ = list_();
+    std::ranges::copy_if(*all_, std::back_inserter(known->second),
+                         [&](const std::string& one) { return matches(name, one); });
+    return known->second;
+  }
+
+ private:
+  const std::function<std::vector<std::string>()>& list_;
+  std::optional<std::vector<std::string>> all_;
+  std::unordered_map<std::string, std::vector<std::string>> known_;
+};
+
+}  // namespace
 
 Setting RulesInForce::setting(Key key) const {
   const Rule* const owner = rule(key);
@@ -55,21 +58,29 @@ Setting RulesInForce::setting(Key key) const {
 
 bool RulesInForce::act_at(RuleStage stage) const {
   return std::ranges::any_of(key_table(), [&](const KeyRow& row) {
-    return row.stage == stage && !setting(row.id).is_default();
+    return row.stage == stage && rule(row.id) != nullptr && !setting(row.id).is_default();
   });
 }
 
 void RulesInForce::offer(const Rule& rule) {
-  for (std::size_t key = 0; key < kKeyCount; ++key) {
+  for (const auto& [key, setting] : rule.settings) {
+    const Rule*& last = rules_.at(static_cast<std::size_t>(key));
     // Rules lie in one vector in the order of their lines, so a higher address is a later line.
-    if (rule.settings.at(key) && (rules_.at(key) == nullptr || rules_.at(key) < &rule))
-      rules_.at(key) = &rule;
+    if (row_of(key).stage != RuleStage::Line && (last == nullptr || last < &rule)) last = &rule;
+  }
+}
+
+void RulesInForce::lift() {
+  for (const KeyRow& row : key_table()) {
+    if (row.id != Key::Mode && row.id != Key::Exempt)
+      rules_.at(static_cast<std::size_t>(row.id)) = nullptr;
   }
 }
 
 void RulesInForce::tighten(const RulesInForce& other) {
   for (std::size_t index = 0; index < kKeyCount; ++index) {
     const auto key = static_cast<Key>(index);
+    if (rules_.at(index) == other.rules_.at(index)) continue;
     if (is_stricter(key, other.setting(key), setting(key)))
       rules_.at(index) = other.rules_.at(index);
   }
@@ -79,74 +90,139 @@ Policy::Policy(ParsedPolicy parsed, const Directory& directory, std::vector<std:
     : ParsedPolicy(std::move(parsed)) {
   Lookup users(directory.user);
   Lookup groups(directory.group);
+  Expansion user_names(directory.user_names);
+  Expansion group_names(directory.group_names);
   for (std::size_t position = 0; position < rules.size(); ++position) {
     Rule& rule = rules[position];
-    for (const std::string& name : rule.users) {
-      if (const auto& uid = users(name)) {
-        rule.uids.push_back(*uid);
-      } else {
-        warnings.push_back(fmt::format("{}: there is no user '{}'", rule.source, printable(name)));
+    const auto warn_unless = [&](bool found, std::string_view noun, const std::string& name) {
+      if (!found && (directory.lists_all || !is_pattern(name)))
+        warnings.push_back(
+            fmt::format("{}: there is no {} '{}'", rule.source, noun, printable(name)));
+    };
+    for (const std::string& item : rule.users) {
+      const std::size_t before = rule.uids.size();
+      for (const std::string& name : user_names(item)) {
+        if (const auto& uid = users(name)) rule.uids.push_back(*uid);
       }
+      warn_unless(rule.uids.size() > before, "user", item);
     }
-    for (const std::string& name : rule.groups) {
-      if (const auto& group = groups(name)) {
-        rule.gids.push_back(group->gid);
-      } else {
-        warnings.push_back(fmt::format("{}: there is no group '{}'", rule.source, printable(name)));
+    for (const std::string& item : rule.groups) {
+      const std::size_t before = rule.gids.size();
+      for (const std::string& name : group_names(item)) {
+        if (const auto& group = groups(name)) rule.gids.push_back(group->gid);
       }
+      warn_unless(rule.gids.size() > before, "group", item);
     }
+    std::ranges::sort(rule.uids);
+    std::ranges::sort(rule.gids);
     index(position);
+  }
+  std::ranges::sort(expiries_);
+  for (const auto& [name, uid] : users.known()) {
+    if (uid) uids_[name] = *uid;
   }
   for (const auto& [name, group] : groups.known()) {
     if (!group) continue;
+    gids_[name] = group->gid;
     for (const std::uint32_t member : group->members) memberships_[member].push_back(group->gid);
+  }
+}
+
+void Policy::NameIndex::add(const Selector& selector, std::size_t position) {
+  for (const std::string& name : selector) {
+    const std::string start = lower(name.substr(0, name.find('*')));
+    (is_pattern(name) ? by_start_ : by_name_)[start].push_back(position);
+    if (is_pattern(name)) start_lengths_.insert(start.size());
+  }
+}
+
+template <class Visit>
+void Policy::NameIndex::for_each_candidate(std::string_view name, Visit visit) const {
+  if (by_name_.empty() && by_start_.empty()) return;
+  const std::string text = lower(name);
+  if (const auto found = by_name_.find(text); found != by_name_.end()) visit(found->second);
+  for (const std::size_t length : start_lengths_) {
+    if (length > text.size()) break;
+    if (const auto found = by_start_.find(text.substr(0, length)); found != by_start_.end())
+      visit(found->second);
   }
 }
 
 // A rule is filed under its narrowest selector alone, since all its selectors must match anyway.
 void Policy::index(std::size_t position) {
   const Rule& rule = rules[position];
+  const bool has_patterns =
+      std::ranges::any_of(rule.users, is_pattern) || std::ranges::any_of(rule.groups, is_pattern);
+  matches_names_ |= has_patterns;
   names_groups_ |= !rule.groups.empty();
-  depends_on_account_ |= !rule.accounts.empty() || !rule.qos.empty();
-  const auto by_id = [&](Index<std::uint32_t>& index, const std::vector<std::uint32_t>& ids) {
-    for (const std::uint32_t id : ids) index[id].push_back(position);
-  };
-  const auto by_name = [&](Index<std::string>& index, const std::vector<std::string>& list) {
-    for (const std::string& name : list) index[lower(name)].push_back(position);
-  };
+  selects_job_types_ |= !rule.job_types.empty();
+  selects_reservations_ |= !rule.reservations.empty();
+  depends_on_account_ |= !rule.accounts.empty() || !rule.parent_accounts.empty() ||
+                         !rule.qos.empty() || rule.sums_over_account();
+  if (rule.expires != 0) expiries_.push_back(rule.expires);
+  for (const auto& [key, setting] : rule.settings) {
+    if (!setting.is_default()) used_.set(static_cast<std::size_t>(key));
+  }
+
   if (!rule.users.empty()) {
-    if (rule.uids.size() < rule.users.size()) by_name(by_user_, rule.users);
-    return by_id(by_uid_, rule.uids);
+    if (has_patterns || rule.uids.size() < rule.users.size()) by_user_.add(rule.users, position);
+    for (const std::uint32_t uid : rule.uids) by_uid_[uid].push_back(position);
+    return;
   }
-  if (!rule.accounts.empty()) return by_name(by_account_, rule.accounts);
+  if (!rule.accounts.empty()) return by_account_.add(rule.accounts, position);
+  if (!rule.parent_accounts.empty()) return by_parent_.add(rule.parent_accounts, position);
   if (!rule.groups.empty()) {
-    if (rule.gids.size() < rule.groups.size()) by_name(by_group_, rule.groups);
-    return by_id(by_gid_, rule.gids);
+    if (has_patterns || rule.gids.size() < rule.groups.size()) by_group_.add(rule.groups, position);
+    for (const std::uint32_t gid : rule.gids) by_gid_[gid].push_back(position);
+    return;
   }
-  if (!rule.qos.empty()) return by_name(by_qos_, rule.qos);
-  if (!rule.partitions.empty()) return by_name(by_partition_, rule.partitions);
+  if (!rule.reservations.empty()) return by_reservation_.add(rule.reservations, position);
+  if (!rule.qos.empty()) return by_qos_.add(rule.qos, position);
+  if (!rule.partitions.empty()) return by_partition_.add(rule.partitions, position);
+  if (!rule.job_types.empty() || rule.expires != 0) return by_type_or_day_.push_back(position);
   for_everyone_.offer(rule);
 }
 
 RulesInForce Policy::in_force(const RuleTarget& target) const {
   RulesInForce result = for_everyone_;
-  const auto consider = [&](const auto& index, const auto& name) {
-    const auto found = index.find(name);
-    if (found == index.end()) return;
-    for (const std::size_t position : found->second) {
+  const auto consider = [&](const Positions& positions) {
+    for (const std::size_t position : positions) {
       if (rules[position].selects(target)) result.offer(rules[position]);
     }
   };
-  consider(by_uid_, target.uid);
-  for (const std::uint32_t gid : target.gids) consider(by_gid_, gid);
-  if (target.names != nullptr && !by_user_.empty()) consider(by_user_, lower(target.names->user));
-  if (target.names != nullptr && !by_group_.empty()) {
-    for (const std::string_view group : target.names->groups) consider(by_group_, lower(group));
+  const auto consider_id = [&](const auto& index, std::uint32_t id) {
+    if (const auto found = index.find(id); found != index.end()) consider(found->second);
+  };
+  consider_id(by_uid_, target.uid);
+  for (const std::uint32_t gid : target.gids) consider_id(by_gid_, gid);
+  if (target.names != nullptr) {
+    by_user_.for_each_candidate(target.names->user, consider);
+    for (const std::string_view group : target.names->groups)
+      by_group_.for_each_candidate(group, consider);
   }
-  if (!by_account_.empty()) consider(by_account_, lower(target.account));
-  if (!by_qos_.empty()) consider(by_qos_, lower(target.qos));
-  if (!by_partition_.empty()) consider(by_partition_, lower(target.partition));
+  by_account_.for_each_candidate(target.account, consider);
+  by_parent_.for_each_candidate(target.account, consider);
+  for (const Association* above = target.association; above != nullptr; above = above->parent) {
+    if (above->account != target.account) by_parent_.for_each_candidate(above->account, consider);
+  }
+  by_reservation_.for_each_candidate(target.reservation, consider);
+  by_qos_.for_each_candidate(target.qos, consider);
+  by_partition_.for_each_candidate(target.partition, consider);
+  consider(by_type_or_day_);
+  if (result.exempt()) result.lift();
   return result;
+}
+
+std::optional<std::uint32_t> Policy::uid_of(const std::string& user) const {
+  return uids_.contains(user) ? std::optional(uids_.at(user)) : std::nullopt;
+}
+
+std::optional<std::uint32_t> Policy::gid_of(const std::string& group) const {
+  return gids_.contains(group) ? std::optional(gids_.at(group)) : std::nullopt;
+}
+
+std::size_t Policy::days_over_at(std::time_t time) const {
+  return static_cast<std::size_t>(std::ranges::upper_bound(expiries_, time) - expiries_.begin());
 }
 
 std::vector<std::uint32_t> Policy::groups_of(std::uint32_t uid) const {

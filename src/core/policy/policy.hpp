@@ -2,48 +2,17 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
-#include "core/policy/rule_keys.hpp"
+#include "core/policy/rule.hpp"
 
 namespace sgate {
-
-// The names that come with a job under AuthInfo=use_client_ids, where the controller need not know
-// any user or group.
-struct ClientNames {
-  std::string_view user{};
-  std::vector<std::string_view> groups{};
-};
-
-// What the selectors of a rule are matched against: who submits, and to where.
-struct RuleTarget {
-  std::uint32_t uid = 0;
-  std::vector<std::uint32_t> gids{};
-  std::string_view account{}, partition{}, qos{};
-  const ClientNames* names = nullptr;
-};
-
-struct Rule {
-  std::string source;  // file:line
-  std::vector<std::string> users, groups, accounts, partitions, qos;
-  std::array<std::optional<Setting>, kKeyCount> settings;
-
-  // The ids of `users` and `groups`, filled in when a Policy is made.
-  std::vector<std::uint32_t> uids, gids;
-
-  [[nodiscard]] bool selects(const RuleTarget& target) const;
-  [[nodiscard]] bool sets(Key key) const {
-    return settings.at(static_cast<std::size_t>(key)).has_value();
-  }
-  // The key's default if the line does not set it.
-  [[nodiscard]] Setting setting(Key key) const {
-    return settings.at(static_cast<std::size_t>(key)).value_or(Setting());
-  }
-};
 
 // For each key, the last rule that matches and sets it.
 class RulesInForce {
@@ -60,14 +29,17 @@ class RulesInForce {
 
   // Whether a key of that stage is switched on.
   [[nodiscard]] bool act_at(RuleStage stage) const;
-  [[nodiscard]] bool limit_size_or_layout() const {
-    return act_at(RuleStage::Allocation) || act_at(RuleStage::Sum);
+  [[nodiscard]] bool limit_the_allocation() const {
+    return act_at(RuleStage::Allocation) || act_at(RuleStage::Shape) || act_at(RuleStage::Sum);
   }
+  [[nodiscard]] bool exempt() const { return choice<Exempt>(Key::Exempt) == Exempt::Yes; }
 
   // Takes the keys that the rule sets, unless a later line has set them.
   void offer(const Rule& rule);
   // Takes the stricter value of each key, for a job that may run under either set of rules.
   void tighten(const RulesInForce& other);
+  // Drops every key that Exempt lifts.
+  void lift();
 
   // Any order, so that sets of rules can be the keys of a map.
   bool operator<(const RulesInForce& other) const {
@@ -86,6 +58,9 @@ struct Directory {
   };
   std::function<std::optional<std::uint32_t>(const std::string&)> user;
   std::function<std::optional<Group>(const std::string&)> group;
+  // The names that a pattern is held against.
+  std::function<std::vector<std::string>()> user_names{}, group_names{};
+  bool lists_all = true;  // otherwise a pattern that matches none of them may still match someone
 };
 
 // A policy as it was written, before its names are looked up.
@@ -109,17 +84,44 @@ class Policy : public ParsedPolicy {
   [[nodiscard]] RulesInForce in_force(const RuleTarget& target) const;
   // The groups named in rules that list the user as a member.
   [[nodiscard]] std::vector<std::uint32_t> groups_of(std::uint32_t uid) const;
+  // Of a name that a rule lists.
+  [[nodiscard]] std::optional<std::uint32_t> uid_of(const std::string& user) const;
+  [[nodiscard]] std::optional<std::uint32_t> gid_of(const std::string& group) const;
   [[nodiscard]] bool names_groups() const { return names_groups_; }
   [[nodiscard]] bool depends_on_account() const { return depends_on_account_; }
+  // Whether a User or Group selector holds `*`, so that in_force() needs the user's names.
+  [[nodiscard]] bool matches_names() const { return matches_names_; }
+  [[nodiscard]] bool selects_job_types() const { return selects_job_types_; }
+  [[nodiscard]] bool selects_reservations() const { return selects_reservations_; }
+  // Whether any line switches the key on.
+  [[nodiscard]] bool uses(Key key) const { return used_.test(static_cast<std::size_t>(key)); }
+  // How many of the days that Until names were over at that time.
+  [[nodiscard]] std::size_t days_over_at(std::time_t time) const;
 
  private:
-  template <class Name>
-  using Index = std::unordered_map<Name, std::vector<std::size_t>>;
+  using Positions = std::vector<std::size_t>;  // in `rules`
+
+  // A pattern is filed under its text up to the first `*`.
+  class NameIndex {
+   public:
+    void add(const Selector& selector, std::size_t position);
+    template <class Visit>
+    void for_each_candidate(std::string_view name, Visit visit) const;
+
+   private:
+    std::unordered_map<std::string, Positions> by_name_, by_start_;
+    std::set<std::size_t> start_lengths_;
+  };
 
   void index(std::size_t position);
 
-  Index<std::uint32_t> by_uid_, by_gid_;
-  Index<std::string> by_user_, by_group_, by_account_, by_qos_, by_partition_;
+  std::unordered_map<std::uint32_t, Positions> by_uid_, by_gid_;
+  NameIndex by_user_, by_group_, by_account_, by_parent_, by_reservation_, by_qos_, by_partition_;
+  Positions by_type_or_day_;
+  std::unordered_map<std::string, std::uint32_t> uids_, gids_;
+  std::bitset<kKeyCount> used_;
+  std::vector<std::time_t> expiries_;  // sorted
+  bool matches_names_ = false, selects_job_types_ = false, selects_reservations_ = false;
   RulesInForce for_everyone_;
   bool names_groups_ = false, depends_on_account_ = false;
   std::unordered_map<std::uint32_t, std::vector<std::uint32_t>> memberships_;

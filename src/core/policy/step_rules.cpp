@@ -25,6 +25,8 @@ StepRules step_rules(const std::vector<std::string>& arguments, std::string_view
   if (forged.empty()) policy.rules.push_back(std::move(sent.rules[0]));
   RulesInForce rules;
   for (const Rule& rule : policy.rules) rules.offer(rule);
+  // The controller sends a batch job's rules with any exemption applied.
+  if (rules.exempt() && from_controller.empty()) rules.lift();
   if (rules.mode() == Mode::Log) return {.mode = Mode::Log};
   return {.mode = rules.mode(),
           .overcommit = rules.choice<Overcommit>(Key::Overcommit),

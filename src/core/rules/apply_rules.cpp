@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "core/rules/option_rules.hpp"
+#include "core/rules/shape_rules.hpp"
 #include "core/rules/size_caps.hpp"
 #include "core/rules/socket_layout.hpp"
 #include "core/util/strings.hpp"
@@ -11,30 +13,48 @@ namespace {
 
 // A list that the rules refuse is cut to this many partitions, and then by one at a time.
 constexpr std::size_t kFewPartitions = 4;
+// In a longer list of reservations, the further ones count as none.
+constexpr std::size_t kMostReservations = 8;
 
-// Calls `visit` for each combination of the job's partitions and QOS.
+// Calls `visit` for each combination of the job's partitions, QOS and reservations.
 template <class Visit>
-void for_each_target(const RuleUser& user, const Resolution& resolution, Visit visit) {
-  RuleTarget target{
-      .uid = user.uid, .gids = user.gids, .account = resolution.account, .names = user.names};
+void for_each_target(const Policy& policy, const RuleUser& user, const Resolution& resolution,
+                     Visit visit) {
+  RuleTarget target{.uid = user.uid,
+                    .gids = user.gids,
+                    .account = resolution.account,
+                    .names = user.names,
+                    .association = resolution.association,
+                    .interactive = resolution.interactive,
+                    .submitted = resolution.submitted};
   if (resolution.partitions.empty() || resolution.qos.empty()) {
     if (!resolution.partitions.empty()) target.partition = resolution.partitions[0]->name;
     return visit(target);
   }
-  resolution.steps->spend(resolution.partitions.size() * resolution.qos.size());
-  for (const Partition* partition : resolution.partitions) {
-    for (const Qos* qos : resolution.qos) {
-      target.partition = partition->name;
-      target.qos = qos != nullptr ? qos->name : "";
-      visit(target);
+  const auto visit_places = [&] {
+    resolution.steps->spend(resolution.partitions.size() * resolution.qos.size());
+    for (const Partition* partition : resolution.partitions) {
+      for (const Qos* qos : resolution.qos) {
+        target.partition = partition->name;
+        target.qos = qos != nullptr ? qos->name : "";
+        visit(target);
+      }
     }
+  };
+  const auto reservations = split(policy.selects_reservations() ? resolution.reservations : "");
+  for (const std::string_view name :
+       std::span(reservations).first(std::min(reservations.size(), kMostReservations))) {
+    target.reservation = name;
+    visit_places();
   }
+  target.reservation = {};
+  if (reservations.empty() || reservations.size() > kMostReservations) visit_places();
 }
 
 // Whether a cap is taken as it is, or less what the user's other jobs use of it.
 enum class OtherJobs { Ignored, Counted };
 
-// One cap on nodes or cores. Its finding holds the cap's value and what is used of it.
+// One cap on nodes, cores or GPUs. Its finding holds the cap's value and what is used of it.
 struct CapRule {
   Finding finding;
   Count jobs = 1;  // the array tasks that share the cap
@@ -52,9 +72,10 @@ class RuleApplier {
       : resolution_(resolution),
         rules_(rules),
         context_(context),
-        cluster_(context.view.cluster()) {
+        cluster_(context.view.cluster()),
+        shape_rules_(shape_lines(), resolution, cluster_, context.user.may_rewrite_layout) {
     for (const KeyRow& row : key_table()) {
-      if (row.syntax != Syntax::Cap || !rules.cap(row.id).limited()) continue;
+      if (!row.is_size_cap() || !rules.cap(row.id).limited()) continue;
       if (row.stage == RuleStage::Allocation) add_cap(row, *rules.rule(row.id));
       if (row.stage != RuleStage::Sum) continue;
       // Each line that sums selects jobs of its own, so none is stricter than another.
@@ -63,14 +84,21 @@ class RuleApplier {
     }
   }
 
-  // `outcome` comes with the judgement of the request as it was made.
-  void run(RuleOutcome& outcome) {
+  // `outcome` comes with the judgement of the request as it was made, and `findings` with those
+  // of the rules on its options.
+  void run(RuleOutcome& outcome, Findings findings) {
+    ShapeFit shape = shape_rules_.fit(outcome.request);
+    // A job that is refused in any case is not blamed for what a loose bound says.
+    const bool is_blamed = !shape.holds && (outcome.passes_unchanged || !shape.is_loose);
+    Findings& breaches = is_blamed ? findings : outcome.averted;
+    breaches.insert(breaches.end(), shape.breaches.begin(), shape.breaches.end());
+    shaped_ = {std::move(shape.request), std::move(findings), shape.holds};
     // A narrower job may break a limit per node, so only a job that can be judged again is
     // narrowed.
     may_narrow_ = outcome.passes_unchanged && !outcome.judgement.left_to_slurm &&
                   !context_.view.has_core_reservations();
     const SizeCaps all = caps(OtherJobs::Ignored);
-    outcome.is_summed = all.sums_nodes || all.sums_cores;
+    outcome.is_summed = all.is_summed();
     if (may_narrow_ && outcome.is_summed) {
       RuleOutcome narrowed = outcome;
       if (apply(narrowed) &&
@@ -105,16 +133,17 @@ class RuleApplier {
   bool apply(RuleOutcome& outcome) const {
     const Request original = outcome.request;
     Findings findings = check_overcommit(original);
-    Request rewritten = original;
+    findings.insert(findings.end(), shaped_.breaches.begin(), shaped_.breaches.end());
+    Request rewritten = shaped_.request;
     CapFit fit = check_caps(rewritten, outcome, findings);
 
     const auto layout = rules_.choice<Layout>(Key::Layout);
     bool has_its_layout = true;
     if (layout != Layout::Any && outcome.judgement.verdict == Verdict::Never) {
-      has_its_layout = has_layout(original, resolution_, cluster_, layout);
+      has_its_layout = has_layout(shaped_.request, resolution_, cluster_, layout);
     } else if (layout != Layout::Any && worst(findings) != Verdict::Never) {
-      Request even = with_layout(original, layout, findings);
-      if (even != original) {
+      Request even = with_layout(shaped_.request, layout, findings);
+      if (even != shaped_.request) {
         rewritten = std::move(even);
         std::erase_if(findings,
                       [](const Finding& finding) { return finding.verdict == Verdict::Retry; });
@@ -122,7 +151,7 @@ class RuleApplier {
       }
     }
     // A job goes on to Slurm for its refusal only if the rules would bind it there.
-    outcome.rules_hold = fit.holds && has_its_layout && findings.empty();
+    outcome.rules_hold = fit.holds && shaped_.holds && has_its_layout && findings.empty();
     outcome.judgement.slurm_refuses &= outcome.rules_hold;
     outcome.size = fit.size;
     if (fit.holds && !cap_rules_.empty()) {
@@ -144,27 +173,39 @@ class RuleApplier {
   }
 
   [[nodiscard]] Finding finding_of(Cause cause, Key key, const Rule& rule) const {
-    return {.cause = cause,
-            .partition = resolution_.partitions[0]->name,
-            .rule_key = row_of(key).name,
-            .rule_source = rule.source};
+    return rule_finding(cause, key, rule, resolution_.partitions[0]->name);
   }
 
-  // Once the steps have run out, every further rule would come to the sum of all the user's jobs.
-  NodesAndCores usage_of(const Rule& rule) {
-    if (all_jobs_) return *all_jobs_;
-    StepBudget& steps = context_.view.steps;
-    const Count give_ups = steps.give_ups();
-    const NodesAndCores usage = usage_under(rule, context_.user, rules_.mode(), steps);
-    if (steps.give_ups() != give_ups) all_jobs_ = usage;
+  [[nodiscard]] std::vector<ShapeRules::Line> shape_lines() const {
+    std::vector<ShapeRules::Line> lines;
+    for (const KeyRow& row : key_table()) {
+      if (row.stage != RuleStage::Shape || rules_.setting(row.id).is_default()) continue;
+      // No value of WholeNodes is stricter than all others, so that of each partition holds.
+      for (const Rule* rule : row.id == Key::WholeNodes ? rules_setting(row.id, context_.policy,
+                                                                        context_.user, resolution_)
+                                                        : std::vector{rules_.rule(row.id)}) {
+        if (static_cast<WholeNodes>(rule->setting(row.id).choice) != WholeNodes::Never)
+          lines.emplace_back(row.id, rule);
+      }
+    }
+    return lines;
+  }
+
+  // Once the steps have run out, every further rule would come to the sum of all the jobs.
+  SizeCounts usage_of(const Rule& rule) {
+    std::optional<SizeCounts>& all_jobs = all_jobs_.at(rule.sums_over_account() ? 1 : 0);
+    if (all_jobs) return *all_jobs;
+    const Count give_ups = context_.view.steps.give_ups();
+    const SizeCounts usage =
+        usage_under(rule, context_.user, resolution_.account, rules_.mode(), context_.view);
+    if (context_.view.steps.give_ups() != give_ups) all_jobs = usage;
     return usage;
   }
 
   void add_cap(const KeyRow& row, const Rule& rule) {
     const bool sums = row.stage == RuleStage::Sum;
     Finding finding = finding_of(sums ? Cause::CapOverJobs : Cause::CapPerJob, row.id, rule);
-    finding.resource = row.resource;
-    finding.value = rule.setting(row.id).cap.value();
+    finding.over_account = sums && rule.sums_over_account();
     finding.earlier = context_.user.earlier_components.of(row.resource);
     if (sums) {
       // The user's usage includes the earlier components already.
@@ -175,26 +216,22 @@ class RuleApplier {
     cap_rules_.push_back({finding, sums ? resolution_.jobs : 1});
   }
 
-  [[nodiscard]] NodesAndCores spare_beside(const NodesAndCores& size) const {
-    NodesAndCores spare{kLargestCount, kLargestCount};
+  [[nodiscard]] SizeCounts spare_beside(const SizeCounts& size) const {
+    SizeCounts spare = SizeCounts::each(kLargestCount);
     for (const CapRule& cap_rule : cap_rules_) {
       const Finding& cap = cap_rule.finding;
       if (cap.cause != Cause::CapOverJobs) continue;
-      Count& left = cap.resource == kCores ? spare.cores : spare.nodes;
+      Count& left = spare.*SizeCounts::field_of(cap.resource);
       left = std::min(left, subtract(cap_rule.per_job(OtherJobs::Counted), size.of(cap.resource)));
     }
     return spare;
   }
 
   [[nodiscard]] SizeCaps caps(OtherJobs others) const {
-    SizeCaps caps{.nodes = {}, .cores = {}, .may_narrow = may_narrow_};
-    for (const CapRule& cap_rule : cap_rules_) {
-      const bool of_cores = cap_rule.finding.resource == kCores;
-      MaybeUnlimited& cap = of_cores ? caps.cores : caps.nodes;
-      cap = MaybeUnlimited(cap.clip(cap_rule.per_job(others)));
-      (of_cores ? caps.sums_cores : caps.sums_nodes) |=
-          cap_rule.finding.cause == Cause::CapOverJobs || context_.user.is_component;
-    }
+    SizeCaps caps{.may_narrow = may_narrow_};
+    for (const CapRule& cap_rule : cap_rules_)
+      caps.lower(cap_rule.finding.resource, cap_rule.per_job(others),
+                 cap_rule.finding.cause == Cause::CapOverJobs || context_.user.is_component);
     return caps;
   }
 
@@ -215,8 +252,7 @@ class RuleApplier {
     CapFit fit = fits_later ? now : ever;
     fit.holds = false;
     // A job that is refused in any case is not blamed for what a loose bound says.
-    const NodesAndCores needs =
-        outcome.passes_unchanged ? fit.size : fit.requested.value_or(fit.size);
+    const SizeCounts needs = outcome.passes_unchanged ? fit.size : fit.requested.value_or(fit.size);
     for (const CapRule& cap_rule : cap_rules_) {
       Finding finding = cap_rule.finding;
       const Count amount = needs.of(finding.resource);
@@ -253,7 +289,7 @@ class RuleApplier {
     if (has_layout(request, resolution_, cluster_, layout)) return request;
     std::optional<Request> over_a_limit;
     const auto acceptable = [&](const Request& candidate) {
-      if (!context_.user.may_rewrite_layout) return false;
+      if (!context_.user.may_rewrite_layout || !shape_rules_.hold_for(candidate)) return false;
       Request capped = candidate;
       const bool within_caps =
           cap_rules_.empty() ||
@@ -280,19 +316,36 @@ class RuleApplier {
   const RulesInForce& rules_;
   const RuleContext& context_;
   const Cluster& cluster_;
+  ShapeRules shape_rules_;
+  ShapeFit shaped_{};  // with the findings of the rules on options too
   std::vector<CapRule> cap_rules_;
   bool may_narrow_ = false;
-  std::optional<NodesAndCores> all_jobs_;
+  std::array<std::optional<SizeCounts>, 2> all_jobs_;  // the user's, and the account's
 };
 
 // Holds the job to the strictest rules of all its partitions.
 RuleOutcome apply_in_all_partitions(const Request& request, Resolution resolution,
                                     const RuleContext& context) {
   const RulesInForce rules = rules_for(context.policy, context.user, resolution);
-  if (!rules.limit_size_or_layout() || resolution.invalid_name || resolution.partitions.empty())
+  if (!(rules.limit_the_allocation() || rules.act_at(RuleStage::Options)) ||
+      resolution.invalid_name || resolution.partitions.empty())
     return {request, judge(request, std::move(resolution), context.view, context.options), rules};
-  RuleOutcome outcome{request, judge(request, resolution, context.view, context.options), rules};
-  RuleApplier(resolution, rules, context).run(outcome);
+
+  // The time comes first, since a job may pass Slurm's limits with it and not with its default.
+  const Request timed = with_max_time(request, resolution, rules, context);
+  JudgeOptions options = context.options;
+  options.time_from_limits &= timed.time == request.time;
+  RuleOutcome outcome{timed, judge(timed, resolution, context.view, options), rules};
+  if (timed.time != request.time)
+    outcome.averted = {rule_finding(Cause::CapOnTime, Key::MaxTime, *rules.rule(Key::MaxTime), {})};
+  Findings findings = check_max_time(timed, resolution, rules);
+  if (context.only_max_time) {
+    add_rule_findings(outcome.judgement, findings);
+    return outcome;
+  }
+  std::ranges::move(check_options(request, resolution, rules, context),
+                    std::back_inserter(findings));
+  RuleApplier(resolution, rules, context).run(outcome, std::move(findings));
   return outcome;
 }
 
@@ -300,7 +353,7 @@ RuleOutcome apply_in_all_partitions(const Request& request, Resolution resolutio
 
 RulesInForce rules_for(const Policy& policy, const RuleUser& user, const Resolution& resolution) {
   std::optional<RulesInForce> rules;
-  for_each_target(user, resolution, [&](const RuleTarget& target) {
+  for_each_target(policy, user, resolution, [&](const RuleTarget& target) {
     const RulesInForce own = policy.in_force(target);
     if (rules) {
       rules->tighten(own);
@@ -314,7 +367,7 @@ RulesInForce rules_for(const Policy& policy, const RuleUser& user, const Resolut
 std::vector<const Rule*> rules_setting(Key key, const Policy& policy, const RuleUser& user,
                                        const Resolution& resolution) {
   std::vector<const Rule*> rules;
-  for_each_target(user, resolution, [&](const RuleTarget& target) {
+  for_each_target(policy, user, resolution, [&](const RuleTarget& target) {
     const RulesInForce own = policy.in_force(target);
     if (!own.setting(key).is_default() && !has(rules, own.rule(key)))
       rules.push_back(own.rule(key));
@@ -325,6 +378,8 @@ std::vector<const Rule*> rules_setting(Key key, const Policy& policy, const Rule
 QueuedUsage usage_of(const RuleOutcome& outcome) {
   const Resolution& resolution = outcome.judgement.resolution;
   QueuedUsage usage{std::string(resolution.account), "", "", outcome.size.times(resolution.jobs)};
+  usage.reservations = resolution.reservations;
+  usage.interactive = resolution.interactive;
   for (const Partition* partition : resolution.partitions)
     usage.partitions += partition->name + ',';
   for (const Qos* qos : resolution.qos)

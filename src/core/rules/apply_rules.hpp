@@ -12,6 +12,7 @@ struct RuleContext {
   const Policy& policy;
   const RuleUser& user;
   JudgeOptions options{};
+  bool only_max_time = false;  // for an update that changes nothing but the time
 };
 
 // The rules in force for the job. Where it lists partitions or QOS, each key has its strictest
@@ -30,11 +31,12 @@ struct RuleOutcome {
   // Slurm's limits let in the request as it was made, so any refusal is the rules' doing.
   bool passes_unchanged = !is_refusal(judgement.verdict);
   bool rules_hold = true;  // `request` keeps to every rule, should Slurm take it
-  NodesAndCores size{};    // the most that one array task can get; set only under a cap
+  SizeCounts size{};       // the most that one array task can get; set only under a cap
   bool is_summed = false;  // `size` counts towards a sum over jobs or components
-  NodesAndCores spare{kLargestCount,
-                      kLargestCount};          // what the sums over jobs leave beside this one
+  SizeCounts spare =
+      SizeCounts::each(kLargestCount);         // what the sums over jobs leave beside this one
   std::optional<Count> enforcing_max_nodes{};  // see size_caps.hpp
+  Findings averted{};  // the breaches of rules on time and shape that `request` was rewritten for
 };
 
 // What the job, with all its array tasks, adds to the sums.

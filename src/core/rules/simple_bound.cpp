@@ -26,8 +26,8 @@ Count SimpleBound::most_nodes() const {
   return most;
 }
 
-NodesAndCores SimpleBound::size_on(Count width) const {
-  NodesAndCores most;
+SizeCounts SimpleBound::size_on(Count width) const {
+  SizeCounts most;
   for (const PartitionRequest& job : jobs_) {
     const Partition& partition = job.partition;
     Count nodes = std::min(width, job.highest_nodes());
@@ -40,14 +40,18 @@ NodesAndCores SimpleBound::size_on(Count width) const {
       const Count all = multiply(nodes, partition.most_cores);
       cores = job.size.whole_nodes || partition.unit == Unit::Socket ? all : std::min(cores, all);
     }
-    most = {std::max(most.nodes, nodes), std::max(most.cores, cores)};
+    most =
+        most.at_least({nodes, cores,
+                       std::max(job.most_gpus(nodes),
+                                job.size.whole_nodes ? multiply(nodes, partition.most_gpus) : 0)});
   }
   return most;
 }
 
-NodesAndCores SimpleBound::requested() const {
+SizeCounts SimpleBound::requested() const {
   const PartitionRequest& job = jobs_[0];
-  return {job.lowest_nodes(), divide_up(job.size.cpus, job.partition.most_threads)};
+  return {job.lowest_nodes(), divide_up(job.size.cpus, job.partition.most_threads),
+          gpu_total(job.request, job.lowest_nodes())};
 }
 
 }  // namespace sgate

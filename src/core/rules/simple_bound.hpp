@@ -1,6 +1,6 @@
-// A bound on a job's nodes and cores that looks at no node kind. It is looser than the estimator's,
-// but it costs a step for each partition, and it holds even where the model of the hardware is
-// wrong.
+// A bound on a job's nodes, cores and GPUs that looks at no node kind. It is looser than the
+// estimator's, but it costs a step for each partition, and it holds even where the model of the
+// hardware is wrong.
 #pragma once
 
 #include "core/allocation/partition_request.hpp"
@@ -17,9 +17,9 @@ class SimpleBound {
   // The most nodes that its options let it have, however large the partition.
   [[nodiscard]] Count most_nodes() const;
   // The most that it can get on up to `width` nodes.
-  [[nodiscard]] NodesAndCores size_on(Count width) const;
-  // The nodes and cores that were typed.
-  [[nodiscard]] NodesAndCores requested() const;
+  [[nodiscard]] SizeCounts size_on(Count width) const;
+  // What was typed.
+  [[nodiscard]] SizeCounts requested() const;
 
   [[nodiscard]] const std::vector<PartitionRequest>& jobs() const { return jobs_; }
 

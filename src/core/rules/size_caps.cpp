@@ -1,134 +1,27 @@
 #include "core/rules/size_caps.hpp"
 
+#include "core/rules/allocations.hpp"
 #include "core/rules/simple_bound.hpp"
 
 namespace sgate {
 namespace {
 
-// Every set of nodes that could serve the job, in any of its partitions.
-class Allocations {
- public:
-  Allocations(const Request& request, const Resolution& resolution, const Cluster& cluster)
-      : estimators_(estimators_for(request, resolution, cluster)) {
-    for (const AllocationEstimator& estimator : estimators_) {
-      for (NodeSet& node_set : estimator.node_sets())
-        node_sets_.emplace_back(&estimator, std::move(node_set));
-    }
-  }
-
-  [[nodiscard]] bool empty() const { return node_sets_.empty(); }
-  [[nodiscard]] const AllocationEstimator& first() const { return estimators_[0]; }
-
-  [[nodiscard]] Count fewest() const {
-    Count nodes = kLargestCount;
-    for (const auto& [estimator, node_set] : node_sets_)
-      nodes = std::min(nodes, node_set.min_nodes);
-    return nodes;
-  }
-
-  // The node count at which the job fits whichever idle nodes Slurm picks. The result is empty
-  // unless that is certain.
-  [[nodiscard]] std::optional<Count> sufficient() const {
-    if (!std::ranges::all_of(estimators_, [](const AllocationEstimator& estimator) {
-          return estimator.fits_any_idle_nodes() && estimator.dependable();
-        }))
-      return std::nullopt;
-    Count nodes = fewest();
-    for (const auto& [estimator, node_set] : node_sets_)
-      nodes = std::max({nodes, node_set.max_nodes_when_idle,
-                        node_set.fits.size() == 1 ? node_set.min_nodes : 0});
-    return nodes;
-  }
-
-  [[nodiscard]] Count widest() const {
-    Count nodes = 0;
-    for (const auto& [estimator, node_set] : node_sets_)
-      nodes = std::max(nodes, node_set.max_nodes);
-    return nodes;
-  }
-
-  // A job whose node range ends above a partition's MaxNodes never starts there.
-  [[nodiscard]] Count partitions_allow() const {
-    Count nodes = kLargestCount;
-    for (const auto& [estimator, node_set] : node_sets_) {
-      const MaybeUnlimited cap = estimator->job().partition.max_nodes;
-      if (cap.allows(node_set.min_nodes)) nodes = cap.clip(nodes);
-    }
-    return nodes;
-  }
-
-  [[nodiscard]] Count least_cores(Count width) const {
-    Count cores = kLargestCount;
-    for (const auto& [estimator, node_set] : node_sets_) {
-      if (node_set.min_nodes <= width)
-        cores = std::min(cores, estimator->allocation(node_set, node_set.min_nodes).least_cores);
-    }
-    return cores;
-  }
-
-  [[nodiscard]] Count most_cores(Count width) const {
-    Count cores = 0;
-    for (const auto& [estimator, node_set] : node_sets_) {
-      if (node_set.min_nodes > width) continue;
-      const Count nodes = std::min(width, node_set.max_nodes);
-      cores = std::max(cores, estimator->choice().hardware_known
-                                  ? estimator->most_cores(node_set, nodes)
-                                  : estimator->allocation(node_set, nodes).least_cores);
-    }
-    return cores;
-  }
-
-  // The kinds on which the job is counted most cores, with all others of their shapes.
-  [[nodiscard]] std::vector<std::size_t> kinds_with_most_cores(const Cluster& cluster,
-                                                               StepBudget& steps) const {
-    std::vector<std::size_t> costliest;
-    Count highest = 1;
-    for (const AllocationEstimator& estimator : estimators_) {
-      const PartitionRequest& job = estimator.job();
-      if (!estimator.choice().hardware_known) continue;
-      for (const NodeFit& fit : estimator.choice().fits) {
-        const Count cores = cores_taken(job, fit, job.cpus_asked(job.lowest_nodes()));
-        if (cores > highest) costliest.clear();
-        highest = std::max(highest, cores);
-        if (cores == highest) costliest.push_back(fit.kind_index);
-      }
-    }
-    steps.spend(cluster.kinds.size() * (1 + costliest.size()) / 8);
-    std::vector<std::size_t> kinds;
-    for (std::size_t kind = 0; kind < cluster.kinds.size(); ++kind) {
-      const auto shape = cluster.kinds[kind].shape;
-      if (std::ranges::any_of(costliest, [&](std::size_t one) {
-            return one == kind || (shape && cluster.kinds[one].shape == shape);
-          }))
-        kinds.push_back(kind);
-    }
-    return kinds;
-  }
-
- private:
-  std::vector<AllocationEstimator> estimators_;
-  std::vector<std::pair<const AllocationEstimator*, NodeSet>> node_sets_;
-};
-
-void limit_width(Request& request, Count width, Count highest) {
-  if (width >= highest) return;
-  // Given a maximum, Slurm would take as many nodes as it can.
-  if (!request.max_nodes && !request.spread_job) request.use_min_nodes = true;
-  request.max_nodes = width;
-}
-
-// The highest node count at which the cores stay within their cap, or 0 if there is none.
+// The highest node count at which the cores and GPUs stay within their caps, or 0 if there is none.
 Count safe_width(const Allocations& allocations, const Request& request, const SizeCaps& caps) {
   const auto holds = [&](Count width) {
-    return !caps.cores.limited() || caps.cores.allows(allocations.most_cores(width));
+    return (!caps.cores.limited() && !caps.gpus.limited()) ||
+           caps.allow(allocations.most_on(width));
   };
   const Count low = allocations.fewest();
   Count high = caps.nodes.clip(allocations.widest());
   if (low > high || !holds(low)) return 0;
-  if (caps.may_narrow && (caps.sums_nodes || caps.sums_cores) && !request.max_nodes &&
-      !request.spread_job) {
+  if (caps.may_narrow && caps.is_summed() && !request.max_nodes && !request.spread_job) {
     const Count sufficient = std::min(allocations.sufficient().value_or(high), high);
-    if (caps.sums_nodes || allocations.most_cores(high) > allocations.most_cores(sufficient))
+    const SizeCounts saved = caps.sums_nodes
+                                 ? SizeCounts()
+                                 : allocations.most_on(high).less(allocations.most_on(sufficient));
+    if (caps.sums_nodes || (caps.sums_cores && saved.cores > 0) ||
+        (caps.sums_gpus && saved.gpus > 0))
       high = sufficient;
   }
   const Count width = holds(high) ? high : largest_passing(low, high, holds);
@@ -140,37 +33,39 @@ Count safe_width(const Allocations& allocations, const Request& request, const S
 std::optional<CapFit> fit_by_model(Request& request, const Resolution& resolution,
                                    const Cluster& cluster, const SizeCaps& caps) {
   Request changed = request;
-  std::optional<NodesAndCores> needs;
+  std::optional<SizeCounts> needs;
   for (;;) {
-    const Allocations allocations(changed, resolution, cluster);
+    const Allocations allocations(requests_for_rules(changed, resolution, cluster), resolution);
     if (allocations.empty()) return needs ? std::optional(CapFit{false, *needs}) : std::nullopt;
 
     if (Count width = safe_width(allocations, changed, caps)) {
       const Count highest = allocations.widest();
       if (width < highest && !changed.max_nodes)
         width = std::min(width, allocations.partitions_allow());
-      const NodesAndCores size{width, allocations.most_cores(width)};
+      const SizeCounts size = allocations.most_on(width);
       limit_width(changed, width, highest);
       request = changed;
       return CapFit{true, size};
     }
 
     const Count fewest = changed.node_count_from(allocations.fewest());
-    const NodesAndCores least{fewest,
-                              allocations.least_cores(std::max(fewest, caps.nodes.value()))};
+    SizeCounts least = allocations.least_on(std::max(fewest, caps.nodes.value()));
+    least.nodes = fewest;
     if (!caps.allow(least)) return CapFit{false, needs.value_or(least)};
-    if (!needs) needs = NodesAndCores{fewest, allocations.most_cores(fewest)};
+    const SizeCounts most = allocations.most_on(fewest);
+    if (!needs) needs = most;
 
     // Some allocations are within the caps and others are not, so the others are ruled out.
-    if (!changed.fills_sockets() && !changed.plane_or_arbitrary &&
-        allocations.first().job().partition.unit == Unit::Socket) {
+    const bool by_gpus = !caps.gpus.allows(most.gpus);
+    if (!by_gpus && !changed.fills_sockets() && !changed.plane_or_arbitrary &&
+        allocations.estimators()[0].job().partition.unit == Unit::Socket) {
       changed.socket_distribution = SocketDistribution::Block;
       continue;
     }
-    const auto costliest = allocations.kinds_with_most_cores(cluster, *resolution.steps);
+    const auto costliest =
+        allocations.kinds_with_most(by_gpus ? kGpus : kCores, cluster, *resolution.steps);
     if (costliest.empty()) return CapFit{false, *needs};
-    changed.excluded_kinds.insert(changed.excluded_kinds.end(), costliest.begin(), costliest.end());
-    std::ranges::sort(changed.excluded_kinds);
+    exclude_kinds(changed, costliest);
   }
 }
 
@@ -192,13 +87,18 @@ CapFit fit_by_simple_bound(Request& request, const SimpleBound& bound, const Siz
 
 }  // namespace
 
-NodesAndCores largest_allocation(const Request& request, const Resolution& resolution,
-                                 const Cluster& cluster) {
-  std::optional<NodesAndCores> largest;
+void SizeCaps::lower(std::string_view resource, Count cap, bool is_summed) {
+  MaybeUnlimited& own = resource == kCores ? cores : resource == kGpus ? gpus : nodes;
+  own = MaybeUnlimited(own.clip(cap));
+  (resource == kCores ? sums_cores : resource == kGpus ? sums_gpus : sums_nodes) |= is_summed;
+}
+
+SizeCounts largest_allocation(const Request& request, const Resolution& resolution,
+                              const Cluster& cluster) {
+  std::optional<SizeCounts> largest;
   resolution.steps->attempt(Work::Rules, [&] {
-    const Allocations allocations(request, resolution, cluster);
-    if (!allocations.empty())
-      largest = {allocations.widest(), allocations.most_cores(allocations.widest())};
+    const Allocations allocations(requests_for_rules(request, resolution, cluster), resolution);
+    if (!allocations.empty()) largest = allocations.most_on(allocations.widest());
   });
   return largest ? *largest : SimpleBound(request, resolution, cluster).size_on(kLargestCount);
 }
@@ -208,8 +108,9 @@ CapFit fit_to_caps(Request& request, const Resolution& resolution, const Cluster
   const SimpleBound bound(request, resolution, cluster);
   std::optional<CapFit> fit;
   // Most jobs are far below a cap per job, and need no look at the nodes.
-  if (const NodesAndCores most = bound.size_on(kLargestCount);
-      !caps.sums_nodes && !caps.sums_cores && caps.allow(most)) {
+  if (const SizeCounts most = bound.size_on(kLargestCount); !caps.sums_nodes && !caps.sums_cores &&
+                                                            (!caps.sums_gpus || most.gpus == 0) &&
+                                                            caps.allow(most)) {
     fit = {true, most};
   } else {
     resolution.steps->attempt(Work::Rules,
@@ -220,7 +121,9 @@ CapFit fit_to_caps(Request& request, const Resolution& resolution, const Cluster
     fit = fit_by_simple_bound(request, bound, caps);
   // A node range also takes as many nodes as it can, and does stop at its end.
   const bool may_spread_too_far =
-      !request.tasks || (request.max_nodes && !caps.allow({*request.tasks, *request.tasks}));
+      !request.tasks || (request.max_nodes &&
+                         !caps.allow({*request.tasks, *request.tasks,
+                                      bound.size_on(*request.tasks).gpus > 0 ? kLargestCount : 0}));
   if (cluster.behaviour.spreads_past_max_nodes && fit->holds && may_spread_too_far)
     request.spread_job = false;
   return *fit;
@@ -228,12 +131,17 @@ CapFit fit_to_caps(Request& request, const Resolution& resolution, const Cluster
 
 std::optional<Count> enforcing_max_nodes(const Request& request, const Resolution& resolution,
                                          const Cluster& cluster, const SizeCaps& caps,
-                                         const NodesAndCores& size) {
+                                         const SizeCounts& size) {
   // A job on no nodes only makes or removes a burst buffer.
   if (request.min_nodes == Count{0}) return std::nullopt;
   const SimpleBound bound(request, resolution, cluster);
   const auto& jobs = bound.jobs();
   Count width = std::min(caps.nodes.value(), caps.cores.value());  // each node has a core at least
+  if (const Count gpus = gpu_total(request, 1); gpus > 0 && caps.gpus.limited()) {
+    const bool on_each_node = gpu_total(request, 2) == multiply(gpus, 2);
+    width = std::min(width, caps.gpus.value() / (on_each_node ? gpus : 1));
+  }
+  if (width == kLargestCount) return std::nullopt;
   // Where the model does not cover the request, the job may need more nodes than its options
   // suggest.
   const bool covered = !resolution.left_to_slurm && request.beyond_model == Beyond::Nothing;

@@ -1,5 +1,5 @@
-// Caps on nodes and cores: whether a job can stay within them, and which bounds make sure that it
-// does.
+// Caps on nodes, cores and GPUs: whether a job can stay within them, and which bounds make sure
+// that it does.
 #pragma once
 
 #include "core/allocation/estimator.hpp"
@@ -8,26 +8,29 @@
 namespace sgate {
 
 // The most that the scheduler could give the job as it stands.
-NodesAndCores largest_allocation(const Request& request, const Resolution& resolution,
-                                 const Cluster& cluster);
+SizeCounts largest_allocation(const Request& request, const Resolution& resolution,
+                              const Cluster& cluster);
 
 struct SizeCaps {
-  MaybeUnlimited nodes, cores;
+  MaybeUnlimited nodes{}, cores{}, gpus{};
   // The job's size is added to a sum. A job that names no node count is then held to the nodes that
   // it needs, if that is sure to be harmless and `may_narrow` is set.
-  bool sums_nodes = false, sums_cores = false;
+  bool sums_nodes = false, sums_cores = false, sums_gpus = false;
   bool may_narrow = true;
 
-  [[nodiscard]] bool allow(const NodesAndCores& size) const {
-    return nodes.allows(size.nodes) && cores.allows(size.cores);
+  // `resource` is that of a KeyRow.
+  void lower(std::string_view resource, Count cap, bool is_summed);
+  [[nodiscard]] bool is_summed() const { return sums_nodes || sums_cores || sums_gpus; }
+  [[nodiscard]] bool allow(const SizeCounts& size) const {
+    return nodes.allows(size.nodes) && cores.allows(size.cores) && gpus.allows(size.gpus);
   }
 };
 
 struct CapFit {
   bool holds = false;
-  NodesAndCores size;  // if the caps hold, the most that the job can get; otherwise what it needs
+  SizeCounts size;  // if the caps hold, the most that the job can get; otherwise what it needs
   // Set if `size` is a SimpleBound's, since the steps ran out or no nodes seem to fit the job.
-  std::optional<NodesAndCores> requested{};
+  std::optional<SizeCounts> requested{};
 };
 
 // Changes the request only if the caps can be made to hold.
@@ -39,6 +42,6 @@ CapFit fit_to_caps(Request& request, const Resolution& resolution, const Cluster
 // told of it. The result is empty where the job or its partitions have such a maximum already.
 std::optional<Count> enforcing_max_nodes(const Request& request, const Resolution& resolution,
                                          const Cluster& cluster, const SizeCaps& caps,
-                                         const NodesAndCores& size);
+                                         const SizeCounts& size);
 
 }  // namespace sgate

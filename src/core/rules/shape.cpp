@@ -1,0 +1,246 @@
+#include "core/rules/shape.hpp"
+
+#include <algorithm>
+
+namespace sgate {
+namespace {
+
+// What a job has on one node, at least and at most.
+struct Range {
+  Count least = 0, most = 0;
+};
+
+bool enforces_binding(const PartitionRequest& job) {
+  return !job.request.gres.empty() &&
+         (job.request.enforces_binding || job.partition.beyond_model != Beyond::Nothing);
+}
+
+// What one allocation comes to as a whole.
+struct Totals {
+  Count nodes = 1;
+  Count cpus = 1;        // the fewest that the job gets
+  Count spare_cpus = 0;  // the most that its nodes could hold beyond those
+  Count most_cores = kLargestCount;
+  SizeCounts least{};
+};
+
+class ShapeBuilder {
+ public:
+  ShapeBuilder(const PartitionRequest& job, const Totals& totals) : job_(job), totals_(totals) {
+    shape_.least = totals.least;
+    shape_.least_memory = kLargestCount;
+  }
+
+  // Any of the job's nodes may be one of these.
+  void add(const NodeFit& fit) {
+    const Range gpus = gpus_on(fit);
+    const Range cpus = cpus_on(fit, gpus);
+    const Range cores{cores_taken(job_, fit, cpus.least), cores_taken(job_, fit, cpus.most)};
+    const Range memory{memory_on(fit, cpus.least, gpus.least, fit.least_memory),
+                       memory_on(fit, cpus.most, gpus.most, fit.kind->memory)};
+    shape_.least_memory = std::min(shape_.least_memory, memory.least);
+    shape_.most_memory = std::max(shape_.most_memory, memory.most);
+    // Nodes that have not registered yet have no size to fill.
+    const Count all = fit.kind == any_node_fit().kind ? cores.least : fit.kind->cores;
+    if (subtract(all, cores.least) >= subtract(shape_.cores_of_node, shape_.cores_filled)) {
+      shape_.cores_filled = cores.least;
+      shape_.cores_of_node = all;
+    }
+    shape_.cores_per_gpu = std::max(shape_.cores_per_gpu, divide_up(cores.most, gpus.least));
+    shape_.memory_per_gpu = std::max(
+        shape_.memory_per_gpu, job_.size.memory_per_gpu > 0 ? job_.size.memory_per_gpu
+                                                            : divide_up(memory.most, gpus.least));
+    threads_with_memory_ = std::max(
+        threads_with_memory_,
+        std::min(fit.kind->threads, job_.request.threads_per_core.value_or(kLargestCount)));
+    add_sockets(fit, cores.most, gpus.most);
+  }
+
+  // The ratios are of the job's totals, which may be lower than those of its worst node.
+  Shape finish() {
+    const Count gpus = totals_.least.gpus;
+    const JobSize& size = job_.size;
+    if (gpus == 0) return shape_;
+    shape_.cores_per_gpu = std::min(shape_.cores_per_gpu, divide_up(totals_.most_cores, gpus));
+    Count memory = multiply(totals_.nodes, shape_.most_memory);
+    if (size.memory_per_gpu == 0 && size.memory.per == Memory::Per::Cpu && size.memory.mib > 0) {
+      const Count cpus = job_.partition.unit == Unit::Cpu && !size.whole_nodes
+                             ? job_.most_cpus(totals_.nodes)
+                             : multiply(totals_.most_cores, threads_with_memory_);
+      memory = std::min(memory, multiply(cpus, size.memory.mib));
+    }
+    shape_.memory_per_gpu = std::min(shape_.memory_per_gpu, divide_up(memory, gpus));
+    return shape_;
+  }
+
+ private:
+  [[nodiscard]] Range gpus_on(const NodeFit& fit) const {
+    if (const Count all = gpus_with_node(job_, fit)) return {all, all};
+    const Count total = job_.most_gpus(totals_.nodes);
+    if (total == 0) return {};
+    // What a further node is sure to add is what each node has.
+    const Count each =
+        totals_.nodes == 1 ? gpu_total(job_.request, 1) : std::max<Count>(gpus_of_each_node(), 1);
+    const Count others = multiply(totals_.nodes - 1, each);
+    return {each,
+            std::max(each, std::min(subtract(total, others), gres_on_node(*fit.kind, "gpu", {})))};
+  }
+
+  [[nodiscard]] Count gpus_of_each_node() const {
+    Count gpus = 0;
+    for (const GresRequest& gres : job_.request.gres) {
+      const Count for_tasks =
+          multiply(gres.per_task, job_.min_cpus_per_node() / job_.size.cpus_per_task);
+      if (gres.is_gpu()) gpus = std::max({gpus, gres.per_node, gres.per_socket, for_tasks});
+    }
+    return gpus;
+  }
+
+  [[nodiscard]] Range cpus_on(const NodeFit& fit, const Range& gpus) const {
+    const JobSize& size = job_.size;
+    const Count nodes = totals_.nodes;
+    const Count floor = job_.min_cpus_per_node();
+    Range cpus{
+        std::max(floor, nodes == 1 ? totals_.cpus : subtract(fit.capacity, totals_.spare_cpus)),
+        subtract(job_.most_cpus(nodes), multiply(nodes - 1, floor))};
+    if (const auto each = job_.cpus_on_each_node()) {
+      cpus.most = *each;
+      if (totals_.cpus >= multiply(nodes, *each)) cpus.least = *each;
+    } else if (const auto tasks = job_.request.tasks_per_node) {
+      cpus.most = std::min(cpus.most, std::max({multiply(*tasks, size.cpus_per_task), size.mincpus,
+                                                multiply(gpus.most, size.cpus_per_gpu)}));
+    }
+    cpus.most = std::clamp<Count>(cpus.most, 1, std::max<Count>(fit.capacity, 1));
+    return {std::min(cpus.least, cpus.most), cpus.most};
+  }
+
+  [[nodiscard]] Count memory_on(const NodeFit& fit, Count cpus, Count gpus, Count all) const {
+    const JobSize& size = job_.size;
+    if (size.memory_per_gpu > 0) return multiply(gpus, size.memory_per_gpu);
+    if (size.memory.mib == 0) return all;
+    return multiply(size.memory.mib,
+                    size.memory.per == Memory::Per::Cpu ? cpus_given_memory(job_, fit, cpus) : 1);
+  }
+
+  void add_sockets(const NodeFit& fit, Count cores, Count gpus) {
+    const Request& request = job_.request;
+    const NodeKind& kind = *fit.kind;
+    if (kind.sockets == 1) return;
+    const Count size = divide_up(kind.cores, kind.sockets);
+    const Count named = request.sockets_per_node.value_or(1);
+    Count most = std::min(kind.sockets, job_.size.whole_nodes ? kind.sockets : cores);
+    Count if_packed = most;
+    if (enforces_binding(job_)) {
+      // The job gets only cores that are next to its GPUs.
+      if (gpus > 0 && kind.most_cores_of_a_gpu > 0 && kind.most_cores_of_a_gpu <= size)
+        most = if_packed = std::min(kind.sockets, gpus);
+    } else if (!job_.size.whole_nodes && !request.plane_or_arbitrary) {
+      const bool by_socket = job_.partition.unit == Unit::Socket;
+      const Count ceiling =
+          request.tasks_per_socket
+              ? divide_up(multiply(*request.tasks_per_socket, job_.size.cpus_per_task), fit.threads)
+              : size;
+      const auto sockets_of = [&](Count share) {
+        return std::min(most, std::max(named, divide_up(cores, std::min(share, ceiling))));
+      };
+      const bool is_free = request.gres.empty() || request.disables_binding;
+      const bool packs = request.tasks_per_socket && !by_socket ? !wastes_threads(job_, fit)
+                                                                : request.fills_sockets();
+      if (packs || !request.tasks_per_socket) if_packed = sockets_of(size);
+      if (packs && is_free)
+        most = sockets_of(by_socket ? size : request.cores_per_socket.value_or(1));
+    }
+    shape_.sockets = std::max(shape_.sockets, most);
+    shape_.sockets_if_packed = std::max(shape_.sockets_if_packed, std::min(most, if_packed));
+    shape_.cores_to_pack = std::max(shape_.cores_to_pack, cores);
+  }
+
+  const PartitionRequest& job_;
+  Totals totals_;
+  Shape shape_;
+  Count threads_with_memory_ = 1;
+};
+
+}  // namespace
+
+std::vector<PartitionRequest> requests_for_shapes(const Request& request,
+                                                  const Resolution& resolution,
+                                                  const Cluster& cluster) {
+  std::vector<PartitionRequest> jobs = requests_for_rules(request, resolution, cluster);
+  for (PartitionRequest& job : jobs) job.counts_binding = false;
+  return jobs;
+}
+
+Shape shape_of(const AllocationEstimator& estimator, const NodeSet& node_set, Count nodes) {
+  const AllocationBounds bounds = estimator.allocation(node_set, nodes, MaybeUnlimited(nodes));
+  const Count cpus = estimator.cpus_granted(node_set, nodes);
+  ShapeBuilder builder(
+      estimator.job(),
+      {.nodes = nodes,
+       .cpus = cpus,
+       .spare_cpus = subtract(AllocationEstimator::most_room(node_set, nodes), cpus),
+       .most_cores = estimator.choice().hardware_known ? bounds.most_cores : bounds.least_cores,
+       .least = {nodes, bounds.least_cores, estimator.least_gpus(node_set, nodes)}});
+  for (const NodeFit& fit : node_set.fits) builder.add(fit);
+  return builder.finish();
+}
+
+Shape shape_on(const PartitionRequest& job, const NodeFit& fit, Count nodes) {
+  const Count cpus = job.cpus_asked(nodes);
+  const Count cores = std::max(cores_taken(job, fit, cpus),
+                               multiply(nodes, cores_taken(job, fit, job.min_cpus_per_node())));
+  const Count gpus =
+      std::max(gpu_total(job.request, nodes), multiply(nodes, gpus_with_node(job, fit)));
+  ShapeBuilder builder(job, {.nodes = nodes,
+                             .cpus = cpus,
+                             .spare_cpus = subtract(multiply(nodes, fit.capacity), cpus),
+                             .most_cores = cores,
+                             .least = {nodes, cores, gpus}});
+  builder.add(fit);
+  return builder.finish();
+}
+
+// The partition is taken to have two kinds: its largest node with a core for each CPU, and the same
+// with all threads in use.
+Shape simple_shape(const PartitionRequest& job, Count nodes) {
+  const Partition& partition = job.partition;
+  if (partition.nodes == 0) return shape_on(job, any_node_fit(), nodes);
+  const Count sockets = partition.most_sockets;
+  const NodeKind largest{
+      .sockets = sockets,
+      .cores_per_socket = divide_up(partition.most_cores, sockets),
+      .threads = partition.most_threads,
+      .cores = partition.most_cores,
+      .cpus = partition.most_cores * partition.most_threads,
+      .memory = partition.most_memory,
+      .gres = {{.name = "gpu", .count = partition.most_gpus, .comes_with_node = false}}};
+  const Count cpus = job.cpus_asked(nodes);
+  ShapeBuilder builder(job, {.nodes = nodes,
+                             .cpus = cpus,
+                             .spare_cpus = subtract(multiply(nodes, largest.cpus), cpus),
+                             .most_cores = job.size.whole_nodes || partition.unit == Unit::Socket
+                                               ? multiply(nodes, largest.cores)
+                                               : job.most_cpus(nodes),
+                             .least = {nodes, std::max(nodes, divide_up(cpus, largest.threads)),
+                                       gpu_total(job.request, nodes)}});
+  for (const Count threads : {Count{1}, largest.threads})
+    builder.add({.kind = &largest,
+                 .threads = threads,
+                 .capacity = largest.cores * threads,
+                 .least_memory = partition.least_memory});
+  return builder.finish();
+}
+
+Request on_few_sockets(Request request, const Resolution& resolution, Count cores, Count sockets) {
+  const auto hands_out_sockets = [](const Partition* partition) {
+    return partition->unit == Unit::Socket;
+  };
+  if (!request.tasks_per_socket) request.socket_distribution = SocketDistribution::Block;
+  if (!std::ranges::all_of(resolution.partitions, hands_out_sockets))
+    request.cores_per_socket =
+        std::max(request.cores_per_socket.value_or(1), divide_up(cores, sockets));
+  request.disables_binding |= !request.gres.empty() && !request.enforces_binding;
+  return request;
+}
+
+}  // namespace sgate
