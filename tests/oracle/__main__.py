@@ -1,4 +1,4 @@
-"""Compares sgate with plain Slurm on generated sites, with no rule, under a cap with room and under a tight cap."""
+"""Compares sgate with plain Slurm on generated sites, with no rule, under caps, and under the other rules."""
 import argparse
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -37,7 +37,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--requests", type=int, default=100, help="per site")
     parser.add_argument("--only", type=request_numbers, metavar="N,...", help="run only these requests")
     parser.add_argument("--passes", type=pass_names, default=PASSES, metavar=",".join(PASSES),
-                        help="with no rule, under a cap with room, under a tight cap (default: all)")
+                        help="with no rule, under a cap with room, under a tight cap, under other rules")
     parser.add_argument("--fix-cases", type=int, default=10,
                         help="per site: refusals whose try: lines are really submitted")
     parser.add_argument("--parallel", type=int, default=15, help="clusters at a time")

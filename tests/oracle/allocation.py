@@ -1,11 +1,26 @@
 """What Slurm gave a job, read from `scontrol -d show job`."""
 import re
-from typing import NamedTuple, Optional
+from typing import NamedTuple, Optional, Sequence
 
 from harness.cluster import Cluster
 from harness.placement import numbers
 
 from .sites import GeneratedSite
+
+
+class Share(NamedTuple):
+    """What a job has on one node."""
+    cores: int
+    sockets: int
+    memory: int  # 0 where Slurm does not count memory
+    gpus: int
+    fills: bool
+
+
+class Part(NamedTuple):
+    """A job, a component of one, or a task of an array."""
+    shares: Sequence[Share]
+    minutes: float
 
 
 class Allocation(NamedTuple):
@@ -14,6 +29,7 @@ class Allocation(NamedTuple):
     cores: int
     tres: str  # of the first component or task
     node_list: str
+    parts: Sequence[Part] = ()
 
     def __str__(self) -> str:
         return f"{self.nodes} nodes and {self.cores} cores on {self.node_list} ({self.tres})"
@@ -26,15 +42,30 @@ def hosts(hostlist: str) -> list[str]:
     return names
 
 
+def _share(site: GeneratedSite, node: str, cpus: str, memory: str, gres: str) -> Share:
+    kind = site.kind_of(node)
+    # CPU_IDs numbers the threads of a core consecutively, and the cores of a socket.
+    cores = {cpu // kind.threads for cpu in numbers(cpus)}
+    gpus = sum(int(count or counted) for count, counted in re.findall(
+        r"(?:^|,)gpu(?::[a-zA-Z]\w*)?(?::(\d+)|\(CNT:(\d+))", gres))
+    return Share(len(cores), len({core // kind.cores for core in cores}), int(memory), gpus,
+                 len(cores) >= kind.node_cores - site.withheld.get(node, 0))
+
+
+def _minutes(text: str) -> float:
+    if not (time := re.fullmatch(r"(?:(\d+)-)?(\d+):(\d+):\d+", text)):
+        return float("inf")
+    return int(time[1] or 0) * 1440 + int(time[2]) * 60 + int(time[3])
+
+
 def of_record(site: GeneratedSite, record: str) -> Optional[Allocation]:
-    shares = [(node, cpus) for hostlist, cpus in re.findall(r" Nodes=(\S+) CPU_IDs=(\S+)", record)
-              for node in hosts(hostlist)]
+    shares = [_share(site, node, *rest) for hostlist, *rest in re.findall(
+        r" Nodes=(\S+) CPU_IDs=(\S+) Mem=(\d+) GRES=(\S*)", record) for node in hosts(hostlist)]
     if not shares:
         return None
-    # CPU_IDs numbers the threads of a core consecutively.
-    cores = sum(len({cpu // site.kind_of(node).threads for cpu in numbers(cpus)}) for node, cpus in shares)
-    return Allocation(len(shares), cores, re.findall(r" (?:Alloc)?TRES=(\S*)", record)[0],
-                      re.findall(r" NodeList=(\S*)", record)[0])
+    return Allocation(len(shares), sum(share.cores for share in shares),
+                      re.findall(r" (?:Alloc)?TRES=(\S*)", record)[0], re.findall(r" NodeList=(\S*)", record)[0],
+                      [Part(shares, _minutes(re.findall(r" TimeLimit=(\S*)", record)[0]))])
 
 
 def read_allocation(cluster: Cluster, site: GeneratedSite, job: int) -> Optional[Allocation]:
@@ -44,4 +75,4 @@ def read_allocation(cluster: Cluster, site: GeneratedSite, job: int) -> Optional
         return None
     total = sum if " HetJobId=" in text else max
     return Allocation(total(part.nodes for part in parts), total(part.cores for part in parts), parts[0].tres,
-                      " and ".join(part.node_list for part in parts))
+                      " and ".join(part.node_list for part in parts), [part.parts[0] for part in parts])

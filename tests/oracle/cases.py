@@ -2,6 +2,7 @@
 import re
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import Optional
 
 from .reference import Outcome
 from .requests import Request
@@ -26,6 +27,10 @@ class Fault(Enum):
     STALLED_WITH_ROOM = "stalled under a cap with room"
     OTHER_WORDS_WITH_ROOM = "other words under a cap with room"
     PAST_CAP = "allocation past a cap"
+    BREACH = "allocation in breach of a rule"
+    KEPT_OUT_BY_A_RULE = "refused or stalled under a rule that it keeps"
+    STALLED_BY_A_REWRITE = "stalled after a rule rewrote it"
+    MAY_BREAK_A_RULE = "refused or stalled under a rule that plain Slurm breaks in another state"
 
 
 @dataclass
@@ -39,6 +44,8 @@ class Case:
     fixes_tried: int = 0
     started_with_room: bool = False
     starts_under_tight_cap: int = 0
+    starts_under_a_rule: int = 0
+    keeps_its_rule: Optional[bool] = None  # on plain Slurm's idle cluster; None if it was given no rule
 
     @property
     def reached_the_controller(self) -> bool:

@@ -15,8 +15,9 @@ from .queue import Queue
 from .requests import Request
 from .scheduler import Scheduler
 from .seeds import Seed
+from .shape_pass import with_shape_rules
 
-PASSES = ("none", "room", "tight")
+PASSES = ("none", "room", "tight", "rules")
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,9 @@ def _steps(result: SiteResult, requests: Mapping[int, Request], settings: Settin
         if "tight" in settings.passes:
             passes.with_tight_cap(scheduler, cases)
             yield "tight"
+        if "rules" in settings.passes:
+            with_shape_rules(scheduler, cases)
+            yield "rules"
 
 
 def run_site(seed: Seed, requests: Mapping[int, Request], settings: Settings) -> SiteResult:

@@ -7,7 +7,7 @@ from typing import Any, Mapping, Optional
 
 from harness.cluster import slurm_version
 
-from .allocation import Allocation
+from .allocation import Allocation, Part, Share
 from .reference import Outcome
 from .requests import Request
 from .seeds import Seed
@@ -15,8 +15,14 @@ from .seeds import Seed
 METHOD = ("allocation.py", "reference.py", "scheduler.py", "states.py")  # a change here outdates the outcomes
 
 
+def _allocation(*fields: Any) -> Allocation:
+    parts = [Part([Share(*share) for share in shares], minutes) for shares, minutes in fields[-1]]
+    return Allocation(*fields[:-1], parts)
+
+
 def _outcome(fields: dict[str, Any]) -> Outcome:
-    return Outcome(**{name: Allocation(*value) if isinstance(value, list) else value for name, value in fields.items()})
+    return Outcome(**{name: _allocation(*value) if isinstance(value, list) else value
+                      for name, value in fields.items()})
 
 
 class KeptOutcomes:

@@ -2,10 +2,11 @@
 import functools
 import threading
 from pathlib import Path
-from typing import Mapping
+from typing import Mapping, Union
 
 from .caps import Cap
 from .scheduler import Scheduler
+from .shapes import ShapeRule
 
 FIRST_GID = 70000
 _lock = threading.Lock()
@@ -19,9 +20,9 @@ def _group(index: int) -> int:
     return FIRST_GID + index
 
 
-def put_in_force(scheduler: Scheduler, caps: Mapping[int, Cap]) -> dict[int, int]:
+def put_in_force(scheduler: Scheduler, caps: Mapping[int, Union[Cap, ShapeRule]]) -> dict[int, int]:
     """Returns the gid for each request number. A job submitted without one meets no rule."""
-    first_with = {cap: number for number, cap in reversed(list(caps.items()))}
+    first_with = {cap: number for number, cap in reversed(list(caps.items())) if cap.shared}
     indices = {number: first_with[cap] if cap.shared else number for number, cap in caps.items()}
     lines = {0: Cap(nodes=1), **{index: caps[index] for index in indices.values()}}
     with _lock:

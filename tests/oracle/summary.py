@@ -6,7 +6,8 @@ from .compare import SiteResult
 from .reference import PENDS, REFUSED, STARTS
 
 # A stray message costs no job. Misses fail a run only above MISSED_SHARE, on tidy sites.
-TOLERATED = (Fault.MISS, Fault.STRAY_MESSAGE, Fault.FIRST_COMPONENT, Fault.NO_ROOM, Fault.NO_FIX, Fault.UNEXPLAINED)
+TOLERATED = (Fault.MISS, Fault.STRAY_MESSAGE, Fault.FIRST_COMPONENT, Fault.NO_ROOM, Fault.NO_FIX, Fault.UNEXPLAINED,
+             Fault.MAY_BREAK_A_RULE)
 MISSED_SHARE = 0.01
 KEPT_OUT = (Fault.REFUSED_WITH_ROOM, Fault.STALLED_WITH_ROOM, Fault.NO_ROOM)
 
@@ -52,10 +53,17 @@ def _figures(results: Sequence[SiteResult], passes: Sequence[str]) -> dict[str, 
         ("", "refused by Slurm, words for the first component", count[Fault.FIRST_COMPONENT]),
         ("none", "refused by sbatch, accepted by sgate check", count[Fault.CHECK_ACCEPTS]),
         ("none", "runnable, refused by sgate check", count[Fault.CHECK_REFUSES]),
-        ("none", "try: lines submitted", sum(case.fixes_tried for case in cases)),
-        ("none", "refusals with a try: line that did not start", count[Fault.BAD_FIX]),
+        ("", "try: lines submitted", sum(case.fixes_tried for case in cases)),
+        ("", "refusals with a try: line that did not start", count[Fault.BAD_FIX]),
         ("tight", "allocations under a tight cap", sum(case.starts_under_tight_cap for case in cases)),
-        ("", "requests with an allocation past a cap", count[Fault.PAST_CAP])]
+        ("", "requests with an allocation past a cap", count[Fault.PAST_CAP]),
+        ("rules", "runnable, given a rule that it keeps when idle", sum(bool(case.keeps_its_rule) for case in cases)),
+        ("rules", "runnable, given a rule that it breaks", sum(case.keeps_its_rule is False for case in cases)),
+        ("rules", "allocations under a rule", sum(case.starts_under_a_rule for case in cases)),
+        ("rules", "requests with an allocation in breach", count[Fault.BREACH]),
+        ("rules", "keeps its rule, refused or stalled", count[Fault.KEPT_OUT_BY_A_RULE]),
+        ("rules", "kept out by a rule that plain Slurm can break", count[Fault.MAY_BREAK_A_RULE]),
+        ("rules", "stalled after a rewrite", count[Fault.STALLED_BY_A_REWRITE])]
     return {label: value for needs, label, value in rows if not needs or needs in passes}
 
 

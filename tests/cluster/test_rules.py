@@ -1,0 +1,257 @@
+"""The rules on GPUs, memory, sockets, whole nodes, time and options, and the selectors that go with them."""
+import datetime
+import json
+import re
+
+import pytest
+
+from harness.daemon import wait_for
+from harness.output import fixes, has_figures, sgates_own, unwrapped
+from harness.placement import numbers
+from harness.services import TOP
+from harness.site import CLOUD, Site
+
+NODES = CLOUD + """
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=1000
+GresTypes=gpu
+NodeName=x[1-8] Sockets=2 CoresPerSocket=20 ThreadsPerCore=1 RealMemory=192000
+NodeName=g[1-4] Sockets=2 CoresPerSocket=32 ThreadsPerCore=1 RealMemory=512000 Gres=gpu:a100:4
+NodeName=m[1-2] Sockets=4 CoresPerSocket=8 ThreadsPerCore=2 RealMemory=1500000
+PartitionName=xeon40 Nodes=x[1-8] Default=YES MaxTime=7-0 DefaultTime=1-0
+PartitionName=large Nodes=x[1-8] MaxTime=7-0
+PartitionName=short Nodes=x[1-8] MaxTime=60
+PartitionName=gpu_a Nodes=g[1-4] MaxTime=7-0
+PartitionName=bigmem Nodes=m[1-2] MaxTime=7-0
+PartitionName=mixed Nodes=ALL MaxTime=7-0
+"""
+GRES = """NodeName=g[1-4] Name=gpu Type=a100 File=/dev/nvidia[0-1] Cores=0-31
+NodeName=g[1-4] Name=gpu Type=a100 File=/dev/nvidia[2-3] Cores=32-63
+"""
+ACCOUNTS = ["add account physics", "add account astro,optics Parent=physics", "add account law",
+            "add user lab1,lab2 Account=astro,optics,law DefaultAccount=astro", "add user lab3 Account=law"]
+HERO = "scontrol create reservation ReservationName=hero StartTime=now Duration=60 Users=lab1 Nodes=x[5-8]"
+YESTERDAY, TODAY = (datetime.date.today() - datetime.timedelta(days) for days in (1, 0))
+
+
+@pytest.fixture(scope="module")
+def shared(start):
+    return start(Site(NODES, ACCOUNTS, GRES))
+
+
+@pytest.fixture
+def cluster(shared):
+    shared.cancel_all()
+    shared.run("scontrol delete ReservationName=hero")
+    return shared
+
+
+def started(cluster, arguments, user="lab1"):
+    """The job's record once it runs, with the CPUs of each node. It is then cancelled."""
+    job = cluster.submit(arguments, user)
+    cluster.wait_started(job)
+    record = cluster.admin(f"scontrol -d show job {job}")
+    cluster.admin(f"scancel {job}")
+    return dict(re.findall(r"(\S+?)=(\S*)", record)) | {"cpus": list(map(numbers, re.findall(r"CPU_IDs=(\S+)", record)))}
+
+
+def refused(cluster, arguments, *words, user="lab1", has_fix=True):
+    """The job is refused with these words, check agrees, and each fix starts."""
+    result = cluster.sbatch(arguments, user)
+    message = sgates_own(result.stderr)
+    assert result.returncode == 1 and has_figures(unwrapped(message), *words), (arguments, result.stderr)
+    assert len(message.splitlines()) <= 10
+    assert cluster.run(f"sgate check {arguments} --wrap true", user).returncode in (1, 75)
+    assert fixes(result.stderr) or not has_fix, result.stderr
+    for fix in fixes(result.stderr) if has_fix else []:
+        started(cluster, f"{arguments} {fix}", user)
+    return result.stderr
+
+
+def update(cluster, job, change):
+    return cluster.run(f"scontrol update JobId={job} {change}", "lab1").returncode
+
+
+def cookbook():
+    page = (TOP / "docs" / "rules.md").read_text().split("## Cookbook")[1].split("\n## ")[0]
+    return {int(number): lines for number, lines in re.findall(r"(?m)^    # (\d+)\..*\n((?:    [^#].*\n)+)", page)}
+
+
+# For each recipe: a job that it refuses, the key to blame, and a job that it lets start.
+RECIPES = {
+    1: ("-p gpu_a", "MinGPUs", "-p gpu_a --gpus=1"),
+    2: ("-p gpu_a --gres=gpu:1 -c 17", "MaxCoresPerGPU", "-p gpu_a --gres=gpu:2 -c 32 --mem=240G"),
+    3: ("-p bigmem --mem=100G", "MinMemPerNode", "-p bigmem -n 8 --mem-per-cpu=100G"),
+    4: ("-N 2 -n 40", "WholeNodes", "-N 2 -n 80"),
+    5: ("-p short --exclusive", "WholeNodes", "-p short --exclusive=user"),
+    6: ("-p large -N 2", "MinNodes", "-p large -n 160"),
+    7: ("-A law", "Require", "-A law -t 5"),
+    8: ("srun -t 5:00:00", "MaxTime", "-t 5:00:00"),
+    9: ("-p gpu_a -a 1-5 --gres=gpu:4", "MaxSubmitGPUs", "-p gpu_a -a 1-4 --gres=gpu:4"),
+    10: ("-N 3", "MaxNodes", "-N 3 --reservation=hero")}
+
+
+@pytest.mark.parametrize("number", range(1, 11))
+def test_a_recipe_of_the_cookbook(cluster, number):
+    bad, key, good = RECIPES[number]
+    cluster.set_policy("", cookbook()[number])
+    if "hero" in good:
+        cluster.admin(HERO)
+    if bad.startswith("srun"):
+        assert key in cluster.run(f"{bad} true", "lab1").stderr
+    else:
+        refused(cluster, bad, key)
+    started(cluster, good)
+
+
+def test_gpus_are_counted_however_they_are_spelt(cluster):
+    cluster.set_policy("", "Partition=gpu* MinGPUs=2 MaxGPUs=3\n")
+    for few in ("--gres=gpu", "--gpus=a100:1", "--gpus-per-node=1", "-n 1 --gpus-per-task=1"):
+        refused(cluster, f"-p gpu_a {few}", 1, 2, "MinGPUs")
+    for many in ("--gres=gpu:a100:4", "-N 2 --gpus-per-node=2", "-n 4 --gpus-per-task=1", "--gpus=4"):
+        refused(cluster, f"-p gpu_a {many}", 4, 3, "MaxGPUs")
+    for many in ("--exclusive", "--sockets-per-node=2 --gpus-per-socket=2", "--gpus=2 : -p gpu_a --gpus=2"):
+        refused(cluster, f"-p gpu_a {many}", 4, 3, "MaxGPUs", has_fix=False)
+    assert started(cluster, "-p gpu_a -N 1-4 --gres=gpu:1")["NumNodes"] == "3"
+    assert started(cluster, "-p gpu_a,xeon40")["Partition"] == "xeon40"
+    job = cluster.submit("-H -p gpu_a --gres=gpu:2")
+    assert [update(cluster, job, change) for change in ("Gres=gpu:4", "Gres=gpu:1", "NumNodes=2", "Gres=gpu:3")] == [1, 1, 1, 0]
+    assert update(cluster, cluster.submit("-H"), "Partition=gpu_a") == 1
+
+
+def test_memory_per_node_and_per_gpu(cluster):
+    cluster.set_policy("", "Partition=mixed,xeon40 MaxMemPerNode=190000\nPartition=mixed MaxMemPerNode=200G\n"
+                           "Partition=gpu_a MaxMemPerGPU=100G\nPartition=bigmem MinMemPerNode=700G\n")
+    for arguments in ("--mem=0", "--mem=191000", "-N 1 -n 10 --mem-per-cpu=19100"):
+        refused(cluster, arguments, "190000M", "MaxMemPerNode")
+    for arguments in ("--gpus=1 --mem=101G", "--gpus=2 --mem-per-gpu=101G", "--gres=gpu:4 --mem=0"):
+        refused(cluster, f"-p gpu_a {arguments}", "MaxMemPerGPU")
+    refused(cluster, "-p bigmem -c 4", "4000M", "MinMemPerNode")
+    started(cluster, "-p bigmem --mem=0")
+    # Only some of the nodes have too much, and Slurm would put 40 of the 42 tasks on one.
+    cluster.admin(HERO)
+    assert started(cluster, "-p mixed -N 4 --mem=0")["NodeList"] == "x[1-4]"
+    assert {len(cpus) for cpus in started(cluster, "-N 2 -n 42 --mem-per-cpu=4790")["cpus"]} == {21}
+
+
+def test_max_sockets_holds_on_busy_nodes(cluster):
+    cluster.set_policy("", "Group=stud* MaxSockets=1\nGroup=students Partition=bigmem MaxSockets=2\n")
+    for blocker in ("-N 7 --ntasks-per-node=30", "-p gpu_a -N 4 --ntasks-per-node=20 --gres=gpu:1"):
+        cluster.wait_started(cluster.submit(f"{blocker} -m block:cyclic"))
+    for arguments, size, most in [("-n 8", 20, 1), ("-c 4", 20, 1), ("-N 3 -n 9", 20, 1), ("-p bigmem -c 32", 16, 2),
+                                  ("-p gpu_a --gres=gpu:3 -c 16", 32, 1), ("-p gpu_a -N 2 -n 24", 32, 1)]:
+        sockets = [len({cpu // size for cpu in cpus}) for cpus in started(cluster, arguments, "lab2")["cpus"]]
+        assert max(sockets) == most, arguments
+    cluster.cancel_all()
+    refused(cluster, "-N 1 -n 21", 2, 1, "MaxSockets", user="lab2")
+    refused(cluster, "--exclusive", "MaxSockets", user="lab2")
+    started(cluster, "--exclusive")
+
+
+def test_a_minimum_raises_a_range_and_no_fixed_count(cluster):
+    cluster.set_policy("", "Partition=xeon40 MinNodes=3\nPartition=bigmem MinCores=4\n")
+    job = cluster.submit("-H -N 1-4")
+    assert cluster.job(job)["NumNodes"] == "3-4" and update(cluster, job, "NumNodes=2-2") == 1
+    refused(cluster, "-n 8", 1, 3, "MinNodes")
+    refused(cluster, "-p bigmem -n 4", 2, 4, "MinCores")
+    started(cluster, "-p bigmem -n 4 --hint=nomultithread")
+
+
+def test_max_time_is_also_the_default_where_that_is_longer(cluster):
+    cluster.set_policy("", "Account=astro MaxTime=4:00:00\n")
+    limits = {arguments: started(cluster, arguments)["TimeLimit"]
+              for arguments in ("", "-p large", "-p short", "-t 9:00:00 --time-min=60", "-t 5", "-A law")}
+    assert list(limits.values()) == ["04:00:00", "04:00:00", "01:00:00", "04:00:00", "00:05:00", "1-00:00:00"]
+    for arguments in ("-t 241", "-t 2-0 --time-min=5:00:00", "-a 1-3 -t 1-0"):
+        refused(cluster, arguments, "4:00:00", "MaxTime", has_fix="min" not in arguments)
+    job = cluster.submit("-H")
+    assert [update(cluster, job, change) for change in ("TimeLimit=5:00:00", "TimeLimit=+1", "TimeLimit=60")] == [1, 1, 0]
+    unnamed, named = cluster.submit("-H -A law"), cluster.submit("-H -A law -t 1-0")
+    assert [update(cluster, job, "Account=astro") for job in (unnamed, named)] == [0, 1]
+    assert cluster.job(unnamed)["TimeLimit"] == "04:00:00"
+
+
+def test_required_options_are_named_and_hold_for_an_update(cluster):
+    cluster.set_policy("", "Account=astro Require=time,partition,account,mem,nodes\n")
+    said = refused(cluster, "-n 2", "--time", "--partition", "--account", "--mem", "--nodes")
+    assert fixes(said)[0] == "--time=1-00:00:00 --partition=xeon40 --account=astro --mem-per-cpu=1000M --nodes=1"
+    assert "must give --nodes" in cluster.run("srun -t 5 -p short -A astro --mem=1G true", "lab1").stderr
+    job = cluster.submit("-H -A law -p xeon40 --mem=1G -N 1")
+    assert [update(cluster, job, change) for change in ("Account=astro", "TimeLimit=5", "Account=astro")] == [1, 0, 0]
+
+
+def test_a_sum_over_an_account_counts_all_its_users(cluster):
+    cluster.set_policy("", "ParentAccount=physics MaxSubmitNodes=4 SumOver=account\nAccount=law MaxSubmitGPUs=6\n")
+    first = cluster.submit("-H -N 3")
+    assert "no room now" in refused(cluster, "-N 2", 2, 4, 3, "account", user="lab2", has_fix=False)
+    assert re.search(r"MaxSubmitNodes +3 +4 +1 +site rule for account astro", cluster.run("sgate limits", "lab2").stdout)
+    other = cluster.submit("-H -N 3 -A optics")
+    assert update(cluster, other, "Account=astro") == 1
+    assert update(cluster, first, "Account=law") == update(cluster, other, "Account=astro") == 0
+    cluster.submit("-H -N 4 -A optics", "lab2")
+    assert cluster.sbatch("-N 2", "lab2").returncode == 1
+    cluster.wait_started(cluster.submit("-A law -p gpu_a --exclusive"))
+    refused(cluster, "-A law -p gpu_a --gpus=3", 3, 6, 4, "MaxSubmitGPUs", has_fix=False)
+    cluster.submit("-A law -p gpu_a --gpus=2")
+    cluster.submit("-A law -n 2")
+
+
+def test_a_users_sum_covers_every_account_below_the_parent(cluster):
+    cluster.set_policy("", "ParentAccount=physics MaxSubmitNodes=4\n")
+    for arguments in ("-A astro -N 2", "-A optics -N 2", "-A law -N 8"):
+        cluster.submit(f"-H {arguments}")
+    assert cluster.sbatch().returncode == 1 and cluster.sbatch(user="lab2").returncode == 0
+
+
+def test_job_types_days_exemptions_and_messages(cluster):
+    cluster.set_policy("", f'Reservation=her* Exempt=yes\nMaxNodes=2 Message="voir le guide # 3 à N=2"\n'
+                           f"Users=lab2 Until={TODAY} MaxNodes=3\nUser=lab1 Until={YESTERDAY} MaxNodes=3\n"
+                           "JobType=interactive MaxCores=2\n")
+    assert "the site says: voir le guide # 3 à N=2\n" in refused(cluster, "-N 3", "MaxNodes")
+    started(cluster, "-N 3", "lab2")
+    for command in ("srun -n 3 true", "salloc -n 3 true", "srun --test-only -n 3 true", "salloc -n 1 : -n 3 true"):
+        assert "MaxCores" in cluster.run(command, "lab1").stderr, command
+    for arguments in ("-H -n 3 : -n 3", "--test-only -n 3 : -n 3"):
+        assert cluster.sbatch(arguments).returncode == 0
+    cluster.admin(HERO)
+    job = cluster.submit("-H -N 4 --reservation=hero")
+    assert update(cluster, job, "ReservationName=") == 1
+    assert "can never start" in cluster.sbatch("--reservation=hero -t 8-0").stderr
+    listing = cluster.run("sgate limits -A astro -p short", "lab1").stdout
+    assert "interactive: MaxCores=2" in listing and "reservation hero: Exempt=yes" in listing
+    assert f"MaxNodes=3 (until {TODAY})" in cluster.run("sgate limits", "lab2").stdout
+
+
+def test_a_trial_changes_no_job_and_is_counted(cluster):
+    cluster.set_policy("mode=warn", "MaxTime=60\nPartition=gpu_a MinGPUs=1\n")
+    result = cluster.sbatch("-H -p gpu_a -t 5")
+    assert result.returncode == 0 and "on trial would refuse" in result.stderr
+    job = cluster.job(cluster.submit("-H"))
+    assert (job["TimeLimit"], job["AdminComment"]) == ("1-00:00:00", "sgate:trial=changed")
+    assert re.search(r'key="MinGPUs"[^}]*would_refuse|would_refuse[^}]*key="MinGPUs"', cluster.admin("sgate stats --prometheus"))
+
+
+def test_included_files_are_read_in_place_and_kept_with_the_last_good_policy(cluster):
+    (cluster.dir / "rules.d").mkdir()
+    included = cluster.dir / "rules.d" / "a.conf"
+    included.write_text("\r\nPartitionName=DEFAULT MaxNodes=2\r\n")
+    cluster.set_policy("", "MaxNodes=1\ninclude rules.d/*.conf\nAccounts=law MaxNodes=3\n")
+    refused(cluster, "-N 3", f"{included}:2")
+    started(cluster, "-N 3 -A law")
+    included.write_text("Include ../rules.conf\n")
+    cluster.restart()
+    wait_for(lambda: "includes itself" in cluster.log(), "the fault to be logged")
+    refused(cluster, "-N 3", f"{included}:2")
+
+
+def test_the_doctor_names_lines_that_do_nothing_or_refuse_everything(cluster):
+    draft = cluster.dir / "draft.conf"
+    lines = {"policy-shadowed": "Partition=gpu_a MaxGPUs=2", "": "Partition=gpu* MaxGPUs=4",
+             "policy-expired": f"Until={YESTERDAY} MaxNodes=1", "policy-contradiction": "Partition=short MinGPUs=1",
+             "policy-matches-nothing": "User=lab3 ParentAccount=physics MaxNodes=1",
+             "policy-unknown-partition": "Partition=cpu* MaxNodes=1", "policy-ignored": "User=guest* MaxNodes=1",
+             "policy-unknown-reservation": "Reservation=hero Exempt=yes"}
+    draft.write_text("\n".join(lines.values()))
+    findings = json.loads(cluster.run(f"sgate doctor --json --rules {draft}").stdout)["findings"]
+    assert {finding["id"]: [line.split(": ")[0] for line in finding["evidence"]] for finding in findings} == {
+        name: [f"{draft}:{number}"] for number, name in enumerate(lines, 1) if name}
