@@ -240,6 +240,7 @@ unit_tests_SOURCES = \
   tests/unit/node_fit_test.cpp \
   tests/unit/once_key_test.cpp \
   tests/unit/option_changes_test.cpp \
+  tests/unit/option_rules_test.cpp \
   tests/unit/other_causes_test.cpp \
   tests/unit/parser_test.cpp \
   tests/unit/partition_limits_test.cpp \
@@ -251,10 +252,13 @@ unit_tests_SOURCES = \
   tests/unit/report_test.cpp \
   tests/unit/request_test.cpp \
   tests/unit/resolve_test.cpp \
+  tests/unit/review_test.cpp \
   tests/unit/rewrite_test.cpp \
   tests/unit/rule_keys_test.cpp \
+  tests/unit/rule_test.cpp \
   tests/unit/sbatch.cpp tests/unit/sbatch.hpp \
   tests/unit/schedule_check_test.cpp \
+  tests/unit/shape_rules_test.cpp \
   tests/unit/site.hpp \
   tests/unit/size_caps_test.cpp \
   tests/unit/slices_test.cpp \

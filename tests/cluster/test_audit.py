@@ -167,7 +167,9 @@ def test_progress_is_shown_only_on_a_terminal(cluster):
 
 
 DRAFTS = ["MaxNodes=2\nPartition=p2 MaxCores=8\n", "MaxSubmitNodes=6\nUser=lab2 MaxSubmitCores=20\n",
-          "SubmitRate=8/36000\nOvercommit=no\nPartition=p1 Layout=balanced\n"]
+          "SubmitRate=8/36000\nOvercommit=no\nPartition=p1 Layout=balanced\n",
+          "MinNodes=2 MaxGPUs=1\nPartition=p2 MinNodes=0 MaxSockets=1 MaxMemPerNode=4G\n",
+          "WholeNodes=multinode MaxCoresPerGPU=2\nParentAccount=root MaxSubmitCores=60 SumOver=account\n"]
 
 
 def submit_held(cluster, request):
@@ -215,5 +217,5 @@ def test_a_drafts_figures_are_what_enforcing_it_does():
         results = [pair for site in pool.map(compare_with_enforcing, seeds) for pair in site]
     assert [priced for priced, _ in results] == [enforced for _, enforced in results]
     assert {key for (refused, _), _ in results for key, _ in refused} >= {
-        "MaxNodes", "MaxCores", "MaxSubmitNodes", "SubmitRate"}
+        "MaxNodes", "MaxCores", "MaxSubmitNodes", "SubmitRate", "MinNodes", "MaxSockets", "WholeNodes", "MaxSubmitCores"}
     assert sum(changed for (_, changed), _ in results) >= 10

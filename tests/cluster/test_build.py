@@ -29,7 +29,7 @@ def test_spank_exports():
 BUILDS_ON = {
     "core/util": [],
     "core/model": ["core/util"],
-    "core/policy": ["core/util"],
+    "core/policy": ["core/model"],
     "core/limits": ["core/model"],
     "core/split": ["core/model"],
     "core/allocation": ["core/limits"],

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from harness.cluster import Cluster
 from harness.daemon import wait_for
 from harness.placement import Node, site_of
 
@@ -48,18 +49,19 @@ def test_cpu_bind_is_a_default(cluster):
     assert "threads" in own and "sockets" not in own
 
 
-def test_a_job_from_a_bound_step_does_not_inherit_its_mask(cluster):
-    cluster.set_policy("", "CpuBind=cores\n")
-    inner = "sbatch -Q -o inner.out --wrap 'printenv SLURM_CPU_BIND; srun echo ran'"
-    assert "mask_cpu" in batch(cluster, "", f"srun printenv SLURM_CPU_BIND; srun {inner}")
-    assert (cluster.work / "inner.out").read_text() == "ran\n"
-    assert batch(cluster, "", "printenv SLURM_CPU_BIND", SLURM_CPU_BIND="none") == "none\n"
+def test_a_job_from_a_bound_step_does_not_inherit_its_mask():
+    site = site_of([Node(1, 2)], "SelectTypeParameters=CR_Core_Memory\nTaskPlugin=task/affinity")
+    with Cluster(site, policy="CpuBind=cores") as bound:
+        inner = "sbatch -QW -o inner.out --wrap 'printenv SLURM_CPU_BIND; srun echo ran'"
+        assert "mask_cpu" in batch(bound, "", f"srun printenv SLURM_CPU_BIND; srun {inner}")
+        assert (bound.work / "inner.out").read_text() == "ran\n"
+        assert batch(bound, "", "printenv SLURM_CPU_BIND", SLURM_CPU_BIND="none") == "none\n"
 
 
 def test_open_mpi_5_gets_its_mapping_unless_the_job_is_exempt(cluster):
     cluster.set_policy("MpiMapping=auto", "User=lab2 Exempt=yes\n")
     show = "echo ${PRTE_MCA_rmaps_default_mapping_policy:-unset}"
-    assert [batch(cluster, "-n 2", show, user) for user in ("lab1", "lab2")] == ["package\n", "unset\n"]
+    assert [batch(cluster, "", show, user) for user in ("lab1", "lab2")] == ["package\n", "unset\n"]
     assert batch(cluster, "-n 2", show, **{MAPPING: "core"}) == "unset\n"
 
 

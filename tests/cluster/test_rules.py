@@ -35,15 +35,15 @@ YESTERDAY, TODAY = (datetime.date.today() - datetime.timedelta(days) for days in
 
 
 @pytest.fixture(scope="module")
-def shared(start):
+def cluster(start):
     return start(Site(NODES, ACCOUNTS, GRES))
 
 
-@pytest.fixture
-def cluster(shared):
-    shared.cancel_all()
-    shared.run("scontrol delete ReservationName=hero")
-    return shared
+def put_in_force(cluster, rules):
+    """With an empty queue. After a reconfigure, no job would start on cloud nodes that are powering up."""
+    cluster.cancel_all()
+    cluster.write_policy("", rules)
+    cluster.restart()
 
 
 def started(cluster, arguments, user="lab1"):
@@ -94,7 +94,7 @@ RECIPES = {
 @pytest.mark.parametrize("number", range(1, 11))
 def test_a_recipe_of_the_cookbook(cluster, number):
     bad, key, good = RECIPES[number]
-    cluster.set_policy("", cookbook()[number])
+    put_in_force(cluster, cookbook()[number])
     if "hero" in good:
         cluster.admin(HERO)
     if bad.startswith("srun"):
@@ -105,7 +105,7 @@ def test_a_recipe_of_the_cookbook(cluster, number):
 
 
 def test_gpus_are_counted_however_they_are_spelt(cluster):
-    cluster.set_policy("", "Partition=gpu* MinGPUs=2 MaxGPUs=3\n")
+    put_in_force(cluster, "Partition=gpu* MinGPUs=2 MaxGPUs=3\n")
     for few in ("--gres=gpu", "--gpus=a100:1", "--gpus-per-node=1", "-n 1 --gpus-per-task=1"):
         refused(cluster, f"-p gpu_a {few}", 1, 2, "MinGPUs")
     for many in ("--gres=gpu:a100:4", "-N 2 --gpus-per-node=2", "-n 4 --gpus-per-task=1", "--gpus=4"):
@@ -120,8 +120,8 @@ def test_gpus_are_counted_however_they_are_spelt(cluster):
 
 
 def test_memory_per_node_and_per_gpu(cluster):
-    cluster.set_policy("", "Partition=mixed,xeon40 MaxMemPerNode=190000\nPartition=mixed MaxMemPerNode=200G\n"
-                           "Partition=gpu_a MaxMemPerGPU=100G\nPartition=bigmem MinMemPerNode=700G\n")
+    put_in_force(cluster, "Partition=mixed,xeon40 MaxMemPerNode=190000\nPartition=mixed MaxMemPerNode=200G\n"
+                          "Partition=gpu_a MaxMemPerGPU=100G\nPartition=bigmem MinMemPerNode=700G\n")
     for arguments in ("--mem=0", "--mem=191000", "-N 1 -n 10 --mem-per-cpu=19100"):
         refused(cluster, arguments, "190000M", "MaxMemPerNode")
     for arguments in ("--gpus=1 --mem=101G", "--gpus=2 --mem-per-gpu=101G", "--gres=gpu:4 --mem=0"):
@@ -135,7 +135,7 @@ def test_memory_per_node_and_per_gpu(cluster):
 
 
 def test_max_sockets_holds_on_busy_nodes(cluster):
-    cluster.set_policy("", "Group=stud* MaxSockets=1\nGroup=students Partition=bigmem MaxSockets=2\n")
+    put_in_force(cluster, "Group=stud* MaxSockets=1\nGroup=students Partition=bigmem MaxSockets=2\n")
     for blocker in ("-N 7 --ntasks-per-node=30", "-p gpu_a -N 4 --ntasks-per-node=20 --gres=gpu:1"):
         cluster.wait_started(cluster.submit(f"{blocker} -m block:cyclic"))
     for arguments, size, most in [("-n 8", 20, 1), ("-c 4", 20, 1), ("-N 3 -n 9", 20, 1), ("-p bigmem -c 32", 16, 2),
@@ -149,7 +149,7 @@ def test_max_sockets_holds_on_busy_nodes(cluster):
 
 
 def test_a_minimum_raises_a_range_and_no_fixed_count(cluster):
-    cluster.set_policy("", "Partition=xeon40 MinNodes=3\nPartition=bigmem MinCores=4\n")
+    put_in_force(cluster, "Partition=xeon40 MinNodes=3\nPartition=bigmem MinCores=4\n")
     job = cluster.submit("-H -N 1-4")
     assert cluster.job(job)["NumNodes"] == "3-4" and update(cluster, job, "NumNodes=2-2") == 1
     refused(cluster, "-n 8", 1, 3, "MinNodes")
@@ -158,7 +158,7 @@ def test_a_minimum_raises_a_range_and_no_fixed_count(cluster):
 
 
 def test_max_time_is_also_the_default_where_that_is_longer(cluster):
-    cluster.set_policy("", "Account=astro MaxTime=4:00:00\n")
+    put_in_force(cluster, "Account=astro MaxTime=4:00:00\n")
     limits = {arguments: started(cluster, arguments)["TimeLimit"]
               for arguments in ("", "-p large", "-p short", "-t 9:00:00 --time-min=60", "-t 5", "-A law")}
     assert list(limits.values()) == ["04:00:00", "04:00:00", "01:00:00", "04:00:00", "00:05:00", "1-00:00:00"]
@@ -172,7 +172,7 @@ def test_max_time_is_also_the_default_where_that_is_longer(cluster):
 
 
 def test_required_options_are_named_and_hold_for_an_update(cluster):
-    cluster.set_policy("", "Account=astro Require=time,partition,account,mem,nodes\n")
+    put_in_force(cluster, "Account=astro Require=time,partition,account,mem,nodes\n")
     said = refused(cluster, "-n 2", "--time", "--partition", "--account", "--mem", "--nodes")
     assert fixes(said)[0] == "--time=1-00:00:00 --partition=xeon40 --account=astro --mem-per-cpu=1000M --nodes=1"
     assert "must give --nodes" in cluster.run("srun -t 5 -p short -A astro --mem=1G true", "lab1").stderr
@@ -181,10 +181,11 @@ def test_required_options_are_named_and_hold_for_an_update(cluster):
 
 
 def test_a_sum_over_an_account_counts_all_its_users(cluster):
-    cluster.set_policy("", "ParentAccount=physics MaxSubmitNodes=4 SumOver=account\nAccount=law MaxSubmitGPUs=6\n")
+    put_in_force(cluster, "ParentAccount=physics MaxSubmitNodes=4 SumOver=account\nAccount=law MaxSubmitGPUs=6\n")
     first = cluster.submit("-H -N 3")
     assert "no room now" in refused(cluster, "-N 2", 2, 4, 3, "account", user="lab2", has_fix=False)
-    assert re.search(r"MaxSubmitNodes +3 +4 +1 +site rule for account astro", cluster.run("sgate limits", "lab2").stdout)
+    listing = cluster.run("sgate limits -p short", "lab2").stdout
+    assert re.search(r"MaxSubmitNodes +3 +4 +1 +site rule for account astro", listing), listing
     other = cluster.submit("-H -N 3 -A optics")
     assert update(cluster, other, "Account=astro") == 1
     assert update(cluster, first, "Account=law") == update(cluster, other, "Account=astro") == 0
@@ -197,16 +198,16 @@ def test_a_sum_over_an_account_counts_all_its_users(cluster):
 
 
 def test_a_users_sum_covers_every_account_below_the_parent(cluster):
-    cluster.set_policy("", "ParentAccount=physics MaxSubmitNodes=4\n")
+    put_in_force(cluster, "ParentAccount=physics MaxSubmitNodes=4\n")
     for arguments in ("-A astro -N 2", "-A optics -N 2", "-A law -N 8"):
         cluster.submit(f"-H {arguments}")
     assert cluster.sbatch().returncode == 1 and cluster.sbatch(user="lab2").returncode == 0
 
 
 def test_job_types_days_exemptions_and_messages(cluster):
-    cluster.set_policy("", f'Reservation=her* Exempt=yes\nMaxNodes=2 Message="voir le guide # 3 à N=2"\n'
-                           f"Users=lab2 Until={TODAY} MaxNodes=3\nUser=lab1 Until={YESTERDAY} MaxNodes=3\n"
-                           "JobType=interactive MaxCores=2\n")
+    put_in_force(cluster, f'Reservation=her* Exempt=yes\nMaxNodes=2 Message="voir le guide # 3 à N=2"\n'
+                          f"Users=lab2 Until={TODAY} MaxNodes=3\nUser=lab1 Until={YESTERDAY} MaxNodes=3\n"
+                          "JobType=interactive MaxCores=2\n")
     assert "the site says: voir le guide # 3 à N=2\n" in refused(cluster, "-N 3", "MaxNodes")
     started(cluster, "-N 3", "lab2")
     for command in ("srun -n 3 true", "salloc -n 3 true", "srun --test-only -n 3 true", "salloc -n 1 : -n 3 true"):
@@ -223,7 +224,7 @@ def test_job_types_days_exemptions_and_messages(cluster):
 
 
 def test_a_trial_changes_no_job_and_is_counted(cluster):
-    cluster.set_policy("mode=warn", "MaxTime=60\nPartition=gpu_a MinGPUs=1\n")
+    put_in_force(cluster, "Mode=warn MaxTime=60\nPartition=gpu_a MinGPUs=1\n")
     result = cluster.sbatch("-H -p gpu_a -t 5")
     assert result.returncode == 0 and "on trial would refuse" in result.stderr
     job = cluster.job(cluster.submit("-H"))
@@ -235,7 +236,7 @@ def test_included_files_are_read_in_place_and_kept_with_the_last_good_policy(clu
     (cluster.dir / "rules.d").mkdir()
     included = cluster.dir / "rules.d" / "a.conf"
     included.write_text("\r\nPartitionName=DEFAULT MaxNodes=2\r\n")
-    cluster.set_policy("", "MaxNodes=1\ninclude rules.d/*.conf\nAccounts=law MaxNodes=3\n")
+    put_in_force(cluster, "MaxNodes=1\ninclude rules.d/*.conf\nAccounts=law MaxNodes=3\n")
     refused(cluster, "-N 3", f"{included}:2")
     started(cluster, "-N 3 -A law")
     included.write_text("Include ../rules.conf\n")
@@ -245,6 +246,7 @@ def test_included_files_are_read_in_place_and_kept_with_the_last_good_policy(clu
 
 
 def test_the_doctor_names_lines_that_do_nothing_or_refuse_everything(cluster):
+    put_in_force(cluster, "")
     draft = cluster.dir / "draft.conf"
     lines = {"policy-shadowed": "Partition=gpu_a MaxGPUs=2", "": "Partition=gpu* MaxGPUs=4",
              "policy-expired": f"Until={YESTERDAY} MaxNodes=1", "policy-contradiction": "Partition=short MinGPUs=1",
@@ -253,5 +255,5 @@ def test_the_doctor_names_lines_that_do_nothing_or_refuse_everything(cluster):
              "policy-unknown-reservation": "Reservation=hero Exempt=yes"}
     draft.write_text("\n".join(lines.values()))
     findings = json.loads(cluster.run(f"sgate doctor --json --rules {draft}").stdout)["findings"]
-    assert {finding["id"]: [line.split(": ")[0] for line in finding["evidence"]] for finding in findings} == {
-        name: [f"{draft}:{number}"] for number, name in enumerate(lines, 1) if name}
+    assert {finding["id"]: re.findall(r"(?m)^\S+:(\d+):", finding["evidence"]) for finding in findings} == {
+        name: [str(number)] for number, name in enumerate(lines, 1) if name}

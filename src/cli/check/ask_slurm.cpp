@@ -30,8 +30,10 @@ bool only_delays(const std::string& cause, const Json& answer) {
   if (is_one_of({ESLURM_NODES_BUSY, ESLURM_NODE_NOT_AVAIL, ESLURM_RESERVATION_BUSY,
                  ESLURM_PARTITION_DOWN, ESLURM_JOB_HELD}))
     return true;
-  const auto is_delayed = [](const Json& part) {
-    return part.value("delays", Json()) != Json::array();
+  const auto is_delayed = [&](const Json& part) {
+    return part.value("delays", Json()) != Json::array() ||
+           (cause == slurm_strerror(ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE) &&
+            part.value("test_misjudges_nodes", false));
   };
   return is_one_of({ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE,
                     ESLURM_REQUESTED_PART_CONFIG_UNAVAILABLE, ESLURM_INVALID_TIME_LIMIT}) &&

@@ -343,7 +343,7 @@ std::vector<Candidate> with_names_corrected(const Request& request, const Findin
   if (finding.cause == Cause::UnknownFeature && request.constraint == finding.name) {
     changed.constraint = name;
     candidate.options = {"--constraint=" + names[0]};
-  } else if (finding.cause == Cause::UnknownReservation) {
+  } else if (finding.cause == Cause::UnknownReservation && request.reservation == finding.name) {
     changed.reservation = name;
     candidate.options = {"--reservation=" + names[0]};
   } else if (finding.cause == Cause::UnknownLicense && request.licenses.size() == 1) {

@@ -165,6 +165,7 @@ class FixSearch {
 
   bool take(const Candidate& candidate, const Judgement& judgement) {
     if (!passes(judgement)) return false;
+    if (repeats_a_fix(candidate)) return true;
     FixEffect effect = effect_of(request_, judgement_, candidate.request, judgement);
     found_.emplace_back(effect.kind, Fix{candidate.options, std::move(effect.text)});
     return true;

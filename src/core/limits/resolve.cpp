@@ -40,6 +40,8 @@ class Resolver {
     if (count_array() && find_nodes() && find_partitions() && find_association() && find_qos()) {
       check_access();
     }
+    result_.can_explain_submission = nodes_are_unsure_ && !result_.left_to_slurm;
+    result_.left_to_slurm |= nodes_are_unsure_;
     return std::move(result_);
   }
 
@@ -93,7 +95,8 @@ class Resolver {
     // list to choose from.
     const Count listed = std::max<Count>(result_.required_nodes.size(), 1);
     const Count fewest = request_.min_nodes.value_or(listed);
-    result_.left_to_slurm |= fewest < listed || fewest > request_.max_nodes.value_or(fewest);
+    nodes_are_unsure_ |= fewest < listed;
+    result_.left_to_slurm |= fewest > request_.max_nodes.value_or(fewest);
     if (cluster_.behaviour.chooses_from_nodelist &&
         required.size() > request_.min_nodes.value_or(result_.listed_nodes)) {
       required.clear();
@@ -119,7 +122,9 @@ class Resolver {
     if (!request_.reservation.empty()) {
       const auto reserved = view_.reservation_partition(request_.reservation);
       if (names.empty()) names = reserved.value_or("");
-      result_.left_to_slurm |= !reserved;
+      (contains(request_.reservation, ",") && !request_.partitions.empty()
+           ? nodes_are_unsure_
+           : result_.left_to_slurm) |= !reserved;
     }
     const auto take = [&](const Partition* partition) {
       partition = open_partition(partition);
@@ -201,7 +206,7 @@ class Resolver {
 
   void check_access() {
     // What a job is counted with specialised cores of its own is modelled only as far as caps need.
-    result_.left_to_slurm |= request_.core_spec && cluster_.jobs_set_core_spec;
+    nodes_are_unsure_ |= request_.core_spec && cluster_.jobs_set_core_spec;
     for (const Partition* partition : result_.partitions) {
       result_.left_to_slurm |= partition->root_only || (!partition->allow_groups.empty() &&
                                                         !view_.in_allowed_group(*partition));
@@ -223,6 +228,7 @@ class Resolver {
   UserView& view_;
   const Cluster& cluster_;
   Resolution result_;
+  bool nodes_are_unsure_ = false;
 };
 
 }  // namespace

@@ -41,6 +41,9 @@ struct Resolution {
   // Slurm may refuse for a reason that sgate cannot see, or let another cluster decide, so sgate
   // gives no verdict on Slurm's limits. The site's rules still apply.
   bool left_to_slurm = false;
+  // It is left to Slurm only for options that bear on its choice of nodes, so what Slurm refuses
+  // before it gets that far can still be explained.
+  bool can_explain_submission = false;
 };
 
 // The CPUs that Slurm takes the job to ask for: at least one on each node of its --nodelist.

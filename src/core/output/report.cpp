@@ -165,10 +165,14 @@ Blocks blocks_of(const Report& report, UserView& view) {
          {fmt::format("to run all {} tasks in slices, use sgate submit --split in place of sbatch",
                       judgement.resolution.jobs)}});
   for (const Fix& fix : report.fixes) {
-    // Of three fixes the second goes first, since the last differs most from the first.
-    const auto fix_rank = &fix == report.fixes.data()    ? Block::Rank::Needed
-                          : &fix == &report.fixes.back() ? Block::Rank::SecondFix
-                                                         : Block::Rank::Further;
+    // Of three fixes, one that changes the same option as the first is the first to go.
+    const auto option_of = [](const Fix& one) {
+      return one.options.at(0).substr(0, one.options[0].find('='));
+    };
+    const auto fix_rank = &fix == report.fixes.data() ? Block::Rank::Needed
+                          : report.fixes.size() > 2 && option_of(fix) == option_of(report.fixes[0])
+                              ? Block::Rank::Further
+                              : Block::Rank::SecondFix;
     blocks.push_back(
         {fix_rank,
          {(report.component ? "this component would pass with " : "try: ") + joined(fix.options),

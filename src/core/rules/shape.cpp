@@ -167,6 +167,13 @@ std::vector<PartitionRequest> requests_for_shapes(const Request& request,
                                                   const Resolution& resolution,
                                                   const Cluster& cluster) {
   std::vector<PartitionRequest> jobs = requests_for_rules(request, resolution, cluster);
+  // A job that lists an exclusive partition may or may not stay exclusive in the others.
+  for (std::size_t i = 0; resolution.lists_exclusive_partition && i < resolution.partitions.size();
+       ++i) {
+    PartitionRequest shared = jobs[i];
+    shared.size.whole_nodes = size_job(request, resolution, shared.partition, cluster).whole_nodes;
+    if (shared.size.whole_nodes != jobs[i].size.whole_nodes) jobs.push_back(shared);
+  }
   for (PartitionRequest& job : jobs) job.counts_binding = false;
   return jobs;
 }

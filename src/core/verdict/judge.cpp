@@ -201,6 +201,22 @@ void judge_resolved(Judgement& result, const Request& request, UserView& view,
   put_worst_first(result);
 }
 
+// For a job that is left to Slurm, which is expected to refuse it at submission.
+void explain_submission(Judgement& result, const Request& request, UserView& view) {
+  view.steps.attempt(Work::Verdict, [&] {
+    const auto& invalid = result.resolution.invalid_name;
+    merge_submit_check(result, invalid ? SubmitCheck{.findings = {*invalid},
+                                                     .refusal = Refusal{row_of(invalid->cause).code,
+                                                                        slurm_line_for(*invalid)},
+                                                     .time = {},
+                                                     .het_usage = {}}
+                                       : check_submission(request, result.resolution, view, {}));
+    result.refused_for_one_list_entry = false;
+    result.slurm_refuses = result.refused_at_submission;
+    put_worst_first(result);
+  });
+}
+
 // An unknown name explains a job better than what the model makes of it.
 void add_other_cause(Judgement& result, const Request& request, UserView& view) {
   const bool refused = is_refusal(result.verdict);
@@ -241,6 +257,9 @@ Judgement judge(const Request& request, Resolution resolution, UserView& view,
              })) {
     result = {.resolution = std::move(result.resolution), .left_to_slurm = true};
   }
+  if (result.resolution.can_explain_submission && !options.queued &&
+      options.question != Question::SureToStart && options.earlier == nullptr)
+    explain_submission(result, request, view);
   if (!options.queued && !result.resolution.invalid_name) add_other_cause(result, request, view);
   if (options.trusts_model || !is_refusal(result.verdict)) return result;
   result.slurm_refuses |= result.refused_at_submission;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/allocation/estimator.hpp"
 #include "core/allocation/node_fit.hpp"
 #include "core/util/strings.hpp"
 
@@ -65,12 +66,13 @@ class CauseSearch {
   }
 
   std::optional<Finding> reservation() {
-    const std::string_view name = request_.reservation;
-    if (name.empty() || contains(name, ",")) return std::nullopt;
-    if (!view_.reservation_partition(name))
-      return never_by_name(Cause::UnknownReservation, {}, name);
-    if (view_.is_kept_out_of(name, resolution_.account))
-      return never_by_name(Cause::ReservationAccess, {}, name);
+    for (const std::string_view name : split(request_.reservation)) {
+      view_.steps.spend(8);
+      if (!view_.reservation_partition(name))
+        return never_by_name(Cause::UnknownReservation, {}, name);
+      if (view_.is_kept_out_of(name, resolution_.account))
+        return never_by_name(Cause::ReservationAccess, {}, name);
+    }
     return std::nullopt;
   }
 
@@ -123,6 +125,21 @@ class CauseSearch {
     return std::nullopt;
   }
 
+  // A verdict leaves --core-spec and feature counts to Slurm. The bounds for site rules cover them.
+  std::optional<Finding> without_nodes(const Partition& partition) {
+    if (resolution_.feature_counts.required.largest == 0 &&
+        !(request_.core_spec && cluster_.jobs_set_core_spec))
+      return std::nullopt;
+    const AllocationEstimator estimator(
+        {.request = request_,
+         .partition = partition,
+         .cluster = cluster_,
+         .size = size_job(request_, resolution_, partition, cluster_),
+         .for_site_rule = true},
+        resolution_);
+    return estimator.node_sets().empty() ? std::optional(estimator.obstacle()) : std::nullopt;
+  }
+
   std::optional<Finding> in_partition(const Partition& partition) {
     if (is_closed(partition)) return never(Cause::PartitionGroups, partition.name);
     if (!cluster_.hardware_is_fixed(partition)) return std::nullopt;
@@ -130,6 +147,7 @@ class CauseSearch {
     if (auto finding = spans_trees(partition)) return finding;
     if (auto finding = too_few_with_feature(partition)) return finding;
     if (auto finding = outgrows_reservation(partition)) return finding;
+    if (auto finding = without_nodes(partition)) return finding;
     if (request_.gres.size() != 1) return std::nullopt;
     view_.steps.spend(partition.kinds.size());
     std::optional<Finding> closest;

@@ -1,0 +1,38 @@
+#include "site.hpp"
+
+#include "check.hpp"
+
+using namespace sgate;
+
+TEST(max_time_refuses_a_longer_time_and_replaces_a_longer_default) {
+  Site site;
+  site.rules("MaxTime=1:00:00");
+  assert_text(site.added("--time=61"), "never: SgateMaxTime 61/60");
+  assert_text(site.added("--time=600 --time-min=30"), "--time=1:00:00");
+  assert_text(site.fixes("--time=61"), "--time=1:00:00");
+  assert_true(site.submit("-n1").rewrite.minutes == Count{60});
+  assert_true(site.update("--time=5", "--time=61").refusal.has_value());
+  site.main().default_time = MaybeUnlimited(30);
+  assert_text(site.added("-n1"), "");
+}
+
+TEST(a_time_from_max_wall_is_kept_if_it_is_shorter) {
+  Site site;
+  site.rules("MaxTime=60");
+  site.own.limits = {{.limit = LimitId::MaxWall, .value = 20}};
+  assert_text(site.added("-n1"), "");
+  site.own.limits[0].value = 90;
+  assert_text(site.added("-n1"), "--time=1:00:00");
+}
+
+TEST(required_options_are_named_with_their_defaults) {
+  Site site;
+  site.main().default_time = MaybeUnlimited(30);
+  site.rules("Require=time,Account,nodes,partition Message=\"see the guide\"");
+  assert_contains(site.sentences("-N1 --partition=main"),
+                  "it must give --time, --account that is Require of the site rule at "
+                  "r.conf:1\nsgate: the site says: see the guide\n");
+  assert_text(site.fixes("-n20"), "--time=30:00 --partition=main --account=team --nodes=2");
+  site.rules("Require=mem\nAccount=team Require=none");
+  assert_text(site.added("-n1"), "");
+}
