@@ -118,7 +118,8 @@ void write_size_marks(Variables spank, std::uint64_t& flags, const Request& befo
     if (!before.spread_job || !before.tasks) flags |= USE_MIN_NODES;
   }
   if (answer.rewrite.use_min_nodes) flags |= USE_MIN_NODES;
-  if (answer.rewrite.disables_binding) flags |= GRES_DISABLE_BIND;
+  if (answer.rewrite.enforces_binding)
+    flags = (flags | GRES_ENFORCE_BIND) & ~static_cast<std::uint64_t>(GRES_DISABLE_BIND);
   if (answer.rewrite.drops_spread_job) flags &= ~static_cast<std::uint64_t>(SPREAD_JOB);
   if (const auto& size = answer.trial_size)
     spank.set(kTrialSizeVariable, fmt::format("{},{},{}", size->nodes, size->cores, size->gpus));

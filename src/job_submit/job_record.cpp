@@ -89,8 +89,7 @@ std::optional<job_desc_msg_t> updated(job_desc_msg_t job, const job_desc_msg_t& 
 }
 
 std::uint64_t digest_of(const job_desc_msg_t& job) {
-  constexpr std::uint64_t kSizeFlags =
-      USE_MIN_NODES | SPREAD_JOB | GRES_ENFORCE_BIND | GRES_DISABLE_BIND;
+  constexpr std::uint64_t kSizeFlags = USE_MIN_NODES | SPREAD_JOB | GRES_ENFORCE_BIND;
   std::uint64_t digest = 0;
   const auto take = [&]<class Value>(Value value) {
     if constexpr (std::is_pointer_v<Value>) {

@@ -139,7 +139,9 @@ def test_max_sockets_holds_on_busy_nodes(cluster):
     for blocker in ("-N 7 --ntasks-per-node=30", "-p gpu_a -N 4 --ntasks-per-node=20 --gres=gpu:1"):
         cluster.wait_started(cluster.submit(f"{blocker} -m block:cyclic"))
     for arguments, size, most in [("-n 8", 20, 1), ("-c 4", 20, 1), ("-N 3 -n 9", 20, 1), ("-p bigmem -c 32", 16, 2),
-                                  ("-p gpu_a --gres=gpu:3 -c 16", 32, 1), ("-p gpu_a -N 2 -n 24", 32, 1)]:
+                                  ("-p gpu_a --gres=gpu:3 -c 16", 32, 1), ("-p gpu_a -N 2 -n 24", 32, 1),
+                                  ("-p gpu_a -N 1 -n 4 --gres=gpu:3", 32, 1),
+                                  ("-p gpu_a -N 2 --ntasks-per-node=4 --gres=gpu:1", 32, 1)]:
         sockets = [len({cpu // size for cpu in cpus}) for cpus in started(cluster, arguments, "lab2")["cpus"]]
         assert max(sockets) == most, arguments
     cluster.cancel_all()
@@ -185,7 +187,7 @@ def test_a_sum_over_an_account_counts_all_its_users(cluster):
     first = cluster.submit("-H -N 3")
     assert "no room now" in refused(cluster, "-N 2", 2, 4, 3, "account", user="lab2", has_fix=False)
     listing = cluster.run("sgate limits -p short", "lab2").stdout
-    assert re.search(r"MaxSubmitNodes +3 +4 +1 +site rule for account astro", listing), listing
+    assert re.search(r"MaxSubmitNodes +3 +4 +1 +site rule, all users", listing), listing
     other = cluster.submit("-H -N 3 -A optics")
     assert update(cluster, other, "Account=astro") == 1
     assert update(cluster, first, "Account=law") == update(cluster, other, "Account=astro") == 0

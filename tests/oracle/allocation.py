@@ -49,7 +49,7 @@ def _share(site: GeneratedSite, node: str, cpus: str, memory: str, gres: str) ->
     gpus = sum(int(count or counted) for count, counted in re.findall(
         r"(?:^|,)gpu(?::[a-zA-Z]\w*)?(?::(\d+)|\(CNT:(\d+))", gres))
     return Share(len(cores), len({core // kind.cores for core in cores}), int(memory), gpus,
-                 len(cores) >= kind.node_cores - site.withheld.get(node, 0))
+                 len(cores) >= kind.node_cores - site.specialised.get(node, 0))
 
 
 def _minutes(text: str) -> float:

@@ -46,6 +46,7 @@ class GeneratedSite:
     traits: list[str] = field(default_factory=list)
     islands: list[list[str]] = field(default_factory=list)  # no job spans two of them
     withheld: dict[str, int] = field(default_factory=dict)  # by node: specialised or reserved cores
+    specialised: dict[str, int] = field(default_factory=dict)
     reservations: dict[str, list[str]] = field(default_factory=dict)  # their nodes, by name
 
     @property

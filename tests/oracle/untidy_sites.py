@@ -86,6 +86,7 @@ class Generator(sites.Generator):
             return ""
         count = self.random.choice([1, 1, 2])
         self.result.withheld.update(dict.fromkeys(kind.nodes, count))
+        self.result.specialised.update(dict.fromkeys(kind.nodes, count))
         if trait == "CoreSpecCount":
             return f"CoreSpecCount={count}"
         return "CpuSpecList=" + ",".join(map(str, range(count * kind.threads)))

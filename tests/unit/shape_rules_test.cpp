@@ -83,7 +83,10 @@ TEST(max_sockets_packs_a_job_and_an_update_cannot_undo_that) {
   assert_text(site.added("-n2"), "");
   assert_text(site.added("-n7"), "--cores-per-socket=4 --distribution=block:block");
   assert_text(site.added("-c4 --gpus=1"),
-              "--gres-flags=disable-binding --cores-per-socket=2 --distribution=block:block");
+              "--ntasks-per-socket=1 --cores-per-socket=2 --distribution=block:block");
+  assert_text(site.added("-N1 --ntasks-per-node=4 --gpus=1"), "never: SgateMaxSockets 4/2");
+  site.facts.kinds[0].most_cores_of_a_gpu = 4;
+  assert_text(site.added("-N1 --ntasks-per-node=4 --gpus=1"), "--gres-flags=enforce-binding");
   assert_text(site.added("-n9"), "never: SgateMaxSockets 3/2");
   assert_text(site.added("--exclusive"), "never: SgateMaxSockets 4/2");
   assert_true(site.update("-n2", "-n4").refusal.has_value());

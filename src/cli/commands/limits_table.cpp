@@ -96,8 +96,8 @@ std::string setting_of(const SiteRule& rule) {
 }
 
 // What stands after "site rule" in the WHOSE column.
-std::string scope_of(const SiteRule& rule, const Route& route) {
-  return (rule.over_account ? " for account " + printable(route.account) : "") +
+std::string scope_of(const SiteRule& rule, const std::string& account) {
+  return (rule.over_account ? ", " + account : "") +
          (rule.until.empty() ? "" : " until " + rule.until);
 }
 
@@ -124,7 +124,7 @@ std::string rows_of(const RouteLimits& entry) {
   for (const SiteRule& rule : entry.rules) {
     if (rule.used) {
       rows += usage_row({}, rule.key, *rule.used, parse_count(rule.value).value_or(0),
-                        "site rule" + scope_of(rule, entry.route),
+                        "site rule" + scope_of(rule, "all users"),
                         [](Count amount) { return std::to_string(amount); });
     } else {
       settings += ' ' + setting_of(rule);
@@ -234,10 +234,10 @@ std::string table_by_owner(const std::vector<RouteLimits>& entries) {
     }
     for (const SiteRule& rule : entry.rules) {
       if (rule.used)
-        add(usage_row(
-            columns, rule.key, *rule.used, parse_count(rule.value).value_or(0),
-            printable(rule.source.substr(rule.source.rfind('/') + 1)) + scope_of(rule, entry.route),
-            [](Count amount) { return std::to_string(amount); }));
+        add(usage_row(columns, rule.key, *rule.used, parse_count(rule.value).value_or(0),
+                      printable(rule.source.substr(rule.source.rfind('/') + 1)) +
+                          scope_of(rule, "all of " + printable(entry.route.account)),
+                      [](Count amount) { return std::to_string(amount); }));
     }
     auto& lines = lines_by_heading[fmt::format(
         "{}{}", entry.route.account.empty() ? "" : ", in account " + printable(entry.route.account),

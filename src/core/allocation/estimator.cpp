@@ -452,7 +452,7 @@ Count AllocationEstimator::least_gpus(const NodeSet& node_set, Count nodes) cons
 Count AllocationEstimator::most_gpus(const NodeSet& node_set, Count nodes) const {
   if (!job_.size.whole_nodes) return job_.most_gpus(nodes);
   steps_->spend(node_set.fits.size());
-  return std::max(gpu_total(job_.request, nodes),
+  return std::max(job_.most_gpus(nodes),
                   sum_over(node_set.fits, nodes, Pick::Largest,
                            [&](const NodeFit& fit) { return gpus_with_node(job_, fit); }));
 }

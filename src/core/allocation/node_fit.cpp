@@ -214,7 +214,8 @@ Count gres_on_node(const NodeKind& kind, std::string_view name, std::string_view
 Count gpus_with_node(const PartitionRequest& job, const NodeFit& fit) {
   const bool shares_gpus = std::ranges::any_of(
       job.request.gres, [](const GresRequest& gres) { return is_shared_gres(gres.name); });
-  if (!job.size.whole_nodes || shares_gpus) return 0;
+  // Under select/linear a job gets only the GRES that it asks for.
+  if (!job.size.whole_nodes || shares_gpus || job.cluster.select_linear) return 0;
   Count gpus = 0;
   for (const Gres& gres : fit.kind->gres) {
     if (gres.name == "gpu" && gres.consumed && (gres.comes_with_node || job.most_gpus(1) > 0))

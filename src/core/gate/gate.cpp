@@ -174,7 +174,14 @@ class Admission {
               .refusal = ErrorCode::AccountingPolicy,
               .message = probe_answer(report, evaluation.rules, context_.view)};
     }
-    return refusal_in(evaluation.rules.mode(), evaluation.passes_unchanged, report, "", context_);
+    Answer answer =
+        refusal_in(evaluation.rules.mode(), evaluation.passes_unchanged, report, "", context_);
+    // A job that only its rewrite makes break one of Slurm's limits is refused by that rule.
+    if (evaluation.passes_unchanged && answer.action.rules.empty()) {
+      for (const Finding& finding : evaluation.averted)
+        answer.action.rules.emplace_back(finding.rule_key, finding.rule_source);
+    }
+    return answer;
   }
 
   // Gives the answer what every accepted job carries, and records its --once hashes as in flight.

@@ -91,7 +91,6 @@ struct Request {
   bool exclusive = false, overcommit = false, use_min_nodes = false, spread_job = false;
   bool contiguous = false;
   bool enforces_binding = false;    // --gres-flags=enforce-binding
-  bool disables_binding = false;    // --gres-flags=disable-binding
   bool max_nodes_is_a_cap = false;  // the gate wrote it into a queued job, so it is no node range
   bool held = false;                // Slurm does not test whether a held job fits any nodes
   std::optional<CoreSpec> core_spec{};
@@ -120,6 +119,11 @@ struct Request {
   [[nodiscard]] Count node_count_up_to(Count most) const;
   // The lowest entry of `node_counts` from `least` on, or `least` if there is none.
   [[nodiscard]] Count node_count_from(Count least) const;
+  // As --gres-flags=enforce-binding does.
+  void enforce_binding() {
+    enforces_binding = true;
+    beyond_model = std::max(beyond_model, Beyond::Placement);
+  }
   // The bits of the Required options that the user did not give.
   [[nodiscard]] std::size_t omitted() const;
   [[nodiscard]] bool mentions(std::string_view option) const;

@@ -29,7 +29,7 @@ constexpr auto kCounts = std::to_array<CountField>({
 Rewrite Rewrite::between(const Request& before, const Request& after) {
   Rewrite rewrite{.use_min_nodes = after.use_min_nodes && !before.use_min_nodes,
                   .drops_spread_job = before.spread_job && !after.spread_job,
-                  .disables_binding = after.disables_binding && !before.disables_binding,
+                  .enforces_binding = after.enforces_binding && !before.enforces_binding,
                   .excluded_kinds = after.excluded_kinds};
   if (after.time && after.time != before.time) rewrite.minutes = after.time->value();
   if (after.partitions != before.partitions) rewrite.partitions = after.partitions;
@@ -49,7 +49,7 @@ Request Rewrite::apply(Request request) const {
   if (partitions) request.partitions = request.owned.keep(*partitions);
   request.min_cpus = min_cpus.value_or(request.min_cpus);
   if (minutes) request.time = MaybeUnlimited(*minutes);
-  request.disables_binding |= disables_binding;
+  if (enforces_binding) request.enforce_binding();
   request.use_min_nodes |= use_min_nodes;
   request.spread_job &= !drops_spread_job;
   request.socket_distribution = socket_distribution.value_or(request.socket_distribution);
@@ -71,7 +71,7 @@ Options Rewrite::as_options(const Request& request) const {
   }
   if (use_min_nodes) options.emplace_back("--use-min-nodes");
   if (minutes) options.push_back("--time=" + format_minutes(*minutes));
-  if (disables_binding) options.emplace_back("--gres-flags=disable-binding");
+  if (enforces_binding) options.emplace_back("--gres-flags=enforce-binding");
   for (const CountField& field : kCounts) {
     if (const auto& value = this->*field.in_rewrite; value && !field.option.empty())
       options.push_back(fmt::format("--{}={}", field.option, *value));

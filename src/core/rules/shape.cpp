@@ -122,6 +122,20 @@ class ShapeBuilder {
                     size.memory.per == Memory::Per::Cpu ? cpus_given_memory(job_, fit, cpus) : 1);
   }
 
+  // For a job with GRES, Slurm first cuts the free cores of all sockets down to what the node's
+  // most tasks need. With --ntasks-per-socket those are the tasks of every socket, so nothing is
+  // cut.
+  [[nodiscard]] bool may_keep_its_cores(const NodeFit& fit) const {
+    const Request& request = job_.request;
+    const Count tasks =
+        multiply(request.tasks_per_socket.value_or(request.tasks.value_or(1)), fit.kind->sockets);
+    return totals_.nodes == 1 && !request.tasks_per_node && !request.tasks_per_gpu &&
+           job_.size.cpus_per_gpu == 0 && !wastes_threads(job_, fit) &&
+           std::ranges::all_of(request.gres, [&](const GresRequest& gres) {
+             return multiply(gres.per_task, tasks) <= gres_on_node(*fit.kind, gres.name, gres.type);
+           });
+  }
+
   void add_sockets(const NodeFit& fit, Count cores, Count gpus) {
     const Request& request = job_.request;
     const NodeKind& kind = *fit.kind;
@@ -130,11 +144,15 @@ class ShapeBuilder {
     const Count named = request.sockets_per_node.value_or(1);
     Count most = std::min(kind.sockets, job_.size.whole_nodes ? kind.sockets : cores);
     Count if_packed = most;
+    // Held to its GPUs, a job gets only the cores that are next to them.
+    const bool binds_to_sockets = gpus > 0 && !job_.size.whole_nodes &&
+                                  kind.most_cores_of_a_gpu <= size &&
+                                  cores <= gpus * kind.most_cores_of_a_gpu;
+    if (binds_to_sockets) if_packed = std::min(kind.sockets, gpus);
     if (enforces_binding(job_)) {
-      // The job gets only cores that are next to its GPUs.
-      if (gpus > 0 && kind.most_cores_of_a_gpu > 0 && kind.most_cores_of_a_gpu <= size)
-        most = if_packed = std::min(kind.sockets, gpus);
-    } else if (!job_.size.whole_nodes && !request.plane_or_arbitrary) {
+      if (binds_to_sockets) most = if_packed;
+    } else if (!job_.size.whole_nodes && !request.plane_or_arbitrary &&
+               (request.gres.empty() || may_keep_its_cores(fit))) {
       const bool by_socket = job_.partition.unit == Unit::Socket;
       const Count ceiling =
           request.tasks_per_socket
@@ -143,11 +161,10 @@ class ShapeBuilder {
       const auto sockets_of = [&](Count share) {
         return std::min(most, std::max(named, divide_up(cores, std::min(share, ceiling))));
       };
-      const bool is_free = request.gres.empty() || request.disables_binding;
       const bool packs = request.tasks_per_socket && !by_socket ? !wastes_threads(job_, fit)
                                                                 : request.fills_sockets();
-      if (packs || !request.tasks_per_socket) if_packed = sockets_of(size);
-      if (packs && is_free)
+      if (packs || !request.tasks_per_socket) if_packed = std::min(if_packed, sockets_of(size));
+      if (packs && (request.gres.empty() || request.tasks_per_socket))
         most = sockets_of(by_socket ? size : request.cores_per_socket.value_or(1));
     }
     shape_.sockets = std::max(shape_.sockets, most);
@@ -238,7 +255,10 @@ Shape simple_shape(const PartitionRequest& job, Count nodes) {
   return builder.finish();
 }
 
-Request on_few_sockets(Request request, const Resolution& resolution, Count cores, Count sockets) {
+std::vector<Request> on_few_sockets(Request request, const Resolution& resolution, Count cores,
+                                    Count sockets) {
+  Request bound = request;
+  bound.enforce_binding();
   const auto hands_out_sockets = [](const Partition* partition) {
     return partition->unit == Unit::Socket;
   };
@@ -246,8 +266,10 @@ Request on_few_sockets(Request request, const Resolution& resolution, Count core
   if (!std::ranges::all_of(resolution.partitions, hands_out_sockets))
     request.cores_per_socket =
         std::max(request.cores_per_socket.value_or(1), divide_up(cores, sockets));
-  request.disables_binding |= !request.gres.empty() && !request.enforces_binding;
-  return request;
+  if (request.gres.empty()) return {request};
+  if (!request.tasks_per_socket)
+    request.tasks_per_socket = divide_up(request.tasks.value_or(1), sockets);
+  return {request, bound};
 }
 
 }  // namespace sgate

@@ -30,10 +30,10 @@ Shape shape_on(const PartitionRequest& job, const NodeFit& fit, Count nodes);
 // A looser one that looks at no node kind, for when the steps have run out.
 Shape simple_shape(const PartitionRequest& job, Count nodes);
 
-// Makes Slurm place `cores` cores on so many sockets of a node. It passes over a socket with fewer
-// free cores than --cores-per-socket, and under a block distribution leaves out every socket that
-// it can do without. With GRES that are bound to cores it has other rules, so binding is turned
-// off.
-Request on_few_sockets(Request request, const Resolution& resolution, Count cores, Count sockets);
+// The ways to make Slurm place `cores` cores on so many sockets of a node, the mildest first. It
+// passes over a socket with fewer free cores than --cores-per-socket, and under a block
+// distribution leaves out every socket that it can do without.
+std::vector<Request> on_few_sockets(Request request, const Resolution& resolution, Count cores,
+                                    Count sockets);
 
 }  // namespace sgate

@@ -167,12 +167,14 @@ std::optional<Request> ShapeRules::finished(Request candidate, bool simply) cons
     shapes.for_each(0, kLargestCount,
                     [&](const Shape& shape) { cores = std::max(cores, shape.cores_to_pack); });
   }
-  candidate = on_few_sockets(std::move(candidate), resolution_, cores,
-                             max_sockets->second->setting(Key::MaxSockets).cap.value());
-  const Shapes shapes(*this, candidate, simply);
-  if (shapes.empty() || !shapes.breaches(0, kLargestCount, Sockets::AsTheyAre).empty())
-    return std::nullopt;
-  return candidate;
+  for (const Request& packed :
+       on_few_sockets(std::move(candidate), resolution_, cores,
+                      max_sockets->second->setting(Key::MaxSockets).cap.value())) {
+    const Shapes shapes(*this, packed, simply);
+    if (!shapes.empty() && shapes.breaches(0, kLargestCount, Sockets::AsTheyAre).empty())
+      return packed;
+  }
+  return std::nullopt;
 }
 
 std::optional<Request> ShapeRules::with_node_range(const Request& request,
@@ -284,7 +286,13 @@ ShapeFit ShapeRules::fit_by(const Request& request, bool simply) const {
   if (result.breaches.empty()) return result;
   Findings closest = shapes.breaches(shapes.fewest, shapes.fewest, Sockets::IfPacked);
   const auto rewritten = [&](const Request& base, const Shapes& own) {
-    auto found = with_node_range(base, own);
+    // Equal nodes need fewer free cores on a socket than the most that one of uneven nodes may get.
+    const bool divides =
+        own.fewest > 1 && own.fewest == own.reach && base.tasks.value_or(0) % own.fewest == 0;
+    auto found = divides && has_cause(result.breaches, Cause::CapPerNode)
+                     ? with_equal_nodes(base, own, closest)
+                     : std::nullopt;
+    if (!found) found = with_node_range(base, own);
     return found ? found : with_equal_nodes(base, own, closest);
   };
   std::optional<Request> found = rewritten(request, shapes);

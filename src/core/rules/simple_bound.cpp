@@ -40,10 +40,11 @@ SizeCounts SimpleBound::size_on(Count width) const {
       const Count all = multiply(nodes, partition.most_cores);
       cores = job.size.whole_nodes || partition.unit == Unit::Socket ? all : std::min(cores, all);
     }
-    most =
-        most.at_least({nodes, cores,
-                       std::max(job.most_gpus(nodes),
-                                job.size.whole_nodes ? multiply(nodes, partition.most_gpus) : 0)});
+    most = most.at_least(
+        {nodes, cores,
+         std::max(job.most_gpus(nodes), job.size.whole_nodes && !job.cluster.select_linear
+                                            ? multiply(nodes, partition.most_gpus)
+                                            : 0)});
   }
   return most;
 }
