@@ -21,6 +21,7 @@ _sgate() {
     limits:-[Apq] | limits:--account | limits:--partition | limits:--qos) ;;
     limits:*) words='--account --partition --qos --user --help' ;;
     why:*) words='--never --user --all --help' ;;
+    check:-u | check:--user) words=$(compgen -u -- "$current") ;;
     submit:--max-wait) words='90s 15m 2h 1d unlimited' ;;
     doctor:--plugstack | doctor:--rules | audit:--rules) compopt -o default ;;
     audit:--since) words='12h 7d 30d' ;;
@@ -31,7 +32,8 @@ _sgate() {
     check:* | submit:*)
       compopt -o default
       [[ $current != -* ]] || words=--once
-      [[ $current != -* || $previous != submit ]] || words+=' --max-wait'
+      [[ $current != -* || $previous != submit ]] || words+=' --max-wait --split'
+      [[ $current != -* || $previous != check ]] || words+=' --user'
       ;;
   esac
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")

@@ -87,8 +87,8 @@ class ShapeRules::Shapes {
       if (first < last) visit(shape_at(last));
     };
     if (!allocations_) {
-      for (const PartitionRequest& job : jobs_)
-        at_ends(fewest, widest, [&](Count nodes) { return simple_shape(job, nodes); });
+      rules_.resolution_.steps->spend(jobs_.size() * 4);
+      for (const PartitionRequest& job : jobs_) at_ends(fewest, widest, [&](Count nodes) { return simple_shape(job, nodes); });
       return;
     }
     for (const Allocations::Set& set : allocations_->sets())
