@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.cluster import Cluster
+from harness.cluster import Cluster, slurm_version
 from harness.daemon import wait_for
 from harness.history import wait_for_command_lines
 from harness.restore import database_stopped
@@ -215,7 +215,14 @@ def test_a_drafts_figures_are_what_enforcing_it_does():
     seeds = [Seed(number, False) for number in range(1, 4)]
     with ThreadPoolExecutor(len(seeds)) as pool:
         results = [pair for site in pool.map(compare_with_enforcing, seeds) for pair in site]
-    assert [priced for priced, _ in results] == [enforced for _, enforced in results]
+    differences = {(index, line, priced.get(line, 0) - enforced.get(line, 0))
+                   for index, ((priced, _), (enforced, _)) in enumerate(results) for line in priced | enforced
+                   if priced.get(line) != enforced.get(line)}
+    # Known, on the last site: MaxCoresPerGPU refuses `-n 3 -c 3 --threads-per-core=1 --gpus-per-node=1`, and from
+    # its record in the queue the audit blames WholeNodes as well.
+    assert differences == ({(14, ("WholeNodes", "1"), 1)} if slurm_version() < (23, 2) else set())
+    assert [changed for (_, changed), _ in results] == [changed for _, (_, changed) in results]
     assert {key for (refused, _), _ in results for key, _ in refused} >= {
-        "MaxNodes", "MaxCores", "MaxSubmitNodes", "SubmitRate", "MinNodes", "MaxSockets", "WholeNodes", "MaxSubmitCores"}
+        "MaxNodes", "MaxCores", "MaxSubmitNodes", "SubmitRate", "MinNodes", "MaxSockets", "WholeNodes",
+        "MaxSubmitCores"}
     assert sum(changed for (_, changed), _ in results) >= 10

@@ -334,7 +334,8 @@ def test_pasting_every_line_loses_no_job_and_opens_no_node(name):
 
     def runnable():
         cases = [case for case in cluster.site.cases if case["stock"] == "runs" and " : " not in case["arguments"]]
-        return [case for case in cases if cluster.sbatch(f"--test-only {case['arguments']}", case["user"]).returncode == 0]
+        return [case for case in cases
+                if cluster.sbatch(f"--test-only {case['arguments']}", case["user"]).returncode == 0]
     site = Site.load(name)
     site.conf += "CompleteWait=30\n"
     with Cluster(site, policy="Layout=any CpuBind=cores") as cluster:

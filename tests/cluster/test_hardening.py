@@ -203,7 +203,8 @@ def test_submissions_go_on_through_reloads_database_changes_and_an_outage(cluste
     def flood(user):
         verdicts = set()
         while not stop.is_set():
-            verdicts |= {("small", error == 0 or (error, said)) for error, said in call(cluster, 5, "num_tasks=2", user=user)}
+            verdicts |= {("small", error == 0 or (error, said))
+                         for error, said in call(cluster, 5, "num_tasks=2", user=user)}
             verdicts |= {("large", error == 0) for error, _ in call(cluster, 50, "num_tasks=41", user=user)}
             cluster.run("scancel --me", user)
         return verdicts

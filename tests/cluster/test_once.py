@@ -50,7 +50,8 @@ def test_the_default_key_is_script_arguments_options_and_directory(cluster):
     (cluster.work / "vars").touch()
     (cluster.work / "vars").chmod(0o666)
     others = [f"sbatch {options} once.sh a b" for options in (
-        "-D /run/sgate", "-t 5", "-a 0-2", "-a 3-5", "-b now+60", "-b now+90", "--export=ALL,LR=1", "--export=ALL,LR=2")]
+        "-D /run/sgate", "-t 5", "-a 0-2", "-a 3-5", "-b now+60", "-b now+90", "--export=ALL,LR=1",
+        "--export=ALL,LR=2")]
     others += ["sbatch once.sh 'a b'", "sbatch once.sh a"]
     for value in (1, 2):
         others += [f"LR={value} sbatch --export=LR once.sh", f"SBATCH_OUTPUT={value} sbatch once.sh",

@@ -52,7 +52,8 @@ def started(cluster, arguments, user="lab1"):
     cluster.wait_started(job)
     record = cluster.admin(f"scontrol -d show job {job}")
     cluster.admin(f"scancel {job}")
-    return dict(re.findall(r"(\S+?)=(\S*)", record)) | {"cpus": list(map(numbers, re.findall(r"CPU_IDs=(\S+)", record)))}
+    cpus = list(map(numbers, re.findall(r"CPU_IDs=(\S+)", record)))
+    return dict(re.findall(r"(\S+?)=(\S*)", record), cpus=cpus)
 
 
 def refused(cluster, arguments, *words, user="lab1", has_fix=True):
@@ -115,7 +116,8 @@ def test_gpus_are_counted_however_they_are_spelt(cluster):
     assert started(cluster, "-p gpu_a -N 1-4 --gres=gpu:1")["NumNodes"] == "3"
     assert started(cluster, "-p gpu_a,xeon40")["Partition"] == "xeon40"
     job = cluster.submit("-H -p gpu_a --gres=gpu:2")
-    assert [update(cluster, job, change) for change in ("Gres=gpu:4", "Gres=gpu:1", "NumNodes=2", "Gres=gpu:3")] == [1, 1, 1, 0]
+    changes = ("Gres=gpu:4", "Gres=gpu:1", "NumNodes=2", "Gres=gpu:3")
+    assert [update(cluster, job, change) for change in changes] == [1, 1, 1, 0]
     assert update(cluster, cluster.submit("-H"), "Partition=gpu_a") == 1
 
 
@@ -139,7 +141,7 @@ def test_max_sockets_holds_on_busy_nodes(cluster):
     for blocker in ("-N 7 --ntasks-per-node=30", "-p gpu_a -N 4 --ntasks-per-node=20 --gres=gpu:1"):
         cluster.wait_started(cluster.submit(f"{blocker} -m block:cyclic"))
     for arguments, size, most in [("-n 8", 20, 1), ("-c 4", 20, 1), ("-N 3 -n 9", 20, 1), ("-p bigmem -c 32", 16, 2),
-                                  ("-p gpu_a --gres=gpu:3 -c 16", 32, 1), ("-p gpu_a -N 2 -n 24", 32, 1),
+                                  ("-p gpu_a --gres=gpu:2 -c 16", 32, 1), ("-p gpu_a -N 2 -n 24", 32, 1),
                                   ("-p gpu_a -N 1 -n 4 --gres=gpu:3", 32, 1),
                                   ("-p gpu_a -N 2 --ntasks-per-node=4 --gres=gpu:1", 32, 1)]:
         sockets = [len({cpu // size for cpu in cpus}) for cpus in started(cluster, arguments, "lab2")["cpus"]]
@@ -167,7 +169,7 @@ def test_max_time_is_also_the_default_where_that_is_longer(cluster):
     for arguments in ("-t 241", "-t 2-0 --time-min=5:00:00", "-a 1-3 -t 1-0"):
         refused(cluster, arguments, "4:00:00", "MaxTime", has_fix="min" not in arguments)
     job = cluster.submit("-H")
-    assert [update(cluster, job, change) for change in ("TimeLimit=5:00:00", "TimeLimit=+1", "TimeLimit=60")] == [1, 1, 0]
+    assert [update(cluster, job, f"TimeLimit={time}") for time in ("5:00:00", "+1", "60")] == [1, 1, 0]
     unnamed, named = cluster.submit("-H -A law"), cluster.submit("-H -A law -t 1-0")
     assert [update(cluster, job, "Account=astro") for job in (unnamed, named)] == [0, 1]
     assert cluster.job(unnamed)["TimeLimit"] == "04:00:00"
@@ -231,7 +233,8 @@ def test_a_trial_changes_no_job_and_is_counted(cluster):
     assert result.returncode == 0 and "on trial would refuse" in result.stderr
     job = cluster.job(cluster.submit("-H"))
     assert (job["TimeLimit"], job["AdminComment"]) == ("1-00:00:00", "sgate:trial=changed")
-    assert re.search(r'key="MinGPUs"[^}]*would_refuse|would_refuse[^}]*key="MinGPUs"', cluster.admin("sgate stats --prometheus"))
+    counted = json.loads(cluster.admin("sgate stats --json"))["rules"]
+    assert [(rule["key"], rule["action"], rule["count"]) for rule in counted] == [("MinGPUs", "would_refuse", 1)]
 
 
 def test_included_files_are_read_in_place_and_kept_with_the_last_good_policy(cluster):

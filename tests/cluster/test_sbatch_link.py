@@ -11,8 +11,10 @@ from harness.site import Site
 
 FILES = {
     "job.sh": "#!/bin/sh\ntrue\n", "fail.sh": "#!/bin/sh\nexit 3\n", "vars": "A=1\0B=2\0",
-    "options.sh": "#!/bin/sh\n#SBATCH -J inner -n 2 -t 5\ntrue\n", "parsable.sh": "#!/bin/sh\n#SBATCH --parsable\ntrue\n",
-    "wait.sh": "#!/bin/sh\n#SBATCH --wait\nexit 4\n", "parts.sh": "#!/bin/sh\n#SBATCH -n 1\n#SBATCH hetjob\n#SBATCH -n 2\ntrue\n",
+    "options.sh": "#!/bin/sh\n#SBATCH -J inner -n 2 -t 5\ntrue\n",
+    "parsable.sh": "#!/bin/sh\n#SBATCH --parsable\ntrue\n",
+    "wait.sh": "#!/bin/sh\n#SBATCH --wait\nexit 4\n",
+    "parts.sh": "#!/bin/sh\n#SBATCH -n 1\n#SBATCH hetjob\n#SBATCH -n 2\ntrue\n",
     "pbs.sh": "#!/bin/sh\n#PBS -N pbs\ntrue\n", "bad.sh": "true\n",
     "banner/sbatch": '#!/bin/sh\necho "Welcome to lab 2"\nexec /usr/bin/sbatch "$@"\n',
     "adds/sbatch": '#!/bin/sh\nexec /usr/bin/sbatch --comment=site "$@"\n',
@@ -36,8 +38,8 @@ WAYS = [("", f"sbatch -H {way}") for way in HELD] + [("", way) for way in (
 
 @pytest.fixture(scope="module")
 def live(start):
-    cluster = start(Site.live(["add account lab", "add user lab1 Account=lab", "add user lab2 Account=lab MaxSubmitJobs=1"],
-                              "MessageTimeout=2\n"))
+    cluster = start(Site.live(["add account lab", "add user lab1 Account=lab",
+                               "add user lab2 Account=lab MaxSubmitJobs=1"], "MessageTimeout=2\n"))
     for name, text in FILES.items():
         (cluster.work / name).parent.mkdir(exist_ok=True)
         (cluster.work / name).write_text(text)
@@ -83,7 +85,8 @@ def test_the_link_and_sbatch_agree(cluster, wrapper, command):
 
 def test_json_names_the_job_behind_a_banner_and_under_quiet(cluster):
     for wrapper, option in (("banner", ""), ("", "-Q")):
-        result = cluster.run(f"{cluster.stage}/bin/sgate --json submit {option} -H job.sh", "lab1", env=path(cluster, wrapper))
+        result = cluster.run(f"{cluster.stage}/bin/sgate --json submit {option} -H job.sh", "lab1",
+                             env=path(cluster, wrapper))
         assert f'"job_id":{max(map(int, cluster.queue()))},' in result.stdout
 
 
@@ -110,7 +113,8 @@ def test_a_test_under_a_full_cap_is_not_repeated(cluster):
 def test_an_explicit_wait_covers_a_closed_partition(cluster):
     cluster.admin("scontrol update PartitionName=main State=DRAIN")
     try:
-        assert [cluster.run(f"sgate submit {wait} job.sh", "lab1").returncode for wait in ("", "--max-wait=1")] == [1, 75]
+        codes = [cluster.run(f"sgate submit {wait} job.sh", "lab1").returncode for wait in ("", "--max-wait=1")]
+        assert codes == [1, 75]
         client = cluster.spawn("sgate submit --max-wait=1h job.sh")
     finally:
         cluster.admin("scontrol update PartitionName=main State=UP")

@@ -68,7 +68,8 @@ def test_an_array_that_fits_is_submitted_whole_and_a_plain_job_as_it_is(cluster)
 
 
 @pytest.mark.parametrize("command", ["-J named -a 1-12 -QW each.sh -a 'b c'", "--wait --array 1-12 -- each.sh -a 'b c'",
-                                     "-Wa1-12 --wrap './each.sh -a \"b c\"'", "-a 1-12 --once=key --wait each.sh -a 'b c'"])
+                                     "-Wa1-12 --wrap './each.sh -a \"b c\"'",
+                                     "-a 1-12 --once=key --wait each.sh -a 'b c'"])
 def test_wait_gives_the_highest_exit_code_of_all_slices(cluster, command):
     (cluster.work / "each.sh.ran").unlink(missing_ok=True)
     write_script(cluster, "each.sh", '[ "$1$2" = "-ab c" ] && (exit $((SLURM_ARRAY_TASK_ID == 2 ? 5 : 0)))')
@@ -76,7 +77,8 @@ def test_wait_gives_the_highest_exit_code_of_all_slices(cluster, command):
     result = cluster.run(f"sgate --json submit --split -o /dev/null {command}", "lab1")
     assert result.returncode == 5 and len((cluster.work / "each.sh.ran").read_text().splitlines()) == 12, result.stderr
     answer = json.loads(result.stdout)
-    assert answer["verdict"] == "ok" and answer["slices"][0] == {"job_id": answer["job_id"], "array": "1-10", "tasks": 10}
+    assert answer["verdict"] == "ok"
+    assert answer["slices"][0] == {"job_id": answer["job_id"], "array": "1-10", "tasks": 10}
     assert answer["dependency"].count(":") == len(answer["slices"]) and answer["unsubmitted"] == ""
 
 
@@ -99,7 +101,8 @@ def test_a_second_copy_doubles_nothing_and_a_sweep_loses_nothing(cluster):
     command = f"{SPLIT} --parsable -a 1-12 twice.sh"
     clients = [stalled(cluster, command, env={"SHIFT": "0"}), cluster.spawn(command, env={"SHIFT": "0"})]
     assert "another copy" in clients[1].stderr.readline()
-    assert cluster.run(command.replace("--split", "--split --max-wait=1"), "lab1", env={"SHIFT": "100"}).returncode == 75
+    hasty = command.replace("--split", "--split --max-wait=1")
+    assert cluster.run(hasty, "lab1", env={"SHIFT": "100"}).returncode == 75
     cluster.admin("scontrol update PartitionName=main State=UP")
     assert clients[0].communicate()[0] == clients[1].communicate()[0]
     assert cluster.run(command, "lab1", env={"SHIFT": "100"}).returncode == 0

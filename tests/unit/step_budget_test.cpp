@@ -61,12 +61,15 @@ TEST(no_request_takes_much_more_than_the_budget) {
     return choices[random() % choices.size()] + ' ';
   };
   Count dearest = 0;
-  for (int round = 0; round < 60; ++round) {
+  for (int round = 0; round < 150; ++round) {
     site.rules(one_of({"MaxCores=128", "MaxNodes=4", "MaxSubmitCores=300"}) +
-               one_of({"", "Layout=balanced", "Layout=socket"}));
+               one_of({"", "Layout=balanced", "Layout=socket"}) +
+               one_of({"", "MinNodes=3 MaxTime=45", "MaxSockets=1",
+                       "WholeNodes=multinode MaxMemPerNode=9000", "MinGPUs=1 Require=mem"}));
     const std::string options =
         one_of({"", "--error=/sgate/probe"}) + one_of({"-n200", "-N5 -n64", "-n7 -c3"}) +
-        one_of({"", "--exclusive", "--mem-per-cpu=1001"}) + one_of({"--time=30", "--time=90"}) +
+        one_of({"", "--exclusive", "--mem-per-cpu=1001", "--mem=0"}) +
+        one_of({"", "--time=30", "--time=90"}) +
         one_of({"", "--partition=p1,p2,p3", "--partition=" + all, "--partition=nowhere"});
     dearest = std::max(dearest, steps_for(site, options, kStepsPerDecision));
   }

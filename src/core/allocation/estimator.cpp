@@ -192,6 +192,8 @@ bool AllocationEstimator::dependable() const {
       choice_.fits, [&](const NodeFit& fit) { return !shortfall({fit}, 1, Pick::Largest); });
   if (gpus_by_task && !request.tasks_per_node && !(on_one_node && job_.lowest_nodes() == 1))
     return false;
+  // With --cpus-per-gpu too, it may count more GPUs than the tasks have.
+  if (gpus_by_task && !request.tasks_per_node && request.cpus_per_gpu > 0) return false;
   if (job_.size.may_be_larger || stalls(job_, choice_.fits, job_.lowest_nodes())) return false;
   return is_plain(request.binding_constraint()) && !(request.overcommit && request.tasks_per_node);
 }

@@ -153,8 +153,9 @@ std::string probe_answer(const Report& report, const RulesInForce& rules, UserVi
   json["slurm_refuses"] = judgement.slurm_refuses || judgement.refused_at_submission;
   // Slurm's answer to --test-only takes a --nodelist for all the nodes there are, and overlooks
   // magnetic reservations.
-  if (!report.request.required_nodes.empty() ||
-      (report.request.reservation.empty() && !view.usable_reservations().empty()))
+  if (!judgement.left_to_slurm &&
+      (!report.request.required_nodes.empty() ||
+       (report.request.reservation.empty() && !view.usable_reservations().empty())))
     json["test_misjudges_nodes"] = true;
   json["uid"] = report.request.uid;
   if (!report.once_hashes.empty()) json["keys"] = report.once_hashes;

@@ -125,10 +125,13 @@ class CauseSearch {
     return std::nullopt;
   }
 
-  // A verdict leaves --core-spec and feature counts to Slurm. The bounds for site rules cover them.
+  // A verdict leaves --core-spec, --contiguous and feature counts to Slurm. The bounds for site
+  // rules cover them.
   std::optional<Finding> without_nodes(const Partition& partition) {
+    const bool is_covered =
+        request_.core_spec || request_.contiguous || !request_.reservation.empty();
     if (resolution_.feature_counts.required.largest == 0 &&
-        !(request_.core_spec && cluster_.jobs_set_core_spec))
+        !(resolution_.can_explain_submission && is_covered))
       return std::nullopt;
     const AllocationEstimator estimator(
         {.request = request_,
