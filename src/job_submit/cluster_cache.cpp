@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include <array>
+#include <utility>
 
 #include "core/util/strings.hpp"
 #include "job_submit/slurmctld_api.hpp"

@@ -1,6 +1,7 @@
 // A queued job, put back into the form in which it was submitted.
 #pragma once
 
+#include "core/model/request.hpp"
 #include "job_submit/slurmctld_api.hpp"
 
 namespace sgate::controller {

@@ -2,6 +2,7 @@
 
 #include "core/gate/once_key.hpp"
 #include "core/output/protocol.hpp"
+#include "core/util/strings.hpp"
 #include "job_submit/state.hpp"
 #include "job_submit/variables.hpp"
 

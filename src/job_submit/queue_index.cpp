@@ -1,5 +1,7 @@
 #include "job_submit/queue_index.hpp"
 
+#include <utility>
+
 #include <xxhash.h>
 
 #include "core/gate/once_key.hpp"

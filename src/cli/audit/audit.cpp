@@ -1,4 +1,6 @@
 // sgate audit
+#include <fmt/ranges.h>
+
 #include <fmt/chrono.h>
 #include <unistd.h>
 

@@ -1,4 +1,6 @@
 // sgate check: the real sbatch reads the options, and the gate in slurmctld gives the verdict.
+#include <fmt/ranges.h>
+
 #include <fmt/core.h>
 
 #include "cli/check/ask_slurm.hpp"

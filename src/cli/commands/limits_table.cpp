@@ -1,6 +1,7 @@
 #include "cli/commands/limits_table.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <map>

@@ -1,4 +1,6 @@
 // sgate stats
+#include <fmt/ranges.h>
+
 #include <fmt/chrono.h>
 
 #include "cli/output.hpp"

@@ -1,6 +1,7 @@
 #include "cli/doctor/conf_file.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/util/strings.hpp"
 

@@ -1,6 +1,7 @@
 #include "cli/doctor/diagnosis.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/output.hpp"
 #include "core/output/protocol.hpp"

@@ -1,5 +1,6 @@
 // Checks that the gate would accept the policy: the live one, or that of --plugstack and --rules.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <system_error>
 

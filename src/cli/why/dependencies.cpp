@@ -1,5 +1,7 @@
 #include "cli/why/dependencies.hpp"
 
+#include <fmt/ranges.h>
+
 #include "core/util/strings.hpp"
 
 namespace sgate::cli {

@@ -1,5 +1,7 @@
 #include "cli/why/explain_group.hpp"
 
+#include <fmt/ranges.h>
+
 #include "cli/why/reasons.hpp"
 #include "cli/why/update_command.hpp"
 #include "core/gate/evaluate.hpp"

@@ -1,5 +1,7 @@
 #include "cli/why/reasons.hpp"
 
+#include <fmt/ranges.h>
+
 #include <map>
 
 #include "core/util/strings.hpp"

@@ -1,5 +1,7 @@
 #include "cli/why/update_command.hpp"
 
+#include <fmt/ranges.h>
+
 #include <map>
 
 #include "core/util/strings.hpp"

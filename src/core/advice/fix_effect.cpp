@@ -1,6 +1,7 @@
 #include "core/advice/fix_effect.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/util/strings.hpp"
 

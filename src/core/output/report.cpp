@@ -1,6 +1,7 @@
 #include "core/output/report.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <utility>
 

@@ -1,5 +1,7 @@
 #include "core/policy/rule_keys.hpp"
 
+#include <fmt/ranges.h>
+
 #include <fmt/core.h>
 
 #include "core/model/required_options.hpp"

@@ -1,6 +1,7 @@
 #include "core/rules/apply_rules.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/rules/option_rules.hpp"
 #include "core/rules/shape_rules.hpp"
