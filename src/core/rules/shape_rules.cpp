@@ -88,7 +88,8 @@ class ShapeRules::Shapes {
     };
     if (!allocations_) {
       rules_.resolution_.steps->spend(jobs_.size() * 4);
-      for (const PartitionRequest& job : jobs_) at_ends(fewest, widest, [&](Count nodes) { return simple_shape(job, nodes); });
+      for (const PartitionRequest& job : jobs_)
+        at_ends(fewest, widest, [&](Count nodes) { return simple_shape(job, nodes); });
       return;
     }
     for (const Allocations::Set& set : allocations_->sets())
