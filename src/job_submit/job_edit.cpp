@@ -142,7 +142,7 @@ void write_marks_and_rules(job_desc_msg_t& job, const Request& request, const An
   if ((policy.uses(Key::Require) || policy.uses(Key::MaxTime)) && request.omitted() != 0)
     Variables(job.spank_job_env, job.spank_job_env_size)
         .set(kOmittedVariable, std::to_string(request.omitted()));
-  if (policy.uses(Key::CpuBind) && job.script != nullptr)
+  if (policy.uses(Key::CpuBind) && job.script != nullptr && answer.rules.mode() != Mode::Log)
     drop_inherited_binding({job.environment, job.env_size});
   const RulesInForce& rules = answer.rules;
   if (rules.mode() != Mode::Log) write_binding(job, rules.choice<CpuBind>(Key::CpuBind));

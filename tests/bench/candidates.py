@@ -10,7 +10,9 @@ SUMMED_CAP = "MaxSubmitCores=100000000"
 KNOWN_POLICIES = ["", "Layout=balanced MaxCores=64", "MaxCores=128", f"{SUMMED_CAP} Mode=log"]
 EVERY_RULE = ("MaxNodes=64 MaxCores=2048 MaxSubmitNodes=10000000 MaxSubmitCores=100000000 Layout=balanced "
               "Overcommit=no SubmitRate=100000/1")
-VALUES = {"MaxNodes": [2, 8, 64], "MaxCores": [64, 128, 2048], "MaxSubmitNodes": [100, 10_000_000, 10_000_000],
+VALUES = {"MinNodes": [2], "MaxSockets": [1], "MaxMemPerNode": ["100G"], "WholeNodes": ["multinode"], "MaxTime": [600],
+          "MaxGPUs": [4], "MaxNodes": [2, 8, 64], "MaxCores": [64, 128, 2048],
+          "MaxSubmitNodes": [100, 10_000_000, 10_000_000],
           "MaxSubmitCores": [1000, 100_000_000, 100_000_000], "Layout": ["balanced", "socket"], "Overcommit": ["no"],
           "SubmitRate": ["1000/1", "100000/60"], "Mode": ["enforce", "enforce", "warn", "log"]}
 NEW_KEY = "{new key}"  # is replaced each time that a call is made

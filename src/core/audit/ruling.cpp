@@ -60,14 +60,11 @@ std::vector<LineKey> lines_that_change(const Ruling& ruling, const Evaluation& e
   for (const auto& [rule, key] : ruling.in_force) {
     const KeyRow& row = row_of(key);
     const Setting setting = rule->setting(key);
-    const bool is_cap = row.is_size_cap();
-    if (is_of_line(evaluation.averted, {rule, key})) {
-      lines.emplace_back(rule, key);
-    } else if (is_cap ? !setting.cap.allows(largest.of(row.resource))
-                      : key == Key::Layout && !setting.is_default() &&
-                            (lays_out || rewrite.socket_distribution || rewrite.partitions)) {
-      lines.emplace_back(rule, key);
-    }
+    const bool is_to_blame =
+        row.is_size_cap() ? !setting.cap.allows(largest.of(row.resource))
+                          : key == Key::Layout && !setting.is_default() &&
+                                (lays_out || rewrite.socket_distribution || rewrite.partitions);
+    if (is_to_blame || is_of_line(evaluation.averted, {rule, key})) lines.emplace_back(rule, key);
   }
   return lines.empty() ? ruling.sums : lines;
 }

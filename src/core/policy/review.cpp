@@ -39,11 +39,9 @@ std::vector<Sample> samples_of(const Rule& rule) {
                                         {&rule.reservations, &Sample::reservation}}) {
     if (selector->empty()) continue;
     if (samples.size() * selector->size() > kMostSamples) return {};
-    for (Sample sample : std::exchange(samples, {})) {
-      for (const std::string& name : *selector) {
-        std::ranges::replace(sample.*field = name, '*', kOther[0]);
-        samples.push_back(sample);
-      }
+    for (const Sample& sample : std::exchange(samples, {})) {
+      for (const std::string& name : *selector)
+        std::ranges::replace(samples.emplace_back(sample).*field = name, '*', kOther[0]);
     }
   }
   return samples;

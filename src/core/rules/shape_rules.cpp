@@ -9,7 +9,7 @@ namespace sgate {
 namespace {
 
 // A job is tried with equal nodes on this many node counts.
-constexpr Count kWidthsToTry = 4;
+constexpr Count kEqualWidthsToTry = 4;
 constexpr Count kMostCpusOfANode = 0xfff0;  // Slurm's per-node counts have 16 bits
 
 std::pair<Cause, Count> figure_for(Key key, const Shape& shape) {
@@ -220,7 +220,7 @@ std::optional<Request> ShapeRules::with_equal_nodes(const Request& request, cons
     return std::nullopt;
   Count tries = 0;
   for (Count nodes = std::max<Count>(shapes.fewest, 2); nodes <= shapes.reach;
-       nodes = ++tries == kWidthsToTry ? std::max(nodes + 1, shapes.reach) : nodes + 1) {
+       nodes = ++tries == kEqualWidthsToTry ? std::max(nodes + 1, shapes.reach) : nodes + 1) {
     const Count tasks = divide_up(*request.tasks, nodes);
     if (request.node_count_up_to(nodes) != nodes ||
         multiply(tasks, size.cpus_per_task) >= kMostCpusOfANode)
