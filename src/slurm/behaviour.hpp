@@ -46,6 +46,8 @@ constexpr SlurmBehaviour kBehaviour{
     .tests_nodes_despite_partition_limits = since(24, 11),
     .queues_over_partition_node_limits = since(25, 11, 2),  // a6b55a8113
     .qos_keeps_min_nodes_off = since(26, 5),
+    .spreads_cores_for_job_gres = since(23, 2),
+    .spreads_cores_for_any_gres = since(25, 11),
 };
 
 }  // namespace sgate::slurm

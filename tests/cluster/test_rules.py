@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from harness.cluster import slurm_version
 from harness.daemon import wait_for
 from harness.output import fixes, has_figures, sgates_own, unwrapped
 from harness.placement import numbers
@@ -140,10 +141,12 @@ def test_max_sockets_holds_on_busy_nodes(cluster):
     put_in_force(cluster, "Group=stud* MaxSockets=1\nGroup=students Partition=bigmem MaxSockets=2\n")
     for blocker in ("-N 7 --ntasks-per-node=30", "-p gpu_a -N 4 --ntasks-per-node=20 --gres=gpu:1"):
         cluster.wait_started(cluster.submit(f"{blocker} -m block:cyclic"))
-    for arguments, size, most in [("-n 8", 20, 1), ("-c 4", 20, 1), ("-N 3 -n 9", 20, 1), ("-p bigmem -c 32", 16, 2),
-                                  ("-p gpu_a --gres=gpu:2 -c 16", 32, 1), ("-p gpu_a -N 2 -n 24", 32, 1),
-                                  ("-p gpu_a -N 1 -n 4 --gres=gpu:3", 32, 1),
-                                  ("-p gpu_a -N 2 --ntasks-per-node=4 --gres=gpu:1", 32, 1)]:
+    cases = [("-n 8", 20, 1), ("-c 4", 20, 1), ("-N 3 -n 9", 20, 1), ("-p bigmem -c 32", 16, 2),
+             ("-p gpu_a -N 2 -n 24", 32, 1), ("-p gpu_a --gpus=1 -c 16", 32, 1),
+             ("-p gpu_a -N 2 --ntasks-per-node=4 --gres=gpu:1", 32, 1), ("-p gpu_a -N 1 -n 4 --gres=gpu:3", 32, 1)]
+    if slurm_version() >= (25, 11):  # No option keeps a job with several GPUs on one socket there.
+        refused(cluster, cases.pop()[0], "MaxSockets", user="lab2", has_fix=False)
+    for arguments, size, most in cases:
         sockets = [len({cpu // size for cpu in cpus}) for cpus in started(cluster, arguments, "lab2")["cpus"]]
         assert max(sockets) == most, arguments
     cluster.cancel_all()

@@ -83,6 +83,9 @@ struct SlurmBehaviour {
   bool queues_over_partition_node_limits = false;
   // The QOS flag PartitionMinNodes keeps a job from being raised to the partition's MinNodes.
   bool qos_keeps_min_nodes_off = false;
+  // Despite --ntasks-per-socket, a job's cores are spread over all sockets if it asks for GRES per
+  // job or per task; and with the second flag, for any GRES.
+  bool spreads_cores_for_job_gres = false, spreads_cores_for_any_gres = false;
 };
 
 }  // namespace sgate

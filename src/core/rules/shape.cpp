@@ -129,6 +129,13 @@ class ShapeBuilder {
     const Request& request = job_.request;
     const Count tasks =
         multiply(request.tasks_per_socket.value_or(request.tasks.value_or(1)), fit.kind->sockets);
+    const SlurmBehaviour& slurm = job_.cluster.behaviour;
+    const auto is_per_node = [](const GresRequest& gres) {
+      return gres.per_job + gres.per_task == 0;
+    };
+    if (slurm.spreads_cores_for_any_gres ||
+        (slurm.spreads_cores_for_job_gres && !std::ranges::all_of(request.gres, is_per_node)))
+      return false;
     return totals_.nodes == 1 && !request.tasks_per_node && !request.tasks_per_gpu &&
            job_.size.cpus_per_gpu == 0 && !wastes_threads(job_, fit) &&
            std::ranges::all_of(request.gres, [&](const GresRequest& gres) {
