@@ -66,7 +66,7 @@ void GroupCache::learn() {
     for (std::size_t i = 0; with_names && i < gids.size(); ++i)
       groups.push_back(os::name_of_group(gids[i]).value_or(""));
     lock.lock();
-    if (with_names) {
+    if (!user.empty()) {
       ClientNames& names = names_[uid] = {*texts_.insert(user).first};
       for (const std::string& group : groups)
         names.groups.emplace_back(*texts_.insert(group).first);

@@ -142,6 +142,8 @@ void write_marks_and_rules(job_desc_msg_t& job, const Request& request, const An
   if ((policy.uses(Key::Require) || policy.uses(Key::MaxTime)) && request.omitted() != 0)
     Variables(job.spank_job_env, job.spank_job_env_size)
         .set(kOmittedVariable, std::to_string(request.omitted()));
+  if (policy.selects_reservations() && !request.reservation.empty())
+    Variables(job.spank_job_env, job.spank_job_env_size).set(kReservedVariable, "1");
   if (policy.uses(Key::CpuBind) && job.script != nullptr && answer.rules.mode() != Mode::Log)
     drop_inherited_binding({job.environment, job.env_size});
   const RulesInForce& rules = answer.rules;

@@ -18,13 +18,14 @@ void for_each_field(Visit visit) {
       [&](auto... fields) { (visit(fields), ...); },
       std::tuple(&Desc::account, &Desc::partition, &Desc::qos, &Desc::reservation, &Desc::features,
                  &Desc::prefer, &Desc::req_nodes, &Desc::exc_nodes, &Desc::licenses,
-                 &Desc::time_limit, &Desc::time_min, &Desc::min_cpus, &Desc::cpus_per_task,
-                 &Desc::pn_min_cpus, &Desc::pn_min_memory, &Desc::pn_min_tmp_disk, &Desc::min_nodes,
-                 &Desc::max_nodes, &Desc::num_tasks, &Desc::ntasks_per_node,
-                 &Desc::ntasks_per_socket, &Desc::shared, &Desc::core_spec, &Desc::sockets_per_node,
-                 &Desc::cores_per_socket, &Desc::threads_per_core, &Desc::tres_per_job,
-                 &Desc::tres_per_node, &Desc::tres_per_socket, &Desc::tres_per_task,
-                 &Desc::cpus_per_tres, &Desc::mem_per_tres, &Desc::contiguous, &Desc::req_switch));
+                 &Desc::time_limit, &Desc::time_min, &Desc::begin_time, &Desc::min_cpus,
+                 &Desc::cpus_per_task, &Desc::pn_min_cpus, &Desc::pn_min_memory,
+                 &Desc::pn_min_tmp_disk, &Desc::min_nodes, &Desc::max_nodes, &Desc::num_tasks,
+                 &Desc::ntasks_per_node, &Desc::ntasks_per_socket, &Desc::shared, &Desc::core_spec,
+                 &Desc::sockets_per_node, &Desc::cores_per_socket, &Desc::threads_per_core,
+                 &Desc::tres_per_job, &Desc::tres_per_node, &Desc::tres_per_socket,
+                 &Desc::tres_per_task, &Desc::cpus_per_tres, &Desc::mem_per_tres, &Desc::contiguous,
+                 &Desc::req_switch));
 }
 
 }  // namespace
@@ -69,6 +70,7 @@ std::size_t options_given(const job_desc_msg_t& update) {
 std::optional<job_desc_msg_t> updated(job_desc_msg_t job, const job_desc_msg_t& update) {
   Desc unset;
   slurm_init_job_desc_msg(&unset);
+  const Desc before = job;
   bool changed = false;
   for_each_field([&](auto field) {
     if (update.*field == unset.*field) return;
@@ -76,6 +78,9 @@ std::optional<job_desc_msg_t> updated(job_desc_msg_t job, const job_desc_msg_t& 
     changed = true;
   });
   if (!changed) return std::nullopt;
+  // Slurm moves a job to its new partition first, and may then deny the user a change of sharing.
+  if (before.shared == JOB_SHARED_NONE) job.shared = JOB_SHARED_NONE;
+  if (update.min_nodes == INFINITE) job.min_nodes = before.min_nodes;  // NumNodes=ALL
 
   // More nodes bring a task each; more tasks alone bring no CPUs.
   if (update.min_nodes < NO_VAL) {

@@ -88,6 +88,8 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
   job_desc_msg_t before{};
   std::optional<job_desc_msg_t> after;
   const bool has_gates_max_nodes = spank_variable(job, kOwnMaxNodesVariable).has_value();
+  const bool lost_its_reservation = update.priority == INFINITE && job.resv_name == nullptr &&
+                                    spank_variable(job, kReservedVariable);
   if (IS_JOB_PENDING((&job)) && job.details != nullptr) {
     before = describe(job);
     if (has_gates_max_nodes) {
@@ -95,6 +97,7 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
       before.bitflags &= ~static_cast<std::uint64_t>(USE_MIN_NODES);
     }
     after = updated(before, update);
+    if (!after && lost_its_reservation) after = before;
   }
   if (!after) {
     state().index.note_update(job);
@@ -107,7 +110,8 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
                 .jobs = pending_tasks(job),
                 .exempt = has_exemption(job),
                 .time_from_limits = has_time_from_limits(job),
-                .has_gates_max_nodes = has_gates_max_nodes};
+                .has_gates_max_nodes = has_gates_max_nodes,
+                .lost_its_reservation = lost_its_reservation};
   change.after.defaulted &= ~options_given(update);
   const std::uint64_t digest = digest_of(before) + change.jobs * 8 + (change.exempt ? 4 : 0) +
                                (change.time_from_limits ? 2 : 0) + (has_gates_max_nodes ? 1 : 0);
@@ -139,6 +143,9 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
     if (answer.may_update && change.after.defaulted != change.before.defaulted)
       Variables(job.spank_job_env, job.spank_job_env_size)
           .set(kOmittedVariable, std::to_string(change.after.defaulted));
+    if (answer.may_update && !slurm::as_text(update.reservation).empty() &&
+        state().loader.current()->selects_reservations())
+      Variables(job.spank_job_env, job.spank_job_env_size).set(kReservedVariable, "1");
     write_rewrite(update, change.after, answer, *cluster);
     if (answer.may_update) mark_as_updated(job);
     state().index.note_update(job);

@@ -89,6 +89,16 @@ IncludeReader include_reader(LoadedPolicy& loaded, RulesFrom rules_from) {
   return [&loaded, rules_from](const std::string& pattern, const std::string& source) {
     const auto [entry, is_new] = loaded.text.included.try_emplace(pattern);
     if (!is_new || rules_from == RulesFrom::SavedText) return entry->second;
+    // A folder that cannot be read, as on a lost mount, must not pass for an empty one.
+    const std::string folder =
+        fs::path(pattern.substr(0, pattern.find_first_of("*?["))).parent_path();
+    std::error_code error;
+    if (!folder.empty() && pattern.find_first_of("*?[") != std::string::npos &&
+        fs::directory_iterator(folder, error) == fs::directory_iterator() && error) {
+      loaded.problems.push_back(
+          fmt::format("{}: cannot read {}: {}", source, printable(folder, 256), error.message()));
+      return entry->second;
+    }
     std::size_t bytes = 0;
     for (const std::string& path : pattern.find_first_of("*?[") == std::string::npos
                                        ? std::vector{pattern}

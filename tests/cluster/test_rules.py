@@ -108,6 +108,7 @@ def test_a_recipe_of_the_cookbook(cluster, number):
 
 def test_gpus_are_counted_however_they_are_spelt(cluster):
     put_in_force(cluster, "Partition=gpu* MinGPUs=2 MaxGPUs=3\n")
+    refused(cluster, "-p gpu_a -N 0-4 -n 4", 0, 2, "MinGPUs", has_fix=False)
     for few in ("--gres=gpu", "--gpus=a100:1", "--gpus-per-node=1", "-n 1 --gpus-per-task=1"):
         refused(cluster, f"-p gpu_a {few}", 1, 2, "MinGPUs")
     for many in ("--gres=gpu:a100:4", "-N 2 --gpus-per-node=2", "-n 4 --gpus-per-task=1", "--gpus=4"):
@@ -230,6 +231,24 @@ def test_job_types_days_exemptions_and_messages(cluster):
     assert f"MaxNodes=3 (until {TODAY})" in cluster.run("sgate limits", "lab2").stdout
 
 
+def test_an_update_finds_no_way_around_a_rule(cluster):
+    put_in_force(cluster, "")
+    old = cluster.submit("-H -t 2-0")
+    cluster.set_policy("", "MaxNodes=2\nPartition=xeon40 MaxTime=1-0\nPartition=large MaxTime=60 WholeNodes=never\n"
+                           "Reservation=hero Exempt=yes\n")
+    assert update(cluster, old, "NumNodes=1-8 NumTasks=8") == 0 and cluster.job(old)["NumNodes"] == "1-2"
+    whole = cluster.submit("-H -t 5 --exclusive")
+    assert update(cluster, whole, "Partition=large OverSubscribe=yes") == 1
+    assert cluster.job(whole)["Partition"] == "xeon40"
+    late = cluster.submit("-H -p large --begin=now+5days --deadline=now+7230minutes")
+    assert update(cluster, late, "StartTime=now") == 0 and cluster.job(late)["TimeLimit"] == "01:00:00"
+    cluster.admin(HERO)
+    wide = cluster.submit("-N 4 --reservation=hero --begin=now+1days")
+    cluster.admin("scontrol update ReservationName=hero EndTime=now+1")
+    wait_for(lambda: "Reservation" not in cluster.job(wide), "the reservation to go")
+    assert cluster.run(f"scontrol release {wide}", "lab1").returncode == 1
+
+
 def test_a_trial_changes_no_job_and_is_counted(cluster):
     put_in_force(cluster, "Mode=warn MaxTime=60\nPartition=gpu_a MinGPUs=1\n")
     result = cluster.sbatch("-H -p gpu_a -t 5")
@@ -251,6 +270,8 @@ def test_included_files_are_read_in_place_and_kept_with_the_last_good_policy(clu
     cluster.restart()
     wait_for(lambda: "includes itself" in cluster.log(), "the fault to be logged")
     refused(cluster, "-N 3", f"{included}:2")
+    (cluster.dir / "rules.conf").write_text("Include gone.d/*.conf\n")
+    assert f"cannot read {cluster.dir}/gone.d" in unwrapped(cluster.run("sgate doctor").stdout)
 
 
 def test_the_doctor_names_lines_that_do_nothing_or_refuse_everything(cluster):

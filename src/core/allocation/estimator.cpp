@@ -107,8 +107,10 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
         even || whole_cores || fit.threads == 1 ? 0 : multiply(nodes - 1, cost(job, fit, 1));
     if (job.partition.unit == Unit::Socket) {
       // Unless told to fill them, Slurm deals cores out to all sockets, and then rounds each up.
-      const Count sockets =
-          job.request.fills_sockets() ? nodes : std::min(multiply(nodes, fit.kind->sockets), cpus);
+      // With GRES it may do so in any case.
+      const Count sockets = job.request.fills_sockets() && job.request.gres.empty()
+                                ? nodes
+                                : std::min(multiply(nodes, fit.kind->sockets), cpus);
       slack = multiply(subtract(sockets, 1), cost(job, fit, 1));
     }
     const Count for_tasks =

@@ -52,6 +52,8 @@ struct Update {
   // The job's max_nodes is the gate's, and is left out of both requests, so that it is worked out
   // anew.
   bool has_gates_max_nodes = false;
+  // The job is released after its reservation has gone, and with it any exemption.
+  bool lost_its_reservation = false;
   bool by_operator = false;  // the update is never refused
 };
 

@@ -13,9 +13,14 @@ bool changes_more_than_time(const Update& update) {
   Request timed = update.before;
   timed.time = update.after.time;
   timed.time_min = update.after.time_min;
+  timed.begin = update.after.begin;
   timed.defaulted = update.after.defaulted;
   timed.command_line = update.after.command_line;
   return timed != update.after;
+}
+
+bool is_over_a_cap(const Finding& finding) {
+  return finding.cause == Cause::CapPerJob || finding.cause == Cause::CapOverJobs;
 }
 
 bool has_rule_finding(const Findings& findings) {
@@ -30,7 +35,7 @@ class UpdateDecision {
         context_(context),
         jobs_(gate.in_flight, context.queue, update.after.uid),
         user_(jobs_.rule_user(update.gids, update.names, context)),
-        resizes_(changes_more_than_time(update)) {
+        resizes_(update.lost_its_reservation || changes_more_than_time(update)) {
     user_.may_rewrite_layout = false;
     user_.earlier_components = update.other_components;
   }
@@ -40,6 +45,7 @@ class UpdateDecision {
     Evaluation after = as_queued(update_.after);
     const Mode mode = rules_for(context_.policy, user_, after.judgement.resolution).mode();
     const bool rules_hold = !has_rule_finding(after.judgement.findings);
+    const bool caps_hold = std::ranges::none_of(after.judgement.findings, is_over_a_cap);
     if (update_.by_operator) {
       // An operator may take a job past the rules. Within them it stays bounded.
       if (!rules_hold || mode != Mode::Enforce) return {.voids_max_nodes = true};
@@ -52,7 +58,8 @@ class UpdateDecision {
     if (context_.has_fresher_facts(after.judgement)) return {.stale = true};
 
     drop_old_findings(after.judgement);
-    if (after.judgement.findings.empty()) return rules_hold ? accept(after, mode) : Answer();
+    // A job that was in breach of one rule already is still rewritten for the others.
+    if (after.judgement.findings.empty()) return caps_hold ? accept(after, mode) : Answer();
     Answer answer = refusal_in(mode, after.passes_unchanged, {update_.after, after.judgement},
                                subject(), context_);
     answer.voids_max_nodes = resizes_;
@@ -94,7 +101,8 @@ class UpdateDecision {
     const bool may_grow = has_rule_finding(judgement.findings) &&
                           most_for(update_.after).less(most_for(update_.before)) != SizeCounts();
     std::erase_if(judgement.findings, [&](const Finding& finding) {
-      if (may_grow && (finding.cause == Cause::CapPerJob || finding.cause == Cause::CapOverJobs))
+      if ((may_grow && is_over_a_cap(finding)) ||
+          (update_.lost_its_reservation && finding.kind() == CauseKind::SiteRule))
         return false;
       return std::ranges::any_of(before, [&](const Finding& old) {
         return old.verdict == finding.verdict && old.same_limit(finding) &&

@@ -119,6 +119,10 @@ struct Request {
   [[nodiscard]] Count node_count_up_to(Count most) const;
   // The lowest entry of `node_counts` from `least` on, or `least` if there is none.
   [[nodiscard]] Count node_count_from(Count least) const;
+  // Such a job only makes or removes a burst buffer. --nodes=0-4 is an ordinary range.
+  [[nodiscard]] bool takes_no_nodes() const {
+    return min_nodes == Count{0} && !max_nodes && !spread_job;
+  }
   // As --gres-flags=enforce-binding does.
   void enforce_binding() {
     enforces_binding = true;

@@ -26,8 +26,7 @@ Count default_minutes(const Request& request, const Resolution& resolution,
 
 // Slurm ends a batch job without a time limit at its deadline.
 bool ends_by_deadline(const Request& request, Count minutes) {
-  const std::time_t start =
-      std::max(request.begin, request.submitted != 0 ? request.submitted : std::time(nullptr));
+  const std::time_t start = std::max(request.begin, std::time(nullptr));
   return request.deadline != 0 && !request.interactive &&
          request.deadline - start <= static_cast<std::time_t>(minutes * 60);
 }

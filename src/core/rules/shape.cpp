@@ -53,7 +53,7 @@ class ShapeBuilder {
     threads_with_memory_ = std::max(
         threads_with_memory_,
         std::min(fit.kind->threads, job_.request.threads_per_core.value_or(kLargestCount)));
-    add_sockets(fit, cores.most, gpus.most);
+    add_sockets(fit, cpus.most, gpus.most);
   }
 
   // The ratios are of the job's totals, which may be lower than those of its worst node.
@@ -143,13 +143,15 @@ class ShapeBuilder {
            });
   }
 
-  void add_sockets(const NodeFit& fit, Count cores, Count gpus) {
+  void add_sockets(const NodeFit& fit, Count cpus, Count gpus) {
+    const Count cores = cores_taken(job_, fit, cpus);
     const Request& request = job_.request;
     const NodeKind& kind = *fit.kind;
     if (kind.sockets == 1) return;
     const Count size = divide_up(kind.cores, kind.sockets);
     const Count named = request.sockets_per_node.value_or(1);
-    Count most = std::min(kind.sockets, job_.size.whole_nodes ? kind.sockets : cores);
+    Count most =
+        std::min(kind.sockets, job_.size.whole_nodes ? kind.sockets : std::min(cores, cpus));
     Count if_packed = most;
     // Held to its GPUs, a job gets only the cores that are next to them.
     const bool binds_to_sockets = gpus > 0 && !job_.size.whole_nodes &&

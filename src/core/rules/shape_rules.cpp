@@ -310,8 +310,7 @@ ShapeFit ShapeRules::fit_by(const Request& request, bool simply) const {
 }
 
 ShapeFit ShapeRules::fit(const Request& request) const {
-  // A job on no nodes only makes or removes a burst buffer.
-  if (lines_.empty() || request.min_nodes == Count{0}) return {request};
+  if (lines_.empty() || request.takes_no_nodes()) return {request};
   std::optional<ShapeFit> result;
   resolution_.steps->attempt(Work::Rules, [&] { result = fit_by(request, false); });
   return result ? std::move(*result) : fit_by(request, true);

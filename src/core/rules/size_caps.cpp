@@ -132,8 +132,7 @@ CapFit fit_to_caps(Request& request, const Resolution& resolution, const Cluster
 std::optional<Count> enforcing_max_nodes(const Request& request, const Resolution& resolution,
                                          const Cluster& cluster, const SizeCaps& caps,
                                          const SizeCounts& size) {
-  // A job on no nodes only makes or removes a burst buffer.
-  if (request.min_nodes == Count{0}) return std::nullopt;
+  if (request.takes_no_nodes()) return std::nullopt;
   const SimpleBound bound(request, resolution, cluster);
   const auto& jobs = bound.jobs();
   Count width = std::min(caps.nodes.value(), caps.cores.value());  // each node has a core at least
