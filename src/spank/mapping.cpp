@@ -1,7 +1,11 @@
 // MpiMapping: the mapping policy that Open MPI's mpirun finds in its environment.
+#include <fmt/format.h>
+#include <sched.h>
+
 #include <array>
 #include <cstdlib>
 #include <fstream>
+#include <map>
 
 #include "core/util/strings.hpp"
 #include "spank/spank.hpp"
@@ -19,7 +23,10 @@ constexpr std::array kOtherSpellings{"PRTE_MCA_mapby", "OMPI_MCA_mapby",
 
 using Variable = std::optional<std::string>;
 
-Variable for_prte(const Variable& mapping) { return mapping == "socket" ? "package" : mapping; }
+// Open MPI 5 copes with uneven sockets, so it never needs to map by core.
+Variable for_prte(const Variable& mapping) {
+  return mapping == "socket" || mapping == "core" ? "package" : mapping;
+}
 
 // A variable would override such a file, so sgate must then set none.
 bool chosen_in_file(const std::string& path) {
@@ -82,10 +89,28 @@ Count job_cores(spank_t spank) {
   return here == 0 ? 0 : divide_up(multiply(total_of(cpus), size_of(cores)), here);
 }
 
+// Only this node's cores can be seen, so a job on several may always be uneven.
+bool splits_evenly(spank_t spank) {
+  cpu_set_t own;
+  if (job_variable(spank, "SLURM_JOB_NUM_NODES") != "1" ||
+      sched_getaffinity(0, sizeof own, &own) != 0)
+    return false;
+  std::map<int, Count> by_socket;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (!CPU_ISSET(cpu, &own)) continue;
+    int socket = 0;
+    std::ifstream(fmt::format("/sys/devices/system/cpu/cpu{}/topology/physical_package_id", cpu)) >>
+        socket;
+    ++by_socket[socket];
+  }
+  return std::ranges::all_of(
+      by_socket, [&](const auto& entry) { return entry.second == by_socket.begin()->second; });
+}
+
 }  // namespace
 
 void set_mapping_in_salloc(const StepRules& rules) {
-  write_mapping({}, rules, std::string(mapping_for(0, 0)));
+  write_mapping({}, rules, std::string(mapping_for(0, 0, true)));
 }
 
 void set_mapping(spank_t spank, const StepRules& rules) {
@@ -93,8 +118,11 @@ void set_mapping(spank_t spank, const StepRules& rules) {
   // so a step's task count need not be the number of MPI ranks.
   const Variable inherited = is_job_step(spank) ? job_variable(spank, kOwnMapping) : std::nullopt;
   const Count ranks = parse_count(job_variable(spank, "SLURM_NTASKS").value_or("")).value_or(0);
+  const Count cores = job_cores(spank);
+  const bool is_even =
+      rules.mapping == MpiMapping::Off || inherited || ranks != cores || splits_evenly(spank);
   write_mapping({spank}, rules,
-                inherited.value_or(std::string(mapping_for(ranks, job_cores(spank)))));
+                inherited.value_or(std::string(mapping_for(ranks, cores, is_even))));
 }
 
 }  // namespace sgate::spank

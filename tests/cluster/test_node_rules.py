@@ -27,6 +27,7 @@ def test_mapping_suits_the_allocation_and_yields_to_the_user(cluster):
     cluster.set_policy("MpiMapping=auto", "User=lab2 MpiMapping=off\n")
     assert batch(cluster, "-n 4 --ntasks-per-core=1", f"{SHOW}; srun -n1 sh -c '{SHOW}'") == "socket\n" * 2
     assert batch(cluster, "-N 2 -n 12 --export=NONE", SHOW) == "hwthread\n"
+    assert batch(cluster, "-N 2 -n 6 --ntasks-per-core=1", SHOW) == "core\n"
     assert batch(cluster, "-n 4", SHOW, **{MAPPING: "core"}) == "core\n"
     assert batch(cluster, "-n 4", SHOW, "lab2") == "unset\n"
     assert cluster.run(["salloc", "-Q", "sh", "-c", SHOW], "lab1").stdout == "socket\n"

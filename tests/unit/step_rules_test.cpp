@@ -32,8 +32,10 @@ TEST(slurms_lists_of_counts_are_expanded) {
   assert_int_equal(size_of(""), 0);
 }
 
-TEST(ranks_are_mapped_by_thread_only_where_they_outnumber_cores) {
-  assert_text(mapping_for(8, 8), "socket");
-  assert_text(mapping_for(9, 8), "hwthread");
-  assert_text(mapping_for(9, 0), "socket");
+TEST(ranks_are_mapped_by_socket_unless_that_could_fail) {
+  assert_text(mapping_for(8, 8, true), "socket");
+  assert_text(mapping_for(8, 8, false), "core");
+  assert_text(mapping_for(4, 8, false), "socket");
+  assert_text(mapping_for(9, 8, false), "hwthread");
+  assert_text(mapping_for(9, 0, false), "socket");
 }

@@ -391,9 +391,14 @@ std::vector<Candidate> raised_to_minimum(const Request& request, const Judgement
   if (has_coupled_counts(request)) return candidates;
   for (const Finding& finding : judgement.findings) {
     if (finding.verdict != Verdict::Never || finding.requested >= finding.value) continue;
-    if (finding.resource == "node" && nodes_option(request) &&
-        request.tasks.value_or(finding.value) >= finding.value) {
-      candidates.push_back(changed(request, set_nodes, finding.value));
+    if (finding.resource == "node" && nodes_option(request)) {
+      // sbatch takes no more nodes than tasks, or than --gpus.
+      Candidate& wider = candidates.emplace_back(changed(request, set_nodes, finding.value));
+      if (wider.request.tasks && wider.request.tasks < finding.value)
+        set_tasks(wider, finding.value);
+      if (const auto gpus = gres_option(request);
+          gpus && request.gres[0].per_job > 0 && gpus->current < finding.value)
+        gpus->apply(wider, finding.value);
     } else if (finding.resource == "cpu" && !request.tasks_per_node) {
       const Count tasks = divide_up(finding.value, request.cpus_per_task.value_or(1));
       if (tasks >= request.min_nodes.value_or(1))

@@ -152,10 +152,11 @@ std::string probe_answer(const Report& report, const RulesInForce& rules, UserVi
   json["mode"] = format_setting(Key::Mode, rules.setting(Key::Mode));
   json["slurm_refuses"] = judgement.slurm_refuses || judgement.refused_at_submission;
   // Slurm's answer to --test-only takes a --nodelist for all the nodes there are, and overlooks
-  // magnetic reservations.
-  if (!judgement.left_to_slurm &&
-      (!report.request.required_nodes.empty() ||
-       (report.request.reservation.empty() && !view.usable_reservations().empty())))
+  // magnetic reservations and all but one of a list.
+  const Request& request = report.request;
+  const bool is_modelled = !judgement.left_to_slurm || judgement.resolution.can_explain_submission;
+  if (is_modelled && (!request.required_nodes.empty() || contains(request.reservation, ",") ||
+                      (request.reservation.empty() && !view.usable_reservations().empty())))
     json["test_misjudges_nodes"] = true;
   json["uid"] = report.request.uid;
   if (!report.once_hashes.empty()) json["keys"] = report.once_hashes;

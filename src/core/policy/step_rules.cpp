@@ -63,10 +63,12 @@ Count size_of(std::string_view ranges) {
   return size;
 }
 
-// Mapped by socket, Open MPI fills whatever cores the job has on each socket. That fails only where
-// ranks outnumber cores, so those jobs are mapped by hardware thread.
-std::string_view mapping_for(Count ranks, Count cores) {
-  return cores > 0 && ranks > cores ? "hwthread" : "socket";
+// Mapped by socket, Open MPI fills whatever cores the job has on each socket. That fails where
+// ranks outnumber cores. With --bind-to core, version 4 also fails where a socket has fewer cores
+// than its turns of ranks, as 1+3 has for four.
+std::string_view mapping_for(Count ranks, Count cores, bool splits_evenly) {
+  if (cores > 0 && ranks > cores) return "hwthread";
+  return cores > 0 && ranks == cores && !splits_evenly ? "core" : "socket";
 }
 
 }  // namespace sgate

@@ -25,7 +25,8 @@ Count item_of(std::string_view counts, Count index);
 // The number of ids in "0-3,8".
 Count size_of(std::string_view ranges);
 
-// Open MPI's mapping policy for an allocation.
-std::string_view mapping_for(Count ranks, Count cores);
+// Open MPI's mapping policy for an allocation. `splits_evenly` says that it is known to have as
+// many cores on each of its sockets.
+std::string_view mapping_for(Count ranks, Count cores, bool splits_evenly);
 
 }  // namespace sgate
