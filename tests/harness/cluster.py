@@ -44,10 +44,13 @@ def sanitizer_env(plugin: Path) -> dict[str, str]:
 
 
 class Cluster:
-    """`policy` holds the arguments of sgate's plugstack.conf line; None leaves the line out."""
+    """`policy` holds the arguments of sgate's plugstack.conf line; None leaves the line out.
+
+    The cluster is named "lab". With `beside`, it is named "other" and shares that cluster's slurmdbd.
+    """
 
     def __init__(self, site: Site, job_submit: str = "sgate", policy: Optional[str] = "",
-                 stage: Optional[Path] = None) -> None:
+                 stage: Optional[Path] = None, beside: Optional["Cluster"] = None) -> None:
         self.site = site
         self.job_submit = job_submit
         self.services = services()
@@ -55,6 +58,8 @@ class Cluster:
         self.plugins = self.stage / "lib" / "slurm"
         self.dir = new_directory("cluster")
         self.port = reserve_ports()
+        self.name = "other" if beside else "lab"
+        self.slurmdbd_port = (beside or self).port + 1
         self.work = self.dir / "work"
         self.plugstack = self.dir / "plugstack.conf"
         self.env = {"PATH": f"{self.stage}/bin:/usr/sbin:/usr/bin", "LANG": "C.UTF-8",
@@ -118,14 +123,14 @@ class Cluster:
         accounting = f"""
             AccountingStorageType=accounting_storage/slurmdbd
             AccountingStorageHost=127.0.0.1
-            AccountingStoragePort={self.port + 1}
+            AccountingStoragePort={self.slurmdbd_port}
             {'' if self.site.client_ids else f'AccountingStoragePass={self.services.munge_socket}'}
             {'AccountingStorageEnforce=' + self.site.enforce if self.site.enforce else ''}
         """
         if not self.site.accounts:
             accounting, conf = "", re.sub(r"AccountingStorageTRES=.*", "", conf)
         base = f"""
-            ClusterName=lab
+            ClusterName={self.name}
             SlurmctldHost=localhost(127.0.0.1)
             SlurmctldPort={self.port}
             SlurmdPort={self.port + 9}
@@ -171,8 +176,9 @@ class Cluster:
             "StorageUser=root", f"StorageLoc=lab{self.port}", ""]))
         # Only slurmctld can add a TRES to the database, and it dies on a QOS that is not there yet.
         self.write_conf(re.sub(r"(?i) (Allow|Deny)?QOS=\S+", "", self.site.conf))
-        self.start_database()
-        self.admin("sacctmgr -i add cluster lab")
+        if not listening(self.slurmdbd_port):
+            self.start_database()
+        self.admin(f"sacctmgr -i add cluster {self.name}")
         if "AccountingStorageTRES" in self.site.conf:
             self.start_controller()
             self.daemons["slurmctld"].stop()
