@@ -77,6 +77,12 @@ bool LiveView::are_idle(const std::vector<std::size_t>& nodes) {
   });
 }
 
+bool LiveView::reserves_cores(std::string_view name) {
+  const slurmctld_resv_t* const reservation =
+      name.empty() ? nullptr : find_resv_name(std::string(name).data());
+  return reservation != nullptr && reservation->core_bitmap != nullptr;
+}
+
 bool LiveView::has_core_reservations() {
   return find_in<slurmctld_resv_t>(resv_list, [](const auto& reservation) {
            return reservation.core_bitmap != nullptr;

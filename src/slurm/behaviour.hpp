@@ -20,7 +20,9 @@ constexpr SlurmBehaviour kBehaviour{
     .tries_partitions_apart = since(23, 11, 6),      // f25e28ba60
     .min_nodes_defaults_to_one = since(23, 2),       // 3147115bb6
     .refuses_fewer_tasks_than_nodes = since(26, 5),  // 985d6717c1
-    .zero_default_memory_inherits = since(25, 5),    // 2d5d853549
+    // It looks like a fault that Slurm will mend, so it is assumed only where it was seen.
+    .ends_node_range_at_tasks = since(26, 5) && !since(26, 5, 4),  // 496893603b
+    .zero_default_memory_inherits = since(25, 5),                  // 2d5d853549
     .licenses_only_on_leader = since(23, 2),
     .checks_components_alone = since(26, 5),  // faacddcb1e
     .spreads_past_max_nodes = since(25, 5),   // 3882b360b8
@@ -30,6 +32,7 @@ constexpr SlurmBehaviour kBehaviour{
     .fills_tasks_per_node = since(25, 11),     // b1100f8b74
     .chooses_from_nodelist = since(23, 2),
     .more_nodes_than_tasks = since(23, 2),
+    .adds_nodes_for_gpus = since(24, 5) && !since(24, 11),
     .partial_socket_suffices = since(23, 2),
     .mincpus_counts_usable_threads = since(24, 11, 1),
     .cpus_beyond_those_of_gpus = since(23, 2),
@@ -38,7 +41,6 @@ constexpr SlurmBehaviour kBehaviour{
     .stalls_more_cpus_than_gpus_bring = since(23, 2),
     .stalls_sockets_short_of_memory = since(23, 2),
     .gpus_raise_estimate = since(24, 5),
-    .memory_overrides_gpu_default = since(23, 2),
     .gpu_default_in_estimate = since(25, 5),
     .exclusive_memory_by_largest_node = since(24, 11),                   // 977c78f476
     .memory_keeps_cpus_per_task = since(24, 5, 2) && !since(24, 11, 1),  // e7f4ce2fdb, 1fe40cd63a

@@ -64,9 +64,10 @@ constexpr auto kFields = std::to_array<Fields>({
      kIrrelevant},
     // slurmctld fills these in after the hook.
     {"array_bitmap licenses_tot tres_req_cnt", kIrrelevant},
-    {"batch_features contiguous extra network req_switch", kLimitsPlacement,
-     any_given<&Job::batch_features, &Job::contiguous, &Job::extra, &Job::network,
-               &Job::req_switch>},
+    // --switches only delays a job, by max_switch_wait at most.
+    {"req_switch", kIrrelevant},
+    {"batch_features contiguous extra network", kLimitsPlacement,
+     any_given<&Job::batch_features, &Job::contiguous, &Job::extra, &Job::network>},
     {"boards_per_node max_cpus ntasks_per_board sockets_per_board", kLimitsPlacement,
      any_given<&Job::boards_per_node, &Job::max_cpus, &Job::ntasks_per_board,
                &Job::sockets_per_board>},

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.cluster import Cluster
+from harness.cluster import Cluster, slurm_version
 from harness.output import fixes
 from harness.placement import (HARDWARE, RULES, SHAPES, USERS, Node, allocate, is_fatal, keeps_layout, pads, place,
                                placements, site_of)
@@ -12,8 +12,14 @@ from harness.placement import (HARDWARE, RULES, SHAPES, USERS, Node, allocate, i
 TWO = [Node(2, 8), Node(2, 8)]
 LAYOUTS = ["balanced", "socket"]
 LARGER_THAN_A_SOCKET = ["-c 10", "-n 3 -c 4", "-n 11", "-n 3 --mincpus=16"]
-# The shapes that the gate refuses on an idle cluster, as it knows no certain rewrite. Measured on Slurm 22.05.
-WITHOUT_A_REWRITE = {"CPUs, not cores": ["-c 10"]}
+# Only 22.05 can be made to divide the cores of one task evenly between two sockets.
+SPLITS_A_TASK = slurm_version() < (23, 2)
+
+
+def without_a_rewrite(name):
+    """The shapes that the gate refuses on an idle cluster, as it knows no certain rewrite."""
+    too_small = ["CPUs, not cores"] + ["two sockets", "block by default", "mixed, with GPUs"] * (not SPLITS_A_TASK)
+    return ["-c 10"] * (name in too_small)
 
 
 @pytest.mark.parametrize("name", HARDWARE)
@@ -27,7 +33,7 @@ def test_no_uneven_split_on_an_idle_or_a_fragmented_cluster(name):
             unplaced = [shape for shape in shares if shares[shape] is None]
             assert unplaced != LARGER_THAN_A_SOCKET
             if pads():
-                assert unplaced == WITHOUT_A_REWRITE.get(name, [])
+                assert unplaced == without_a_rewrite(name)
                 for shape in unplaced:
                     refusal = cluster.sbatch(shape, USERS[layout])
                     assert refusal.returncode == 1 and "(Layout)" in refusal.stderr
@@ -64,12 +70,13 @@ def test_the_split_that_kills_mpirun(cluster):
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_shape_starts_on_an_idle_cluster(cluster, layout):
     unplaced = [shape for shape in SHAPES if place(cluster, TWO, shape, layout) is None]
-    assert unplaced == ([] if pads() else ["-c 10"])
+    assert unplaced == without_a_rewrite("two sockets")
 
 
 @pytest.mark.parametrize("shape, layout, expected", [
     ("-n 5", "balanced", [[5]]), ("-n 9", "balanced", [[5, 5 if pads() else 4]]), ("-n 8", "socket", [[8]]),
-    ("-n 3 -c 4", "socket", [[6, 6]]), ("-n 20", "socket", [[5, 5], [5, 5]])])
+    ("-n 3 -c 4", "socket", [[6, 6]] if SPLITS_A_TASK or not pads() else [[8, 8]]),
+    ("-n 20", "socket", [[5, 5], [5, 5]])])
 def test_padding_is_the_least_that_makes_it_certain(cluster, shape, layout, expected):
     assert place(cluster, TWO, shape, layout) == expected
 
@@ -96,7 +103,7 @@ def test_caps_are_judged_after_the_padding(cluster):
 
 
 def test_without_a_certain_rewrite_safe_shapes_are_offered(cluster):
-    shape = "-N 1 -n 10 --overcommit -c 9" if pads() else "-c 10"
+    shape = "-N 1 -n 10 --overcommit -c 9" if SPLITS_A_TASK else "-c 10"
     result = cluster.sbatch(shape, "lab2")
     assert "(Layout)" in result.stderr and "rules.conf:1" in result.stderr and fixes(result.stderr)
     for fix in fixes(result.stderr):

@@ -1,7 +1,7 @@
 """On untidy nodes, what plain Slurm starts must start with the gate too, and caps must hold."""
 import pytest
 
-from harness.cluster import Cluster
+from harness.cluster import Cluster, slurm_version
 from harness.daemon import wait_for
 from harness.installation import has_program
 from harness.output import sgates_own, slurms_own
@@ -111,17 +111,24 @@ def test_the_gate_refuses_what_slurm_would_queue_untested(cluster):
         assert result.returncode == 1 and "can never start" in result.stderr, arguments
 
 
+# From 23.02 a --nodelist that is longer than the job's node count is a list to choose from.
+CHOOSES_FROM_NODELIST = slurm_version() >= (23, 2)
+
+
 @pytest.mark.parametrize("arguments", ["-C a*12", "--prefer=a*12", "--contiguous -w n1,n12", "-w 'n1 n2 n3'"])
 def test_options_that_bring_nodes_count_towards_a_cap(cluster, arguments):
     with_rules(cluster, "MaxNodes=2 MaxCores=8")
-    assert "MaxNodes" in sgates_own(cluster.sbatch(arguments).stderr)
+    if CHOOSES_FROM_NODELIST and "--contiguous" in arguments:
+        assert cluster.size_at_start(arguments) == (2, 2)
+    else:
+        assert "MaxNodes" in sgates_own(cluster.sbatch(arguments).stderr)
 
 
 def test_updates_of_features_and_nodes_keep_to_a_cap(cluster):
     with_rules(cluster, "MaxNodes=2 MaxCores=8")
     job = cluster.submit("--hold")
-    for change in ("Features=a*12", "ReqNodeList=n1 n2 n3"):
-        assert cluster.run(["scontrol", "update", f"JobId={job}", change], "lab1").returncode == 1, change
+    for change in (["Features=a*12"], ["ReqNodeList=n1 n2 n3", *["NumNodes=3"] * CHOOSES_FROM_NODELIST]):
+        assert cluster.run(["scontrol", "update", f"JobId={job}", *change], "lab1").returncode == 1, change
     assert cluster.run(f"scontrol update JobId={job} ReqNodeList=n1,n2 NumNodes=2", "lab1").returncode == 0
     cluster.admin(f"scontrol release {job}")
     cluster.wait_started(job)
@@ -147,7 +154,8 @@ def test_an_update_of_an_array_stops_at_the_sum(cluster):
 
 def test_a_sum_with_room_changes_nothing(cluster):
     with_rules(cluster, "MaxSubmitNodes=100")
-    assert cluster.size_at_start("-n 4 -C [a*1&b*1]")[0] == 2
+    # From 24.11 plain Slurm never starts this job if it names a task count.
+    assert cluster.size_at_start("-n 4 " * (slurm_version() < (24, 11)) + "-C [a*1&b*1]")[0] == 2
     cluster.admin("scontrol create reservation ReservationName=r StartTime=now Duration=60 Users=lab1 "
                   + reserved_cores("n[5-8]", 4, 4))
     assert cluster.size_at_start("--reservation=r -n 16 -t 5") == (4, 16)

@@ -51,7 +51,9 @@ def test_cpu_bind_is_a_default(cluster):
 
 
 def test_a_job_from_a_bound_step_does_not_inherit_its_mask():
-    site = site_of([Node(1, 2)], "SelectTypeParameters=CR_Core_Memory\nTaskPlugin=task/affinity")
+    # Without slurmdbd, only backfill starts a queued job on Slurm 23.11.
+    site = site_of([Node(1, 2)], "SelectTypeParameters=CR_Core_Memory\nTaskPlugin=task/affinity\n"
+                                 "SchedulerParameters=bf_interval=1")
     with Cluster(site, policy="CpuBind=cores") as bound:
         inner = "sbatch -QW -o inner.out --wrap 'printenv SLURM_CPU_BIND; srun echo ran'"
         assert "mask_cpu" in batch(bound, "", f"srun printenv SLURM_CPU_BIND; srun {inner}")

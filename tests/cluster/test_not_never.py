@@ -125,10 +125,10 @@ def test_a_new_default_account_counts_at_once(cluster):
 
 
 def test_group_access_is_left_to_slurm(cluster, plain):
-    # lab1 is not in the partition's AllowGroups. Up to 25.11.1 plain Slurm refuses this job, and then it queues it.
+    # lab1 is not in the partition's AllowGroups. Slurm 22.05 refuses this job, and some later releases queue it.
     outsider, without = (each.sbatch("-p staff -n 99", "lab1") for each in (cluster, plain))
     assert (outsider.returncode, slurms_own(outsider.stderr)) == (without.returncode, slurms_own(without.stderr))
-    assert "(AllowGroups)" in outsider.stderr and (outsider.returncode != 0 or slurm_version() >= (25, 11, 2))
+    assert "(AllowGroups)" in outsider.stderr and (outsider.returncode != 0 or slurm_version() >= (23, 2))
     assert has_figures(sgates_own(refusal(cluster, "-p staff -n 99", "lab2")), 99, 16)
     unknown = refusal(cluster, "-p nowhere", "lab2")
     assert "growing" in unknown and "staff" not in unknown

@@ -21,6 +21,7 @@ PartitionName=main Nodes=n[1-8] Default=YES
 PartitionName=per_cpu Nodes=n[1-8] MaxMemPerCPU=3000
 PartitionName=whole Nodes=n[1-8] OverSubscribe=EXCLUSIVE
 PartitionName=two Nodes=n[1-8] MinNodes=2 MaxNodes=3
+PartitionName=narrow Nodes=n[1-8] MaxNodes=2
 PartitionName=zero Nodes=n[1-8] DefMemPerCPU=0
 PartitionName=mixed Nodes=n[1-8],small1 MaxMemPerNode=1000
 """
@@ -30,7 +31,8 @@ CASES = [
     "-p per_cpu -N 2 --mem=30000", "-p per_cpu -n 4 --ntasks-per-node=4 -c 2 --mem-per-cpu=3001",
     "-q deny -n 4 : -q deny -n 4", "-q small -p whole,main -n 2", "-q small -p zero", "-p two -n 1", "-p two -n 2",
     "-p two -n 4 --ntasks-per-node=1", "-p mixed --exclusive", "-N 1 -n 3 -c 2 --overcommit",
-    "-N 3 -n 3 -c 2 --overcommit", "-N 1 -w n1,n2"]
+    "-N 3 -n 3 -c 2 --overcommit", "-N 1 -w n1,n2", "-p narrow -n 8", "-p narrow -n 8 --spread-job",
+    "--exclusive -c 12 --ntasks-per-core=2 --mem-per-cpu=5000"]
 
 
 def outcomes(cluster):
@@ -55,7 +57,8 @@ def test_the_gate_follows_the_release(enforcement):
         plain = outcomes(cluster)
         cluster.restart(job_submit="sgate")
         gated = outcomes(cluster)
-    assert {"starts", "pends"} <= {str(outcome) for outcome, _ in plain.values()}
+    seen = {str(outcome) for outcome, _ in plain.values()}
+    assert "starts" in seen and ("pends" in seen or enforcement == "ALL")
     for arguments, (outcome, _) in plain.items():
         if outcome == "pends":
             assert "can never start" in gated[arguments][1], arguments

@@ -21,9 +21,8 @@ def refusal(cluster, arguments, user="lab1"):
                         ("-L matlab", "there is no licence 'matlab'"),
                         ("--reservation=x", "there is no reservation 'x'"),
                         ("-w x99", "'x99' names a node that does not exist.* nearest first")],
-    "reports/allowgroups": [("-c 1", "only for group students .AllowGroups.* try: --partition=open")],
-    "reports/defmempergpu": [("-N 1 --gres=gpu:6 -c 24",
-                              "memory is .* for each GPU, the default.* try: --mem-per-gpu")],
+    "reports/defmempergpu": [("-N 1 --gres=gpu:6 -c 24", "memory is .* for each GPU, the default.* try: --mem-per-gpu"),
+                             ("-N 1 --gres=gpu:6 -c 24 --mem=100G", "DefMemPerGPU applies despite --mem")],
     "reports/gpu-affinity": [("-N 1 --gres=gpu:1 -c 20 --gres-flags=enforce-binding", "one GPU is bound to 14 cores")],
     "reports/realmemory": [("--mem=2G", "no RealMemory in slurm.conf, which an admin must set(?!.*--mem=1M)")],
     "reports/mig-shard": [("--gres=gpu:2g.20gb:1", "nearest first: gpu:a100l.2g.20gb"),
@@ -44,11 +43,12 @@ def test_a_refusal_names_the_cause(name, rows):
             assert re.search(answer, refusal(cluster, arguments)), arguments
 
 
-def test_a_default_per_gpu_is_named_where_it_applies_despite_mem():
-    with Cluster(Site.load("reports/defmempergpu")) as cluster:
-        result = cluster.sbatch("-N 1 --gres=gpu:6 -c 24 --mem=100G")
-        assert ("DefMemPerGPU applies despite --mem" in unwrapped(sgates_own(result.stderr))) == bool(result.returncode)
-        assert result.returncode or slurm_version() >= (23, 2)
+def test_a_partition_of_another_group_is_named_whether_slurm_refuses_or_queues_the_job():
+    with Cluster(Site.load("reports/allowgroups")) as cluster:
+        result = cluster.sbatch("-c 1")
+        assert result.returncode == (slurm_version() < (23, 2))
+        assert re.search("only for group students .AllowGroups.* try: --partition=open",
+                         unwrapped(sgates_own(result.stderr)))
 
 
 def test_a_shorter_array_says_what_it_leaves_out(rwth):

@@ -168,8 +168,10 @@ def test_a_minimum_raises_a_range_and_no_fixed_count(cluster):
 def test_max_time_is_also_the_default_where_that_is_longer(cluster):
     put_in_force(cluster, "Account=astro MaxTime=4:00:00\n")
     limits = {arguments: started(cluster, arguments)["TimeLimit"]
-              for arguments in ("", "-p large", "-p short", "-t 9:00:00 --time-min=60", "-t 5", "-A law")}
-    assert list(limits.values()) == ["04:00:00", "04:00:00", "01:00:00", "04:00:00", "00:05:00", "1-00:00:00"]
+              for arguments in ("", "-p large", "-p short", "-t 5", "-A law")}
+    assert list(limits.values()) == ["04:00:00", "04:00:00", "01:00:00", "00:05:00", "1-00:00:00"]
+    # It is held, since backfill may start it with its --time-min.
+    assert cluster.job(cluster.submit("-H -t 9:00:00 --time-min=60"))["TimeLimit"] == "04:00:00"
     for arguments in ("-t 241", "-t 2-0 --time-min=5:00:00", "-a 1-3 -t 1-0"):
         refused(cluster, arguments, "4:00:00", "MaxTime", has_fix="min" not in arguments)
     job = cluster.submit("-H")

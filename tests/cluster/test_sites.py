@@ -19,9 +19,21 @@ OTHER_VERDICTS = {("reports/down", "-p off"): "retry", ("dept", "-p gpus --gres=
 # The gate does not look at other jobs' states, so only `sgate check` and `sgate why` see this.
 LET_IN = {("reports/dependency", "-d afterok:101")}
 # Refused with Slurm's words alone.
-UNEXPLAINED = {*OTHER_VERDICTS, ("reports/dependency", "-d afterok:")}
+UNEXPLAINED = {*OTHER_VERDICTS, ("reports/dependency", "-d afterok:"), ("reports/dependency", "-d afterok:55")}
 # Slurm's own error would make sbatch try again for two minutes.
 OTHER_WORDS = {("dept", "-a 1-30000%100")}
+# The cases were measured on 22.05. These end otherwise from a later release on. "tell" is for a job that Slurm
+# queues for ever, and that the gate explains but does not refuse.
+LATER = {("aifarm", "lab1", "-p prod --gpus=16 -n 1"): {(24, 5): "accept", (24, 11): "tell"},
+         ("gpumem", "lab1", "-p short --gpus=H100:8 -N 1"): {(26, 5): "tell"},
+         ("reports/allowgroups", "lab1", "-c 1"): {(23, 2): "tell"},
+         ("reports/allowgroups", "lab1", "-p closed,open"): {(23, 2): "accept"},
+         ("reports/dependency", "lab1", "-d afterok:55"): {(23, 2): "refuse"}}
+
+
+def expected_of(name, case):
+    ends = {(): case["expected"], **LATER.get((name, case["user"], case["arguments"]), {})}
+    return ends[max(release for release in ends if release <= slurm_version())]
 
 
 @pytest.fixture(scope="module")
@@ -60,15 +72,16 @@ def assert_figures(message, case):
 def test_case_ends_as_expected(site_for_cases, name, case):
     cluster, arguments = site_for_cases(name), case["arguments"]
     check = cluster.run(f"sgate --json check {arguments} --wrap true", case["user"])
-    verdict = OTHER_VERDICTS.get((name, arguments), {"accept": "ok", "refuse": "never"}[case["expected"]])
+    expected = expected_of(name, case)
+    verdict = OTHER_VERDICTS.get((name, arguments), "ok" if expected == "accept" else "never")
     assert (check.returncode, json.loads(check.stdout).get("verdict")) == (
         {None: 64, "ok": 0, "never": 1, "retry": 75}[verdict], verdict), check.stdout
     result = cluster.sbatch(arguments, case["user"])
-    if case["expected"] == "accept" or (name, arguments) in LET_IN:
+    if expected == "accept" or (name, arguments) in LET_IN:
         assert (result.returncode, result.stderr) == (0, "")
         assert re.fullmatch(r"Submitted batch job \d+\n", result.stdout)
         return
-    assert (result.returncode, result.stdout) == (1, "")
+    assert (result.returncode, bool(result.stdout)) == ((0, True) if expected == "tell" else (1, False))
     message = sgates_own(result.stderr)
     assert bool(message) != ((name, arguments) in UNEXPLAINED), result.stderr
     assert len(message.splitlines()) <= 10

@@ -111,6 +111,15 @@ def test_a_job_behind_one_that_can_never_start_can_never_start(site):
     assert f"job {second}" in " ".join(why(site, third)[0]["message"])
 
 
+def test_a_job_without_a_time_is_not_held_to_the_max_time_of_another_partition_in_its_list():
+    with Cluster(Site.load("dept")) as cluster:
+        first, second = (cluster.submit("-p long,interactive --mem=245G") for _ in range(2))
+        cluster.wait_started(first)
+        assert [group["verdict"] for group in why(cluster, second)] == ["ok"]
+        cluster.admin(f"scancel {first}")
+        cluster.wait_started(second)
+
+
 def test_nobody_is_blamed_on_an_empty_cluster():
     with Cluster(Site.load("reports/exclusive-gpu")) as cluster:
         job = cluster.submit("--exclusive -t 10")

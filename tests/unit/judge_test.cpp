@@ -68,7 +68,7 @@ TEST(an_unknown_feature_or_a_time_min_above_the_time_is_left_to_slurm) {
 TEST(a_job_on_more_nodes_than_tasks_is_left_to_the_releases_that_start_it) {
   PlainView view({PlainView::kind(2, 8, 1, 2)});
   assert_text(view.verdict("-n1 --gpus=4"), "never: BadConstraints 4/2");
-  view.facts.behaviour.more_nodes_than_tasks = true;
+  view.facts.behaviour.more_nodes_than_tasks = view.facts.behaviour.adds_nodes_for_gpus = true;
   assert_text(view.verdict("-n1 --gpus=4"), "left to Slurm");
 }
 

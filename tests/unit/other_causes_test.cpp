@@ -76,3 +76,63 @@ TEST(components_that_need_more_nodes_than_there_are_can_never_start) {
   assert_contains(unwrapped(site.submit_components({"-N5 --exclusive", "-N4 --exclusive"}).message),
                   "its components need 9 nodes together (5 + 4), and partition main has 8");
 }
+
+TEST(feature_counts_in_brackets_each_need_nodes_of_their_own) {
+  Site site({PlainView::kind(1, 4, 1), PlainView::kind(1, 8, 1)}, 2);
+  assert_text(site.message("--constraint=[k0*2&k1*1]"), "");
+  assert_contains(site.sentences("-N2 --constraint=[k0*2&k1*1]"),
+                  "its feature counts need 3 nodes, and --nodes or MaxNodes allows 2");
+  assert_contains(site.sentences("--constraint=[(k0&k1)*1&k1*1]"),
+                  "1 node with feature (k0&k1), and partition main has 0");
+  assert_contains(site.sentences("-c8 --constraint=[k0*1&k1*1]"),
+                  "with feature k0, and partition main has 0 that can serve it");
+  site.rules("MinCores=3");
+  assert_text(site.ruling("--constraint=[k0*2&k1*1]"), "ok");
+}
+
+TEST(a_preference_that_no_node_can_serve_is_explained_and_left_to_slurm) {
+  Site site({PlainView::kind(1, 4, 1), PlainView::kind(1, 8, 1)}, 2);
+  assert_text(site.message("-c8 --prefer=k1"), "");
+  assert_contains(site.sentences("-c8 --prefer=k0"), "tests --prefer as if it were --constraint");
+  assert_false(site.submit("-c8 --prefer=k0").refusal.has_value());
+  assert_text(site.message("-c8 --prefer=k0 --hold"), "");
+  site.main().max_time = MaybeUnlimited(60);
+  assert_text(site.fixes("--time=90 --prefer=k1"), "--time=1:00:00");
+}
+
+TEST(a_node_that_is_both_required_and_excluded_is_explained) {
+  assert_contains(Site().sentences("--nodelist=n0,n1 --exclude=n1"),
+                  "--exclude rules out one of them");
+}
+
+TEST(a_task_count_can_be_held_against_max_nodes) {
+  Site site;
+  site.main().max_nodes = MaybeUnlimited(2);
+  assert_text(site.message("-n8"), "");
+  assert_contains(site.sentences("-n8 --spread-job"), "with a node for each task");
+  assert_text(site.fixes("-n8 --spread-job"), "--nodes=2 | --ntasks=2");
+  site.facts.behaviour.ends_node_range_at_tasks = true;
+  assert_true(site.submit("-n8").refusal.has_value());
+  assert_text(site.fixes("-n8"), "--nodes=1 | --ntasks=2");
+  assert_text(site.message("-N1 -n8"), "");
+}
+
+TEST(a_job_in_a_reservation_is_offered_a_partition_that_has_its_nodes) {
+  Site site;
+  site.add_partition("long");
+  site.main().max_time = MaybeUnlimited(60);
+  site.reservations["class"] = "";
+  site.reserved = {{"class", 0, 0, {0, 1}}};
+  assert_contains(site.fixes("--reservation=class --time=90"), "--partition=long");
+  site.reservations["class"] = "main";
+  assert_lacks(site.fixes("--reservation=class --time=90"), "--partition=long");
+}
+
+TEST(gpus_that_one_node_for_each_task_cannot_hold_are_explained) {
+  Site site({PlainView::kind(2, 8, 1, 2)});
+  site.facts.behaviour.more_nodes_than_tasks = true;
+  assert_contains(site.sentences("-n1 --gpus=4"), "it needs 4 GPUs, and the 1 node");
+  assert_false(site.submit("-n1 --gpus=4").refusal.has_value());
+  site.facts.behaviour.adds_nodes_for_gpus = true;
+  assert_text(site.message("-n1 --gpus=4"), "");
+}

@@ -46,6 +46,7 @@ struct PlainView : UserView {
   Visibility visible;
   std::vector<UnavailableNode> unavailable;
   std::vector<ReservedNodes> reserved;
+  std::string reservation_of_cores = "cores";
   bool outside_groups = false, kept_out_of_reservations = false;
 
   // One partition of `nodes` nodes of each kind, which are named n0, n1 and so on. The nodes of the
@@ -201,6 +202,7 @@ struct PlainView : UserView {
     std::erase_if(begun, [&](const ReservedNodes& one) { return one.start >= time; });
     return begun;
   }
+  bool reserves_cores(std::string_view name) override { return name == reservation_of_cores; }
   std::optional<std::vector<std::size_t>> reserved_nodes(std::string_view name) override {
     const auto found = std::ranges::find(reserved, name, &ReservedNodes::name);
     return found != reserved.end() ? std::optional(found->nodes) : std::nullopt;

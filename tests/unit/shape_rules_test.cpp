@@ -100,3 +100,11 @@ TEST(without_steps_a_shape_rule_still_holds) {
   assert_text(site.added("-N1-4 --mem=8000"), "--nodes=2-4");
   assert_text(site.added("-N2 --mem=0"), "never: SgateMaxMemPerNode 16000/8000");
 }
+
+TEST(a_job_in_a_reservation_of_cores_is_not_held_to_fewer_nodes) {
+  Site site;
+  site.reservations["cores"] = "";
+  site.rules("WholeNodes=multinode");
+  assert_contains(site.added("-n32"), "--nodes=");
+  assert_contains(site.added("-n32 --reservation=cores"), "never: SgateWholeNodes");
+}

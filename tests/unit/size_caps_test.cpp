@@ -84,7 +84,7 @@ TEST(feature_counts_and_contiguous_nodes_count_towards_a_cap) {
 
 TEST(under_a_sum_a_job_beyond_the_model_is_not_narrowed) {
   PlainView view;
-  for (const char* options : {"-n6 --switches", "-n6 --constraint=[k0*1]", "-n6 --core-spec=2"}) {
+  for (const char* options : {"-n6 --contiguous", "-n6 --constraint=[k0*1]", "-n6 --core-spec=2"}) {
     Request request = sbatch(options);
     assert_true(capped(view, request, {.nodes = MaybeUnlimited(100), .sums_nodes = true}).holds);
     assert_true(request == sbatch(options));
@@ -101,7 +101,7 @@ TEST(slurm_is_given_a_maximum_that_the_job_would_not_pass_anyway) {
   };
   const SizeCaps four{.nodes = MaybeUnlimited(4)};
   assert_int_equal(enforcing("-n3", four), 3);
-  assert_int_equal(enforcing("-n3 --switches", four), 4);
+  assert_int_equal(enforcing("-n3 --contiguous", four), 4);
   assert_int_equal(enforcing("-N2", four), 0);
   assert_int_equal(enforcing("-n20 --exclusive", {.cores = MaybeUnlimited(48)}), 3);
   assert_int_equal(enforcing("-n3 --gpus=2", four), 0);
@@ -125,4 +125,15 @@ TEST(a_cap_that_is_said_to_hold_does_hold) {
     ++held;
   }
   assert_true(held > 100);
+}
+
+TEST(a_node_range_can_leave_half_a_core_on_a_node) {
+  PlainView view({PlainView::kind(2, 8, 2)});
+  const auto cores = [&](const char* options) {
+    const Request request = sbatch(options);
+    return largest_allocation(request, resolve(request, view), view.facts).cores;
+  };
+  assert_int_equal(cores("-N2 -n24"), 12);
+  assert_int_equal(cores("-N1-2 -n24"), 13);
+  assert_int_equal(cores("-N1-3 -n24"), 13);
 }

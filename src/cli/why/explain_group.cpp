@@ -26,7 +26,7 @@ class GroupExplainer {
         snapshot_(snapshot),
         view_(snapshot.view(group.uid)),
         dependencies_(dependencies),
-        request_(slurm::read_request(job_)) {}
+        request_(without_reported_max_time(slurm::read_request(job_), view_.cluster())) {}
 
   GroupExplanation run() {
     const bool never = group_.verdict == Verdict::Never;

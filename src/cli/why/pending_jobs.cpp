@@ -77,7 +77,7 @@ class Grouper {
 
   void add_pending(const QueuedJob& job, Listing listing) {
     UserView& view = snapshot_.view(job.user_id);
-    const Request request = slurm::read_request(job);
+    const Request request = without_reported_max_time(slurm::read_request(job), view.cluster());
     HetUsage* const earlier = job.het_job_id != 0 ? &components_[job.het_job_id] : nullptr;
     Judgement judgement = evaluate_without_rules(
         request, resolve_queued(request, view), view,

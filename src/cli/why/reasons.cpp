@@ -224,7 +224,7 @@ class ReasonExplainer {
                     format_quantity(kJobs, job_.array_max_tasks),
                     running.empty() ? "" : ", and now runs " + name_jobs(running)));
     add_first_end(result_, running);
-    step(fmt::format("scontrol update JobId={{}} ArrayTaskThrottle={}",
+    step(fmt::format("scontrol update JobId={} ArrayTaskThrottle={}", job_.array_job_id,
                      Count{job_.array_max_tasks} * 2),
          "doubles that");
   }

@@ -310,6 +310,9 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
   if (!nodes_option(request) || request.gres.size() > 1) return candidates;
   const Count width = std::max(request.min_nodes.value_or(1),
                                divide_up(*request.tasks, request.tasks_per_node.value_or(0)));
+  if (judgement.findings[0].cause == Cause::PartitionMaxNodes && !request.max_nodes &&
+      !request.spread_job && allocation)
+    candidates.push_back(respread(request, width, allocation->nodes));
   for (const Finding& finding : judgement.findings) {
     const bool per_node = finding.cause == Cause::NodesTooSmallTogether ||
                           finding.cause == Cause::NodeTooSmall ||

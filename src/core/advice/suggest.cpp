@@ -347,12 +347,15 @@ class FixSearch {
     const Cluster& cluster = view_.cluster();
     const bool hides_partitions = !view_.visibility().partitions;
     std::vector<Route> routes = usable_routes(view_, {.most = kMostRoutes});
+    // A trial can hold another partition against a reservation only if its nodes are known.
+    const std::string_view reservation = request_.reservation;
+    const bool is_tied = !reservation.empty() && (view_.reservation_partition(reservation) != "" ||
+                                                  !view_.reserved_nodes(reservation));
     const auto unsuitable = [&](const Route& route) {
       const Partition& partition = *route.partition;
       const bool names_are_safe = is_safe_word(partition.name) && is_safe_word(route.account) &&
                                   (route.job_qos == nullptr || is_safe_word(route.job_qos->name));
-      // A reservation ties the job to its nodes and to the accounts that it admits.
-      return !names_are_safe || !request_.reservation.empty() ||
+      return !names_are_safe || (is_tied && !has(judgement_.resolution.partitions, &partition)) ||
              !queue_room(route, cluster).allows(1) ||
              (!has(judgement_.resolution.partitions, &partition) &&
               (hides_partitions || partition.has_alloc_nodes || !partition.state_sched));

@@ -113,8 +113,13 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
                                 : std::min(multiply(nodes, fit.kind->sockets), cpus);
       slack = multiply(subtract(sockets, 1), cost(job, fit, 1));
     }
+    // A node that the job gets only because of its node range has one task, which may leave half a
+    // core on another: -N 1-2 -n 4 gets three cores of two threads.
+    const Count extra = job.takes_range() ? subtract(nodes, job.size.min_nodes) : 0;
     const Count for_tasks =
-        std::max(multiply(nodes, cost(job, fit, share)), add(cost(job, fit, cpus), slack));
+        std::max({multiply(nodes, cost(job, fit, share)), add(cost(job, fit, cpus), slack),
+                  add(cost(job, fit, subtract(cpus, multiply(extra, share))),
+                      multiply(extra, cost(job, fit, share)))});
     most = std::max(most, add(for_tasks, multiply(job.cores_for_gres(nodes, fit.kind->sockets),
                                                   cost(job, fit, 1))));
   }
@@ -196,6 +201,14 @@ bool AllocationEstimator::dependable() const {
     return false;
   // With --cpus-per-gpu too, it may count more GPUs than the tasks have.
   if (gpus_by_task && !request.tasks_per_node && request.cpus_per_gpu > 0) return false;
+  // sbatch takes no more nodes than --gpus, and Slurm no more tasks than the nodes are to hold.
+  const auto outnumbers = [&](const GresRequest& gres) {
+    return gres.per_job > 0 && request.min_nodes > gres.per_job;
+  };
+  if (std::ranges::any_of(request.gres, outnumbers) ||
+      (request.tasks_per_node && request.max_nodes &&
+       request.tasks > multiply(*request.tasks_per_node, *request.max_nodes)))
+    return false;
   if (job_.size.may_be_larger || stalls(job_, choice_.fits, job_.lowest_nodes())) return false;
   return is_plain(request.binding_constraint()) && !(request.overcommit && request.tasks_per_node);
 }
@@ -305,11 +318,10 @@ std::optional<NodeSet> AllocationEstimator::node_set(std::size_t index) const {
   if (total(node_set.fits, &NodeFit::required) < required_) return std::nullopt;
   const Count highest = std::min(job_.highest_nodes(), total(node_set.fits, &NodeFit::available));
   const Count named = std::max(job_.lowest_nodes(), total(node_set.fits, &NodeFit::required));
-  const bool takes_range =
-      job_.request.spread_job || (job_.size.max_nodes.limited() && !job_.request.use_min_nodes);
   const Count idle =
-      takes_range ? highest
-                  : std::min(nodes_to_hold(node_set.fits, named, highest, Pick::Smallest), highest);
+      job_.takes_range()
+          ? highest
+          : std::min(nodes_to_hold(node_set.fits, named, highest, Pick::Smallest), highest);
 
   for (NodeFit& fit : node_set.fits) fit.required = std::max<Count>(fit.required, mixtures ? 0 : 1);
   const Count lowest =

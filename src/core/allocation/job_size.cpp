@@ -105,6 +105,8 @@ JobSize size_job(const Request& request, const Resolution& resolution, const Par
       size.cpus_per_gpu = partition.default_cpus_per_gpu;
       size.cpus_per_task = std::max(size.cpus_per_task, multiply(gres.per_task, size.cpus_per_gpu));
     }
+    // With --ntasks-per-gpu, Slurm may give the job only the CPUs of its tasks.
+    if (request.tasks_per_gpu && bound == Bound::Lower) size.cpus_per_gpu = 0;
     if (!request.memory) {
       size.memory_per_gpu =
           request.memory_per_gpu > 0 ? request.memory_per_gpu : partition.default_memory_per_gpu;

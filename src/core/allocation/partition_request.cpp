@@ -18,19 +18,27 @@ bool PartitionRequest::has_feature_counts() const {
   return size.feature_counts.possible[0].terms + size.feature_counts.possible[1].terms > 0;
 }
 
-Count PartitionRequest::lowest_nodes() const {
+bool PartitionRequest::takes_range() const {
+  return request.spread_job || (size.max_nodes.limited() && !request.use_min_nodes);
+}
+
+Count PartitionRequest::nodes_for_tasks() const {
+  const Count nodes = divide_up(size.tasks.value_or(0), request.tasks_per_node.value_or(0));
   // A whole-node job may start on fewer nodes than --ntasks-per-node implies.
-  const Count for_tasks = divide_up(size.tasks.value_or(0), request.tasks_per_node.value_or(0));
-  return std::max({size.min_nodes, size.whole_nodes ? size.max_nodes.clip(for_tasks) : for_tasks,
-                   for_site_rule ? size.feature_counts.required.largest : 0});
+  return size.whole_nodes ? size.max_nodes.clip(nodes) : nodes;
+}
+
+Count PartitionRequest::lowest_nodes() const {
+  return std::max({size.min_nodes, size.whole_nodes && request.overcommit ? 0 : nodes_for_tasks(),
+                   for_site_rule ? size.feature_counts.required.fewest_nodes : 0});
 }
 
 Count PartitionRequest::highest_nodes() const {
-  // Without a node range, Slurm adds nodes only while CPUs or GRES are
-  // missing.
+  // Without a node range, Slurm adds nodes only while CPUs or GRES are missing.
   const bool has_range = (size.max_nodes.limited() && !request.max_nodes_is_a_cap) ||
                          (request.spread_job && size.tasks);
-  Count useful = std::max(lowest_nodes(), divide_up(size.cpus, min_cpus_per_node()));
+  Count useful =
+      std::max({lowest_nodes(), nodes_for_tasks(), divide_up(size.cpus, min_cpus_per_node())});
   Count highest = size.tasks ? std::max(*size.tasks, size.min_nodes) : kLargestCount;
   for (const GresRequest& gres : request.gres) {
     useful = std::max(useful, gres.per_job);

@@ -24,6 +24,9 @@ struct PartitionRequest {
   [[nodiscard]] bool cpus_follow_tasks() const;  // see SlurmBehaviour
   // The fewest CPUs that the job puts on any of its nodes.
   [[nodiscard]] Count min_cpus_per_node() const;
+  // Whether Slurm gives the job as many nodes as it may have, not as few as it needs.
+  [[nodiscard]] bool takes_range() const;
+  [[nodiscard]] Count nodes_for_tasks() const;  // by --ntasks-per-node
   [[nodiscard]] Count lowest_nodes() const;
   [[nodiscard]] Count highest_nodes() const;
   [[nodiscard]] Count cpus_asked(Count nodes) const;

@@ -18,7 +18,7 @@ constexpr std::string_view kRequestOptions =
     "hint hold licenses mem mem-per-cpu mem-per-gpu mincpus nodelist nodes ntasks ntasks-per-core "
     "ntasks-per-gpu ntasks-per-node ntasks-per-socket overcommit partition prefer qos reservation "
     "sockets-per-node spread-job switches threads-per-core time time-min tmp use-min-nodes "
-    "extra-node-info gres-flags nodefile reboot segment tasks-per-node thread-spec tres-per-task";
+    "tres-per-task extra-node-info gres-flags nodefile reboot segment tasks-per-node thread-spec";
 
 // The options that take no value, or only one that is attached.
 constexpr std::string_view kLongFlags =
@@ -150,6 +150,13 @@ class RequestBuilder {
   void take_counts() {
     Request& request = request_;
     request.tasks = positive("ntasks");
+    for (const std::string_view item : split(text("tres-per-task"))) {
+      if (item.starts_with("cpu")) {
+        options_["cpus-per-task"] = item.substr(std::min<std::size_t>(item.size(), 4));
+      } else {
+        read_gres(request, item, &GresRequest::per_task);
+      }
+    }
     request.cpus_per_task = positive("cpus-per-task");
     request.tasks_per_node = positive("ntasks-per-node");
     request.tasks_per_socket = positive("ntasks-per-socket");
@@ -212,7 +219,8 @@ class RequestBuilder {
     request.spread_job = flag("spread-job");
     if (const auto cores = count("core-spec")) request.core_spec = {*cores};
     request.contiguous = flag("contiguous");
-    if (flag("switches") || request.contiguous) request.beyond_model = Beyond::Placement;
+    take("switches");
+    if (request.contiguous) request.beyond_model = Beyond::Placement;
     const std::string_view distribution = text("distribution");
     request.plane_or_arbitrary = distribution.starts_with("plane") || distribution == "arbitrary";
     if (distribution.ends_with(":block")) request.socket_distribution = SocketDistribution::Block;

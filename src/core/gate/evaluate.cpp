@@ -1,6 +1,7 @@
 #include "core/gate/evaluate.hpp"
 
 #include "core/advice/suggest.hpp"
+#include "core/util/strings.hpp"
 
 namespace sgate {
 
@@ -43,6 +44,16 @@ std::vector<Fix> fixes_without_rules(const Request& request, const Judgement& ju
     return evaluate_without_rules(changed, resolve(changed, view), view,
                                   {.question = Question::SureToStart, .queued = true});
   });
+}
+
+Request without_reported_max_time(Request request, const Cluster& cluster) {
+  const auto names = split(request.partitions);
+  const auto lends_its_time = [&](std::string_view name) {
+    const Partition* const partition = cluster.partition(name);
+    return partition != nullptr && !partition->default_time && request.time == partition->max_time;
+  };
+  if (names.size() > 1 && std::ranges::any_of(names, lends_its_time)) request.time.reset();
+  return request;
 }
 
 Resolution resolve_queued(const Request& request, UserView& view) {

@@ -40,4 +40,8 @@ std::vector<Fix> fixes_without_rules(const Request& request, const Judgement& ju
 // not have asked for, so an invalid name is no refusal here.
 Resolution resolve_queued(const Request& request, UserView& view);
 
+// For a pending job without a time limit, the controller reports the MaxTime of one of its
+// partitions. That time must not be held against the others.
+Request without_reported_max_time(Request request, const Cluster& cluster);
+
 }  // namespace sgate

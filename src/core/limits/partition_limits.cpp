@@ -32,6 +32,13 @@ bool admits_qos(const Partition& partition, const Qos* qos) {
   return partition.allow_qos.empty() ? !names(partition.deny_qos) : names(partition.allow_qos);
 }
 
+std::optional<Count> top_of_node_range(const Request& request, const Partition& partition,
+                                       const Cluster& cluster) {
+  if (request.max_nodes || !request.tasks) return request.max_nodes;
+  if (request.spread_job) return std::min(*request.tasks, std::max<Count>(partition.nodes, 1));
+  return cluster.behaviour.ends_node_range_at_tasks ? request.tasks : std::nullopt;
+}
+
 Findings check_partition(const Request& request, const Resolution& resolution, const Route& route,
                          const PartitionCheckInput& input, const Cluster& cluster) {
   const Partition& partition = *route.partition;

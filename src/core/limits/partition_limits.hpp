@@ -23,4 +23,9 @@ bool admits_qos(const Partition& partition, const Qos* qos);
 Findings check_partition(const Request& request, const Resolution& resolution, const Route& route,
                          const PartitionCheckInput& input, const Cluster& cluster);
 
+// The max_nodes that Slurm holds against MaxNodes once the job is queued. It may be one that Slurm
+// has derived from the task count.
+std::optional<Count> top_of_node_range(const Request& request, const Partition& partition,
+                                       const Cluster& cluster);
+
 }  // namespace sgate

@@ -44,16 +44,28 @@ bool is_plain(std::string_view constraint) {
   return constraint.find_first_of("*[") == std::string_view::npos;
 }
 
+std::vector<CountedTerm> counted_terms(std::string_view constraint) {
+  std::vector<CountedTerm> terms;
+  for (std::size_t star = 0; (star = constraint.find('*')) != std::string_view::npos;) {
+    const std::string_view before = constraint.substr(0, star);
+    const std::size_t start = before.ends_with(')') ? std::min(before.rfind('('), star)
+                                                    : before.find_last_of(kOperators) + 1;
+    constraint.remove_prefix(star + 1);
+    terms.push_back(
+        {before.substr(start),
+         parse_count(constraint.substr(0, constraint.find_first_of(kOperators))).value_or(0)});
+  }
+  return terms;
+}
+
 FeatureCounts feature_counts(std::string_view constraint) {
   FeatureCounts counts;
-  if (!contains(constraint, "*")) return counts;
-  for (const std::string_view term : split(constraint, kOperators)) {
-    const std::size_t star = term.find('*');
-    if (star == std::string_view::npos) continue;
-    const Count count = parse_count(term.substr(star + 1)).value_or(0);
-    counts = {counts.terms + 1, add(counts.sum, count), std::max(counts.largest, count)};
-  }
-  if (contains(constraint, "|")) counts.largest = 0;
+  for (const CountedTerm& term : counted_terms(constraint))
+    counts = {counts.terms + 1, add(counts.sum, term.nodes),
+              std::max(counts.fewest_nodes, term.nodes)};
+  if (constraint.starts_with('[') && constraint.find(']') == constraint.size() - 1)
+    counts.fewest_nodes = counts.sum;
+  if (contains(constraint, "|")) counts.fewest_nodes = 0;
   return counts;
 }
 

@@ -24,10 +24,20 @@ bool is_plain(std::string_view constraint);
 struct FeatureCounts {
   Count terms = 0;  // Slurm picks nodes for each term by itself, before it picks those of the job
   Count sum = 0;
-  Count largest = 0;  // 0 if the expression has an alternative, which may need no count
+  // In brackets each term gets nodes of its own. It is 0 if the expression has an alternative,
+  // which may need no count.
+  Count fewest_nodes = 0;
 };
 
 FeatureCounts feature_counts(std::string_view constraint);
+
+// One term with a count: "a*2" or "(a&b)*2".
+struct CountedTerm {
+  std::string_view features;
+  Count nodes = 0;
+};
+
+std::vector<CountedTerm> counted_terms(std::string_view constraint);
 
 // The first feature named that is on no node, for which Slurm refuses the job; or else nothing.
 std::string_view unknown_feature(std::string_view constraint,

@@ -45,6 +45,7 @@ constexpr auto kCauses = std::to_array<CauseRow>({
     {C::UnknownLicense, K::Name, "Licenses", "Licenses"},
     {C::UnknownReservation, K::Name, "Reservation", "Reservation"},
     {C::UnknownNode, K::Name, "NodeName", "InvalidNode"},
+    {C::ExcludedNode, K::Name, "NodeName", "InvalidNode"},
     {C::ReservationAccess, K::Name, "Reservation", "Reservation"},
     {C::ReservationSize, K::Hardware, "Reservation", "Reservation"},
     {C::PartitionGroups, K::PartitionLimit, "AllowGroups", "PartitionConfig", E::AccessDenied},

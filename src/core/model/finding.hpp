@@ -79,6 +79,7 @@ enum class Cause {
   UnknownLicense,
   UnknownReservation,
   UnknownNode,
+  ExcludedNode,
   ReservationAccess,
   ReservationSize,
   PartitionGroups,

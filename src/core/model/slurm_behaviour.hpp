@@ -25,6 +25,9 @@ struct SlurmBehaviour {
   bool min_nodes_defaults_to_one = false;
   // A job with fewer tasks than its nodes is refused.
   bool refuses_fewer_tasks_than_nodes = false;
+  // A job that names no node count gets its task count as the top of its node range, and so never
+  // starts in a partition whose MaxNodes is lower.
+  bool ends_node_range_at_tasks = false;
   // A partition's DefMemPerCPU=0 stands for the cluster's default, not for no memory.
   bool zero_default_memory_inherits = false;
 
@@ -47,6 +50,8 @@ struct SlurmBehaviour {
   bool chooses_from_nodelist = false;
   // A job that needs GRES from many nodes may start on more nodes than it has tasks.
   bool more_nodes_than_tasks = false;
+  // It does so even if idle nodes, one for each task, would not have its --gpus.
+  bool adds_nodes_for_gpus = false;
   // A node needs room only for the job's tasks, not for a full --ntasks-per-socket.
   bool partial_socket_suffices = false;
   // With one task to a core, threads that no task can use do not count towards --mincpus.
@@ -64,8 +69,6 @@ struct SlurmBehaviour {
 
   // The CPU count that is checked at submission includes --cpus-per-gpu.
   bool gpus_raise_estimate = false;
-  // A job that gives --mem is not held to DefMemPerGPU when Slurm picks its nodes.
-  bool memory_overrides_gpu_default = false;
   // The memory that is checked at submission follows DefMemPerGPU.
   bool gpu_default_in_estimate = false;
   // For MaxMemPerNode, an exclusive job has the CPUs of the partition's largest node, not its

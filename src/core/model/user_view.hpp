@@ -58,6 +58,7 @@ class UserView {
   // Whether a reservation holds some cores of a node and leaves the others, so that even an idle
   // node may have less room than its hardware says.
   virtual bool has_core_reservations() { return false; }
+  virtual bool reserves_cores(std::string_view /*reservation*/) { return false; }
 
   // The rest serves only to explain why Slurm refuses a job. Each answers no where it is not sure.
   virtual bool is_outside_allowed_groups(const Partition& /*partition*/, std::uint32_t /*gid*/) {

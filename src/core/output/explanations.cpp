@@ -121,6 +121,12 @@ void explain(Lines& lines, const Request& request, const RouteResult& route_resu
   if (finding.cause == Cause::PartitionMaxNodes && request.max_nodes > request.min_nodes) {
     lines.emplace_back("Slurm holds the top of a node range against MaxNodes");
   }
+  if (finding.cause == Cause::PartitionMaxNodes && !request.max_nodes && route_result.allocation &&
+      route_result.allocation->nodes <= finding.value)
+    lines.emplace_back(
+        "without --nodes, Slurm holds it against MaxNodes with a node for each task");
+  if (finding.kind() == CauseKind::Hardware && !request.prefer.empty())
+    lines.emplace_back("at submission Slurm tests --prefer as if it were --constraint");
   if (finding.cause == Cause::MaxMemPerNode && request.overcommit)
     lines.emplace_back("Slurm counts a CPU for each task here, even with --overcommit");
   if (allocation == nullptr && finding.resource == "cpu" && route_result.size.cpus_per_gpu > 0)

@@ -231,6 +231,8 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
       return fmt::format("there is no reservation '{}'", name);
     case Cause::UnknownNode:
       return fmt::format("'{}' names a node that does not exist", name);
+    case Cause::ExcludedNode:
+      return fmt::format("it requires the nodes {}, and --exclude rules out one of them", name);
     case Cause::ReservationAccess:
       return fmt::format("reservation {} is not for your user or account", name);
     case Cause::ReservationSize:
@@ -241,8 +243,11 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
           "{} is only for group {} (AllowGroups)", owner,
           printable(listed(cluster.partition(finding.partition)->allow_groups, 8), 200));
     case Cause::FeatureCount:
-      return fmt::format("it needs {} with feature {}, and {} has {}", need(finding), name, owner,
-                         allowed);
+      if (name.empty())
+        return fmt::format("its feature counts need {}, and --nodes or MaxNodes allows {}",
+                           need(finding), allowed);
+      return fmt::format("it needs {} with feature {}, and {} has {} that can serve it",
+                         need(finding), name, owner, allowed);
     case Cause::BoundCores:
       return fmt::format(
           "it needs {} next to its GPUs, and one GPU is bound to {}; ask for more GPUs, or drop "

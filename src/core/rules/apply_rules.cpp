@@ -89,6 +89,12 @@ class RuleApplier {
   // of the rules on its options.
   void run(RuleOutcome& outcome, Findings findings) {
     ShapeFit shape = shape_rules_.fit(outcome.request);
+    // In a reservation of cores a node holds less than its hardware says, so fewer may be too few.
+    if (shape.request.max_nodes != outcome.request.max_nodes &&
+        context_.view.reserves_cores(outcome.request.reservation)) {
+      shape.request = outcome.request;
+      shape.holds = false;
+    }
     // A job that is refused in any case is not blamed for what a loose bound says.
     const bool is_blamed = !shape.holds && (outcome.passes_unchanged || !shape.is_loose);
     Findings& breaches = is_blamed ? findings : outcome.averted;

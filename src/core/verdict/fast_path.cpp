@@ -152,7 +152,7 @@ bool fast_path_accepts(const Request& request, const Resolution& resolution, Use
     usage.minutes = time->clip(kEndlessMinutes);
   const PartitionCheckInput input{.cpus = request.min_cpus,
                                   .min_nodes = request.min_nodes.value_or(1),
-                                  .max_nodes = request.max_nodes,
+                                  .max_nodes = top_of_node_range(request, partition, cluster),
                                   .minutes = usage.minutes};
   if (!partition.max_time.allows(usage.minutes.value_or(0)) || size.min_nodes != input.min_nodes ||
       !check_partition(request, resolution, route, input, cluster).empty())

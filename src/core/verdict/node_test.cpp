@@ -1,5 +1,7 @@
 #include "core/verdict/node_test.hpp"
 
+#include <utility>
+
 namespace sgate {
 namespace {
 
@@ -17,6 +19,21 @@ bool fits_reservation(const PartitionRequest& job, const std::vector<std::size_t
          !AllocationEstimator(job, resolution).node_sets().empty();
 }
 
+// Some releases test an exclusive job only with the CPUs that whole tasks can fill: 40 of 64 for
+// -c 40.
+bool has_memory_for_whole_tasks(const PartitionRequest& job) {
+  const JobSize& size = job.size;
+  if (!job.cluster.behaviour.trims_cores_to_tasks || !size.whole_nodes ||
+      size.memory.per != Memory::Per::Cpu)
+    return false;
+  return std::ranges::any_of(job.partition.kinds, [&](const NodeCount& entry) {
+    const NodeKind& kind = job.cluster.kinds[entry.index];
+    const Count cpus = kind.cpus - kind.cpus % size.cpus_per_task;
+    return cpus < kind.cpus && multiply(cpus, size.min_nodes) >= size.cpus &&
+           multiply(cpus, size.memory.mib) <= kind.memory;
+  });
+}
+
 // Shards and mps must all come from one GPU.
 bool outgrows_one_gpu(const Request& request, const NodeKind& kind) {
   const Count gpus = std::max<Count>(gres_on_node(kind, "gpu", {}), 1);
@@ -27,6 +44,17 @@ bool outgrows_one_gpu(const Request& request, const NodeKind& kind) {
 }
 
 }  // namespace
+
+std::optional<Finding> without_preferred_nodes(const Request& request, const Resolution& resolution,
+                                               const Partition& partition, const Cluster& cluster) {
+  if (request.prefer.empty() || request.held) return std::nullopt;
+  Request preferring = request;
+  preferring.constraint = std::exchange(preferring.prefer, {});
+  const AllocationEstimator estimator(
+      {preferring, partition, cluster, size_job(preferring, resolution, partition, cluster)},
+      resolution);
+  return estimator.node_sets().empty() ? std::optional(estimator.obstacle()) : std::nullopt;
+}
 
 bool waits_before_node_test(const std::vector<LimitInForce>& limits, std::optional<Count> minutes,
                             const Cluster& cluster) {
@@ -53,7 +81,9 @@ bool refuses_without_nodes(const AllocationEstimator& estimator, const Resolutio
   // partition.
   const bool rounds_up = job.partition.unit == Unit::Socket ||
                          (job.partition.unit == Unit::Node && !request.exclusive);
-  if (rounds_up && choice.obstacle && choice.obstacle->resource == "mem") return false;
+  if (choice.obstacle && choice.obstacle->resource == "mem" &&
+      (rounds_up || has_memory_for_whole_tasks(job)))
+    return false;
   if (job.size.memory_per_gpu > 0 && !choice.obstacle && !request.gres.empty() &&
       request.gres[0].per_job > 0 && std::ranges::any_of(choice.fits, [&](const NodeFit& fit) {
         return multiply(gres_on_node(*fit.kind, "gpu", {}), job.size.memory_per_gpu) >
@@ -73,7 +103,9 @@ NodeTest foresee_node_test(const AllocationEstimator& estimator, const Allocatio
       return NodeTest::Fails;
   }
   const NodeKind& kind = *allocation.fit.kind;
-  if (job.has_feature_counts() || !request.prefer.empty() || outgrows_one_gpu(request, kind))
+  if (job.has_feature_counts() || !is_plain(request.prefer) || outgrows_one_gpu(request, kind) ||
+      without_preferred_nodes(request, resolution, job.partition, job.cluster) ||
+      view.reserves_cores(request.reservation))
     return NodeTest::Unknown;
   // Slurm may use fewer of a node's CPUs than the model, with -B or with too few GPUs for the
   // tasks.

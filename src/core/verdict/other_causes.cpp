@@ -4,7 +4,9 @@
 
 #include "core/allocation/estimator.hpp"
 #include "core/allocation/node_fit.hpp"
+#include "core/limits/partition_limits.hpp"
 #include "core/util/strings.hpp"
+#include "core/verdict/node_test.hpp"
 
 namespace sgate {
 namespace {
@@ -46,6 +48,10 @@ class CauseSearch {
   std::optional<Finding> unknown_name() {
     if (!resolution_.unknown_nodes.empty())
       return never_by_name(Cause::UnknownNode, {}, resolution_.unknown_nodes);
+    if (std::ranges::any_of(resolution_.required_nodes, [&](std::size_t node) {
+          return std::ranges::binary_search(resolution_.excluded_nodes, node);
+        }))
+      return never_by_name(Cause::ExcludedNode, {}, request_.required_nodes);
     for (const LicenseRequest& license : request_.licenses) {
       if (!view_.licenses(license.name) && !has(view_.license_names(), license.name))
         return never_by_name(Cause::UnknownLicense, {}, license.name);
@@ -130,7 +136,7 @@ class CauseSearch {
   std::optional<Finding> without_nodes(const Partition& partition) {
     const bool is_covered =
         request_.core_spec || request_.contiguous || !request_.reservation.empty();
-    if (resolution_.feature_counts.required.largest == 0 &&
+    if (resolution_.feature_counts.required.fewest_nodes == 0 &&
         !(resolution_.can_explain_submission && is_covered))
       return std::nullopt;
     const AllocationEstimator estimator(
@@ -151,7 +157,10 @@ class CauseSearch {
     if (auto finding = too_few_with_feature(partition)) return finding;
     if (auto finding = outgrows_reservation(partition)) return finding;
     if (auto finding = without_nodes(partition)) return finding;
+    if (auto finding = without_preferred_nodes(request_, resolution_, partition, cluster_))
+      return finding;
     if (request_.gres.size() != 1) return std::nullopt;
+    if (auto finding = too_few_tasks_for_gpus(partition)) return finding;
     view_.steps.spend(partition.kinds.size());
     std::optional<Finding> closest;
     for (const NodeCount& entry : partition.kinds) {
@@ -166,24 +175,50 @@ class CauseSearch {
     return closest;
   }
 
+  // Slurm first picks nodes for each counted term, as if the term were the whole job.
+  Count nodes_for(const CountedTerm& term, const Partition& partition) {
+    Request part = request_;
+    part.constraint = term.features;
+    part.prefer = {};
+    Resolution resolution = resolution_;
+    resolution.required_nodes.clear();
+    Count nodes = 0;
+    for (const NodeFit& fit :
+         choose_nodes({part, partition, cluster_, size_job(part, resolution, partition, cluster_)},
+                      resolution)
+             .fits)
+      nodes += fit.available;
+    return nodes;
+  }
+
   std::optional<Finding> too_few_with_feature(const Partition& partition) {
-    if (resolution_.feature_counts.required.largest == 0 || !request_.prefer.empty())
-      return std::nullopt;
-    for (const std::string_view term : split(request_.constraint, "&,[]")) {
-      const auto sides = split(term, "*");
-      if (sides.size() != 2 || contains(term, ")")) continue;
-      view_.steps.spend(partition.groups.size() / 4);
-      Count nodes = 0;
-      for (const NodeCount& entry : partition.groups)
-        nodes += has(cluster_.feature_sets[cluster_.groups[entry.index].features], sides[0])
-                     ? entry.nodes
-                     : 0;
-      Finding finding = never(Cause::FeatureCount, partition.name, "node", nodes,
-                              parse_count(sides[1]).value_or(0));
-      finding.name = sides[0];
-      if (finding.requested > nodes) return finding;
+    const std::string_view tested =
+        request_.prefer.empty() || request_.held ? request_.binding_constraint() : request_.prefer;
+    const Count fewest = feature_counts(tested).fewest_nodes;
+    if (fewest == 0) return std::nullopt;
+    for (const CountedTerm& term : counted_terms(tested)) {
+      view_.steps.spend(
+          8 + (resolution_.required_nodes.size() + resolution_.excluded_nodes.size()) / 16);
+      Finding finding = never(Cause::FeatureCount, partition.name, "node",
+                              nodes_for(term, partition), term.nodes);
+      finding.name = term.features;
+      if (finding.requested > finding.value) return finding;
     }
+    const Count most =
+        top_of_node_range(request_, partition, cluster_).value_or(partition.max_nodes.value());
+    if (fewest > most) return never(Cause::FeatureCount, partition.name, "node", most, fewest);
     return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Finding> too_few_tasks_for_gpus(const Partition& partition) const {
+    const GresRequest& gres = request_.gres[0];
+    if (cluster_.behaviour.adds_nodes_for_gpus || !gres.is_gpu() || !request_.tasks ||
+        request_.min_nodes || request_.tasks_per_node || request_.tasks_per_gpu)
+      return std::nullopt;
+    Finding finding = never(Cause::NodesTooSmallTogether, partition.name, gres.spelling,
+                            multiply(*request_.tasks, partition.most_gpus), gres.per_job);
+    finding.nodes = *request_.tasks;
+    return finding.requested > finding.value ? std::optional(finding) : std::nullopt;
   }
 
   std::optional<Finding> outgrows_reservation(const Partition& partition) {
@@ -241,8 +276,7 @@ class CauseSearch {
       return finding;
     }
     const Count memory = multiply(gres.per_node, partition.default_memory_per_gpu);
-    if (!cluster_.behaviour.memory_overrides_gpu_default && request_.memory &&
-        partition.counts_memory && memory > kind.memory)
+    if (request_.memory && partition.counts_memory && memory > kind.memory)
       return never(Cause::DefMemPerGpu, partition.name, "mem", kind.memory, memory);
     return std::nullopt;
   }

@@ -104,10 +104,11 @@ class ScheduleChecker {
   }
 
   void check_partition_limits() {
-    const PartitionCheckInput input{.cpus = request_.min_cpus,
-                                    .min_nodes = size().min_nodes,
-                                    .max_nodes = request_.max_nodes,
-                                    .minutes = shortest_time()};
+    const PartitionCheckInput input{
+        .cpus = request_.min_cpus,
+        .min_nodes = size().min_nodes,
+        .max_nodes = top_of_node_range(request_, *route_.partition, cluster_),
+        .minutes = shortest_time()};
     result_.findings = check_partition(request_, resolution_, route_, input, cluster_);
     if (size().over_max_memory) result_.findings.push_back(*size().over_max_memory);
   }
