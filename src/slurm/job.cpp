@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/util/strings.hpp"
+#include "slurm/behaviour.hpp"
 #include "slurm/coverage.hpp"
 
 namespace sgate::slurm {
@@ -71,6 +72,14 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
   if (over_sockets(SLURM_DIST_BLOCK_BLOCK)) request.socket_distribution = SocketDistribution::Block;
   if (over_sockets(SLURM_DIST_BLOCK_CYCLIC) || over_sockets(SLURM_DIST_BLOCK_CFULL))
     request.socket_distribution = SocketDistribution::Cyclic;
+}
+
+// For a plain task count, some releases report their estimate of the nodes as the top of the node
+// range: -n 12 shows as NumNodes=2-2. It cannot be told from -N 1-2, nor -n 5 from -N 1 -n 5.
+bool may_report_estimate_as_max_nodes(const slurm_job_info_t& job, std::uint32_t min_nodes) {
+  return since(23, 11) && !since(26, 5) && job.max_nodes == job.num_nodes &&
+         (job.num_nodes > min_nodes || min_nodes == 1) && !given(job.ntasks_per_node) &&
+         job.cpus_per_task <= 1 && !given(job.ntasks_per_core);
 }
 
 }  // namespace
@@ -148,6 +157,7 @@ Request read_request(const slurm_job_info_t& job) {
   copy_details(desc, job);
   copy_layout(desc, job);
   drop_implicit_max_nodes(desc);
+  if (may_report_estimate_as_max_nodes(job, desc.min_nodes)) desc.max_nodes = NO_VAL;
   if ((job.bitflags & JOB_NTASKS_SET) != 0) desc.num_tasks = job.num_tasks;
   if ((job.bitflags & JOB_CPUS_SET) != 0 || job.cpus_per_task > 1)
     desc.cpus_per_task = job.cpus_per_task;

@@ -195,6 +195,9 @@ def compare_with_enforcing(seed):
         time.sleep(1)
         since = time.strftime("%FT%T")
         submit_in_two_rounds(cluster, requests)
+        if (23, 11) <= slurm_version() < (26, 5):  # Their queue does not show whether a job gave --nodes=1.
+            wait_for_command_lines(cluster)
+            cluster.cancel_all()
         wait_until_recorded(cluster)
         audits = [audit(cluster, draft(cluster, text), since=since) for text in DRAFTS]
         assert [report["draft"]["incomplete"] for report in audits] == [0] * len(DRAFTS)

@@ -32,9 +32,8 @@ def shared(start):
 
 @pytest.fixture
 def cluster(shared):
-    shared.cancel_all()
     shared.write_policy("")
-    shared.restart()
+    shared.restart()  # without its jobs
     return shared
 
 

@@ -31,7 +31,7 @@ CASES = [
     "-p per_cpu -N 2 --mem=30000", "-p per_cpu -n 4 --ntasks-per-node=4 -c 2 --mem-per-cpu=3001",
     "-q deny -n 4 : -q deny -n 4", "-q small -p whole,main -n 2", "-q small -p zero", "-p two -n 1", "-p two -n 2",
     "-p two -n 4 --ntasks-per-node=1", "-p mixed --exclusive", "-N 1 -n 3 -c 2 --overcommit",
-    "-N 3 -n 3 -c 2 --overcommit", "-N 1 -w n1,n2", "-p narrow -n 8", "-p narrow -n 8 --spread-job",
+    "-N 3 -n 3 -c 2 --overcommit", "-N 1 -w n1,n2", "-n 999", "-N 12", "-p narrow -n 8", "-p narrow -n 8 --spread-job",
     "--exclusive -c 12 --ntasks-per-core=2 --mem-per-cpu=5000"]
 
 

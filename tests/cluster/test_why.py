@@ -120,6 +120,15 @@ def test_a_job_without_a_time_is_not_held_to_the_max_time_of_another_partition_i
         cluster.wait_started(second)
 
 
+def test_slurms_estimate_of_the_nodes_is_not_taken_for_the_most_that_a_job_may_have(site):
+    site.cancel_all()
+    site.restart()
+    job = site.submit("--hold -n 4 --mem-per-cpu=3000")
+    assert [group["verdict"] for group in why(site, job)] == ["ok"]
+    site.admin(f"scontrol release {job}")
+    site.wait_started(job)
+
+
 def test_nobody_is_blamed_on_an_empty_cluster():
     with Cluster(Site.load("reports/exclusive-gpu")) as cluster:
         job = cluster.submit("--exclusive -t 10")

@@ -50,7 +50,11 @@ def _compare_counts(case: Case, counted: Mapping[str, Mapping[str, int]]) -> Non
 def _try_fixes(scheduler: Scheduler, case: Case) -> None:
     for fix in fixes(case.answer.said):
         case.fixes_tried += 1
-        answer, allocation = scheduler.run_alone(Request(case.request.user, (*case.request.options, *fix.split())))
+        request = Request(case.request.user, (*case.request.options, *fix.split()))
+        answer, allocation = scheduler.run_alone(request)
+        if not allocation and scheduler.cluster.queue():  # An earlier job is still in its way.
+            scheduler.clear()
+            answer, allocation = scheduler.run_alone(request)
         if not allocation:
             case.faults.setdefault(Fault.BAD_FIX, f"with sgate: {case.answer.said}")
             case.faults[Fault.BAD_FIX] += f"did not start with {fix}: {answer.said}"

@@ -56,6 +56,8 @@ TEST(a_fix_shortens_time_licenses_and_plain_arrays) {
 TEST(a_fix_raises_a_job_to_a_minimum) {
   assert_text(fixes_under({LimitId::MinTresPerJob, kCpu, 9}, "-n1 -c2"), "--ntasks=5");
   assert_text(fixes_under({LimitId::MinTresPerJob, kNode, 3}, "-N1"), "--nodes=3");
+  assert_text(fixes_under({LimitId::MinTresPerJob, kMemory, 8000}, "-N2 --mem=1000"),
+              "--mem=4000M");
   assert_text(fixes_under({LimitId::MinTresPerJob, kGpu, 1}, "-n1"), "--gres=gpu:1");
   assert_text(fixes_under({LimitId::MinTresPerJob, kGpu, 3}, "--gres=gpu:1"), "--gres=gpu:3");
 }

@@ -76,8 +76,9 @@ int explain_waits(const WhyOptions& options, Format format) {
   const bool everyone = options.all_users || (!ids.empty() && options.user.empty());
   Controller controller;
   controller.load_accounting(everyone ? "" : user.name);
-  const auto own_jobs = everyone ? std::nullopt : std::optional(Controller::jobs(user.uid));
-  const job_info_msg_t* const queue = own_jobs ? own_jobs->get() : &controller.all_jobs();
+  std::shared_ptr<const job_info_msg_t> own_jobs;
+  if (!everyone) own_jobs = Controller::jobs(user.uid);
+  const job_info_msg_t* const queue = own_jobs ? own_jobs.get() : &controller.all_jobs();
   Dependencies dependencies(*queue);
   Snapshot snapshot(
       controller,

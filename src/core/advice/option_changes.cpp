@@ -420,14 +420,17 @@ std::vector<Candidate> raised_to_minimum(const Request& request, const Judgement
                                        raised(request.cpus_per_task.value_or(1)) * factor));
         }
       }
-    } else if (finding.cause == Cause::MinimumPerNode && judgement.route_result) {
+    } else if (finding.resource == "mem" && judgement.route_result) {
       // sbatch takes only one of its memory options, so the user's own form is kept.
       const JobSize& size = judgement.route_result->size;
       const bool per_node =
           request.memory ? size.memory.per == Memory::Per::Node : request.memory_per_gpu == 0;
       const Count each = request.memory ? request.memory->mib : request.memory_per_gpu;
-      const Count mib =
-          per_node ? finding.value : divide_up(multiply(each, finding.value), finding.requested);
+      const auto& allocation = judgement.route_result->allocation;
+      const Count nodes =
+          finding.cause != Cause::MinimumPerNode && allocation ? allocation->nodes : 1;
+      const Count mib = per_node ? divide_up(finding.value, nodes)
+                                 : divide_up(multiply(each, finding.value), finding.requested);
       candidates.push_back(changed(request,
                                    request.memory_per_gpu > 0 ? set_memory_per_gpu
                                    : per_node                 ? set_memory<Memory::Per::Node>

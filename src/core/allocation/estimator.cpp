@@ -199,6 +199,10 @@ bool AllocationEstimator::dependable() const {
       choice_.fits, [&](const NodeFit& fit) { return !shortfall({fit}, 1, Pick::Largest); });
   if (gpus_by_task && !request.tasks_per_node && !(on_one_node && job_.lowest_nodes() == 1))
     return false;
+  // With --ntasks-per-socket, newer releases refuse some jobs that have GRES or several nodes.
+  if (request.tasks_per_socket && job_.cluster.behaviour.partial_socket_suffices &&
+      !request.cores_per_socket && !(on_one_node && request.gres.empty()))
+    return false;
   // With --cpus-per-gpu too, it may count more GPUs than the tasks have.
   if (gpus_by_task && !request.tasks_per_node && request.cpus_per_gpu > 0) return false;
   // sbatch takes no more nodes than --gpus, and Slurm no more tasks than the nodes are to hold.

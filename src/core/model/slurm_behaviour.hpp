@@ -79,7 +79,7 @@ struct SlurmBehaviour {
   // When MaxMemPerCPU adds CPUs to a node, Slurm divides them among its tasks anew.
   bool memory_resets_task_size = false;
   // Under EnforcePartLimits=NO, a job over a partition's limits is still refused if no nodes fit
-  // it.
+  // it, unless it asks for more CPUs than the partition has.
   bool tests_nodes_despite_partition_limits = false;
   // The exception to that: a job over the partition's size, MinNodes or MaxNodes is queued
   // untested.

@@ -155,12 +155,14 @@ std::string probe_answer(const Report& report, const RulesInForce& rules, UserVi
   // magnetic reservations and all but one of a list.
   const Request& request = report.request;
   const bool is_modelled = !judgement.left_to_slurm || judgement.resolution.can_explain_submission;
-  // It also holds every job to the partition's MaxNodes, which a QOS can lift.
-  const bool is_over_max_nodes =
-      route_result != nullptr &&
-      !route_result->route.partition->max_nodes.allows(request.min_nodes.value_or(1));
+  // It also holds every job to the partition's MinNodes and MaxNodes, which a QOS can lift.
+  const Partition* const partition =
+      route_result != nullptr ? route_result->route.partition : nullptr;
+  const bool is_lifted =
+      partition != nullptr && (!partition->max_nodes.allows(request.min_nodes.value_or(1)) ||
+                               request.max_nodes.value_or(kLargestCount) < partition->min_nodes);
   if (is_modelled &&
-      (!request.required_nodes.empty() || is_over_max_nodes || contains(request.reservation, ",") ||
+      (!request.required_nodes.empty() || is_lifted || contains(request.reservation, ",") ||
        (request.reservation.empty() && !view.usable_reservations().empty())))
     json["test_misjudges_nodes"] = true;
   json["uid"] = report.request.uid;

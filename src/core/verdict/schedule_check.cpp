@@ -280,13 +280,17 @@ class ScheduleChecker {
     const bool finds_nodes =
         has_nodes && (!allowed.allows(size().min_nodes) || allowed.allows(fewest_nodes_));
     // For a list of partitions, every release tests the nodes of each.
-    const bool despite_limits = cluster_.behaviour.tests_nodes_despite_partition_limits ||
-                                resolution_.partitions.size() > 1;
+    const SlurmBehaviour& slurm = cluster_.behaviour;
+    const bool despite_limits =
+        slurm.tests_nodes_despite_partition_limits || resolution_.partitions.size() > 1;
+    const auto spares_the_test = [&](const Finding& finding) {
+      return (slurm.tests_nodes_despite_partition_limits &&
+              finding.cause == Cause::PartitionCpus) ||
+             (slurm.queues_over_partition_node_limits && is_partition_node_limit(finding));
+    };
     const bool tries_nodes =
         partition_admits ||
-        (despite_limits &&
-         !(cluster_.behaviour.queues_over_partition_node_limits &&
-           std::ranges::any_of(findings, is_partition_node_limit)) &&
+        (despite_limits && std::ranges::none_of(findings, spares_the_test) &&
          admits_account(route_, cluster_) && admits_qos(*route_.partition, route_.job_qos));
     const auto is_over_a_time_limit = [](const Finding& finding) {
       return finding.verdict == Verdict::Never && finding.measures(Measure::Minutes);
