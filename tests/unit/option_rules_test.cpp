@@ -36,3 +36,11 @@ TEST(required_options_are_named_with_their_defaults) {
   site.rules("Require=mem\nAccount=team Require=none");
   assert_text(site.added("-n1"), "");
 }
+
+TEST(a_node_count_that_sbatch_derives_does_not_meet_require) {
+  Request request = sbatch("-n8 --ntasks-per-node=4");
+  request.min_nodes = 2;
+  assert_true((request.omitted() & bit_of(Required::Nodes)) != 0);
+  request.max_nodes = 2;
+  assert_true((request.omitted() & bit_of(Required::Nodes)) == 0);
+}

@@ -127,8 +127,8 @@ TEST(a_cap_that_is_said_to_hold_does_hold) {
   assert_true(held > 100);
 }
 
-TEST(a_node_range_can_leave_half_a_core_on_a_node) {
-  PlainView view({PlainView::kind(2, 8, 2)});
+TEST(a_node_range_or_cpus_per_gpu_can_leave_half_a_core_on_a_node) {
+  PlainView view({PlainView::kind(2, 8, 2, 2)});
   const auto cores = [&](const char* options) {
     const Request request = sbatch(options);
     return largest_allocation(request, resolve(request, view), view.facts).cores;
@@ -136,4 +136,5 @@ TEST(a_node_range_can_leave_half_a_core_on_a_node) {
   assert_int_equal(cores("-N2 -n24"), 12);
   assert_int_equal(cores("-N1-2 -n24"), 13);
   assert_int_equal(cores("-N1-3 -n24"), 13);
+  assert_true(cores("-N3 -n15 --gpus=5 --cpus-per-gpu=2") >= 9);
 }

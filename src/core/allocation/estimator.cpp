@@ -101,8 +101,10 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
     const Count per_task = job.size.cpus_per_task;
     const bool even = multiply(share, nodes) >= cpus;
     // Each node but one may end on a core that is only partly used.
-    const bool whole_cores = same_threads && (per_task % fit.threads == 0 ||
-                                              (per_task == 1 && !job.request.tasks_per_gpu));
+    const bool whole_cores =
+        same_threads &&
+        (per_task % fit.threads == 0 ||
+         (per_task == 1 && !job.request.tasks_per_gpu && job.size.cpus_per_gpu == 0));
     Count slack =
         even || whole_cores || fit.threads == 1 ? 0 : multiply(nodes - 1, cost(job, fit, 1));
     if (job.partition.unit == Unit::Socket) {

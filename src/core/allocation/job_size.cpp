@@ -67,9 +67,7 @@ Count lowest_node_count(const Request& request, const Resolution& resolution,
   const Qos* const qos = resolution.qos.empty() ? nullptr : resolution.qos[0];
   const bool lifted =
       cluster.behaviour.qos_keeps_min_nodes_off && qos != nullptr && qos->partition_min_nodes;
-  Count floor = lifted ? 0 : kLargestCount;
-  for (const Partition* partition : resolution.partitions)
-    floor = std::min(floor, partition->min_nodes);
+  const Count floor = lifted ? 0 : resolution.lowest_min_nodes;
   const Count asked = std::max<Count>({request.min_nodes.value_or(1), resolution.listed_nodes, 1});
   return request.max_nodes.value_or(floor) >= floor ? std::max(asked, floor) : asked;
 }

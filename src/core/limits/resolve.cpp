@@ -146,7 +146,10 @@ class Resolver {
         result_.partitions,
         [](const Partition* partition) { return partition->unit == Unit::Node; });
     result_.left_to_slurm |= result_.partitions.empty();
-    return !result_.partitions.empty();
+    if (result_.partitions.empty()) return false;
+    result_.lowest_min_nodes =
+        std::ranges::min(result_.partitions, {}, &Partition::min_nodes)->min_nodes;
+    return true;
   }
 
   bool find_association() {

@@ -29,7 +29,8 @@ struct Resolution {
   Count listed_nodes = 0;          // how many of its --nodelist the job takes
   JobFeatureCounts feature_counts;
   bool lists_exclusive_partition = false;
-  Count jobs = 1;  // the tasks of an array
+  Count lowest_min_nodes = 0;  // of the partitions
+  Count jobs = 1;              // the tasks of an array
   // These are the request's own, for the selectors of site rules.
   std::string_view reservations;
   bool interactive = false;

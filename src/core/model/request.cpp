@@ -104,12 +104,15 @@ void read_licenses(Request& request, std::string_view text) {
 
 std::size_t Request::omitted() const {
   const auto unless = [](bool given, Required option) { return given ? 0 : bit_of(option); };
-  // srun sends a minimum of one node even without --nodes.
+  // Even without --nodes, srun sends a minimum of one node, and a newer sbatch the one that follows
+  // from --ntasks-per-node.
+  const Count implied =
+      std::max<Count>(divide_up(tasks.value_or(0), tasks_per_node.value_or(0)), 1);
   return defaulted | unless(time.has_value(), Required::Time) |
          unless(!partitions.empty(), Required::Partition) |
          unless(!account.empty(), Required::Account) |
          unless(memory || memory_per_gpu > 0, Required::Memory) |
-         unless(max_nodes || min_nodes > Count{1} || !required_nodes.empty(), Required::Nodes);
+         unless(max_nodes || min_nodes > implied || !required_nodes.empty(), Required::Nodes);
 }
 
 }  // namespace sgate

@@ -191,7 +191,12 @@ class RuleApplier {
       for (const Rule* rule : row.id == Key::WholeNodes ? rules_setting(row.id, context_.policy,
                                                                         context_.user, resolution_)
                                                         : std::vector{rules_.rule(row.id)}) {
-        if (static_cast<WholeNodes>(rule->setting(row.id).choice) != WholeNodes::Never)
+        const auto choice = rule->setting(row.id).choice;
+        const auto says_the_same = [&](const ShapeRules::Line& line) {
+          return line.first == row.id && line.second->setting(row.id).choice == choice;
+        };
+        if (static_cast<WholeNodes>(choice) != WholeNodes::Never &&
+            std::ranges::none_of(lines, says_the_same))
           lines.emplace_back(row.id, rule);
       }
     }
