@@ -3,6 +3,7 @@ import random
 import signal
 import subprocess
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -66,6 +67,8 @@ def split_under_faults(cluster: Cluster, array: str, seed: int) -> tuple[list[Ru
                 if client.returncode != -signal.SIGKILL:
                     break
                 counts["kills"] += 1
+                if time.time() - (cluster.work / "faults.sh.ran").stat().st_mtime > 240:
+                    raise TimeoutError("no task has run for four minutes")
         finally:
             stop.set()
         disturber.result()

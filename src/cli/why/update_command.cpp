@@ -6,6 +6,7 @@
 
 #include "core/util/strings.hpp"
 #include "core/util/units.hpp"
+#include "slurm/behaviour.hpp"
 
 namespace sgate::cli {
 namespace {
@@ -47,6 +48,10 @@ std::optional<NextStep> as_update(const Fix& fix, const QueuedJob& job, const Re
     if (contains(value, "[")) value = fmt::format("'{}'", value);  // a shell would expand n[1-2]
     words.push_back(fmt::format(fmt::runtime(field->second), value));
   }
+  // Slurm 25.05 takes a change of QOS for an attempt to raise the time limit, unless that is given.
+  if (slurm::since(25, 5) && counts.contains("--qos") && !counts.contains("--time") &&
+      request.time && request.time->limited())
+    words.push_back("TimeLimit=" + format_minutes(request.time->value()));
   // Slurm keeps the CPU and node counts that it worked out at submission, unless they are given.
   if (counts["--ntasks"] || counts["--cpus-per-task"] || counts["--nodes"]) {
     const Count nodes = counts["--nodes"].value_or(request.min_nodes.value_or(1));
