@@ -100,3 +100,9 @@ TEST(overcommit_with_cpus_per_task_is_refused_where_slurm_never_starts_it) {
   assert_text(view.verdict("-N1 -n3 -c2 --overcommit"), "never: Resources");
   assert_text(view.verdict("-N3 -n3 -c2 --overcommit"), "ok");
 }
+
+TEST(tasks_with_cores_of_their_own_may_get_half_a_core_less_on_each_further_node) {
+  PlainView view({PlainView::kind(1, 4, 2)}, 3);
+  view.own.limits = {{LimitId::MaxTresPerNode, kCpu, 4}};
+  assert_text(view.verdict("-n4 -c3 --ntasks-per-core=1"), "ok");
+}

@@ -108,3 +108,11 @@ TEST(a_job_in_a_reservation_of_cores_is_not_held_to_fewer_nodes) {
   assert_contains(site.added("-n32"), "--nodes=");
   assert_contains(site.added("-n32 --reservation=cores"), "never: SgateWholeNodes");
 }
+
+TEST(under_cr_socket_a_job_with_gpus_is_counted_every_socket_that_it_may_get) {
+  Site site({PlainView::kind(2, 8, 1, 2)});
+  site.main().unit = Unit::Socket;
+  site.rules("MaxCoresPerGPU=8");
+  assert_text(site.added("-n1 --gres=gpu:1"), "");
+  assert_contains(site.added("-N1 -n2 --gres=gpu:1"), "never: SgateMaxCoresPerGPU 16/8");
+}

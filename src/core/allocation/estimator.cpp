@@ -249,6 +249,11 @@ Count AllocationEstimator::cpus_granted(const NodeSet& node_set, Count nodes) co
   if ((!job_.request.gres.empty() || job_.request.tasks_per_socket || uneven) &&
       size.cpus_per_gpu == 0)
     cpus = std::min(cpus, std::max(size.cpus, multiply(nodes, job_.min_cpus_per_node())));
+  // On partly busy nodes, a task that is to have cores of its own may get half a core less.
+  const auto wastes = [&](const NodeFit& fit) { return wastes_threads(job_, fit); };
+  if (per_task > 1 && !job_.request.tasks_per_node && !size.whole_nodes &&
+      std::ranges::any_of(node_set.fits, wastes))
+    cpus = subtract(cpus, nodes - 1);
   // A node's last CPUs may be too few for a task, as 2 of 8 are with -c 3. Slurm counts them
   // towards the job's total while it picks nodes, and then does not allocate them.
   Count odd_end = 0;

@@ -152,7 +152,7 @@ std::string probe_answer(const Report& report, const RulesInForce& rules, UserVi
   json["mode"] = format_setting(Key::Mode, rules.setting(Key::Mode));
   json["slurm_refuses"] = judgement.slurm_refuses || judgement.refused_at_submission;
   // Slurm's answer to --test-only takes a --nodelist for all the nodes there are, and overlooks
-  // magnetic reservations and all but one of a list.
+  // --prefer, magnetic reservations and all but one of a list.
   const Request& request = report.request;
   const bool is_modelled = !judgement.left_to_slurm || judgement.resolution.can_explain_submission;
   // It also holds every job to the partition's MinNodes and MaxNodes, which a QOS can lift.
@@ -161,9 +161,9 @@ std::string probe_answer(const Report& report, const RulesInForce& rules, UserVi
   const bool is_lifted =
       partition != nullptr && (!partition->max_nodes.allows(request.min_nodes.value_or(1)) ||
                                request.max_nodes.value_or(kLargestCount) < partition->min_nodes);
-  if (is_modelled &&
-      (!request.required_nodes.empty() || is_lifted || contains(request.reservation, ",") ||
-       (request.reservation.empty() && !view.usable_reservations().empty())))
+  if (contains(request.reservation, ",") ||
+      (is_modelled && (!request.required_nodes.empty() || is_lifted || !request.prefer.empty() ||
+                       (request.reservation.empty() && !view.usable_reservations().empty()))))
     json["test_misjudges_nodes"] = true;
   json["uid"] = report.request.uid;
   if (!report.once_hashes.empty()) json["keys"] = report.once_hashes;

@@ -35,9 +35,10 @@ class ShapeBuilder {
   void add(const NodeFit& fit) {
     const Range gpus = gpus_on(fit);
     const Range cpus = cpus_on(fit, gpus);
-    const Range cores{cores_taken(job_, fit, cpus.least), cores_taken(job_, fit, cpus.most)};
+    const Count dealt = cpus_after_dealing(fit, cpus.most);
+    const Range cores{cores_taken(job_, fit, cpus.least), cores_taken(job_, fit, dealt)};
     const Range memory{memory_on(fit, cpus.least, gpus.least, fit.least_memory),
-                       memory_on(fit, cpus.most, gpus.most, fit.kind->memory)};
+                       memory_on(fit, dealt, gpus.most, fit.kind->memory)};
     shape_.least_memory = std::min(shape_.least_memory, memory.least);
     shape_.most_memory = std::max(shape_.most_memory, memory.most);
     // Nodes that have not registered yet have no size to fill.
@@ -112,6 +113,15 @@ class ShapeBuilder {
     }
     cpus.most = std::clamp<Count>(cpus.most, 1, std::max<Count>(fit.capacity, 1));
     return {std::min(cpus.least, cpus.most), cpus.most};
+  }
+
+  // Under CR_Socket, Slurm may deal the CPUs of a job with GRES out to all sockets, and then gives
+  // it each of them whole.
+  [[nodiscard]] Count cpus_after_dealing(const NodeFit& fit, Count cpus) const {
+    if (job_.partition.unit != Unit::Socket || job_.request.gres.empty() ||
+        fit.kind == any_node_fit().kind)
+      return cpus;
+    return std::max(cpus, std::min(cpus, fit.kind->sockets) * (fit.capacity / fit.kind->sockets));
   }
 
   [[nodiscard]] Count memory_on(const NodeFit& fit, Count cpus, Count gpus, Count all) const {

@@ -254,7 +254,7 @@ class CauseSearch {
     }
     if (!gres.is_gpu()) return std::nullopt;
     const bool binds_gpus =
-        kind.most_cores_of_a_gpu > 0 && kind.most_cores_of_a_gpu <= kind.cores_per_socket;
+        kind.most_gpus_of_a_socket > 0 && kind.most_cores_of_a_gpu <= kind.cores_per_socket;
     if (binds_gpus && gres.per_socket > kind.most_gpus_of_a_socket)
       return never(Cause::GpusPerSocket, partition.name, "gres/gpu", kind.most_gpus_of_a_socket,
                    gres.per_socket);
