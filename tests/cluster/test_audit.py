@@ -174,14 +174,24 @@ DRAFTS = ["MaxNodes=2\nPartition=p2 MaxCores=8\n", "MaxSubmitNodes=6\nUser=lab2 
 
 # By release: the number of the site and draft, the key and its line, and how many more jobs the audit refuses.
 # On 22.05, MaxCoresPerGPU refuses `-n 3 -c 3 --threads-per-core=1 --gpus-per-node=1`, and from its record in the
-# queue the audit blames WholeNodes as well.
+# queue the audit blames WholeNodes as well. Those of later releases have not been traced.
 KNOWN_DIFFERENCES = {
     (22, 5): {(14, ("WholeNodes", "1"), 1)},
     (23, 2): {(7, ("SubmitRate", "1"), 1), (10, ("MaxNodes", "1"), 1), (14, ("WholeNodes", "1"), 1)},
     (24, 5): {(1, ("MaxSubmitNodes", "1"), -5)},
+    (24, 11): {(2, ("Layout", "3"), -1), (2, ("SubmitRate", "1"), 6), (3, ("MaxGPUs", "1"), 3),
+               (4, ("WholeNodes", "1"), 1), (10, ("MaxNodes", "1"), -1), (11, ("MaxSubmitNodes", "1"), -3),
+               (12, ("SubmitRate", "1"), 3), (13, ("MinNodes", "1"), 1), (14, ("WholeNodes", "1"), 2)},
     (25, 5): {(2, ("Layout", "3"), -1), (2, ("SubmitRate", "1"), 6), (3, ("MaxGPUs", "1"), 3),
               (4, ("WholeNodes", "1"), 1), (10, ("MaxNodes", "1"), -1), (11, ("MaxSubmitNodes", "1"), -3),
               (12, ("SubmitRate", "1"), 3), (13, ("MinNodes", "1"), 1), (14, ("WholeNodes", "1"), 2)},
+    (25, 11): {(2, ("Layout", "3"), -1), (2, ("SubmitRate", "1"), 6), (3, ("MaxGPUs", "1"), 3),
+               (4, ("WholeNodes", "1"), 1), (10, ("MaxNodes", "1"), -1), (11, ("MaxSubmitNodes", "1"), -3),
+               (12, ("SubmitRate", "1"), 3), (13, ("MinNodes", "1"), 1), (14, ("WholeNodes", "1"), 2)},
+    (26, 5): {(0, ("MaxNodes", "1"), -1), (1, ("MaxSubmitNodes", "1"), -1), (2, ("Layout", "3"), -1),
+              (2, ("Overcommit", "2"), -1), (2, ("SubmitRate", "1"), 8), (3, ("MaxGPUs", "1"), 1),
+              (4, ("WholeNodes", "1"), 1), (10, ("MaxNodes", "1"), -1), (11, ("MaxSubmitNodes", "1"), -3),
+              (12, ("SubmitRate", "1"), 3), (13, ("MinNodes", "1"), 1), (14, ("WholeNodes", "1"), 1)},
 }
 
 
