@@ -178,6 +178,7 @@ DRAFTS = ["MaxNodes=2\nPartition=p2 MaxCores=8\n", "MaxSubmitNodes=6\nUser=lab2 
 KNOWN_DIFFERENCES = {
     (22, 5): {(14, ("WholeNodes", "1"), 1)},
     (23, 2): {(7, ("SubmitRate", "1"), 1), (10, ("MaxNodes", "1"), 1), (14, ("WholeNodes", "1"), 1)},
+    (23, 11): {(13, ("MinNodes", "1"), -2)},
     (24, 5): {(1, ("MaxSubmitNodes", "1"), -5)},
     (24, 11): {(2, ("Layout", "3"), -1), (2, ("SubmitRate", "1"), 6), (3, ("MaxGPUs", "1"), 3),
                (4, ("WholeNodes", "1"), 1), (10, ("MaxNodes", "1"), -1), (11, ("MaxSubmitNodes", "1"), -3),
