@@ -189,19 +189,6 @@ KNOWN_DIFFERENCES = {
                (11, ("MaxSubmitNodes", "1"), -3), (11, ("changed", ""), 1), (12, ("SubmitRate", "1"), 3),
                (12, ("changed", ""), -1), (13, ("MinNodes", "1"), 1), (14, ("WholeNodes", "1"), 2),
                (14, ("changed", ""), 1)},
-    (25, 5): {(0, ("changed", ""), 1), (1, ("changed", ""), 1), (2, ("Layout", "3"), -1), (2, ("SubmitRate", "1"), 6),
-              (2, ("changed", ""), -1), (3, ("MaxGPUs", "1"), 3), (4, ("WholeNodes", "1"), 1),
-              (4, ("changed", ""), -1), (6, ("changed", ""), -1), (9, ("changed", ""), -1),
-              (10, ("MaxNodes", "1"), -1), (10, ("changed", ""), -1), (11, ("MaxSubmitNodes", "1"), -3),
-              (11, ("changed", ""), 1), (12, ("SubmitRate", "1"), 3), (12, ("changed", ""), -1),
-              (13, ("MinNodes", "1"), 1), (14, ("WholeNodes", "1"), 2), (14, ("changed", ""), 1)},
-    (25, 11): {(0, ("changed", ""), 1), (1, ("changed", ""), 1), (2, ("Layout", "3"), -1),
-               (2, ("SubmitRate", "1"), 6), (2, ("changed", ""), -1), (3, ("MaxGPUs", "1"), 3),
-               (4, ("WholeNodes", "1"), 1), (4, ("changed", ""), -1), (6, ("changed", ""), -1),
-               (9, ("changed", ""), -1), (10, ("MaxNodes", "1"), -1), (10, ("changed", ""), -1),
-               (11, ("MaxSubmitNodes", "1"), -3), (11, ("changed", ""), 1), (12, ("SubmitRate", "1"), 3),
-               (12, ("changed", ""), -1), (13, ("MinNodes", "1"), 1), (14, ("WholeNodes", "1"), 2),
-               (14, ("changed", ""), 1)},
     (26, 5): {(0, ("MaxNodes", "1"), -1), (0, ("changed", ""), 1), (1, ("MaxSubmitNodes", "1"), -1),
               (1, ("changed", ""), 1), (2, ("Layout", "3"), -1), (2, ("Overcommit", "2"), -1),
               (2, ("SubmitRate", "1"), 8), (3, ("MaxGPUs", "1"), 1), (4, ("WholeNodes", "1"), 1),
@@ -210,6 +197,7 @@ KNOWN_DIFFERENCES = {
               (11, ("changed", ""), 1), (12, ("SubmitRate", "1"), 3), (12, ("changed", ""), -1),
               (13, ("MinNodes", "1"), 1), (14, ("WholeNodes", "1"), 1), (14, ("changed", ""), 1)},
 }
+KNOWN_DIFFERENCES[25, 5] = KNOWN_DIFFERENCES[25, 11] = KNOWN_DIFFERENCES[24, 11]
 
 
 def submit_held(cluster, request):

@@ -57,7 +57,9 @@ def test_the_scheduler_cannot_spread_a_job_past_the_cap(start):
     cluster.set_policy("", "User=lab1 MaxNodes=3\n")
     cluster.wait_started(cluster.submit("-N 8 --ntasks-per-node=7", "root"))
     capped = cluster.submit("-n 4 -t 5")
-    wait_for(lambda: cluster.job(capped)["Reason"] != "None", "the capped job to be tried")
+    # Without slurmdbd, the main scheduler of Slurm 23.11 and 24.05 gives a waiting job the reason InvalidAccount.
+    reasons = ["Resources"] + ["InvalidAccount"] * (slurm_version()[:2] in ((23, 11), (24, 5)))
+    wait_for(lambda: cluster.job(capped)["Reason"] in reasons, "the capped job to be tried")
     assert cluster.size_at_start("-n 4 -t 5", "lab2") == (4, 4)
     assert cluster.job(capped)["JobState"] == "PENDING"
 

@@ -132,6 +132,12 @@ def test_updates_of_features_and_nodes_keep_to_a_cap(cluster):
     cluster.admin(f"scontrol release {job}")
     cluster.wait_started(job)
     assert cluster.job(job)["NodeList"] == "n[1-2]"
+    if CHOOSES_FROM_NODELIST:
+        job = cluster.submit("--hold")
+        assert cluster.run(["scontrol", "update", f"JobId={job}", "ReqNodeList=n1 n2 n3"], "lab1").returncode == 0
+        cluster.admin(f"scontrol release {job}")
+        cluster.wait_started(job)
+        assert cluster.job(job)["NumNodes"] == "1"
 
 
 @pytest.mark.parametrize("user, tasks, nodes", [("lab1", 20, 3), ("root", 20, 3), ("root", 48, 6)])

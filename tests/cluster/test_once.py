@@ -57,8 +57,9 @@ def test_the_default_key_is_script_arguments_options_and_directory(cluster):
     for value in (1, 2):
         others += [f"LR={value} sbatch --export=LR once.sh", f"SBATCH_OUTPUT={value} sbatch once.sh",
                    f"SBATCH_ARRAY_INX={value} sbatch --export=NONE once.sh"]
-        if slurm_version()[:2] != (23, 11):  # which lacks the option; without --export, 26.05 ignores it
-            others.append(f"printf 'LR={value}\\0' > vars; sbatch --export=ALL --export-file=vars once.sh")
+        if slurm_version()[:2] != (23, 11):  # which lacks the option
+            export = "--export=ALL " * (slurm_version() >= (26, 5))  # without which 26.05 ignores the file
+            others.append(f"printf 'LR={value}\\0' > vars; sbatch {export}--export-file=vars once.sh")
     for other in others:
         assert [cluster.run(["sh", "-c", other], "lab1").returncode for _ in range(2)] == [0, 1], other
 

@@ -57,8 +57,10 @@ def test_the_gate_follows_the_release(enforcement):
         plain = outcomes(cluster)
         cluster.restart(job_submit="sgate")
         gated = outcomes(cluster)
+    # Under EnforcePartLimits=ALL, these two releases refuse each of the cases that they do not start.
+    none_pends = enforcement == "ALL" and slurm_version()[:2] in ((23, 11), (24, 5))
     seen = {str(outcome) for outcome, _ in plain.values()}
-    assert "starts" in seen and ("pends" in seen or enforcement == "ALL")
+    assert "starts" in seen and ("pends" in seen) != none_pends
     for arguments, (outcome, _) in plain.items():
         if outcome == "pends":
             assert "can never start" in gated[arguments][1], arguments

@@ -170,8 +170,12 @@ def test_max_time_is_also_the_default_where_that_is_longer(cluster):
     limits = {arguments: started(cluster, arguments)["TimeLimit"]
               for arguments in ("", "-p large", "-p short", "-t 5", "-A law")}
     assert list(limits.values()) == ["04:00:00", "04:00:00", "01:00:00", "00:05:00", "1-00:00:00"]
-    # It is held, since backfill may start it with its --time-min.
-    assert cluster.job(cluster.submit("-H -t 9:00:00 --time-min=60"))["TimeLimit"] == "04:00:00"
+    # It is held at first, since backfill may start it with its --time-min.
+    job = cluster.submit("-H -t 9:00:00 --time-min=60")
+    assert cluster.job(job)["TimeLimit"] == "04:00:00"
+    cluster.admin(f"scontrol release {job}")
+    cluster.wait_started(job)
+    cluster.admin(f"scancel {job}")
     for arguments in ("-t 241", "-t 2-0 --time-min=5:00:00", "-a 1-3 -t 1-0"):
         refused(cluster, arguments, "4:00:00", "MaxTime", has_fix="min" not in arguments)
     job = cluster.submit("-H")
