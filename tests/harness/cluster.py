@@ -66,6 +66,7 @@ class Cluster:
                     "SLURM_CONF": str(self.dir / "slurm.conf"), "HOME": str(self.work)}
         self.controller_env = sanitizer_env(self.services.stage / "lib/slurm/job_submit_sgate.so")
         self.controller_wrapper: list[str] = []
+        self._client_env: dict[str, str] = {}
         self.daemons: dict[str, Daemon] = {}
         for name in ("state", "spool", "work"):
             (self.dir / name).mkdir()
@@ -165,6 +166,12 @@ class Cluster:
         cgroups = "disabled" if slurm_version() >= (24, 5) else "cgroup/v1"
         (self.dir / "cgroup.conf").write_text(f"CgroupPlugin={cgroups}\n")
 
+    def use_lean_clients(self) -> None:
+        """Commands get a slurm.conf without nodes and partitions, the reading of which is most of their work."""
+        path = self.dir / "client.conf"
+        path.write_text(re.sub(r"(?m)^(NodeName|PartitionName)=.*\n", "", (self.dir / "slurm.conf").read_text()))
+        self._client_env = {"SLURM_CONF": str(path)}
+
     def _create_accounts(self) -> None:
         path = self.dir / "slurmdbd.conf"
         path.touch(0o600)
@@ -241,7 +248,7 @@ class Cluster:
         entry = pwd.getpwnam(user)
         return dict(user=entry.pw_uid, group=entry.pw_gid if gid is None else gid, cwd=self.work, text=True,
                     extra_groups=os.getgrouplist(user, entry.pw_gid), errors="replace",
-                    env={**self.env, "USER": user, **(env or {})})
+                    env={**self.env, **self._client_env, "USER": user, **(env or {})})
 
     def run(self, command: Arguments, user: str = "root", stdin: str = "",
             env: Optional[Mapping[str, str]] = None, timeout: float = 240, gid: Optional[int] = None) -> Result:

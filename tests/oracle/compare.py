@@ -64,6 +64,7 @@ def _steps(result: SiteResult, requests: Mapping[int, Request], settings: Settin
     site = result.seed.site()
     cases = [Case(result.seed, number, request) for number, request in requests.items()]
     with Cluster(site.site) as cluster, Queue(cluster) as queue:
+        cluster.use_lean_clients()
         scheduler = Scheduler(cluster, queue, site)
         result.lost_blockers = scheduler.lost_blockers
         scheduler.power_up()
