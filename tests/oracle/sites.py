@@ -1,5 +1,6 @@
 """Whole sites from a seed: node kinds, select parameters, partitions, QOS and an account tree."""
 import random
+import re
 from dataclasses import dataclass, field
 from typing import Optional
 
@@ -128,8 +129,12 @@ class Generator:
                 ("DenyOnLimit", 0.2), ("OverPartQOS", 0.25), ("PartitionTimeLimit", 0.1),
                 ("PartitionMaxNodes", 0.1), ("PartitionMinNodes", 0.1), ("UsageFactorSafe", 0.1),
             ] if self.chance(share)]
+            limits = self.limits(of_qos, [0, 1, 2, 2])
+            # priority/basic, the default before 23.11, never gives a partition's QOS its run minutes back.
+            if name.startswith("pq") and self.release < (23, 11):
+                limits = re.sub(r"GrpTRES\w*Mins=\S+", "", limits)
             commands.append(" ".join([
-                f"add qos {name} Priority={len(commands)}", self.limits(of_qos, [0, 1, 2, 2]),
+                f"add qos {name} Priority={len(commands)}", limits,
                 f"Flags={','.join(flags)}" if flags else "",
                 f"UsageFactor={self.random.choice([0.5, 2])}" if self.chance(0.5 * self.scales_usage) else "",
                 f"LimitFactor={self.random.choice([0.5, 2])}" if self.chance(0.1) else ""]))
