@@ -88,18 +88,24 @@ Count least_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Cou
 Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Count cpus, Cost cost,
                 Precision precision) {
   const Count whole = sum_over(fits, nodes, Pick::Largest, [&](const NodeFit& fit) {
-    return cost == cores_taken ? fit.kind->cores : fit.kind->cpus;
+    const NodeKind& kind = *fit.kind;
+    if (job.partition.unit == Unit::Socket && !job.size.whole_nodes)
+      return kind.cores_with_specialised() * (cost == cores_taken ? 1 : kind.threads);
+    return cost == cores_taken ? kind.cores : kind.cpus;
   });
   if (job.size.whole_nodes && fits.size() == 1) return multiply(nodes, cost(job, fits[0], 1));
   if (precision == Precision::WholeNodes || job.size.whole_nodes) return whole;
   const bool same_threads = std::ranges::all_of(fits, [&](const NodeFit& fit) {
     return fit.threads == fits[0].threads && (fit.kind->threads == fits[0].kind->threads);
   });
+  const Count share = job.min_cpus_per_node();
+  const bool even = multiply(share, nodes) >= cpus;
+  if (even && job.partition.unit != Unit::Socket && !job.binds_gres())
+    return std::min(whole, sum_over(fits, nodes, Pick::Largest,
+                                    [&](const NodeFit& fit) { return cost(job, fit, share); }));
   Count most = 0;
   for (const NodeFit& fit : fits) {
-    const Count share = job.min_cpus_per_node();
     const Count per_task = job.size.cpus_per_task;
-    const bool even = multiply(share, nodes) >= cpus;
     // Each node but one may end on a core that is only partly used.
     const bool whole_cores =
         same_threads &&
@@ -391,7 +397,7 @@ void AllocationEstimator::count_gres(AllocationBounds& allocation, const NodeSet
                  [&](const NodeFit& fit) { return gres_on_node(*fit.kind, name, type); });
 
     // A job that shares a GPU through shards or mps does not get the GPU itself.
-    if (job_.size.whole_nodes && !(name == "gpu" && shares_gpus)) {
+    if (job_.size.whole_nodes && !cluster.select_linear && !(name == "gpu" && shares_gpus)) {
       const Count asked_for = allocation.least[id];
       const auto with_node = [&](const NodeFit& fit) {
         Count count = 0;
@@ -449,6 +455,9 @@ void AllocationEstimator::count_memory(AllocationBounds& allocation, const NodeS
     least = multiply(least_cost(job_, node_set.fits, nodes, reach, cpus_granted(node_set, nodes),
                                 cpus_given_memory),
                      size.memory.mib);
+    // A job with GRES may get memory only for the cores of its tasks, not for its whole sockets.
+    if (job_.partition.unit == Unit::Socket && !size.whole_nodes && !job_.request.gres.empty())
+      least = multiply(cpus_granted(node_set, nodes), size.memory.mib);
     most = multiply(most_cost(job_, node_set.fits, nodes, cpus, cpus_given_memory,
                               modelled_unless(approximate())),
                     size.memory.mib);

@@ -32,16 +32,18 @@ Count cpus_on_cores(const PartitionRequest& job, const NodeFit& fit, Count cores
          cores % cores_per_task * fit.threads;
 }
 
+Count cpus_by_tasks_per_core(const PartitionRequest& job, const NodeKind& kind) {
+  const MaybeUnlimited tasks = job.size.tasks_per_core;
+  return tasks.limited() ? multiply(kind.cores, multiply(tasks.value(), job.size.cpus_per_task))
+                         : 0;
+}
+
 // The tests of _build_node_list(), which are the only ones for which Slurm prints a cause.
 std::optional<Shortfall> check_node_config(const PartitionRequest& job, const NodeKind& kind) {
   const Request& request = job.request;
   constexpr std::string_view kLayout =
       "Socket, core and/or thread specification can not be satisfied";
-  const Count by_tasks =
-      job.size.tasks_per_core.limited()
-          ? multiply(kind.cores, multiply(job.size.tasks_per_core.value(), job.size.cpus_per_task))
-          : 0;
-  if (job.size.mincpus > std::max(kind.cpus, by_tasks)) {
+  if (job.size.mincpus > std::max(kind.cpus, cpus_by_tasks_per_core(job, kind))) {
     return {{"cpu", kind.cpus, job.size.mincpus, "CPU count per node can not be satisfied"}};
   }
   if (job.size.memory.mib > kind.memory) {
@@ -67,8 +69,9 @@ std::optional<Shortfall> check_node_config(const PartitionRequest& job, const No
 std::optional<Shortfall> fit_cpus(const PartitionRequest& job, NodeFit& fit) {
   const NodeKind& kind = *fit.kind;
   if (job.cluster.select_linear) {
-    // select/linear knows neither sockets nor MaxCPUsPerNode.
-    fit.capacity = kind.cpus;
+    // select/linear knows neither sockets nor MaxCPUsPerNode, and takes --ntasks-per-core at its
+    // word: with 2, a node of 12 CPUs holds 24 tasks.
+    fit.capacity = std::max(kind.cpus, cpus_by_tasks_per_core(job, kind));
     return std::nullopt;
   }
   const MaybeUnlimited partition_cap = job.partition.max_cpus_per_node;
@@ -182,7 +185,8 @@ Count cores_taken(const PartitionRequest& job, const NodeFit& fit, Count cpus) {
                 divide_up(cpus % per_task, fit.threads));
   }
   if (job.partition.unit != Unit::Socket || fit.kind == &kAnyNode) return cores;
-  const Count socket = fit.kind->cores / fit.kind->sockets;
+  // A socket is handed out with its specialised cores.
+  const Count socket = fit.kind->cores_per_socket;
   return multiply(divide_up(cores, socket), socket);
 }
 

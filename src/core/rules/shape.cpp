@@ -210,6 +210,11 @@ std::vector<PartitionRequest> requests_for_shapes(const Request& request,
     shared.size.whole_nodes = size_job(request, resolution, shared.partition, cluster).whole_nodes;
     if (shared.size.whole_nodes != jobs[i].size.whole_nodes) jobs.push_back(shared);
   }
+  // The scheduler may drop a --prefer, and with it the nodes that its counts bring.
+  const bool may_drop_counts =
+      !request.prefer.empty() && resolution.feature_counts.required.fewest_nodes > 1;
+  for (std::size_t i = 0, count = jobs.size(); may_drop_counts && i < count; ++i)
+    jobs.emplace_back(PartitionRequest(jobs[i])).size.feature_counts.required = {};
   for (PartitionRequest& job : jobs) job.counts_binding = false;
   return jobs;
 }

@@ -18,7 +18,7 @@ struct Shape {
   Count cores_to_pack = 0;  // the most on a node that has several sockets
 };
 
-// One or two for each of the job's partitions. They point into `request`.
+// One or more for each of the job's partitions. They point into `request`.
 std::vector<PartitionRequest> requests_for_shapes(const Request& request,
                                                   const Resolution& resolution,
                                                   const Cluster& cluster);
