@@ -19,3 +19,11 @@ TEST(counts_and_brackets_tie_nodes_to_each_other) {
   assert_false(is_plain("a*2"));
   assert_true(unknown_feature("[a*2&b*1]", {{"a"}, {"b"}}).empty());
 }
+
+TEST(a_choice_in_brackets_is_split_into_plain_expressions) {
+  using Texts = std::vector<std::string>;
+  assert_true((matching_alternatives("[a|b]") == Texts{"(a)", "(b)"}));
+  assert_true((matching_alternatives("x&[(a|b)|c]&y") == Texts{"x&((a|b))&y", "x&(c)&y"}));
+  for (const char* other : {"", "a|b", "[a*1&b*1]", "[a|b]&c*2", "[a|b]&[c|d]", "]a[", "[a"})
+    assert_true(matching_alternatives(other).empty());
+}

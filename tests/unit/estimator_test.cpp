@@ -95,3 +95,21 @@ TEST(nodes_can_be_too_few_or_too_small_together) {
   assert_text(view.verdict("-N9 --gres=gpu:1"), "never: BadConstraints 9/8");
   assert_text(view.verdict("--gpus=17"), "never: BadConstraints 17/16");
 }
+
+TEST(under_cr_socket_tasks_of_several_cpus_fill_one_socket_after_another) {
+  PlainView view({PlainView::kind(4, 4, 1)});
+  view.main().unit = Unit::Socket;
+  assert_text(view.counted("-N1 -n1 -c3", kCpu), "4");
+  assert_text(view.counted("-N1 -n2 -c2", kCpu), "4");
+  assert_text(view.counted("-N1 -n4 -c3", kCpu), "12-16");
+  assert_text(view.counted("-N1 -n4", kCpu), "4-16");
+  assert_text(view.counted("-N1 -n1 -c5", kCpu), "8-16");
+}
+
+TEST(under_select_linear_a_job_is_sure_only_of_the_gres_that_it_asks_for) {
+  PlainView view({PlainView::kind(2, 6, 1, 2)}, 1);
+  view.facts.select_linear = true;
+  view.main().unit = Unit::Node;
+  assert_text(view.counted("-n1", kGpu), "0-2");
+  assert_text(view.counted("-n1 --gres=gpu:1", kGpu), "1-2");
+}

@@ -136,3 +136,39 @@ TEST(gpus_that_one_node_for_each_task_cannot_hold_are_explained) {
   site.facts.behaviour.adds_nodes_for_gpus = true;
   assert_text(site.message("-n1 --gpus=4"), "");
 }
+
+TEST(a_job_is_held_against_the_nodes_of_its_reservation) {
+  Site site({PlainView::kind(1, 4, 1), PlainView::kind(2, 8, 1, 2)}, 2);
+  site.reservations["class"] = "";
+  site.reserved = {{"class", 0, 0, {0, 1}}};
+  assert_text(site.message("--reservation=class -N2 --mem=4000"), "");
+  assert_contains(site.sentences("--reservation=class --mem=5000"),
+                  "the best in reservation class can give it 4000M");
+  assert_contains(site.sentences("--reservation=class --constraint=k1"),
+                  "no node of reservation class meets its constraint 'k1'");
+  assert_contains(site.sentences("--reservation=class --prefer=k1"), "reservation class");
+  assert_contains(site.sentences("--reservation=class --constraint=k1*1"),
+                  "reservation class has 0 that can serve it");
+  assert_contains(site.sentences("--reservation=class --nodelist=n2"),
+                  "not all of the nodes n2 are in reservation class");
+  assert_false(site.submit("--reservation=class --gres=gpu:1").refusal.has_value());
+}
+
+TEST(a_choice_in_brackets_needs_enough_nodes_with_one_feature) {
+  Site site({PlainView::kind(1, 4, 1), PlainView::kind(1, 4, 1)}, 2);
+  site.main().max_time = MaybeUnlimited(60);
+  assert_text(site.message("-N2 --constraint=[k0|k1]"), "");
+  assert_text(site.message("-N3 --constraint=k0|k1"), "");
+  assert_contains(site.sentences("-N3 --constraint=[k0|k1]"),
+                  "must have the same one of the features in '[k0|k1]'");
+  assert_text(site.fixes("-N3 --constraint=[k0|k1]"), "--nodes=2");
+  assert_text(site.fixes("-N2 --constraint=[k0|k1] --time=90"), "--time=1:00:00");
+}
+
+TEST(core_spec_pays_the_default_memory_of_a_whole_node) {
+  Site site;
+  site.facts.jobs_set_core_spec = true;
+  site.main().max_memory = {Memory::Per::Node, 1000};
+  assert_text(site.message("-n1"), "");
+  assert_contains(site.sentences("-n1 --core-spec=1"), "1600M of memory per node");
+}

@@ -41,6 +41,14 @@ bool only_delays(const std::string& cause, const Json& answer) {
                                         : is_delayed(answer));
 }
 
+// With --test-only Slurm leaves out all nodes and cores that are reserved when the job could begin,
+// even those of a magnetic reservation that would take it in. A real job gets in or waits for them.
+bool fits_after_reservations(Sbatch& sbatch, Words options, const std::string& cause) {
+  options.emplace_back("--begin=now+520weeks");
+  return cause == slurm_strerror(ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE) &&
+         sbatch.run(options).exit_code == 0;
+}
+
 }  // namespace
 
 void ask_slurm(Sbatch& sbatch, const Words& leading, Json& answer) {
@@ -59,7 +67,9 @@ void ask_slurm(Sbatch& sbatch, const Words& leading, Json& answer) {
       answer["start"] = start;
   }
   const std::string cause = last_error_line(output.err);
-  if (output.exit_code == 0 || only_delays(cause, answer)) return;
+  if (output.exit_code == 0 || only_delays(cause, answer) ||
+      fits_after_reservations(sbatch, options, cause))
+    return;
   const SubmitResult result = submit_result_of(output.err);
   if (result == SubmitResult::Unreachable || result == SubmitResult::Unknown)
     throw Failure(kExitUnavailable, cause);

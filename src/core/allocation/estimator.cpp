@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/model/constraint.hpp"
+#include "core/util/strings.hpp"
 
 namespace sgate {
 namespace {
@@ -85,6 +86,27 @@ Count least_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Cou
   return std::max(floors, truncate(std::ceil(sum - 1e-6)));
 }
 
+// Under CR_Socket, the most sockets that `cpus` CPUs take on `nodes` nodes. Slurm fills one socket
+// after another with tasks of several CPUs. The result is empty where it deals cores out instead.
+std::optional<Count> sockets_of_packed_tasks(const PartitionRequest& job, const Fits& fits,
+                                             Count nodes, Count cpus) {
+  const Request& request = job.request;
+  const Count per_task = job.size.cpus_per_task;
+  if (per_task == 1 || per_task != request.cpus_per_task || !request.gres.empty() ||
+      request.tasks_per_socket || request.sockets_per_node || request.cores_per_socket ||
+      request.plane_or_arbitrary || request.fills_sockets() || job.cluster.default_dist_block ||
+      job.partition.max_cpus_per_node.limited() || !request.reservation.empty())
+    return std::nullopt;
+  Count on_a_socket = kLargestCount;
+  for (const NodeFit& fit : fits) {
+    const NodeKind& kind = *fit.kind;
+    const Count cores = subtract(kind.cores_per_socket, kind.cores_with_specialised() - kind.cores);
+    on_a_socket = std::min(on_a_socket, cores / divide_up(per_task, fit.threads) * per_task);
+  }
+  if (on_a_socket == 0) return std::nullopt;
+  return add(cpus, multiply(nodes, on_a_socket - 1)) / on_a_socket;
+}
+
 Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Count cpus, Cost cost,
                 Precision precision) {
   const Count whole = sum_over(fits, nodes, Pick::Largest, [&](const NodeFit& fit) {
@@ -103,8 +125,15 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
   if (even && job.partition.unit != Unit::Socket && !job.binds_gres())
     return std::min(whole, sum_over(fits, nodes, Pick::Largest,
                                     [&](const NodeFit& fit) { return cost(job, fit, share); }));
+  const auto packed = job.partition.unit == Unit::Socket
+                          ? sockets_of_packed_tasks(job, fits, nodes, cpus)
+                          : std::nullopt;
   Count most = 0;
   for (const NodeFit& fit : fits) {
+    if (packed) {
+      most = std::max(most, multiply(*packed, cost(job, fit, 1)));
+      continue;
+    }
     const Count per_task = job.size.cpus_per_task;
     // Each node but one may end on a core that is only partly used.
     const bool whole_cores =
@@ -187,15 +216,19 @@ AllocationEstimator::AllocationEstimator(const PartitionRequest& job, const Reso
 }
 
 bool AllocationEstimator::approximate() const {
-  return node_count_is_approximate() || job_.request.plane_or_arbitrary;
+  return size_is_approximate() || job_.request.plane_or_arbitrary;
 }
 
 bool AllocationEstimator::node_count_is_approximate() const {
+  return size_is_approximate() || !is_plain(job_.request.binding_constraint());
+}
+
+bool AllocationEstimator::size_is_approximate() const {
   const Request& request = job_.request;
   const bool gpus_by_socket = std::ranges::any_of(
       request.gres, [](const GresRequest& gres) { return gres.per_socket > 0; });
-  return !choice_.hardware_known || !is_plain(request.binding_constraint()) || request.overcommit ||
-         request.tasks_per_gpu || gpus_by_socket || job_.size.may_be_larger;
+  return !choice_.hardware_known || contains(request.binding_constraint(), "*") ||
+         request.overcommit || request.tasks_per_gpu || gpus_by_socket || job_.size.may_be_larger;
 }
 
 bool AllocationEstimator::dependable() const {
@@ -222,7 +255,12 @@ bool AllocationEstimator::dependable() const {
        request.tasks > multiply(*request.tasks_per_node, *request.max_nodes)))
     return false;
   if (job_.size.may_be_larger || stalls(job_, choice_.fits, job_.lowest_nodes())) return false;
-  return is_plain(request.binding_constraint()) && !(request.overcommit && request.tasks_per_node);
+  // A whole node brings its GPUs, which some releases then cannot also share out.
+  if (job_.size.whole_nodes &&
+      std::ranges::any_of(request.gres, is_shared_gres, &GresRequest::name))
+    return false;
+  return !contains(request.binding_constraint(), "*") &&
+         !(request.overcommit && request.tasks_per_node);
 }
 
 bool AllocationEstimator::is_sure_to_stall() const {

@@ -71,7 +71,8 @@ class AllocationEstimator {
   [[nodiscard]] Finding obstacle() const;
   // Whether the job has options whose effect is not modelled, so that `most` is whole nodes.
   [[nodiscard]] bool approximate() const;
-  // Whether Slurm is known to start such a job when nodes that fit it are idle.
+  // Whether Slurm is known to start such a job when nodes that fit it are idle. A constraint such
+  // as [a|b] is taken for a|b; see without_matching_nodes().
   [[nodiscard]] bool dependable() const;
   // Whether Slurm is known to leave such a job pending for ever, although nodes fit it.
   [[nodiscard]] bool is_sure_to_stall() const;
@@ -81,6 +82,7 @@ class AllocationEstimator {
   [[nodiscard]] std::vector<NodeSet> node_sets() const;
 
  private:
+  [[nodiscard]] bool size_is_approximate() const;
   [[nodiscard]] bool node_count_is_approximate() const;
   [[nodiscard]] std::optional<Finding> shortfall(const std::vector<NodeFit>& fits, Count nodes,
                                                  Pick pick) const;

@@ -1,5 +1,7 @@
 #include "core/model/constraint.hpp"
 
+#include <fmt/core.h>
+
 #include "core/util/strings.hpp"
 
 namespace sgate {
@@ -42,6 +44,25 @@ bool may_satisfy(std::string_view constraint, const std::vector<std::string>& fe
 
 bool is_plain(std::string_view constraint) {
   return constraint.find_first_of("*[") == std::string_view::npos;
+}
+
+std::vector<std::string> matching_alternatives(std::string_view constraint) {
+  const std::size_t open = constraint.find('[');
+  const std::size_t close = constraint.find(']');
+  if (open >= close || close == std::string_view::npos || !is_plain(constraint.substr(open + 1)) ||
+      !is_plain(constraint.substr(0, open)))
+    return {};
+  std::vector<std::string> alternatives;
+  int depth = 0;
+  for (std::size_t start = open + 1, at = start; at <= close; ++at) {
+    depth += static_cast<int>(constraint[at] == '(') - static_cast<int>(constraint[at] == ')');
+    if (at < close && (constraint[at] != '|' || depth > 0)) continue;
+    alternatives.push_back(fmt::format("{}({}){}", constraint.substr(0, open),
+                                       constraint.substr(start, at - start),
+                                       constraint.substr(close + 1)));
+    start = at + 1;
+  }
+  return alternatives;
 }
 
 std::vector<CountedTerm> counted_terms(std::string_view constraint) {

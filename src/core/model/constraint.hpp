@@ -20,6 +20,10 @@ bool may_satisfy(std::string_view constraint, const std::vector<std::string>& fe
 // the nodes of a job to each other.
 bool is_plain(std::string_view constraint);
 
+// For an expression with a choice in brackets and no count, the plain expressions of which one
+// must hold for all the job's nodes: "a&[b|c]" gives "a&(b)" and "a&(c)". Otherwise it is empty.
+std::vector<std::string> matching_alternatives(std::string_view constraint);
+
 // What the counts in an expression, as in "[a*2&b*3]", mean for the job's node count.
 struct FeatureCounts {
   Count terms = 0;  // Slurm picks nodes for each term by itself, before it picks those of the job

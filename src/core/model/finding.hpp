@@ -82,8 +82,10 @@ enum class Cause {
   ExcludedNode,
   ReservationAccess,
   ReservationSize,
+  NodesOutsideReservation,
   PartitionGroups,
   FeatureCount,
+  NoCommonFeature,
   BoundCores,
   SharesOfOneGpu,
   DefMemPerGpu,
@@ -128,7 +130,8 @@ struct Finding {
   Verdict verdict = Verdict::Never;
   Cause cause = Cause::AccountingLimit;
   std::string_view partition{};
-  std::string_view name{};  // the name, node list or constraint that was refused
+  std::string_view name{};         // the name, node list or constraint that was refused
+  std::string_view reservation{};  // set if only the nodes of this reservation were looked at
 
   std::string_view resource{};  // empty if the finding has no figures
   Count value = 0, requested = 0, used = 0;

@@ -141,6 +141,9 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
   const Cluster& cluster = view.cluster();
   const std::string name = printable(finding.name);
   const std::string partition = printable(finding.partition);
+  const std::string place = finding.reservation.empty()
+                                ? "partition " + partition
+                                : "reservation " + printable(finding.reservation);
   const std::string allowed = bare(finding, finding.value);
   switch (finding.cause) {
     case Cause::AccountingLimit:
@@ -194,24 +197,23 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
       return fmt::format("it asks for {}, and {} allows {} ({})", need(finding), owner, allowed,
                          finding.limit_name());
     case Cause::NoMatchingNodes:
-      return fmt::format("no node of partition {} meets its {}", partition,
+      return fmt::format("no node of {} meets its {}", place,
                          finding.name.empty()
                              ? "node lists"
                              : fmt::format("constraint '{}'", printable(finding.name)));
     case Cause::NodeTooSmall:
-      return fmt::format("it needs {} on one node, and the best in partition {} can give it {}",
-                         need_of_hardware(finding), partition,
-                         finding.value == 0 ? "none" : allowed);
+      return fmt::format("it needs {} on one node, and the best in {} can give it {}",
+                         need_of_hardware(finding), place, finding.value == 0 ? "none" : allowed);
     case Cause::NodesTooFew:
       if (finding.value < finding.nodes)
         return fmt::format("its tasks need {}, and its other options allow {}", need(finding),
                            allowed);
-      return fmt::format("it needs {}, and partition {} has {} that can serve it", need(finding),
-                         partition, allowed);
+      return fmt::format("it needs {}, and {} has {} that can serve it", need(finding), place,
+                         allowed);
     case Cause::NodesTooSmallTogether:
-      return fmt::format("it needs {}, and the {} that it can take in partition {} can give it {}",
-                         need_of_hardware(finding), format_quantity("node", finding.nodes),
-                         partition, allowed);
+      return fmt::format("it needs {}, and the {} that it can take in {} can give it {}",
+                         need_of_hardware(finding), format_quantity("node", finding.nodes), place,
+                         allowed);
     case Cause::OvercommitStalls:
       return "this release of Slurm never starts several tasks on a node with both --overcommit "
              "and --cpus-per-task; drop one of them";
@@ -247,7 +249,14 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
         return fmt::format("its feature counts need {}, and --nodes or MaxNodes allows {}",
                            need(finding), allowed);
       return fmt::format("it needs {} with feature {}, and {} has {} that can serve it",
-                         need(finding), name, owner, allowed);
+                         need(finding), name, place, allowed);
+    case Cause::NoCommonFeature:
+      return fmt::format(
+          "all its nodes must have the same one of the features in '{}', and {} has too few with "
+          "any one",
+          name, place);
+    case Cause::NodesOutsideReservation:
+      return fmt::format("not all of the nodes {} are in {}", name, place);
     case Cause::BoundCores:
       return fmt::format(
           "it needs {} next to its GPUs, and one GPU is bound to {}; ask for more GPUs, or drop "

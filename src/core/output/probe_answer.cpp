@@ -49,6 +49,33 @@ Json delays_of(const Report& report, UserView& view) {
   return complete ? list : Json();
 }
 
+// Whether `sbatch --test-only` may find no nodes for a job that a real submission gets in with. It
+// takes a --nodelist for all the nodes there are, tests the constraint and not --prefer, holds the
+// job to MinNodes and MaxNodes although a QOS lifts them, and tries one reservation of a list.
+bool test_misjudges_nodes(const Report& report, UserView& view) {
+  const Request& request = report.request;
+  const Judgement& judgement = report.judgement;
+  const Resolution& resolution = judgement.resolution;
+  if (contains(request.reservation, ",")) return true;
+  if (judgement.left_to_slurm && !resolution.can_explain_submission) return false;
+  const bool prefers_others = !request.prefer.empty() && !request.constraint.empty() &&
+                              request.prefer != request.constraint;
+  const bool adds_to_list =
+      !request.required_nodes.empty() &&
+      (request.contiguous || request.max_nodes.value_or(kLargestCount) > resolution.listed_nodes);
+  const auto is_lifted = [&](const Partition* partition) {
+    return !partition->max_nodes.allows(request.min_nodes.value_or(1)) ||
+           request.max_nodes.value_or(kLargestCount) < partition->min_nodes;
+  };
+  // It also overlooks magnetic reservations. `sgate check` then asks again for a time after them,
+  // which it cannot do for a job that has times of its own.
+  const bool may_be_drawn_in = request.reservation.empty() &&
+                               (request.begin != 0 || request.deadline != 0) &&
+                               !view.usable_reservations().empty();
+  return prefers_others || adds_to_list || may_be_drawn_in ||
+         (judgement.route_result && is_lifted(judgement.route_result->route.partition));
+}
+
 // Whose jobs the sums of a listed rule are about.
 struct Summed {
   const RuleUser& user;
@@ -151,20 +178,7 @@ std::string probe_answer(const Report& report, const RulesInForce& rules, UserVi
   json["judged"] = !judgement.left_to_slurm || !judgement.findings.empty();
   json["mode"] = format_setting(Key::Mode, rules.setting(Key::Mode));
   json["slurm_refuses"] = judgement.slurm_refuses || judgement.refused_at_submission;
-  // Slurm's answer to --test-only takes a --nodelist for all the nodes there are, and overlooks
-  // --prefer, magnetic reservations and all but one of a list.
-  const Request& request = report.request;
-  const bool is_modelled = !judgement.left_to_slurm || judgement.resolution.can_explain_submission;
-  // It also holds every job to the partition's MinNodes and MaxNodes, which a QOS can lift.
-  const Partition* const partition =
-      route_result != nullptr ? route_result->route.partition : nullptr;
-  const bool is_lifted =
-      partition != nullptr && (!partition->max_nodes.allows(request.min_nodes.value_or(1)) ||
-                               request.max_nodes.value_or(kLargestCount) < partition->min_nodes);
-  if (contains(request.reservation, ",") ||
-      (is_modelled && (!request.required_nodes.empty() || is_lifted || !request.prefer.empty() ||
-                       (request.reservation.empty() && !view.usable_reservations().empty()))))
-    json["test_misjudges_nodes"] = true;
+  if (test_misjudges_nodes(report, view)) json["test_misjudges_nodes"] = true;
   json["uid"] = report.request.uid;
   if (!report.once_hashes.empty()) json["keys"] = report.once_hashes;
   json["dependency"] = printable(report.request.dependency, 4096);

@@ -5,18 +5,11 @@
 namespace sgate {
 namespace {
 
-bool fits_reservation(const PartitionRequest& job, const std::vector<std::size_t>& reserved,
-                      Resolution resolution) {
-  resolution.steps->spend(job.partition.members.size() / 8);
-  const std::vector<std::size_t> excluded = std::move(resolution.excluded_nodes);
-  resolution.excluded_nodes.clear();
-  for (std::size_t node = 0; node < job.partition.members.size(); ++node) {
-    if (job.partition.members[node] &&
-        (!std::ranges::binary_search(reserved, node) || std::ranges::binary_search(excluded, node)))
-      resolution.excluded_nodes.push_back(node);
-  }
-  return std::ranges::includes(reserved, resolution.required_nodes) &&
-         !AllocationEstimator(job, resolution).node_sets().empty();
+std::optional<Finding> obstacle_to(const Request& request, const Resolution& resolution,
+                                   const Partition& partition, const Cluster& cluster) {
+  const AllocationEstimator estimator(
+      {request, partition, cluster, size_job(request, resolution, partition, cluster)}, resolution);
+  return estimator.node_sets().empty() ? std::optional(estimator.obstacle()) : std::nullopt;
 }
 
 // Some releases test an exclusive job only with the CPUs that whole tasks can fill: 40 of 64 for
@@ -43,6 +36,32 @@ bool outgrows_one_gpu(const Request& request, const NodeKind& kind) {
   });
 }
 
+// Options and settings with which Slurm finds fewer nodes, or less room on one, than the model.
+bool may_lack_nodes(const PartitionRequest& job, const AllocationBounds& allocation,
+                    const Resolution& resolution) {
+  const Request& request = job.request;
+  const NodeKind& kind = *allocation.fit.kind;
+  const MaybeUnlimited cpus_of_a_node = job.partition.max_cpus_per_node;
+  const Count named_cores =
+      multiply(request.sockets_per_node.value_or(1), request.cores_per_socket.value_or(1));
+  // Of a tree of switches only the size is known, and not which of its nodes the job may use.
+  const bool in_part_of_a_tree =
+      allocation.nodes > 1 && job.partition.most_nodes_in_a_tree < job.partition.nodes &&
+      (!request.constraint.empty() || !resolution.excluded_nodes.empty() || !request.gres.empty() ||
+       cpus_of_a_node.limited());
+  const auto lacks_gres = [&](const GresRequest& gres) {
+    // Each node must get one, and must have enough for all the tasks of a socket.
+    return gres_total(gres, request, allocation.nodes) < allocation.nodes ||
+           multiply(gres.per_task, request.tasks_per_socket.value_or(0)) >
+               gres_on_node(kind, gres.name, gres.type);
+  };
+  return in_part_of_a_tree || std::ranges::any_of(request.gres, lacks_gres) ||
+         named_cores > kind.cores || !cpus_of_a_node.allows(named_cores) ||
+         (job.partition.unit == Unit::Socket && !cpus_of_a_node.allows(kind.cpus) &&
+          job.size.cpus > kind.cpus / kind.sockets) ||
+         (request.overcommit && job.nodes_for_tasks() > allocation.nodes);
+}
+
 }  // namespace
 
 std::optional<Finding> without_preferred_nodes(const Request& request, const Resolution& resolution,
@@ -50,10 +69,34 @@ std::optional<Finding> without_preferred_nodes(const Request& request, const Res
   if (request.prefer.empty() || request.held) return std::nullopt;
   Request preferring = request;
   preferring.constraint = std::exchange(preferring.prefer, {});
-  const AllocationEstimator estimator(
-      {preferring, partition, cluster, size_job(preferring, resolution, partition, cluster)},
-      resolution);
-  return estimator.node_sets().empty() ? std::optional(estimator.obstacle()) : std::nullopt;
+  return obstacle_to(preferring, resolution, partition, cluster);
+}
+
+std::optional<Finding> without_matching_nodes(const Request& request, const Resolution& resolution,
+                                              const Partition& partition, const Cluster& cluster) {
+  const std::string_view constraint = request.binding_constraint();
+  if (is_plain(constraint)) return std::nullopt;
+  resolution.steps->spend(constraint.size());
+  const std::vector<std::string> alternatives = matching_alternatives(constraint);
+  const auto fits = [&](const std::string& alternative) {
+    Request with_one = request;
+    with_one.constraint = alternative;
+    return !obstacle_to(with_one, resolution, partition, cluster);
+  };
+  if (alternatives.empty() || std::ranges::any_of(alternatives, fits)) return std::nullopt;
+  return never_by_name(Cause::NoCommonFeature, partition.name, constraint);
+}
+
+Resolution confined_to(const std::vector<std::size_t>& nodes, const Partition& partition,
+                       Resolution resolution) {
+  resolution.steps->spend(partition.members.size() / 8);
+  const std::vector<std::size_t> excluded = std::exchange(resolution.excluded_nodes, {});
+  for (std::size_t node = 0; node < partition.members.size(); ++node) {
+    if (partition.members[node] &&
+        (!std::ranges::binary_search(nodes, node) || std::ranges::binary_search(excluded, node)))
+      resolution.excluded_nodes.push_back(node);
+  }
+  return resolution;
 }
 
 bool waits_before_node_test(const std::vector<LimitInForce>& limits, std::optional<Count> minutes,
@@ -99,9 +142,16 @@ NodeTest foresee_node_test(const AllocationEstimator& estimator, const Allocatio
   const Request& request = job.request;
   if (const auto reserved =
           request.reservation.empty() ? std::nullopt : view.reserved_nodes(request.reservation)) {
-    if (estimator.choice().hardware_known && !fits_reservation(job, *reserved, resolution))
+    if (estimator.choice().hardware_known &&
+        (!std::ranges::includes(*reserved, resolution.required_nodes) ||
+         AllocationEstimator(job, confined_to(*reserved, job.partition, resolution))
+             .node_sets()
+             .empty()))
       return NodeTest::Fails;
   }
+  if (without_matching_nodes(request, resolution, job.partition, job.cluster))
+    return NodeTest::Fails;
+  if (may_lack_nodes(job, allocation, resolution)) return NodeTest::Unknown;
   const NodeKind& kind = *allocation.fit.kind;
   if (job.has_feature_counts() || !is_plain(request.prefer) || outgrows_one_gpu(request, kind) ||
       without_preferred_nodes(request, resolution, job.partition, job.cluster) ||

@@ -21,7 +21,7 @@ bool refuses_without_nodes(const AllocationEstimator& estimator, const Resolutio
 enum class NodeTest {
   Passes,
   Unknown,  // the job has options that may rule out the nodes on which the model puts it
-  Fails,    // its reservation is too small
+  Fails,    // its reservation is too small, or the nodes of each feature in [a|b] are
 };
 
 // For a job that fits the partition's nodes, as in `allocation`.
@@ -31,5 +31,14 @@ NodeTest foresee_node_test(const AllocationEstimator& estimator, const Allocatio
 // At submission Slurm tests --prefer in place of the constraint. The result says why that fails.
 std::optional<Finding> without_preferred_nodes(const Request& request, const Resolution& resolution,
                                                const Partition& partition, const Cluster& cluster);
+
+// Under a constraint such as [a|b], all of a job's nodes need the same feature. The result says
+// that the nodes of no one feature are enough.
+std::optional<Finding> without_matching_nodes(const Request& request, const Resolution& resolution,
+                                              const Partition& partition, const Cluster& cluster);
+
+// The resolution with every node of the partition excluded that is not among the sorted `nodes`.
+Resolution confined_to(const std::vector<std::size_t>& nodes, const Partition& partition,
+                       Resolution resolution);
 
 }  // namespace sgate

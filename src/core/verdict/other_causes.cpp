@@ -132,21 +132,52 @@ class CauseSearch {
   }
 
   // A verdict leaves --core-spec, --contiguous and feature counts to Slurm. The bounds for site
-  // rules cover them.
-  std::optional<Finding> without_nodes(const Partition& partition) {
+  // rules cover them. Nor does a verdict look at the nodes of a reservation, which can change.
+  std::optional<Finding> without_nodes(const Partition& partition, const Resolution& resolution) {
     const bool is_covered =
-        request_.core_spec || request_.contiguous || !request_.reservation.empty();
-    if (resolution_.feature_counts.required.fewest_nodes == 0 &&
-        !(resolution_.can_explain_submission && is_covered))
-      return std::nullopt;
+        resolution.can_explain_submission
+            ? request_.core_spec || request_.contiguous || !request_.reservation.empty()
+            : !resolution.left_to_slurm && !request_.reservation.empty();
+    if (resolution.feature_counts.required.fewest_nodes == 0 && !is_covered) return std::nullopt;
     const AllocationEstimator estimator(
         {.request = request_,
          .partition = partition,
          .cluster = cluster_,
-         .size = size_job(request_, resolution_, partition, cluster_),
+         .size = size_job(request_, resolution, partition, cluster_),
          .for_site_rule = true},
-        resolution_);
+        resolution);
     return estimator.node_sets().empty() ? std::optional(estimator.obstacle()) : std::nullopt;
+  }
+
+  // Looks among the nodes that the resolution does not exclude.
+  std::optional<Finding> among_nodes(const Partition& partition, const Resolution& resolution) {
+    if (auto finding = too_few_with_feature(partition, resolution)) return finding;
+    if (auto finding = without_nodes(partition, resolution)) return finding;
+    if (auto finding = without_matching_nodes(request_, resolution, partition, cluster_))
+      return finding;
+    return without_preferred_nodes(request_, resolution, partition, cluster_);
+  }
+
+  std::optional<Finding> in_reservation(const Partition& partition) {
+    const auto reserved =
+        request_.reservation.empty() ? std::nullopt : view_.reserved_nodes(request_.reservation);
+    if (!reserved) return std::nullopt;
+    if (auto finding = outgrows(*reserved, partition)) return finding;
+    std::optional<Finding> finding =
+        std::ranges::includes(*reserved, resolution_.required_nodes)
+            ? among_nodes(partition, confined_to(*reserved, partition, resolution_))
+            : never_by_name(Cause::NodesOutsideReservation, partition.name,
+                            request_.required_nodes);
+    if (finding) finding->reservation = request_.reservation;
+    return finding;
+  }
+
+  // --core-spec makes the job exclusive, so a default per CPU is paid for all of a node's CPUs.
+  [[nodiscard]] std::optional<Finding> over_max_memory(const Partition& partition) const {
+    if (!request_.core_spec || !cluster_.jobs_set_core_spec) return std::nullopt;
+    Request exclusive = request_;
+    exclusive.exclusive = true;
+    return size_job(exclusive, resolution_, partition, cluster_).over_max_memory;
   }
 
   std::optional<Finding> in_partition(const Partition& partition) {
@@ -154,11 +185,9 @@ class CauseSearch {
     if (!cluster_.hardware_is_fixed(partition)) return std::nullopt;
     if (auto finding = missing_gres(partition)) return finding;
     if (auto finding = spans_trees(partition)) return finding;
-    if (auto finding = too_few_with_feature(partition)) return finding;
-    if (auto finding = outgrows_reservation(partition)) return finding;
-    if (auto finding = without_nodes(partition)) return finding;
-    if (auto finding = without_preferred_nodes(request_, resolution_, partition, cluster_))
-      return finding;
+    if (auto finding = over_max_memory(partition)) return finding;
+    if (auto finding = among_nodes(partition, resolution_)) return finding;
+    if (auto finding = in_reservation(partition)) return finding;
     if (request_.gres.size() != 1) return std::nullopt;
     if (auto finding = too_few_tasks_for_gpus(partition)) return finding;
     view_.steps.spend(partition.kinds.size());
@@ -176,11 +205,10 @@ class CauseSearch {
   }
 
   // Slurm first picks nodes for each counted term, as if the term were the whole job.
-  Count nodes_for(const CountedTerm& term, const Partition& partition) {
+  Count nodes_for(const CountedTerm& term, const Partition& partition, Resolution resolution) {
     Request part = request_;
     part.constraint = term.features;
     part.prefer = {};
-    Resolution resolution = resolution_;
     resolution.required_nodes.clear();
     Count nodes = 0;
     for (const NodeFit& fit :
@@ -191,16 +219,17 @@ class CauseSearch {
     return nodes;
   }
 
-  std::optional<Finding> too_few_with_feature(const Partition& partition) {
+  std::optional<Finding> too_few_with_feature(const Partition& partition,
+                                              const Resolution& resolution) {
     const std::string_view tested =
         request_.prefer.empty() || request_.held ? request_.binding_constraint() : request_.prefer;
     const Count fewest = feature_counts(tested).fewest_nodes;
     if (fewest == 0) return std::nullopt;
     for (const CountedTerm& term : counted_terms(tested)) {
-      view_.steps.spend(
-          8 + (resolution_.required_nodes.size() + resolution_.excluded_nodes.size()) / 16);
+      view_.steps.spend(8 +
+                        (resolution.required_nodes.size() + resolution.excluded_nodes.size()) / 16);
       Finding finding = never(Cause::FeatureCount, partition.name, "node",
-                              nodes_for(term, partition), term.nodes);
+                              nodes_for(term, partition, resolution), term.nodes);
       finding.name = term.features;
       if (finding.requested > finding.value) return finding;
     }
@@ -221,14 +250,12 @@ class CauseSearch {
     return finding.requested > finding.value ? std::optional(finding) : std::nullopt;
   }
 
-  std::optional<Finding> outgrows_reservation(const Partition& partition) {
-    const auto reserved =
-        request_.reservation.empty() ? std::nullopt : view_.reserved_nodes(request_.reservation);
-    if (!reserved) return std::nullopt;
-    view_.steps.spend(reserved->size() / 8);
+  std::optional<Finding> outgrows(const std::vector<std::size_t>& reserved,
+                                  const Partition& partition) {
+    view_.steps.spend(reserved.size() / 8);
     Count nodes = 0;
     Count cpus = 0;
-    for (const std::size_t node : *reserved) {
+    for (const std::size_t node : reserved) {
       if (!partition.members[node]) continue;
       const NodeKind& kind = cluster_.kind_of_node(node);
       ++nodes;

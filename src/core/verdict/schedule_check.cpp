@@ -243,7 +243,9 @@ class ScheduleChecker {
   // Widens `least` and `most` to every allocation that an idle cluster could give.
   void survey() {
     result_.minutes = options_.time.value_or(route_.partition->max_time).clip(kEndlessMinutes);
-    result_.dependable = estimator_.dependable();
+    result_.dependable =
+        estimator_.dependable() &&
+        !without_matching_nodes(request_, resolution_, *route_.partition, cluster_);
     if (options_.question == Question::SureToStart)
       result_.passes_node_test = node_test() == NodeTest::Passes;
     result_.least = result_.allocation->least;
@@ -277,8 +279,11 @@ class ScheduleChecker {
   void choose_refusal(bool partition_admits, bool has_nodes) {
     Findings& findings = result_.findings;
     const MaybeUnlimited allowed = most_nodes(NodeLimit::ChosenBySlurm);
-    const bool finds_nodes =
-        has_nodes && (!allowed.allows(size().min_nodes) || allowed.allows(fewest_nodes_));
+    // In a list, a partition's MinNodes may be above what the job was raised to.
+    const bool lifted = route_.job_qos != nullptr && route_.job_qos->partition_min_nodes;
+    const bool within_node_limits = allowed.allows(
+        std::max(size().min_nodes, lifted || !partition_admits ? 0 : route_.partition->min_nodes));
+    const bool finds_nodes = has_nodes && (!within_node_limits || allowed.allows(fewest_nodes_));
     // For a list of partitions, every release tests the nodes of each.
     const SlurmBehaviour& slurm = cluster_.behaviour;
     const bool despite_limits =
@@ -309,7 +314,7 @@ class ScheduleChecker {
     const bool is_tested =
         !waits && !too_long && refuses_without_nodes(estimator_, resolution_, view_);
     result_.tries_nodes = partition_admits && finds_nodes && is_tested && !request_.time_min &&
-                          allowed.allows(size().min_nodes) && request_.reservation.empty();
+                          within_node_limits && request_.reservation.empty();
     if (!partition_admits && cluster_.partition_enforcement != PartitionEnforcement::No) {
       result_.refusal = {ErrorCode::PartitionConfiguration, {}};
       result_.slurm_refuses = is_tested;
@@ -318,7 +323,7 @@ class ScheduleChecker {
       // Slurm queues a job whose node count is over a limit before it tries to pick nodes, unless
       // no node is of use to the job at all.
       result_.slurm_refuses =
-          is_tested && (allowed.allows(size().min_nodes) || !result_.refusal.slurm_line.empty());
+          is_tested && (within_node_limits || !result_.refusal.slurm_line.empty());
     } else if (findings.size() == 1 && findings[0].cause == Cause::NodesOutsidePartition) {
       // Slurm's check of a queued job's partition leaves out its --nodelist, so it goes on to pick
       // nodes.
@@ -330,8 +335,8 @@ class ScheduleChecker {
       result_.refusal = {ErrorCode::AccountingPolicy,
                          std::ranges::find(findings, Verdict::Never, &Finding::verdict)->reason()};
       // Slurm may find no nodes first, and its own words for that must stand.
-      result_.slurm_refuses = !waits && !request_.held && allowed.allows(size().min_nodes) &&
-                              node_test() != NodeTest::Passes;
+      result_.slurm_refuses =
+          !waits && !request_.held && within_node_limits && node_test() != NodeTest::Passes;
     }
   }
 
