@@ -1,0 +1,56 @@
+"""Jobs that fit the partition, but perhaps not the nodes that a reservation or a constraint leaves them."""
+import re
+
+import pytest
+
+from harness.output import fixes, sgates_own, unwrapped
+from harness.site import CLOUD, Site
+
+NODES = CLOUD + """
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=100
+NodeName=s[1-3] CPUs=4 RealMemory=8000 Features=small
+NodeName=b[1-2] CPUs=16 RealMemory=64000 Features=big
+NodeName=m1 CPUs=32 RealMemory=8000 Features=many
+NodeName=r[1-2] CPUs=4 RealMemory=8000
+PartitionName=main Nodes=ALL Default=YES MaxTime=1:00:00
+"""
+RESERVE = "scontrol create reservation Users=lab1 StartTime=now Duration=1-0 ReservationName="
+RESERVATIONS = [RESERVE + "course Nodes=r[1-2]", RESERVE + "pull Nodes=m1 Flags=MAGNETIC"]
+
+
+@pytest.fixture(scope="module")
+def cluster(start):
+    return start(Site(NODES, setup=RESERVATIONS))
+
+
+def check(cluster, arguments):
+    return cluster.run(f"sgate check {arguments} --wrap true", "lab1")
+
+
+@pytest.mark.parametrize("arguments, words", [
+    ("--reservation=course -c 8", "it needs 8 CPUs on one node, and the best in reservation course can give it 4"),
+    ("--reservation=course --mem=9000", "9000M .* the best in reservation course can give it 8000M"),
+    ("--reservation=course -C big", "no node of reservation course meets its constraint 'big'"),
+    ("--reservation=course -w s3", "not all of the nodes s3 are in reservation course"),
+    ("-N 4 -C [small|big]", r"the same one of the features in '\[small\|big\]'"),
+    ("--prefer=small -c 8", "it needs 8 CPUs on one node"),
+])
+def test_slurm_refuses_the_job_and_sgate_says_why(cluster, arguments, words):
+    result = cluster.sbatch(arguments)
+    assert result.returncode == 1
+    assert re.search(words, unwrapped(sgates_own(result.stderr)))
+    assert cluster.log().rstrip().rsplit("sgate: ", 1)[1].splitlines()[0].endswith(" by=slurm")
+    assert check(cluster, arguments).returncode == 1
+    for fix in fixes(result.stderr):
+        cluster.size_at_start(f"{arguments} {fix}")
+
+
+def test_a_job_under_one_of_several_features_gets_a_fix(cluster):
+    assert fixes(cluster.sbatch("-N 2 -C [small|big] --mem=100G").stderr)
+
+
+@pytest.mark.parametrize("arguments", ["-c 32", "-C many", "-N 2 -C [small|big]", "--prefer=big -C small -c 8"])
+def test_check_accepts_what_starts_although_test_only_may_find_no_nodes(cluster, arguments):
+    assert check(cluster, arguments).returncode == 0
+    cluster.size_at_start(arguments)
