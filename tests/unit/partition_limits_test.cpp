@@ -18,6 +18,8 @@ TEST(partition_limits_hold_up_to_their_value) {
       view.job_qos.partition_max_nodes = true;
   assert_text(view.verdict("-N1 --time=61"), "ok");
   assert_text(view.verdict("-N5"), "ok");
+  // With MaxNodes lifted, Slurm goes on to its test of the nodes, and refuses the job there.
+  assert_true(view.assess(sbatch("-N5 -n81")).slurm_refuses);
 }
 
 TEST(a_job_cannot_outgrow_its_partition) {

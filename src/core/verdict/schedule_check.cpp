@@ -167,9 +167,8 @@ class ScheduleChecker {
         1 + limits_.size() *
                 (4 + (options_.earlier != nullptr ? options_.earlier->size() / 8 : 0)) / 4);
     Findings findings;
-    const MaybeUnlimited max_nodes = route_.partition->max_nodes;
-    if (!max_nodes.allows(allocation.nodes) &&
-        !(route_.job_qos != nullptr && route_.job_qos->partition_max_nodes && request_.max_nodes)) {
+    const MaybeUnlimited max_nodes = partition_max_nodes();
+    if (!max_nodes.allows(allocation.nodes)) {
       findings.push_back(never(Cause::PartitionMaxNodes, route_.partition->name, "node",
                                max_nodes.value(), allocation.nodes));
     }
@@ -222,11 +221,18 @@ class ScheduleChecker {
     return true;
   }
 
+  // The QOS flag PartitionMaxNodes lifts the limit only for a job that gives a maximum of its own.
+  [[nodiscard]] MaybeUnlimited partition_max_nodes() const {
+    const bool lifted =
+        route_.job_qos != nullptr && route_.job_qos->partition_max_nodes && request_.max_nodes;
+    return lifted ? MaybeUnlimited() : route_.partition->max_nodes;
+  }
+
   // Slurm shrinks a node range to acct_policy_get_max_nodes(). That function ignores the
   // association's MaxTRESPerJob=node when a QOS has a limit on nodes per job, user or account, so
   // Slurm can choose more nodes than it then allows.
   [[nodiscard]] MaybeUnlimited most_nodes(NodeLimit which) const {
-    Count allowed = route_.partition->max_nodes.value();
+    Count allowed = partition_max_nodes().value();
     bool ignores_association = false;
     for (const LimitInForce& limit : limits_) {
       const LimitRow& row = row_of(limit.limit);
