@@ -176,6 +176,9 @@ def test_a_job_that_is_bound_to_its_gpus_starts_under_a_sum_and_keeps_to_a_cap()
         assert cluster.size_at_start("-n 16 --gres=gpu:1 --gres-flags=enforce-binding") == plain
         with_rules(cluster, "MaxCores=1")
         assert "it needs 2 cores" in cluster.sbatch("--gres=gpu:2 --gres-flags=enforce-binding").stderr
+        # On partly busy nodes, plain Slurm gives this job two cores on its first node.
+        with_rules(cluster, "MaxCores=2")
+        assert "3 cores" in cluster.sbatch("-N 2 -n 2 --gpus=2 --gres-flags=enforce-binding").stderr
 
 
 def test_a_requeued_job_counts_again(cluster):

@@ -112,9 +112,13 @@ bool PartitionRequest::binds_gres() const {
 
 Count PartitionRequest::cores_for_gres(Count nodes, Count sockets) const {
   Count gres_count = multiply(nodes, request.sockets_per_node.value_or(0));
-  for (const GresRequest& gres : request.gres)
-    gres_count = add(gres_count, std::max(gres_total(gres, request, nodes),
-                                          multiply(gres.per_socket, multiply(nodes, sockets))));
+  for (const GresRequest& gres : request.gres) {
+    // Slurm picks a node's cores before it deals out the GRES of a whole job, so one node may get
+    // cores for all of them, and each other node for one.
+    const Count for_job = gres.per_job > 0 ? add(gres.per_job, nodes - 1) : 0;
+    gres_count = add(gres_count, std::max({for_job, gres_total(gres, request, nodes),
+                                           multiply(gres.per_socket, multiply(nodes, sockets))}));
+  }
   return binds_gres() ? std::min(subtract(gres_count, nodes), multiply(nodes, sockets - 1)) : 0;
 }
 
