@@ -1,6 +1,7 @@
 #include "core/rules/shape_rules.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/rules/allocations.hpp"
 #include "core/rules/simple_bound.hpp"
@@ -78,23 +79,38 @@ class ShapeRules::Shapes {
   }
 
   // Each figure is at its worst at one end of a range of node counts, so only the ends are visited.
-  template <class Visit>
-  void for_each(Count low, Count high, Visit visit) const {
+  template <class Test>
+  [[nodiscard]] bool any_of(Count low, Count high, Test test) const {
     const auto at_ends = [&](Count first, Count last, const auto& shape_at) {
       first = std::max(first, low);
       last = std::min(last, high);
-      if (first <= last) visit(shape_at(first));
-      if (first < last) visit(shape_at(last));
+      return (first <= last && test(shape_at(first))) || (first < last && test(shape_at(last)));
     };
     if (!allocations_) {
-      rules_.resolution_.steps->spend(jobs_.size() * 4);
-      for (const PartitionRequest& job : jobs_)
-        at_ends(fewest, widest, [&](Count nodes) { return simple_shape(job, nodes); });
-      return;
+      return std::ranges::any_of(jobs_, [&](const PartitionRequest& job) {
+        rules_.resolution_.steps->spend(4);
+        return at_ends(fewest, widest, [&](Count nodes) { return simple_shape(job, nodes); });
+      });
     }
-    for (const Allocations::Set& set : allocations_->sets())
-      at_ends(set.second.min_nodes, set.second.max_nodes,
-              [&](Count nodes) { return shape_of(*set.first, set.second, nodes); });
+    return std::ranges::any_of(allocations_->sets(), [&](const Allocations::Set& set) {
+      return at_ends(set.second.min_nodes, set.second.max_nodes,
+                     [&](Count nodes) { return shape_of(*set.first, set.second, nodes); });
+    });
+  }
+
+  template <class Visit>
+  void for_each(Count low, Count high, Visit visit) const {
+    std::ignore = any_of(low, high, [&](const Shape& shape) {
+      visit(shape);
+      return false;
+    });
+  }
+
+  // This stops at the first breach, so a search pays little for the candidates that it drops.
+  [[nodiscard]] bool keep_the_rules(Sockets sockets, Count low = 0,
+                                    Count high = kLargestCount) const {
+    return !any_of(low, high,
+                   [&](const Shape& shape) { return !rules_.breaches_in(shape, sockets).empty(); });
   }
 
   // Of the breaches of each rule, the slightest is kept.
@@ -161,9 +177,8 @@ std::optional<Request> ShapeRules::finished(Request candidate, bool simply) cons
   {
     const Shapes shapes(*this, candidate, simply);
     if (shapes.empty()) return std::nullopt;
-    if (shapes.breaches(0, kLargestCount, Sockets::AsTheyAre).empty()) return candidate;
-    if (max_sockets == lines_.end() ||
-        !shapes.breaches(0, kLargestCount, Sockets::IfPacked).empty())
+    if (shapes.keep_the_rules(Sockets::AsTheyAre)) return candidate;
+    if (max_sockets == lines_.end() || !shapes.keep_the_rules(Sockets::IfPacked))
       return std::nullopt;
     shapes.for_each(0, kLargestCount,
                     [&](const Shape& shape) { cores = std::max(cores, shape.cores_to_pack); });
@@ -172,19 +187,17 @@ std::optional<Request> ShapeRules::finished(Request candidate, bool simply) cons
        on_few_sockets(std::move(candidate), resolution_, cores,
                       max_sockets->second->setting(Key::MaxSockets).cap.value())) {
     const Shapes shapes(*this, packed, simply);
-    if (!shapes.empty() && shapes.breaches(0, kLargestCount, Sockets::AsTheyAre).empty())
-      return packed;
+    if (!shapes.empty() && shapes.keep_the_rules(Sockets::AsTheyAre)) return packed;
   }
   return std::nullopt;
 }
 
 std::optional<Request> ShapeRules::with_node_range(const Request& request,
                                                    const Shapes& shapes) const {
-  const auto breaches = [&](Count low, Count high) {
-    return shapes.breaches(low, high, Sockets::IfPacked);
-  };
   const auto needs_more = [&](Count nodes) {
-    return has_cause(breaches(nodes, nodes), Cause::MinimumPerJob);
+    return shapes.any_of(nodes, nodes, [&](const Shape& shape) {
+      return has_cause(breaches_in(shape, Sockets::IfPacked), Cause::MinimumPerJob);
+    });
   };
   Request changed = request;
   Count low = shapes.fewest;
@@ -195,7 +208,9 @@ std::optional<Request> ShapeRules::with_node_range(const Request& request,
     changed.min_nodes = low;
     changed.min_cpus = std::max(request.min_cpus, multiply(low, request.cpus_per_task.value_or(1)));
   }
-  const auto holds_up_to = [&](Count high) { return breaches(low, high).empty(); };
+  const auto holds_up_to = [&](Count high) {
+    return shapes.keep_the_rules(Sockets::IfPacked, low, high);
+  };
   if (!holds_up_to(low)) return std::nullopt;
   if (!holds_up_to(shapes.widest)) {
     const Count allowed =
@@ -319,7 +334,7 @@ ShapeFit ShapeRules::fit(const Request& request) const {
 bool ShapeRules::hold_for(const Request& request) const {
   if (lines_.empty()) return true;
   const Shapes shapes(*this, request, false);
-  return !shapes.empty() && shapes.breaches(0, kLargestCount, Sockets::AsTheyAre).empty();
+  return !shapes.empty() && shapes.keep_the_rules(Sockets::AsTheyAre);
 }
 
 }  // namespace sgate

@@ -29,11 +29,10 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> pieces;
-  std::size_t start = text.find_first_not_of(separators);
-  while (start != std::string_view::npos) {
-    const std::size_t end = text.find_first_of(separators, start);
-    pieces.push_back(text.substr(start, end - start));
-    start = text.find_first_not_of(separators, end);
+  while (!text.empty()) {
+    const std::string_view piece(text.begin(), std::ranges::find_first_of(text, separators));
+    if (!piece.empty()) pieces.push_back(piece);
+    text.remove_prefix(std::min(piece.size() + 1, text.size()));
   }
   return pieces;
 }
