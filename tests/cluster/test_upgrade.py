@@ -15,7 +15,7 @@ from harness.site import LIVE, Site
 
 pytestmark = pytest.mark.skipif(
     not released_build().is_dir(),
-    reason="release 3a18833 is not built: scripts/test builds it only where the git history has that commit")
+    reason="release 3a18833 is not built: the git history lacks that commit, or it does not compile for this Slurm")
 
 KEYS, STUDENT, CORES, NODES, STEPS, WARNED, ONE_JOB, ONE_NODE, HASTY, OTHER = USERS = (
     "lab1", "lab2", "lab4", "lab5", "lab6", "lab7", "lab8", "lab9", "lab10", "lab11")
