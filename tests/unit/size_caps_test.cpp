@@ -138,3 +138,13 @@ TEST(a_node_range_or_cpus_per_gpu_can_leave_half_a_core_on_a_node) {
   assert_int_equal(cores("-N1-3 -n24"), 13);
   assert_true(cores("-N3 -n15 --gpus=5 --cpus-per-gpu=2") >= 9);
 }
+
+TEST(the_simple_bound_keeps_no_job_on_fewer_nodes_than_its_cpus_need) {
+  // One kind has the most cores and the other the most threads, but none has 16 x 2 CPUs.
+  PlainView view({PlainView::kind(2, 8, 1), PlainView::kind(2, 4, 2)});
+  view.steps = StepBudget(0);
+  Request request = sbatch("-n20 --exclusive");
+  assert_false(capped(view, request, {.cores = MaybeUnlimited(16)}).holds);
+  assert_true(capped(view, request, {.cores = MaybeUnlimited(32)}).holds);
+  assert_true(request.max_nodes == Count{2});
+}

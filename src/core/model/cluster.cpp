@@ -77,6 +77,9 @@ void Cluster::count_kinds(Partition& partition) const {
     partition.nodes += nodes;
     partition.cpus += nodes * kinds[index].cpus;
     partition.most_cores = std::max(partition.most_cores, kinds[index].cores_with_specialised());
+    partition.most_cpus_with_specialised =
+        std::max(partition.most_cpus_with_specialised,
+                 kinds[index].cores_with_specialised() * kinds[index].threads);
     partition.most_cpus = std::max(partition.most_cpus, kinds[index].cpus);
     partition.least_memory = std::min(partition.least_memory, kinds[index].memory);
     partition.most_memory = std::max(partition.most_memory, kinds[index].memory);

@@ -11,8 +11,7 @@ SimpleBound::SimpleBound(const Request& request, const Resolution& resolution,
 Count SimpleBound::fewest_nodes() const {
   Count fewest = kLargestCount;
   for (const PartitionRequest& job : jobs_) {
-    const Count for_cpus =
-        divide_up(job.size.cpus, job.partition.most_cores * job.partition.most_threads);
+    const Count for_cpus = divide_up(job.size.cpus, job.partition.most_cpus_with_specialised);
     fewest =
         std::min(fewest, std::max(job.lowest_nodes(), std::min(for_cpus, job.highest_nodes())));
   }
