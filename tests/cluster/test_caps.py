@@ -43,10 +43,11 @@ def test_max_nodes_holds_however_the_job_is_spelt(cluster):
     assert cluster.size_at_start("-N 2-8") == (3, 3)
     assert cluster.size_at_start("-n 6") == (1, 6)
     assert cluster.size_at_start("-n 8 --spread-job")[0] == 3
+    narrow = "-p narrow -n 12"
     if (26, 5) <= slurm_version() < (26, 5, 4):  # Plain Slurm never starts it; see test_releases.py.
-        assert fixes(cluster.sbatch("-p narrow -n 12").stderr)[0] == "--nodes=2"
-    else:
-        assert cluster.size_at_start("-p narrow -n 12") == (2, 12)
+        assert fixes(cluster.sbatch(narrow).stderr)[0] == "--nodes=2"
+        narrow += " --nodes=2"
+    assert cluster.size_at_start(narrow) == (2, 12)
     assert cluster.size_at_start("-p big -n 100")[0] == 2
     nodes, _ = cluster.size_at_start("-p mixed -n 100")
     if slurm_version() < (24, 11):
