@@ -23,6 +23,7 @@ libcore_la_SOURCES = \
   src/core/gate/counters.cpp src/core/gate/counters.hpp \
   src/core/gate/evaluate.cpp src/core/gate/evaluate.hpp \
   src/core/gate/gate.cpp src/core/gate/gate.hpp \
+  src/core/gate/held_refusal.cpp src/core/gate/held_refusal.hpp \
   src/core/gate/in_flight.cpp src/core/gate/in_flight.hpp \
   src/core/gate/once_key.cpp src/core/gate/once_key.hpp \
   src/core/gate/queued_sums.cpp src/core/gate/queued_sums.hpp \
@@ -88,6 +89,7 @@ libcore_la_SOURCES = \
   src/core/verdict/delays.cpp src/core/verdict/delays.hpp \
   src/core/verdict/fast_path.cpp src/core/verdict/fast_path.hpp \
   src/core/verdict/judge.cpp src/core/verdict/judge.hpp \
+  src/core/verdict/node_causes.cpp src/core/verdict/node_causes.hpp \
   src/core/verdict/node_test.cpp src/core/verdict/node_test.hpp \
   src/core/verdict/other_causes.cpp src/core/verdict/other_causes.hpp \
   src/core/verdict/schedule_check.cpp src/core/verdict/schedule_check.hpp \
@@ -230,6 +232,7 @@ unit_tests_SOURCES = \
   tests/unit/finding_text_test.cpp \
   tests/unit/fix_effect_test.cpp \
   tests/unit/gate_test.cpp \
+  tests/unit/held_refusal_test.cpp \
   tests/unit/het_usage_test.cpp \
   tests/unit/in_flight_test.cpp \
   tests/unit/job_size_test.cpp \

@@ -27,13 +27,18 @@ void read_devices(slurm::NodeFields& fields, const gres_state_t& gres, const nod
   const std::string_view name = slurm::as_text(gres.gres_name);
   const auto* const state = static_cast<const gres_node_state_t*>(gres.gres_data);
   std::map<bitoff_t, Count> gpus_by_socket;
+  std::map<bitoff_t, Count> cores_by_first;  // GPUs on the same cores add none
   for (std::size_t i = 0; state != nullptr && i < state->topo_cnt; ++i) {
     bitstr_t* const cores =
         state->topo_core_bitmap != nullptr ? state->topo_core_bitmap[i] : nullptr;
-    if (name == "gpu")
-      fields.most_cores_of_a_gpu = std::max<Count>(
-          fields.most_cores_of_a_gpu,
-          cores != nullptr ? static_cast<Count>(bit_set_count(cores)) : node.tot_cores);
+    if (name == "gpu") {
+      const Count own =
+          cores != nullptr ? static_cast<Count>(bit_set_count(cores)) : node.tot_cores;
+      Count& known = cores_by_first[cores != nullptr ? bit_ffs(cores) : 0];
+      fields.cores_of_all_gpus += subtract(own, known);
+      known = std::max(known, own);
+      fields.most_cores_of_a_gpu = std::max(fields.most_cores_of_a_gpu, own);
+    }
     if (name == "gpu" && cores != nullptr && node.cores > 0 &&
         state->topo_gres_cnt_avail != nullptr) {
       Count& gpus = gpus_by_socket[bit_ffs(cores) / node.cores];

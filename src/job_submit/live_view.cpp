@@ -83,6 +83,25 @@ bool LiveView::reserves_cores(std::string_view name) {
   return reservation != nullptr && reservation->core_bitmap != nullptr;
 }
 
+// The bitmap has a bit for each core of the cluster, in the order of the nodes.
+Count LiveView::reserved_cores_of_a_node(std::string_view name) {
+  if (!reserves_cores(name)) return kLargestCount;
+  bitstr_t* const cores = find_resv_name(std::string(name).data())->core_bitmap;
+  steps.spend(static_cast<Count>(node_record_count) / 8);
+  Count most = 0;
+  bitoff_t first = 0;
+  for (int index = 0; index < node_record_count; ++index) {
+    const node_record_t* const node = node_record_table_ptr[index];
+    const bitoff_t end = first + (node != nullptr ? node->tot_cores : 0);
+    if (end > bit_size(cores)) return kLargestCount;
+    if (end > first)
+      most = std::max(most, static_cast<Count>(bit_set_count_range(cores, static_cast<int>(first),
+                                                                   static_cast<int>(end))));
+    first = end;
+  }
+  return most > 0 ? most : kLargestCount;
+}
+
 bool LiveView::has_core_reservations() {
   return find_in<slurmctld_resv_t>(resv_list, [](const auto& reservation) {
            return reservation.core_bitmap != nullptr;

@@ -50,6 +50,7 @@ constexpr SlurmBehaviour kBehaviour{
     .qos_keeps_min_nodes_off = since(26, 5),
     .spreads_cores_for_job_gres = since(23, 2),
     .spreads_cores_for_any_gres = since(25, 11),
+    .owner_needs_all_cpus = !since(24, 5),  // 0812721655
 };
 
 }  // namespace sgate::slurm

@@ -204,6 +204,7 @@ void ClusterBuilder::add_node(std::size_t index, const NodeFields& node) {
   }
   NodeKind& own = cluster_.kinds[kind->second];
   own.most_cores_of_a_gpu = std::max(own.most_cores_of_a_gpu, node.most_cores_of_a_gpu);
+  own.cores_of_all_gpus = std::max(own.cores_of_all_gpus, node.cores_of_all_gpus);
   own.most_shares_of_a_gpu = std::max(own.most_shares_of_a_gpu, node.most_shares_of_a_gpu);
   own.most_gpus_of_a_socket = std::max(own.most_gpus_of_a_socket, node.most_gpus_of_a_socket);
   const auto [features, new_features] =

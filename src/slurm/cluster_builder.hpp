@@ -18,6 +18,7 @@ struct NodeFields {
   std::uint32_t gres_flags = 0;
   std::string explicit_gres{};
   Count most_cores_of_a_gpu = 0, most_shares_of_a_gpu = 0, most_gpus_of_a_socket = 0;
+  Count cores_of_all_gpus = 0;
 };
 
 // The controller's node record and the public one differ only in what they call the sockets.

@@ -9,7 +9,7 @@ from harness.cluster import slurm_version
 
 from . import summary
 from .cases import Fault
-from .compare import PASSES, Settings, SiteResult, run_site, smallest
+from .compare import PASSES, REFUSALS, Settings, SiteResult, run_site, smallest
 from .seeds import Seed
 
 
@@ -38,6 +38,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--only", type=request_numbers, metavar="N,...", help="run only these requests")
     parser.add_argument("--passes", type=pass_names, default=PASSES, metavar=",".join(PASSES),
                         help="with no rule, under a cap with room, under a tight cap, under other rules")
+    parser.add_argument("--refusals", dest="passes", action="store_const", const=[REFUSALS],
+                        help="compare only the words of refusals, which is far quicker")
     parser.add_argument("--fix-cases", type=int, default=10,
                         help="per site: refusals whose try: lines are really submitted")
     parser.add_argument("--parallel", type=int, default=15, help="clusters at a time")

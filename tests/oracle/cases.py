@@ -16,7 +16,6 @@ class Fault(Enum):
     OVERCOUNT = "overcount"
     MISS = "miss"
     OTHER_WORDS = "other words"
-    FIRST_COMPONENT = "words for the first component"
     BAD_FIX = "bad fix"
     NO_FIX = "no fix"
     UNEXPLAINED = "unexplained"

@@ -18,6 +18,7 @@ from .seeds import Seed
 from .shape_pass import with_shape_rules
 
 PASSES = ("none", "room", "tight", "rules")
+REFUSALS = "refusals"  # takes the place of all passes
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,16 @@ def _find_outcomes(scheduler: Scheduler, cases: Sequence[Case], kept: KeptOutcom
         case.outcome = kept.outcomes[str(case.request)]
 
 
+def _compare_refusals(scheduler: Scheduler, cases: Sequence[Case]) -> None:
+    """No job has to start, so this takes many times the requests of a full run."""
+    scheduler.restart("")
+    for case in cases:
+        job, said = case.answer if case.answer.job else scheduler.ask(case.request)
+        if not job:
+            case.outcome = reference.Outcome(reference.REFUSED, said)
+            passes.compare_refusal(case)
+
+
 def _confirm_crash(scheduler: Scheduler, request: Request) -> None:
     scheduler.restart("")
     if not scheduler.has_crashed(scheduler.submit(request)):
@@ -77,6 +88,11 @@ def _steps(result: SiteResult, requests: Mapping[int, Request], settings: Settin
                 cases.remove(case)
             scheduler.cancel([case.answer.job])
         scheduler.clear()
+        if REFUSALS in settings.passes:
+            _compare_refusals(scheduler, cases)
+            result.cases = cases
+            yield REFUSALS
+            return
         _find_outcomes(scheduler, cases, KeptOutcomes(settings.keep, result.seed))
         result.cases = cases
         yield "plain"

@@ -17,10 +17,14 @@ from .states import IDLE, search_states, spreading_states
 
 def _compare_words(case: Case, answer: Answer, fault: Fault, heading: str) -> None:
     if answer.job or slurms_own(answer.said) != slurms_own(case.outcome.detail):
-        # The gate answers for one component before it can know of a fault in the next.
-        if not answer.job and "error: 0: " in answer.said:
-            fault = Fault.FIRST_COMPONENT
         case.faults.setdefault(fault, f"{heading}: {'accepted ' * bool(answer.job)}{answer.said}")
+
+
+def compare_refusal(case: Case) -> None:
+    """For a request that plain Slurm refuses."""
+    _compare_words(case, case.answer, Fault.OTHER_WORDS, "with sgate")
+    if case.reached_the_controller and "sgate: " not in case.answer.said:
+        case.faults[Fault.UNEXPLAINED] = f"with sgate: {case.answer.said}"
 
 
 def _check(scheduler: Scheduler, case: Case) -> dict[str, Any]:
@@ -68,9 +72,7 @@ def without_rules(scheduler: Scheduler, cases: Sequence[Case], fix_cases: int) -
         if fate == PENDS and not job and not re.search("sgate: (try:|this component would pass)", said):
             case.faults[Fault.NO_FIX] = f"with sgate: {said}"
         if fate == REFUSED:
-            _compare_words(case, case.answer, Fault.OTHER_WORDS, "with sgate")
-            if case.reached_the_controller and "sgate: " not in said:
-                case.faults[Fault.UNEXPLAINED] = f"with sgate: {said}"
+            compare_refusal(case)
         elif fate == PENDS and job:
             case.faults[Fault.MISS] = f"with sgate: accepted {said}"
         elif fate == STARTS and not job:

@@ -2,12 +2,11 @@
 from typing import Sequence
 
 from .cases import Case, Fault
-from .compare import SiteResult
+from .compare import REFUSALS, SiteResult
 from .reference import PENDS, REFUSED, STARTS
 
 # A stray message costs no job. Misses fail a run only above MISSED_SHARE, on tidy sites.
-TOLERATED = (Fault.MISS, Fault.STRAY_MESSAGE, Fault.FIRST_COMPONENT, Fault.NO_ROOM, Fault.NO_FIX, Fault.UNEXPLAINED,
-             Fault.MAY_BREAK_A_RULE)
+TOLERATED = (Fault.MISS, Fault.STRAY_MESSAGE, Fault.NO_ROOM, Fault.NO_FIX, Fault.UNEXPLAINED, Fault.MAY_BREAK_A_RULE)
 MISSED_SHARE = 0.01
 KEPT_OUT = (Fault.REFUSED_WITH_ROOM, Fault.STALLED_WITH_ROOM, Fault.NO_ROOM)
 
@@ -50,7 +49,6 @@ def _figures(results: Sequence[SiteResult], passes: Sequence[str]) -> dict[str, 
         ("none", "refused by Slurm, in the controller, unexplained", count[Fault.UNEXPLAINED]),
         ("none", "refused by Slurm, other words", count[Fault.OTHER_WORDS]),
         ("room", "refused by Slurm, other words under a cap with room", count[Fault.OTHER_WORDS_WITH_ROOM]),
-        ("", "refused by Slurm, words for the first component", count[Fault.FIRST_COMPONENT]),
         ("none", "refused by sbatch, accepted by sgate check", count[Fault.CHECK_ACCEPTS]),
         ("none", "runnable, refused by sgate check", count[Fault.CHECK_REFUSES]),
         ("", "try: lines submitted", sum(case.fixes_tried for case in cases)),
@@ -64,6 +62,10 @@ def _figures(results: Sequence[SiteResult], passes: Sequence[str]) -> dict[str, 
         ("rules", "keeps its rule, refused or stalled", count[Fault.KEPT_OUT_BY_A_RULE]),
         ("rules", "kept out by a rule that plain Slurm can break", count[Fault.MAY_BREAK_A_RULE]),
         ("rules", "stalled after a rewrite", count[Fault.STALLED_BY_A_REWRITE])]
+    if REFUSALS in passes:
+        return {label: value for needs, label, value in rows
+                if label.startswith(("sites", "requests", "refused by Slurm")) and needs in ("", "none")
+                and "allocation" not in label}
     return {label: value for needs, label, value in rows if not needs or needs in passes}
 
 

@@ -59,6 +59,7 @@ TEST(what_one_gpu_has_is_explained) {
   NodeKind kind = PlainView::kind(2, 8, 1, 2);
   kind.gres.push_back({"shard", "", 16, true, false});
   kind.most_cores_of_a_gpu = kind.most_shares_of_a_gpu = 8;
+  kind.cores_of_all_gpus = kind.cores;
   kind.most_gpus_of_a_socket = 1;
   Site site({kind});
   site.facts.gres_names.emplace_back("shard");
@@ -171,4 +172,50 @@ TEST(core_spec_pays_the_default_memory_of_a_whole_node) {
   site.main().max_memory = {Memory::Per::Node, 1000};
   assert_text(site.message("-n1"), "");
   assert_contains(site.sentences("-n1 --core-spec=1"), "1600M of memory per node");
+}
+
+TEST(a_reservation_of_cores_is_explained_by_the_cores_that_it_holds) {
+  Site site;
+  site.reservations = {{"cores", ""}, {"one", ""}};
+  site.reserved = {{"cores", 0, 0, {0, 1}}, {"one", 0, 0, {2}}};
+  assert_text(site.message("--reservation=cores -n8"), "");
+  assert_contains(site.sentences("--reservation=cores -n9"), "in reservation cores can give it 8");
+  assert_text(site.message("--reservation=cores,one -n16"), "");
+  assert_contains(site.sentences("--reservation=cores,one -n17"), "it needs 17 CPUs");
+}
+
+TEST(bound_gpus_are_explained_on_several_nodes_and_under_select_linear) {
+  NodeKind kind = PlainView::kind(2, 8, 1, 2);
+  kind.most_cores_of_a_gpu = 8;
+  kind.cores_of_all_gpus = 16;
+  Site site({kind}, 2);
+  const auto bound = [&](std::string_view options) {
+    Request request = sbatch(options);
+    request.enforce_binding();
+    return unwrapped(site.submit({request}).message);
+  };
+  assert_text(bound("--gres=gpu:1 -n16"), "");
+  assert_text(bound("--gres=gpu:2 -n17"), "");
+  assert_contains(bound("--gres=gpu:1 -n17"), "it needs 17 CPUs next to its GPUs on 2 nodes");
+  site.facts.select_linear = true;
+  site.main().unit = Unit::Node;
+  assert_text(site.message("--gres=gpu:2"), "");
+  assert_contains(site.sentences("--gres=gpu:1"),
+                  "all 16 cores of a node must be next to its GPUs");
+}
+
+TEST(a_job_over_a_limit_is_left_to_slurm_if_slurm_finds_another_fault_first) {
+  Site site({PlainView::kind(1, 4, 1)}, 4);
+  site.job_qos.limits = {{LimitId::MaxTresPerJob, kCpu, 2}};
+  site.facts.tree_of_node = {0, 0, 1, 1};
+  site.facts.count_trees(site.main());
+  assert_true(site.submit("-n4 --nodelist=n0,n1").refusal.has_value());
+  assert_false(site.submit("-n4 --nodelist=n0,n2").refusal.has_value());
+  assert_true(site.submit("-n4 --nodelist=n0,n2 --hold").refusal.has_value());
+}
+
+TEST(a_job_that_needs_two_changes_to_pass_a_limit_is_offered_both) {
+  Site site;
+  site.job_qos.limits = {{LimitId::MaxTresPerJob, kCpu, 8}};
+  assert_text(site.fixes("-n12 --exclusive"), "--exclusive=user --ntasks=8");
 }

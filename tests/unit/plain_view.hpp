@@ -203,6 +203,9 @@ struct PlainView : UserView {
     return begun;
   }
   bool reserves_cores(std::string_view name) override { return name == reservation_of_cores; }
+  Count reserved_cores_of_a_node(std::string_view name) override {
+    return reserves_cores(name) ? 4 : kLargestCount;
+  }
   std::optional<std::vector<std::size_t>> reserved_nodes(std::string_view name) override {
     const auto found = std::ranges::find(reserved, name, &ReservedNodes::name);
     return found != reserved.end() ? std::optional(found->nodes) : std::nullopt;

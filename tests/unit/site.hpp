@@ -90,12 +90,15 @@ struct Site : PlainView {
     return submit(Submission{.request = sbatch(options), .once_hashes = {once_hash}});
   }
   // The answer to the last component of a heterogeneous job, or to the first that is refused.
-  Answer submit_components(const std::vector<std::string_view>& components) {
+  Answer submit_components(const std::vector<std::string_view>& components,
+                           std::string_view command_line = {}) {
     Answer answer;
     ++last_rpc;
     for (const std::string_view options : components) {
       const HetJobState earlier = answer.het_job;
-      answer = submit(Submission{.request = sbatch(options), .rpc = last_rpc, .het_job = &earlier});
+      Submission submission{.request = sbatch(options), .rpc = last_rpc, .het_job = &earlier};
+      if (!command_line.empty()) submission.request.command_line = command_line;
+      answer = submit(std::move(submission));
       if (is_refusal(answer.verdict)) break;
     }
     return answer;

@@ -241,7 +241,8 @@ std::optional<AdjustableOption> nodes_option(const Request& request) {
   const bool derives_tasks =
       !request.tasks &&
       (request.sockets_per_node || request.cores_per_socket || request.threads_per_core);
-  if (has_coupled_counts(request) || derives_tasks || !request.required_nodes.empty())
+  if (has_coupled_counts(request) || derives_tasks ||
+      (!request.required_nodes.empty() && !request.min_nodes))
     return std::nullopt;
   return AdjustableOption{request.max_nodes.value_or(request.min_nodes.value_or(1)), 1, set_nodes};
 }
@@ -307,7 +308,8 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
   }
 
   // The same tasks and GPUs on another number of nodes.
-  if (!nodes_option(request) || request.gres.size() > 1) return candidates;
+  if (!nodes_option(request) || !request.required_nodes.empty() || request.gres.size() > 1)
+    return candidates;
   const Count width = std::max(request.min_nodes.value_or(1),
                                divide_up(*request.tasks, request.tasks_per_node.value_or(0)));
   if (judgement.findings[0].cause == Cause::PartitionMaxNodes && !request.max_nodes &&
@@ -369,8 +371,11 @@ std::vector<Candidate> with_options_eased(const Request& request) {
     candidates.push_back({request, {std::move(option)}});
     return candidates.back().request;
   };
-  if (request.exclusive && request.mentions("--exclusive"))
-    ease("--exclusive=user").exclusive = false;
+  if (request.exclusive && request.mentions("--exclusive")) {
+    Request& shared = ease("--exclusive=user");
+    shared.exclusive = false;
+    shared.exclusive_to_owner = true;
+  }
   if (request.max_nodes > request.min_nodes && request.min_nodes)
     ease(fmt::format("--nodes={}", *request.min_nodes)).max_nodes = request.min_nodes;
   if (request.mincpus > request.cpus_per_task.value_or(1) && request.mentions("--mincpus"))

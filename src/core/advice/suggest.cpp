@@ -120,6 +120,7 @@ class FixSearch {
       return finding.same_limit(judgement.findings[0]);
     };
     std::vector<Candidate> fixed = raised_to_minimum(base.request, judgement);
+    const std::size_t first_eased = fixed.size();
     std::ranges::move(with_options_eased(base.request), std::back_inserter(fixed));
     for (Candidate& candidate : fixed) {
       candidate.options.insert(candidate.options.begin(), base.options.begin(), base.options.end());
@@ -145,6 +146,8 @@ class FixSearch {
       best = std::move(candidate);
       best_share = share;
     }
+    // With --exclusive, fewer tasks count no less, and without it all the tasks may be too many.
+    if (!best && first_eased < fixed.size()) return std::move(fixed[first_eased]);
     return best;
   }
 

@@ -317,6 +317,19 @@ std::vector<NodeSet> AllocationEstimator::node_sets() const {
   return all;
 }
 
+bool AllocationEstimator::has_node_set() const {
+  for (std::size_t index = 0; index < node_set_count(); ++index) {
+    if (node_set(index)) return true;
+  }
+  return false;
+}
+
+std::optional<Count> AllocationEstimator::fewest_nodes() const {
+  const std::vector<NodeSet> all = node_sets();
+  if (all.empty()) return std::nullopt;
+  return std::ranges::min_element(all, {}, &NodeSet::min_nodes)->min_nodes;
+}
+
 std::optional<Finding> AllocationEstimator::shortfall(const Fits& fits, Count nodes,
                                                       Pick pick) const {
   const auto lacks = [&](std::string_view resource, Count has, Count needs) {

@@ -80,6 +80,8 @@ class AllocationEstimator {
   [[nodiscard]] bool fits_any_idle_nodes() const;
 
   [[nodiscard]] std::vector<NodeSet> node_sets() const;
+  [[nodiscard]] bool has_node_set() const;
+  [[nodiscard]] std::optional<Count> fewest_nodes() const;  // on any NodeSet
 
  private:
   [[nodiscard]] bool size_is_approximate() const;

@@ -66,9 +66,19 @@ std::optional<Shortfall> check_node_config(const PartitionRequest& job, const No
   return std::nullopt;
 }
 
+Count usable_cores(const PartitionRequest& job, const NodeKind& kind) {
+  const Count cores = std::min(kind.cores, job.most_cores_of_a_node);
+  if (!job.keeps_next_to_gpus || kind.cores_of_all_gpus == 0) return cores;
+  const GresRequest& gres = job.request.gres.at(0);
+  const Count gpus = gres.per_node > 0 ? gres.per_node : gres.per_job > 0 ? gres.per_job : kPlenty;
+  return std::min({cores, kind.cores_of_all_gpus, multiply(gpus, kind.most_cores_of_a_gpu)});
+}
+
 std::optional<Shortfall> fit_cpus(const PartitionRequest& job, NodeFit& fit) {
   const NodeKind& kind = *fit.kind;
+  const Count usable = usable_cores(job, kind);
   if (job.cluster.select_linear) {
+    if (usable < kind.cores) return {{kCores, usable, kind.cores}};
     // select/linear knows neither sockets nor MaxCPUsPerNode, and takes --ntasks-per-core at its
     // word: with 2, a node of 12 CPUs holds 24 tasks.
     fit.capacity = std::max(kind.cpus, cpus_by_tasks_per_core(job, kind));
@@ -77,7 +87,11 @@ std::optional<Shortfall> fit_cpus(const PartitionRequest& job, NodeFit& fit) {
   const MaybeUnlimited partition_cap = job.partition.max_cpus_per_node;
   if (job.size.whole_nodes && !partition_cap.allows(kind.cpus))
     return {{"cpu", partition_cap.value(), kind.cpus}};
-  fit.capacity = cpus_on_cores(job, fit, kind.cores);
+  const Count named_cores =
+      multiply(job.request.sockets_per_node.value_or(1), job.request.cores_per_socket.value_or(1));
+  if (named_cores > kind.cores && job.request.cores_per_socket)
+    return {{kCores, kind.cores, named_cores}};
+  fit.capacity = cpus_on_cores(job, fit, usable);
   if (const auto tasks = job.request.tasks_per_socket) {
     const Count on_socket = kind.cores_per_socket * kind.threads;
     if (*tasks > on_socket) return {{"tasks per socket", on_socket, *tasks}};

@@ -29,7 +29,13 @@ Count PartitionRequest::nodes_for_tasks() const {
 }
 
 Count PartitionRequest::lowest_nodes() const {
-  return std::max({size.min_nodes, size.whole_nodes && request.overcommit ? 0 : nodes_for_tasks(),
+  // With GPUs per job, Slurm stops adding nodes once it has the CPUs, and a node's GPUs may bring
+  // more of those than --ntasks-per-node does.
+  const bool may_take_fewer =
+      (size.whole_nodes && request.overcommit) ||
+      (!for_site_rule && size.cpus_per_gpu > 0 &&
+       std::ranges::any_of(request.gres, [](const GresRequest& gres) { return gres.per_job > 0; }));
+  return std::max({size.min_nodes, may_take_fewer ? 0 : nodes_for_tasks(),
                    for_site_rule ? size.feature_counts.required.fewest_nodes : 0});
 }
 
@@ -42,6 +48,8 @@ Count PartitionRequest::highest_nodes() const {
   Count highest = size.tasks ? std::max(*size.tasks, size.min_nodes) : kLargestCount;
   for (const GresRequest& gres : request.gres) {
     useful = std::max(useful, gres.per_job);
+    if (gres.per_task > 0 && !request.tasks_per_node)
+      useful = std::max(useful, size.tasks.value_or(0));
     if (cluster.behaviour.more_nodes_than_tasks && !size.max_nodes.limited())
       highest = std::max(highest, gres.per_job);
     if (gres.per_job > 0 && size.max_nodes.limited())

@@ -32,6 +32,9 @@ class Admission {
         user_(jobs_.rule_user(submission.gids, submission.names, context, submission.crontab)) {
     user_.earlier_components = earlier_.size;
     user_.is_component = submission.het_job != nullptr;
+    // The colons of salloc and srun cannot be told from those of the command that they run.
+    if (user_.is_component && earlier_.components == 0 && !request_.interactive)
+      earlier_.all_components = count_components(request_);
   }
 
   Answer run() {
@@ -90,9 +93,29 @@ class Admission {
           {.request = request_, .judgement = evaluation.judgement, .is_test = submission_.will_run},
           "", context_);
     }
+    if (user_.is_component) hold_or_settle(answer, evaluation);
     if (!answer.refusal) let_in(answer, evaluation);
     if (user_.is_component) pass_on(answer, evaluation);
     return answer;
+  }
+
+  // Only a job that Slurm would queue and that keeps to the site's rules can wait for its refusal,
+  // since the last component may never come.
+  void hold_or_settle(Answer& answer, const Evaluation& evaluation) {
+    const Judgement& judgement = evaluation.judgement;
+    const bool is_last = earlier_.components + 1 >= earlier_.all_components;
+    const bool can_wait = answer.refusal && makes_job() && judgement.verdict == Verdict::Never &&
+                          !judgement.refused_at_submission && !evaluation.passes_unchanged &&
+                          evaluation.rules_hold;
+    if (can_wait && (!is_last || earlier_.held)) {
+      HeldRefusal own = HeldRefusal::take_from(answer, *judgement.refusal);
+      if (!earlier_.held) earlier_.held = std::move(own);
+    } else {
+      earlier_.slurm_refuses |= judgement.slurm_refuses || !judgement.route_result ||
+                                !judgement.route_result->passes_node_test;
+    }
+    if (is_last && earlier_.held && !answer.refusal)
+      earlier_.held->settle(answer, earlier_.slurm_refuses);
   }
 
   // The user asked for --once, so it holds in every mode.
@@ -223,8 +246,6 @@ class Admission {
     const HetUsage& own = evaluation.judgement.het_usage;
     ++next.components;
     const Judgement& judgement = evaluation.judgement;
-    next.slurm_refuses |= judgement.slurm_refuses || !judgement.route_result ||
-                          !judgement.route_result->passes_node_test;
     next.het_usage.insert(next.het_usage.end(), own.begin(), own.end());
     next.size += evaluation.size;
     next.nodes[std::string(judgement.own_nodes.first)] += judgement.own_nodes.second;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/gate/counters.hpp"
+#include "core/gate/held_refusal.hpp"
 #include "core/gate/in_flight.hpp"
 #include "core/gate/submit_rate.hpp"
 #include "core/limits/het_usage.hpp"
@@ -14,12 +15,14 @@ namespace sgate {
 // What the earlier components of a heterogeneous job leave for the next.
 struct HetJobState {
   Count components = 0;
+  Count all_components = 0;  // see count_components()
   HetUsage het_usage;
   ComponentNodes nodes;
   SizeCounts size;
   std::vector<std::string> once_hashes;
   std::vector<Rate> rates_charged;
   bool slurm_refuses = false;  // Slurm may stop at one of them
+  std::optional<HeldRefusal> held;
 };
 
 // A probe asks for the verdict alone, and must never become a job.

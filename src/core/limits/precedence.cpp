@@ -97,6 +97,7 @@ std::vector<LimitInForce> limits_in_force(const Route& route, const Cluster& clu
   if (!cluster.enforces_limits || route.association == nullptr) return limits;
   limits.reserve(8);
 
+  const auto order = qos_order(route);
   std::optional<double> factor;
   const auto take = [&](const std::vector<LimitValue>& values, const Association* association,
                         const Qos* qos) {
@@ -112,6 +113,7 @@ std::vector<LimitInForce> limits_in_force(const Route& route, const Cluster& clu
       if (association != nullptr && factor > 0.0 &&
           (value.limit == LimitId::GrpTres || value.limit == LimitId::MaxTresPerJob)) {
         limit.value = truncate(static_cast<double>(value.value) * *factor);
+        if (order[0] != nullptr && order[0]->limit_factor) limit.value_for_node_count = limit.value;
       }
       limits.push_back(limit);
     }
@@ -120,7 +122,7 @@ std::vector<LimitInForce> limits_in_force(const Route& route, const Cluster& clu
     });
   };
 
-  for (const Qos* qos : qos_order(route)) {
+  for (const Qos* qos : order) {
     if (qos == nullptr) continue;
     take(qos->limits, nullptr, qos);
     if (!factor) factor = qos->limit_factor;

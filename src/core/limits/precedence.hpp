@@ -29,6 +29,8 @@ Route route_through(UserView& view, const Partition& partition, const Associatio
 struct LimitInForce : LimitValue {
   const Association* association = nullptr;  // null if the owner is a QOS
   const Qos* qos = nullptr;
+  // Slurm picks a job's node count by this. It leaves out the LimitFactor of the second QOS.
+  Count value_for_node_count = value;
 
   [[nodiscard]] std::string_view tres_name(const Cluster& cluster) const;
   [[nodiscard]] Finding finding(Verdict verdict, Count requested, const Route& route,

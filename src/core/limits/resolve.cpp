@@ -122,9 +122,9 @@ class Resolver {
     if (!request_.reservation.empty()) {
       const auto reserved = view_.reservation_partition(request_.reservation);
       if (names.empty()) names = reserved.value_or("");
-      (contains(request_.reservation, ",") && !request_.partitions.empty()
-           ? nodes_are_unsure_
-           : result_.left_to_slurm) |= !reserved;
+      // Slurm takes no partition from a list of reservations.
+      (contains(request_.reservation, ",") ? nodes_are_unsure_ : result_.left_to_slurm) |=
+          !reserved;
     }
     const auto take = [&](const Partition* partition) {
       partition = open_partition(partition);

@@ -50,6 +50,7 @@ struct NodeKind {
   std::optional<std::size_t> shape{};
   // From gres.conf, which only the controller knows; 0 if unknown. They serve explanations alone.
   Count most_cores_of_a_gpu = 0, most_shares_of_a_gpu = 0, most_gpus_of_a_socket = 0;
+  Count cores_of_all_gpus = 0;
 
   [[nodiscard]] Count cores_with_specialised() const { return sockets * cores_per_socket; }
 };

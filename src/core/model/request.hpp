@@ -90,6 +90,7 @@ struct Request {
 
   bool exclusive = false, overcommit = false, use_min_nodes = false, spread_job = false;
   bool contiguous = false;
+  bool exclusive_to_owner = false;  // --exclusive=user or --exclusive=mcs
   bool enforces_binding = false;    // --gres-flags=enforce-binding
   bool max_nodes_is_a_cap = false;  // the gate wrote it into a queued job, so it is no node range
   bool held = false;                // Slurm does not test whether a held job fits any nodes

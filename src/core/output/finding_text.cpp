@@ -257,11 +257,20 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
           name, place);
     case Cause::NodesOutsideReservation:
       return fmt::format("not all of the nodes {} are in {}", name, place);
+    case Cause::FewerGresThanNodes:
+      return fmt::format("it asks for {} in all, and each of its {} nodes must have one",
+                         need(finding), finding.value);
     case Cause::BoundCores:
       return fmt::format(
-          "it needs {} next to its GPUs, and one GPU is bound to {}; ask for more GPUs, or drop "
+          "it needs {} next to its GPUs{}, and one GPU is bound to {}; ask for more GPUs, or drop "
           "--gres-flags=enforce-binding",
-          need(finding), format_quantity(kCores, finding.used));
+          need(finding), finding.nodes > 1 ? fmt::format(" on {} nodes", finding.nodes) : "",
+          format_quantity(kCores, finding.used));
+    case Cause::NodeBeyondItsGpus:
+      return fmt::format(
+          "under select/linear all {} of a node must be next to its GPUs, and gres.conf binds "
+          "those to {}",
+          need(finding), allowed);
     case Cause::SharesOfOneGpu:
       return fmt::format("it needs {} of one GPU, and one GPU has {}", need(finding), allowed);
     case Cause::DefMemPerGpu:
@@ -280,6 +289,10 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
       return fmt::format(
           "its GPUs bring {} on one node, each takes a whole core here, and a node has {} cores",
           need(finding), allowed);
+    case Cause::CpusOfOwner:
+      return fmt::format(
+          "--exclusive=user and =mcs need all {} of a node, and {} allows {} (MaxCPUsPerNode)",
+          need(finding), owner, allowed);
     case Cause::CapPerJob:
       return fmt::format("{}, and {} allows {} per job ({})", cap_request(finding), owner,
                          finding.value, finding.rule_key);

@@ -34,6 +34,7 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
   std::optional<Refusal> refusal;
   bool slurm_refuses_all = true;
   bool slurm_refuses_one = false;
+  bool tests_all = true;
   std::optional<Request> made_exclusive;
   for (const Qos* qos : resolution.qos) {
     for (const Partition* partition : resolution.partitions) {
@@ -51,6 +52,7 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
       for (const Finding& finding : route_result.findings) add_finding(all, finding);
       slurm_refuses_all &= route_result.slurm_refuses;
       slurm_refuses_one |= route_result.slurm_refuses;
+      tests_all &= route_result.slurm_refuses || route_result.tests_nodes;
       const bool says_more = refusal && route_result.refusal.code == refusal->code &&
                              refusal->code == ErrorCode::NodeConfiguration &&
                              !route_result.refusal.slurm_line.empty();
@@ -74,6 +76,7 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
   const bool needs_all = view.cluster().partition_enforcement == PartitionEnforcement::All;
   result.slurm_refuses =
       result.verdict == Verdict::Never && (needs_all ? slurm_refuses_one : slurm_refuses_all);
+  result.slurm_tests_nodes = tests_all;
   if (resolution.qos.size() * resolution.partitions.size() == 1)
     result.het_usage = result.route_result->het_usage;
 }
@@ -217,12 +220,21 @@ void explain_submission(Judgement& result, const Request& request, UserView& vie
   });
 }
 
-// An unknown name explains a job better than what the model makes of it.
+// An unknown name explains a job better than what the model makes of it. Where Slurm would meet the
+// cause before it queues the job, the refusal is left to Slurm.
 void add_other_cause(Judgement& result, const Request& request, UserView& view) {
   const bool refused = is_refusal(result.verdict);
-  if (refused && !result.slurm_refuses) return;
+  if (result.refused_at_submission && !result.slurm_refuses) return;
   const auto cause = find_other_cause(request, result.resolution, view);
-  if (!cause || (refused && cause->finding.kind() != CauseKind::Name)) return;
+  if (!cause) return;
+  // A name that is unknown only in the job's partition comes up in the test of the nodes.
+  const bool replaces = cause->finding.kind() == CauseKind::Name &&
+                        (result.slurm_refuses || cause->finding.partition.empty());
+  if (refused && !replaces) {
+    result.slurm_refuses |= result.slurm_tests_nodes && !cause->slurm_queues &&
+                            cause->finding.cause != Cause::PartitionGroups;
+    return;
+  }
   result.verdict = Verdict::Never;
   result.findings = {cause->finding};
   result.refusal = {row_of(cause->finding.cause).code, {}};

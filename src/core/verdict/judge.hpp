@@ -39,6 +39,7 @@ struct Judgement {
   // Slurm is expected to give it by itself. The gate then only explains, so a wrong model costs no
   // job.
   bool slurm_refuses = false;
+  bool slurm_tests_nodes = false;  // in every route of a refused job; see RouteResult::tests_nodes
   // Slurm refuses although one of the listed partitions or QOS could run the job.
   bool refused_for_one_list_entry = false;
   bool refused_at_submission = false;   // by one of Slurm's checks before it looks for nodes

@@ -9,7 +9,7 @@ std::optional<Finding> obstacle_to(const Request& request, const Resolution& res
                                    const Partition& partition, const Cluster& cluster) {
   const AllocationEstimator estimator(
       {request, partition, cluster, size_job(request, resolution, partition, cluster)}, resolution);
-  return estimator.node_sets().empty() ? std::optional(estimator.obstacle()) : std::nullopt;
+  return estimator.has_node_set() ? std::nullopt : std::optional(estimator.obstacle());
 }
 
 // Some releases test an exclusive job only with the CPUs that whole tasks can fill: 40 of 64 for
@@ -51,18 +51,24 @@ bool may_lack_nodes(const PartitionRequest& job, const AllocationBounds& allocat
        cpus_of_a_node.limited());
   const auto lacks_gres = [&](const GresRequest& gres) {
     // Each node must get one, and must have enough for all the tasks of a socket.
-    return gres_total(gres, request, allocation.nodes) < allocation.nodes ||
+    return (request.max_nodes && gres_total(gres, request, allocation.nodes) < allocation.nodes) ||
            multiply(gres.per_task, request.tasks_per_socket.value_or(0)) >
                gres_on_node(kind, gres.name, gres.type);
   };
   return in_part_of_a_tree || std::ranges::any_of(request.gres, lacks_gres) ||
-         named_cores > kind.cores || !cpus_of_a_node.allows(named_cores) ||
+         !cpus_of_a_node.allows(named_cores) ||
          (job.partition.unit == Unit::Socket && !cpus_of_a_node.allows(kind.cpus) &&
           job.size.cpus > kind.cpus / kind.sockets) ||
-         (request.overcommit && job.nodes_for_tasks() > allocation.nodes);
+         job.nodes_for_tasks() > allocation.nodes || lacks_cpus_as_owner(job, kind);
 }
 
 }  // namespace
+
+bool lacks_cpus_as_owner(const PartitionRequest& job, const NodeKind& kind) {
+  return job.request.exclusive_to_owner && !job.cluster.select_linear &&
+         job.cluster.behaviour.owner_needs_all_cpus &&
+         !job.partition.max_cpus_per_node.allows(kind.cpus);
+}
 
 std::optional<Finding> without_preferred_nodes(const Request& request, const Resolution& resolution,
                                                const Partition& partition, const Cluster& cluster) {
@@ -144,9 +150,8 @@ NodeTest foresee_node_test(const AllocationEstimator& estimator, const Allocatio
           request.reservation.empty() ? std::nullopt : view.reserved_nodes(request.reservation)) {
     if (estimator.choice().hardware_known &&
         (!std::ranges::includes(*reserved, resolution.required_nodes) ||
-         AllocationEstimator(job, confined_to(*reserved, job.partition, resolution))
-             .node_sets()
-             .empty()))
+         !AllocationEstimator(job, confined_to(*reserved, job.partition, resolution))
+              .has_node_set()))
       return NodeTest::Fails;
   }
   if (without_matching_nodes(request, resolution, job.partition, job.cluster))
@@ -160,9 +165,12 @@ NodeTest foresee_node_test(const AllocationEstimator& estimator, const Allocatio
   // Slurm may use fewer of a node's CPUs than the model, with -B or with too few GPUs for the
   // tasks.
   const Count gpu_cpus = multiply(gpu_total(request, allocation.nodes), request.cpus_per_gpu);
+  const bool counts_gpus_of_job =
+      (request.tasks_per_node || allocation.nodes > 1) &&
+      std::ranges::any_of(request.gres, [](const GresRequest& gres) { return gres.per_job > 0; });
   if (((request.sockets_per_node || request.cores_per_socket) && job.size.cpus > kind.cores) ||
       (gpu_cpus > 0 && gpu_cpus < job.size.cpus &&
-       job.size.cpus > multiply(allocation.nodes, kind.cores)))
+       (counts_gpus_of_job || job.size.cpus > multiply(allocation.nodes, kind.cores))))
     return NodeTest::Unknown;
   if (multiply(request.tasks_per_node.value_or(1), job.size.cpus_per_task) >
       allocation.fit.capacity)
@@ -177,8 +185,14 @@ NodeTest foresee_node_test(const AllocationEstimator& estimator, const Allocatio
   const bool binds_gres = !request.gres.empty() && (job.cluster.select_linear ||
                                                     job.partition.beyond_model != Beyond::Nothing);
   if (spans_sockets && binds_gres) return NodeTest::Unknown;
-  const bool is_unusual = request.beyond_model != Beyond::Nothing || request.tasks_per_gpu ||
-                          (request.overcommit && !request.gres.empty());
+  // Beside GRES, Slurm looks for a CPU for each task that a node must hold, despite --overcommit.
+  const bool overcommits_a_node =
+      request.overcommit && !request.gres.empty() &&
+      (request.tasks_per_socket || request.max_nodes == Count{1}) &&
+      multiply(request.tasks_per_socket.value_or(request.tasks.value_or(1)),
+               job.size.cpus_per_task) > allocation.fit.capacity;
+  const bool is_unusual =
+      request.beyond_model != Beyond::Nothing || request.tasks_per_gpu || overcommits_a_node;
   return is_unusual && (spans_sockets || allocation.nodes > 1 || !request.gres.empty())
              ? NodeTest::Unknown
              : NodeTest::Passes;

@@ -28,6 +28,9 @@ enum class NodeTest {
 NodeTest foresee_node_test(const AllocationEstimator& estimator, const AllocationBounds& allocation,
                            const Resolution& resolution, UserView& view);
 
+// See SlurmBehaviour::owner_needs_all_cpus.
+bool lacks_cpus_as_owner(const PartitionRequest& job, const NodeKind& kind);
+
 // At submission Slurm tests --prefer in place of the constraint. The result says why that fails.
 std::optional<Finding> without_preferred_nodes(const Request& request, const Resolution& resolution,
                                                const Partition& partition, const Cluster& cluster);

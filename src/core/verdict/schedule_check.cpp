@@ -241,7 +241,8 @@ class ScheduleChecker {
         continue;
       if (row.scope != Scope::Group && limit.qos == nullptr && ignores_association) continue;
       ignores_association |= which == NodeLimit::ChosenBySlurm && row.scope != Scope::Group;
-      allowed = std::min(allowed, limit.value);
+      allowed = std::min(
+          allowed, which == NodeLimit::ChosenBySlurm ? limit.value_for_node_count : limit.value);
     }
     return MaybeUnlimited(allowed);
   }
@@ -315,12 +316,14 @@ class ScheduleChecker {
                                cluster_);
 
     // Here Slurm holds --time against MaxTime, not --time-min.
-    const bool too_long = !despite_limits && request_.time_min && options_.time &&
-                          !route_.partition->max_time.allows(options_.time->value());
+    const bool is_over_max_time = request_.time_min && options_.time &&
+                                  !route_.partition->max_time.allows(options_.time->value());
+    const bool too_long = !despite_limits && is_over_max_time;
     const bool is_tested =
         !waits && !too_long && refuses_without_nodes(estimator_, resolution_, view_);
-    result_.tries_nodes = partition_admits && finds_nodes && is_tested && !request_.time_min &&
-                          within_node_limits && request_.reservation.empty();
+    result_.tests_nodes = tries_nodes && is_tested && within_node_limits;
+    result_.tries_nodes = result_.tests_nodes && partition_admits && finds_nodes &&
+                          !is_over_max_time && request_.reservation.empty();
     if (!partition_admits && cluster_.partition_enforcement != PartitionEnforcement::No) {
       result_.refusal = {ErrorCode::PartitionConfiguration, {}};
       result_.slurm_refuses = is_tested;
@@ -337,6 +340,7 @@ class ScheduleChecker {
       result_.slurm_refuses = is_tested;
     } else if (!partition_admits) {
       result_.refusal = {row_of(findings[0].cause).code, findings[0].reason()};
+      result_.slurm_refuses = result_.tests_nodes && node_test() != NodeTest::Passes;
     } else {
       result_.refusal = {ErrorCode::AccountingPolicy,
                          std::ranges::find(findings, Verdict::Never, &Finding::verdict)->reason()};

@@ -33,7 +33,8 @@ struct RouteResult {
   Count fewest_nodes = 0;      // on any node set; only for a component
   Refusal refusal;             // meaningful only if a finding says never
   bool slurm_refuses = false;  // Slurm is expected to refuse the job by this route, not to queue it
-  bool tries_nodes = false;    // at submission Slurm is sure to get as far as picking nodes here
+  bool tests_nodes = false;    // at submission Slurm tests whether any nodes can hold the job
+  bool tries_nodes = false;    // and is sure to find some here
   HetUsage het_usage;
 
   // The rest is not filled in for Question::CanEverStart.

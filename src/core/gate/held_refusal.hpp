@@ -1,0 +1,29 @@
+// The refusal of a heterogeneous job, held back until its last component has been seen.
+//
+// Slurm shows the gate all components before it tests any. If the gate refused the first for a
+// limit that Slurm would queue it behind, it could hide Slurm's own error for the second.
+#pragma once
+
+#include "core/gate/counters.hpp"
+#include "core/verdict/judge.hpp"
+
+namespace sgate {
+
+struct Answer;
+
+// How many components the job of this first component has, by its command line and script. Slurm
+// does not tell. A count that is too high lets a job in with its explanation, and no worse.
+Count count_components(const Request& first);
+
+struct HeldRefusal {
+  Refusal refusal;
+  std::string log;
+  Action action;
+
+  // Leaves only the explanation in the answer.
+  static HeldRefusal take_from(Answer& answer, const Refusal& refusal);
+  // Completes the answer for the last component.
+  void settle(Answer& answer, bool slurm_refuses) const;
+};
+
+}  // namespace sgate

@@ -1,0 +1,321 @@
+#include "core/verdict/node_causes.hpp"
+
+#include "core/allocation/estimator.hpp"
+#include "core/allocation/node_fit.hpp"
+#include "core/limits/partition_limits.hpp"
+#include "core/util/strings.hpp"
+#include "core/verdict/node_test.hpp"
+
+namespace sgate {
+namespace {
+
+class NodeSearch {
+ public:
+  NodeSearch(const Request& request, const Resolution& resolution, const Partition& partition,
+             UserView& view)
+      : request_(request),
+        resolution_(resolution),
+        partition_(partition),
+        view_(view),
+        cluster_(view.cluster()) {}
+
+  // Whether the shares of each GPU are known, on every kind that run() looked at.
+  [[nodiscard]] bool knows_shares() const { return knows_shares_; }
+
+  std::optional<Finding> run() {
+    if (!cluster_.hardware_is_fixed(partition_)) return std::nullopt;
+    if (auto finding = missing_gres()) return finding;
+    if (auto finding = spans_trees()) return finding;
+    if (auto finding = over_max_memory()) return finding;
+    if (auto finding = over_max_cpus()) return finding;
+    if (auto finding = among_nodes(resolution_, kLargestCount)) return finding;
+    if (auto finding = in_reservations()) return finding;
+    if (request_.gres.size() != 1) return std::nullopt;
+    if (auto finding = too_few_tasks_for_gpus()) return finding;
+    view_.steps.spend(partition_.kinds.size());
+    std::optional<Finding> closest;
+    for (const NodeCount& entry : partition_.kinds) {
+      const NodeKind& kind = cluster_.kinds[entry.index];
+      const GresRequest& gres = request_.gres[0];
+      if (gres_on_node(kind, gres.name, gres.type) < std::max<Count>(gres.per_node, 1)) continue;
+      knows_shares_ &= kind.most_shares_of_a_gpu > 0;
+      const auto finding = on_kind(kind, gres);
+      if (!finding) return std::nullopt;
+      if (!closest || finding->value > closest->value) closest = finding;
+    }
+    return closest;
+  }
+
+ private:
+  std::optional<Finding> missing_gres() {
+    for (const GresRequest& gres : request_.gres) {
+      view_.steps.spend(partition_.kinds.size() / 8);
+      if (std::ranges::none_of(partition_.kinds, [&](const NodeCount& entry) {
+            return has_gres(cluster_.kinds[entry.index], gres);
+          }))
+        return never_by_name(Cause::UnknownGres, partition_.name, gres.spelling);
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Finding> spans_trees() {
+    const auto& trees = cluster_.tree_of_node;
+    const auto& required = resolution_.required_nodes;
+    // For --contiguous Slurm looks at the order of the nodes, and not at the switches.
+    if (trees.empty() || request_.contiguous) return std::nullopt;
+    if (std::ranges::any_of(required,
+                            [&](std::size_t node) { return trees[node] != trees[required[0]]; }))
+      return never_by_name(Cause::Topology, partition_.name, request_.required_nodes);
+    if (request_.min_nodes > partition_.most_nodes_in_a_tree)
+      return never(Cause::Topology, partition_.name, "node", partition_.most_nodes_in_a_tree,
+                   *request_.min_nodes);
+    if (request_.min_cpus > partition_.most_cpus_in_a_tree)
+      return never(Cause::Topology, partition_.name, "cpu", partition_.most_cpus_in_a_tree,
+                   request_.min_cpus);
+    return std::nullopt;
+  }
+
+  // The job as the bounds for site rules see it, which also cover --core-spec, --contiguous and
+  // feature counts. Slurm picks no more nodes than the partition's MaxNodes.
+  [[nodiscard]] PartitionRequest job_in(const Resolution& resolution) const {
+    PartitionRequest job{.request = request_,
+                         .partition = partition_,
+                         .cluster = cluster_,
+                         .size = size_job(request_, resolution, partition_, cluster_),
+                         .for_site_rule = true};
+    const auto lifts = [](const Qos* qos) { return qos != nullptr && qos->partition_max_nodes; };
+    if (partition_.max_nodes.limited() && std::ranges::none_of(resolution.qos, lifts))
+      job.size.max_nodes = MaybeUnlimited(job.size.max_nodes.clip(partition_.max_nodes.value()));
+    return job;
+  }
+
+  static std::optional<Finding> obstacle_to(const PartitionRequest& job,
+                                            const Resolution& resolution) {
+    const AllocationEstimator estimator(job, resolution);
+    return estimator.has_node_set() ? std::nullopt : std::optional(estimator.obstacle());
+  }
+
+  // Adds one thing after another that a verdict leaves out, and blames the first that leaves no
+  // nodes. `reserved_cores` is the most that the job's reservation has of one node.
+  std::optional<Finding> without_nodes(const Resolution& resolution, Count reserved_cores) {
+    if (resolution.left_to_slurm && !resolution.can_explain_submission) return std::nullopt;
+    PartitionRequest job = job_in(resolution);
+    // A --nodelist that is longer than --nodes is an error in some releases and a choice in others.
+    if (request_.max_nodes.value_or(kLargestCount) < job.size.min_nodes) return std::nullopt;
+    if (!job.size.max_nodes.allows(job.size.min_nodes))
+      return never(Cause::PartitionMaxNodes, partition_.name, "node", job.size.max_nodes.value(),
+                   job.size.min_nodes);
+    const bool is_left_out = resolution.feature_counts.required.fewest_nodes > 0 ||
+                             request_.core_spec || request_.contiguous ||
+                             !request_.reservation.empty();
+    job.most_cores_of_a_node = reserved_cores;
+    if (auto finding = is_left_out ? obstacle_to(job, resolution) : std::nullopt) return finding;
+
+    const auto is_new = [&] { return is_left_out || !obstacle_to(job_in(resolution), resolution); };
+    if (request_.gres.size() == 1 && request_.gres[0].is_gpu() && !request_.overcommit &&
+        (request_.enforces_binding || cluster_.select_linear)) {
+      job.keeps_next_to_gpus = true;
+      if (const auto finding = obstacle_to(job, resolution))
+        return is_new() ? std::optional(by_binding(*finding, job)) : std::nullopt;
+    }
+    const Count in_a_tree = partition_.most_nodes_in_a_tree;
+    if (in_a_tree >= job.size.max_nodes.clip(partition_.nodes) || request_.contiguous)
+      return std::nullopt;
+    const Count fewest = AllocationEstimator(job, resolution).fewest_nodes().value_or(0);
+    if (fewest <= in_a_tree) return std::nullopt;
+    return never(Cause::Topology, partition_.name, "node", in_a_tree, fewest);
+  }
+
+  [[nodiscard]] Finding by_binding(const Finding& obstacle, const PartitionRequest& job) const {
+    if (cluster_.select_linear && obstacle.resource == kCores)
+      return never(Cause::NodeBeyondItsGpus, partition_.name, kCores, obstacle.value,
+                   obstacle.requested);
+    const bool has_figures = obstacle.resource == "cpu";
+    Finding finding =
+        never(Cause::BoundCores, partition_.name, "cpu", has_figures ? obstacle.value : 0,
+              has_figures ? obstacle.requested : job.size.cpus);
+    finding.nodes = obstacle.nodes;
+    for (const NodeCount& entry : partition_.kinds)
+      finding.used = std::max(finding.used, cluster_.kinds[entry.index].most_cores_of_a_gpu);
+    return finding;
+  }
+
+  // Looks among the nodes that the resolution does not exclude.
+  std::optional<Finding> among_nodes(const Resolution& resolution, Count reserved_cores) {
+    if (auto finding = too_few_with_feature(resolution)) return finding;
+    if (auto finding = without_nodes(resolution, reserved_cores)) return finding;
+    if (auto finding = without_matching_nodes(request_, resolution, partition_, cluster_))
+      return finding;
+    return without_preferred_nodes(request_, resolution, partition_, cluster_);
+  }
+
+  std::optional<Finding> in_reservation(std::string_view name) {
+    const auto reserved = view_.reserved_nodes(name);
+    if (!reserved) return std::nullopt;
+    if (auto finding = outgrows(name, *reserved)) return finding;
+    std::optional<Finding> finding =
+        std::ranges::includes(*reserved, resolution_.required_nodes)
+            ? among_nodes(confined_to(*reserved, partition_, resolution_),
+                          view_.reserved_cores_of_a_node(name))
+            : never_by_name(Cause::NodesOutsideReservation, partition_.name,
+                            request_.required_nodes);
+    if (finding) finding->reservation = name;
+    return finding;
+  }
+
+  // One reservation of a list is enough for the job.
+  std::optional<Finding> in_reservations() {
+    std::optional<Finding> first;
+    for (const std::string_view name : split(request_.reservation)) {
+      const auto finding = in_reservation(name);
+      if (!finding) return std::nullopt;
+      if (!first) first = finding;
+    }
+    return first;
+  }
+
+  std::optional<Finding> over_max_cpus() {
+    if (!request_.exclusive_to_owner) return std::nullopt;
+    view_.steps.spend(partition_.kinds.size() / 8);
+    const PartitionRequest job = job_in(resolution_);
+    Count fewest = kLargestCount;
+    for (const NodeCount& entry : partition_.kinds) {
+      if (!lacks_cpus_as_owner(job, cluster_.kinds[entry.index])) return std::nullopt;
+      fewest = std::min(fewest, cluster_.kinds[entry.index].cpus);
+    }
+    return never(Cause::CpusOfOwner, partition_.name, "cpu", partition_.max_cpus_per_node.value(),
+                 fewest);
+  }
+
+  // --core-spec makes the job exclusive, so a default per CPU is paid for all of a node's CPUs.
+  [[nodiscard]] std::optional<Finding> over_max_memory() const {
+    if (!request_.core_spec || !cluster_.jobs_set_core_spec) return std::nullopt;
+    Request exclusive = request_;
+    exclusive.exclusive = true;
+    return size_job(exclusive, resolution_, partition_, cluster_).over_max_memory;
+  }
+
+  // Slurm first picks nodes for each counted term, as if the term were the whole job.
+  Count nodes_for(const CountedTerm& term, Resolution resolution) {
+    Request part = request_;
+    part.constraint = term.features;
+    part.prefer = {};
+    resolution.required_nodes.clear();
+    Count nodes = 0;
+    for (const NodeFit& fit : choose_nodes({part, partition_, cluster_,
+                                            size_job(part, resolution, partition_, cluster_)},
+                                           resolution)
+                                  .fits)
+      nodes += fit.available;
+    return nodes;
+  }
+
+  std::optional<Finding> too_few_with_feature(const Resolution& resolution) {
+    const std::string_view tested =
+        request_.prefer.empty() || request_.held ? request_.binding_constraint() : request_.prefer;
+    const Count fewest = feature_counts(tested).fewest_nodes;
+    if (fewest == 0) return std::nullopt;
+    for (const CountedTerm& term : counted_terms(tested)) {
+      view_.steps.spend(8 +
+                        (resolution.required_nodes.size() + resolution.excluded_nodes.size()) / 16);
+      Finding finding = never(Cause::FeatureCount, partition_.name, "node",
+                              nodes_for(term, resolution), term.nodes);
+      finding.name = term.features;
+      if (finding.requested > finding.value) return finding;
+    }
+    const Count most =
+        top_of_node_range(request_, partition_, cluster_).value_or(partition_.max_nodes.value());
+    if (fewest > most) return never(Cause::FeatureCount, partition_.name, "node", most, fewest);
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Finding> too_few_tasks_for_gpus() const {
+    const GresRequest& gres = request_.gres[0];
+    if (cluster_.behaviour.adds_nodes_for_gpus || !gres.is_gpu() || !request_.tasks ||
+        request_.min_nodes || request_.tasks_per_node || request_.tasks_per_gpu)
+      return std::nullopt;
+    Finding finding = never(Cause::NodesTooSmallTogether, partition_.name, gres.spelling,
+                            multiply(*request_.tasks, partition_.most_gpus), gres.per_job);
+    finding.nodes = *request_.tasks;
+    return finding.requested > finding.value ? std::optional(finding) : std::nullopt;
+  }
+
+  std::optional<Finding> outgrows(std::string_view name, const std::vector<std::size_t>& reserved) {
+    view_.steps.spend(reserved.size() / 8);
+    Count nodes = 0;
+    Count cpus = 0;
+    for (const std::size_t node : reserved) {
+      if (!partition_.members[node]) continue;
+      const NodeKind& kind = cluster_.kind_of_node(node);
+      ++nodes;
+      cpus += kind.cores_with_specialised() * kind.threads;
+    }
+    Finding finding =
+        request_.min_nodes.value_or(1) > nodes
+            ? never(Cause::ReservationSize, partition_.name, "node", nodes,
+                    request_.min_nodes.value_or(1))
+            : never(Cause::ReservationSize, partition_.name, "cpu", cpus, request_.min_cpus);
+    finding.name = name;
+    return finding.requested > finding.value ? std::optional(finding) : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Finding> on_kind(const NodeKind& kind,
+                                               const GresRequest& gres) const {
+    const Count gpus = gres_on_node(kind, "gpu", {});
+    if (is_shared_gres(gres.name) && !cluster_.shares_span_gpus && gpus > 0) {
+      const Count of_one =
+          std::max(kind.most_shares_of_a_gpu, divide_up(gres_on_node(kind, gres.name, {}), gpus));
+      if (gres.per_node > of_one)
+        return never(Cause::SharesOfOneGpu, partition_.name, gres.name, of_one, gres.per_node);
+    }
+    if (!gres.is_gpu()) return std::nullopt;
+    const bool binds_gpus =
+        kind.most_gpus_of_a_socket > 0 && kind.most_cores_of_a_gpu <= kind.cores_per_socket;
+    if (binds_gpus && gres.per_socket > kind.most_gpus_of_a_socket)
+      return never(Cause::GpusPerSocket, partition_.name, "gres/gpu", kind.most_gpus_of_a_socket,
+                   gres.per_socket);
+    if (cluster_.one_task_per_core && gres.per_job > 0 && request_.max_nodes &&
+        !request_.tasks_per_core) {
+      const Count cpus =
+          multiply(divide_up(gres.per_job, *request_.max_nodes), request_.cpus_per_gpu);
+      if (cpus > kind.cores && cpus <= kind.cpus && !request_.exclusive)
+        return never(Cause::CoresOfGpus, partition_.name, "cpu", kind.cores, cpus);
+    }
+    // Slurm tests a whole node with the memory of all its GPUs.
+    const Count on_a_node =
+        request_.exclusive || partition_.unit == Unit::Node
+            ? gres_on_node(kind, gres.name, gres.type)
+            : std::max({gres.per_node, divide_up(gres.per_job, request_.max_nodes.value_or(0)),
+                        multiply(gres.per_task, request_.tasks_per_node.value_or(1))});
+    const Count memory = multiply(on_a_node, partition_.default_memory_per_gpu);
+    if (request_.memory && !cluster_.select_linear && partition_.counts_memory &&
+        memory > kind.memory)
+      return never(Cause::DefMemPerGpu, partition_.name, "mem", kind.memory, memory);
+    return std::nullopt;
+  }
+
+  const Request& request_;
+  const Resolution& resolution_;
+  const Partition& partition_;
+  UserView& view_;
+  const Cluster& cluster_;
+  bool knows_shares_ = true;
+};
+
+}  // namespace
+
+bool has_gres(const NodeKind& kind, const GresRequest& wanted) {
+  return std::ranges::any_of(kind.gres, [&](const Gres& gres) {
+    return gres.name == wanted.name && (wanted.type.empty() || gres.type == wanted.type);
+  });
+}
+
+std::optional<OtherCause> find_cause_in_nodes(const Request& request, const Resolution& resolution,
+                                              const Partition& partition, UserView& view) {
+  NodeSearch search(request, resolution, partition, view);
+  const auto finding = search.run();
+  if (!finding) return std::nullopt;
+  return OtherCause{*finding, finding->cause == Cause::SharesOfOneGpu && search.knows_shares()};
+}
+
+}  // namespace sgate

@@ -1,0 +1,67 @@
+"""Jobs with two faults: one that would keep them pending, and one for which Slurm refuses them."""
+import re
+
+import pytest
+
+from harness.cluster import Cluster, slurm_version
+from harness.output import sgates_own, slurms_own, unwrapped
+from harness.site import CLOUD, Site
+
+NODES = CLOUD + """
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=100
+GresTypes=gpu
+NodeName=n[1-4] Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000
+NodeName=g[1-2] Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000 Gres=gpu:4
+PartitionName=main Nodes=n[1-4] Default=YES MaxTime=60
+PartitionName=part Nodes=n[1-4] MaxCPUsPerNode=6
+PartitionName=gpu Nodes=g[1-2] DefMemPerGPU=4000
+PartitionName=pair Nodes=g[1-2] MinNodes=2
+PartitionName=halved Nodes=n[1-4] QOS=half
+"""
+ACCOUNTS = ["add qos small MaxTRESPerJob=cpu=4", "add qos half LimitFactor=0.5", "add qos over Flags=OverPartQOS",
+            "add account lab", "add user lab2 Account=lab",
+            "add account narrow GrpTRES=node=1",
+            "add user lab1 Account=lab,narrow DefaultAccount=lab QOS=normal,small,over DefaultQOS=normal"]
+SITE = Site(NODES, ACCOUNTS, gres="NodeName=g[1-2] Name=gpu File=/dev/nvidia[0-3]\n",
+            setup=["scontrol create reservation ReservationName=theirs StartTime=now Duration=infinite Users=lab2 "
+                   "Nodes=n4"])
+TOO_LARGE = "it needs 5 CPUs, and the limit is 4"
+# With what sgate must say of each.
+REFUSED = {
+    "-q small -n 5 : -c 9": f"{TOO_LARGE}.*it needs 9 CPUs on one node",
+    "-q small -n 5 : -n 1 : -n 1 -c 9": f"{TOO_LARGE}.*it needs 9 CPUs on one node",
+    "-t 90 --reservation=theirs": "reservation theirs is not for your user",
+    "-q small -p gpu --gpus=1 --exclusive --mem=100": "it needs 8 CPUs, and the limit is 4",
+    "-p gpu --gpus=3 -N 1 --mem=100": "DefMemPerGPU applies despite --mem",
+    "-p pair --gpus=1 -n 2": "1 GPU in all, and each of its 2 nodes must have one|the minimum is 2",
+    "-A narrow -q over -p halved -n 9": "it needs 2 nodes",
+    **({"-p part --exclusive=user": "need all 8 CPUs of a node, and partition part allows 6"}
+       if slurm_version() < (24, 5) else {})}
+
+
+@pytest.fixture(scope="module")
+def cluster(start):
+    return start(SITE)
+
+
+def test_slurms_error_stands_and_the_job_is_explained(cluster):
+    with Cluster(SITE, job_submit="") as plain:
+        for arguments, explanation in REFUSED.items():
+            own, gated = plain.sbatch(arguments), cluster.sbatch(arguments)
+            assert (own.returncode, gated.returncode) == (1, 1), arguments
+            assert slurms_own(gated.stderr) == slurms_own(own.stderr), arguments
+            assert re.search(explanation, unwrapped(sgates_own(gated.stderr))), arguments
+
+
+@pytest.mark.parametrize("command", [
+    "sbatch -q small -n 5 : -n 1 --wrap true", "sbatch -q small -n 5 : -n 1 : -n 1 --wrap 'srun a : b'",
+    "sbatch parts.sh", "salloc -q small -n 5 : -n 1 srun true : true"])
+def test_a_job_whose_first_component_never_starts_is_refused(cluster, command):
+    (cluster.work / "parts.sh").write_text("#!/bin/sh\n#SBATCH -q small -n 5\n#SBATCH hetjob\n#SBATCH -n 1\n"
+                                                   "true\n#SBATCH hetjob\n")
+    logged = cluster.log().count("sgate: refused uid")
+    result = cluster.run(command, "lab1")
+    assert result.returncode == 1 and TOO_LARGE in result.stderr and not cluster.queue()
+    assert any(line.endswith("QOSMaxCpuPerJobLimit") for line in slurms_own(result.stderr))
+    assert cluster.log().count("sgate: refused uid") == logged + 1

@@ -1,0 +1,44 @@
+#include "site.hpp"
+
+#include "check.hpp"
+
+using namespace sgate;
+
+TEST(components_are_counted_by_colons_and_by_directives) {
+  const auto count = [](std::string_view command_line, std::string_view script = {}) {
+    return count_components({.command_line = command_line, .script = script});
+  };
+  assert_int_equal(count("sbatch -n1 --gres=gpu:1 job.sh"), 1);
+  assert_int_equal(count("sbatch -n1 : -n2 : -n3 job.sh"), 3);
+  assert_int_equal(count("sbatch -n1 : -n2 --wrap srun a : b"), 2);
+  assert_int_equal(count("sbatch job.sh", "#!/bin/sh\n\n#SBATCH\tHetJob\r\n#SBATCH packjob\n"), 3);
+  assert_int_equal(count("sbatch -n1 : -n2 job.sh", "#SBATCH hetjob\n"), 2);
+  assert_int_equal(count("sbatch job.sh", "#SBATCH hetjob\ntrue\n#SBATCH hetjob\n"), 2);
+}
+
+TEST(a_refusal_waits_for_the_last_component) {
+  Site site;
+  site.main().max_time = MaybeUnlimited(60);
+  const Answer first = site.submit_components({"--time=90"}, "sbatch : ");
+  assert_false(first.refusal.has_value());
+  assert_true(first.message.starts_with("sgate: this job can never start"));
+  assert_text(first.log, "");
+
+  const Answer last = site.submit_components({"--time=90", "-n1"}, "sbatch : ");
+  assert_true(last.refusal == ErrorCode::InvalidTime);
+  assert_text(last.message, "PartitionTimeLimit");
+  assert_contains(last.log, "reason=PartitionTimeLimit");
+  assert_lacks(last.log, "by=slurm");
+
+  const Answer left = site.submit_components({"--time=90", "-c99"}, "sbatch : ");
+  assert_false(left.refusal.has_value());
+  assert_contains(left.log, "by=slurm");
+}
+
+TEST(a_site_rule_never_waits_for_a_component_that_may_not_come) {
+  Site site;
+  site.main().max_time = MaybeUnlimited(60);
+  site.rules("MaxNodes=2");
+  assert_true(site.submit_components({"-N3"}, "sbatch : ").refusal.has_value());
+  assert_true(site.submit_components({"-N3 --time=90"}, "sbatch : ").refusal.has_value());
+}
