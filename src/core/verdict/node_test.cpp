@@ -55,7 +55,11 @@ bool may_lack_nodes(const PartitionRequest& job, const AllocationBounds& allocat
            multiply(gres.per_task, request.tasks_per_socket.value_or(0)) >
                gres_on_node(kind, gres.name, gres.type);
   };
-  return in_part_of_a_tree || std::ranges::any_of(request.gres, lacks_gres) ||
+  // A node must have the CPUs of --mincpus, and yet is given only those of its tasks.
+  const bool outdoes_its_tasks =
+      job.cluster.behaviour.cpus_follow_tasks &&
+      request.mincpus > multiply(request.tasks_per_node.value_or(1), job.size.cpus_per_task);
+  return in_part_of_a_tree || outdoes_its_tasks || std::ranges::any_of(request.gres, lacks_gres) ||
          !cpus_of_a_node.allows(named_cores) ||
          (job.partition.unit == Unit::Socket && !cpus_of_a_node.allows(kind.cpus) &&
           job.size.cpus > kind.cpus / kind.sockets) ||
