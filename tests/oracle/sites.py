@@ -12,7 +12,8 @@ TIMES = [30, 60, 120, 240, 600]
 # No pending job may hold nodes back for itself: requests that queue together must not keep each
 # other from starting.
 CLOUD_NODES = CLOUD.replace("SchedulerParameters=", "SchedulerParameters=bf_min_age_reserve=86400,")
-CLOUD_NODES += "PriorityWeightPartition=1000\n"  # leaves room below each job's priority for --nice
+# Under priority/multifactor, the default from 23.11, the jobs of one request would spend the GrpWall of the next.
+CLOUD_NODES += "PriorityType=priority/basic\n"
 BLOCKER_PARTITION = "PartitionName=blocker Nodes=ALL Hidden=YES PriorityTier=9"
 
 

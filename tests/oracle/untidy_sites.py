@@ -139,9 +139,10 @@ class Generator(sites.Generator):
     def blocks(self) -> str:
         nodes = self.result.nodes
         size = self.random.choice([2, 4])
-        lines = [f"BlockName=block{first} Nodes={','.join(nodes[first:first + size])}\n"
-                 for first in range(0, len(nodes), size)]
-        return "".join(lines)
+        # Slurm does not start with a block that is smaller than the first, so the last takes the nodes left over.
+        starts = [*range(0, max(len(nodes) - size, 0) + 1, size), len(nodes)]
+        return "".join(f"BlockName=block{first} Nodes={','.join(nodes[first:end])}\n"
+                       for first, end in zip(starts, starts[1:]))
 
     def reservation(self, name: str, nodes: list[str], cores: int) -> str:
         """With no cores, the reservation has whole nodes."""

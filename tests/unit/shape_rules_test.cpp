@@ -109,6 +109,15 @@ TEST(a_job_in_a_reservation_of_cores_is_not_held_to_fewer_nodes) {
   assert_contains(site.added("-n32 --reservation=cores"), "never: SgateWholeNodes");
 }
 
+TEST(under_cr_socket_a_job_has_the_memory_of_every_socket_that_its_tasks_are_dealt_to) {
+  Site site({PlainView::kind(2, 4, 1)});
+  site.main().unit = Unit::Socket;
+  site.rules("MaxMemPerNode=799");
+  assert_contains(site.added("-N1 -n2"), "never: SgateMaxMemPerNode 800/799");
+  assert_text(site.added("-N1 -n2 -c2"), "");
+  assert_text(site.added("-N1 -n4 --distribution=block:block"), "");
+}
+
 TEST(under_cr_socket_a_job_with_gpus_is_counted_every_socket_that_it_may_get) {
   Site site({PlainView::kind(2, 8, 1, 2)});
   site.main().unit = Unit::Socket;

@@ -63,6 +63,19 @@ TEST(under_cr_socket_a_cap_keeps_a_job_on_one_socket) {
   assert_true(request.fills_sockets());
 }
 
+TEST(under_cr_socket_a_task_of_several_cpus_is_counted_one_socket_at_most) {
+  PlainView view({PlainView::kind(2, 4, 1)});
+  view.main().unit = Unit::Socket;
+  assert_int_equal(most_for(view, sbatch("-N3 -c4")).cores, 12);
+  assert_int_equal(most_for(view, sbatch("-n3 -c3")).cores, 12);
+  assert_int_equal(most_for(view, sbatch("-N2 -n4 -c2")).cores, 12);
+}
+
+TEST(the_nodes_of_a_feature_count_are_counted_once) {
+  PlainView view;
+  assert_int_equal(most_for(view, sbatch("--constraint=k0*3")).nodes, 3);
+}
+
 TEST(a_job_that_fits_no_node_is_held_to_the_simple_bound) {
   PlainView view;
   Request request = sbatch("-N2 --exclusive --mem=999G");

@@ -97,14 +97,15 @@ std::optional<Count> sockets_of_packed_tasks(const PartitionRequest& job, const 
       request.plane_or_arbitrary || request.fills_sockets() || job.cluster.default_dist_block ||
       job.partition.max_cpus_per_node.limited() || !request.reservation.empty())
     return std::nullopt;
-  Count on_a_socket = kLargestCount;
+  Count tasks_of_a_socket = kLargestCount;
   for (const NodeFit& fit : fits) {
     const NodeKind& kind = *fit.kind;
     const Count cores = subtract(kind.cores_per_socket, kind.cores_with_specialised() - kind.cores);
-    on_a_socket = std::min(on_a_socket, cores / divide_up(per_task, fit.threads) * per_task);
+    tasks_of_a_socket = std::min(tasks_of_a_socket, cores / divide_up(per_task, fit.threads));
   }
-  if (on_a_socket == 0) return std::nullopt;
-  return add(cpus, multiply(nodes, on_a_socket - 1)) / on_a_socket;
+  if (tasks_of_a_socket == 0) return std::nullopt;
+  // Each node may end on a socket with a single task.
+  return add(divide_up(cpus, per_task), multiply(nodes, tasks_of_a_socket - 1)) / tasks_of_a_socket;
 }
 
 Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Count cpus, Cost cost,

@@ -44,7 +44,7 @@ Count PartitionRequest::highest_nodes() const {
   const bool has_range = (size.max_nodes.limited() && !request.max_nodes_is_a_cap) ||
                          (request.spread_job && size.tasks);
   Count useful =
-      std::max({lowest_nodes(), nodes_for_tasks(), divide_up(size.cpus, min_cpus_per_node())});
+      std::max({size.min_nodes, nodes_for_tasks(), divide_up(size.cpus, min_cpus_per_node())});
   Count highest = size.tasks ? std::max(*size.tasks, size.min_nodes) : kLargestCount;
   for (const GresRequest& gres : request.gres) {
     useful = std::max(useful, gres.per_job);

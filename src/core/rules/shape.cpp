@@ -115,13 +115,23 @@ class ShapeBuilder {
     return {std::min(cpus.least, cpus.most), cpus.most};
   }
 
-  // Under CR_Socket, Slurm may deal the CPUs of a job with GRES out to all sockets, and then gives
-  // it each of them whole.
+  // Under CR_Socket, Slurm deals a job's cores out to the sockets, and then gives it each of them
+  // whole. Without GRES it keeps each task on one socket, or fills the sockets in turn if told to.
   [[nodiscard]] Count cpus_after_dealing(const NodeFit& fit, Count cpus) const {
-    if (job_.partition.unit != Unit::Socket || job_.request.gres.empty() ||
-        fit.kind == any_node_fit().kind)
-      return cpus;
-    return std::max(cpus, std::min(cpus, fit.kind->sockets) * (fit.capacity / fit.kind->sockets));
+    if (job_.partition.unit != Unit::Socket || fit.kind == any_node_fit().kind) return cpus;
+    const Request& request = job_.request;
+    const Count of_a_socket = fit.capacity / fit.kind->sockets;
+    Count sockets = cpus;
+    if (request.gres.empty()) {
+      const bool by_default = job_.cluster.default_dist_block &&
+                              request.socket_distribution == SocketDistribution::Default;
+      if (request.fills_sockets() || by_default) return cpus;
+      const Count per_task = job_.size.cpus_per_task;
+      sockets = per_task > 1 && per_task <= of_a_socket && !request.tasks_per_socket
+                    ? divide_up(divide_up(cpus, per_task), of_a_socket / per_task)
+                    : divide_up(cpus, fit.threads);
+    }
+    return std::max(cpus, std::min(sockets, fit.kind->sockets) * of_a_socket);
   }
 
   [[nodiscard]] Count memory_on(const NodeFit& fit, Count cpus, Count gpus, Count all) const {
