@@ -55,6 +55,9 @@ def _find_outcomes(scheduler: Scheduler, cases: Sequence[Case], kept: KeptOutcom
 
 def _compare_refusals(scheduler: Scheduler, cases: Sequence[Case]) -> None:
     """No job has to start, so this takes many times the requests of a full run."""
+    for case in cases:
+        if not case.answer.job:
+            passes.compare_check(scheduler, case)
     scheduler.restart("")
     for case in cases:
         job, said = case.answer if case.answer.job else scheduler.ask(case.request)

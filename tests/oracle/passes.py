@@ -27,7 +27,7 @@ def compare_refusal(case: Case) -> None:
         case.faults[Fault.UNEXPLAINED] = f"with sgate: {case.answer.said}"
 
 
-def _check(scheduler: Scheduler, case: Case) -> dict[str, Any]:
+def compare_check(scheduler: Scheduler, case: Case) -> dict[str, Any]:
     """The answer of sgate check, which must refuse what sbatch refuses, and nothing that starts."""
     result = scheduler.cluster.run(["sgate", "--json", "check", *case.request.options, "--wrap=true"],
                                    case.request.user)
@@ -68,7 +68,7 @@ def without_rules(scheduler: Scheduler, cases: Sequence[Case], fix_cases: int) -
     """With no rule the gate rewrites nothing, so a job that it accepts fares as on plain Slurm."""
     for case in cases:
         fate, (job, said) = case.outcome.fate, case.answer
-        checked = _check(scheduler, case)
+        checked = compare_check(scheduler, case)
         if fate == PENDS and not job and not re.search("sgate: (try:|this component would pass)", said):
             case.faults[Fault.NO_FIX] = f"with sgate: {said}"
         if fate == REFUSED:
