@@ -4,6 +4,7 @@ import time
 from typing import Iterable, Iterator, NamedTuple, Optional
 
 from harness.cluster import Cluster
+from harness.daemon import wait_for
 
 from .allocation import Allocation, read_allocation
 from .queue import Queue
@@ -113,15 +114,37 @@ class Scheduler:
             # Backfill counts no cycle while no pending job is eligible.
             if now.main >= before.main + needed and (now.backfill >= before.backfill + needed
                                                      or now.main >= before.main + needed + 3):
-                if not pending_blockers:
-                    return
-                self.lost_blockers.update(self._blockers.pop(job) for job in pending_blockers)
-                self.cancel(pending_blockers)
+                if not self._free_owned_nodes():
+                    if not pending_blockers:
+                        return
+                    self.lost_blockers.update(self._blockers.pop(job) for job in pending_blockers)
+                    self.cancel(pending_blockers)
                 before, since = self.queue.cycles(), time.monotonic()
             elif needed > 1 and now.backfill > before.backfill:
                 # Backfill skips its turn unless something has changed.
                 self.cluster.admin("scontrol update PartitionName=blocker State=UP")
         raise TimeoutError(f"the queue does not settle: {self.cluster.queue('%i %j %T %r')}")
+
+    def _free_owned_nodes(self) -> bool:
+        """A cloud node keeps the Owner of a cancelled --exclusive=user job, which closes it to other users.
+
+        Setting it down clears the Owner. It takes jobs again only if it is resumed while POWERED_DOWN, and a
+        repeated POWER_UP gives it that flag for a moment."""
+        owned = ",".join(re.findall(r"(?m)^NodeName=(\S+) .* State=IDLE\+CLOUD.* Owner=(?!N/A)",
+                                    self.cluster.admin("scontrol -o show node")))
+
+        def are_powered_down() -> bool:
+            return all("POWERED_DOWN" in node
+                       for node in self.cluster.admin(f"scontrol -o show node {owned}").splitlines())
+
+        def resume() -> bool:
+            for state in ["DOWN Reason=owned", *([] if are_powered_down() else ["POWER_UP"]), "RESUME"]:
+                self.cluster.admin(f"scontrol update NodeName={owned} State={state}")
+            return are_powered_down()
+
+        if owned:
+            wait_for(resume, "the owned nodes to be free")
+        return bool(owned)
 
     def _sleep_until_a_start(self, seconds: float) -> None:
         """Reading slurmctld's log costs far less than running squeue."""
