@@ -9,6 +9,7 @@ libcore_la_LIBADD = $(FMT_LIBS) $(XXHASH_LIBS)
 libcore_la_SOURCES = \
   src/core/advice/fix_effect.cpp src/core/advice/fix_effect.hpp \
   src/core/advice/option_changes.cpp src/core/advice/option_changes.hpp \
+  src/core/advice/standing_reservations.cpp src/core/advice/standing_reservations.hpp \
   src/core/advice/suggest.cpp src/core/advice/suggest.hpp \
   src/core/allocation/estimator.cpp src/core/allocation/estimator.hpp \
   src/core/allocation/job_size.cpp src/core/allocation/job_size.hpp \

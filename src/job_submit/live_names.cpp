@@ -112,6 +112,21 @@ std::vector<ReservedNodes> LiveView::reservations_until(std::time_t time) {
   return found;
 }
 
+std::vector<ReservedNodes> LiveView::standing_reservations() {
+  const std::time_t now = std::time(nullptr);
+  std::vector<ReservedNodes> found;
+  for (const slurmctld_resv_t* one : slurm::items_of<slurmctld_resv_t>(resv_list)) {
+    steps.spend(1);
+    if (one->start_time > now || one->end_time < now + kStandingSeconds ||
+        (one->flags & slurm::kUnforeseeableReservation) != 0)
+      continue;
+    found.push_back({as_text(one->name), one->start_time, one->end_time, nodes_in(one->node_bitmap),
+                     one->core_bitmap != nullptr});
+    steps.spend(2 + found.back().nodes.size() / 16);
+  }
+  return found;
+}
+
 std::string LiveView::hostlist(const std::vector<std::size_t>& nodes) {
   steps.spend(nodes.size());
   std::vector<const char*> names;

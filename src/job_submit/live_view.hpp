@@ -25,6 +25,7 @@ class LiveView : public slurm::RecordView {
   std::string_view default_account() override;
   bool is_federated() override;
   bool has_core_reservations() override;
+  std::vector<ReservedNodes> standing_reservations() override;
   bool reserves_cores(std::string_view name) override;
   Count reserved_cores_of_a_node(std::string_view name) override;
   std::optional<std::vector<std::size_t>> reserved_nodes(std::string_view name) override;

@@ -11,7 +11,7 @@ NODES = CLOUD + """
 SelectTypeParameters=CR_Core_Memory
 DefMemPerCPU=100
 GresTypes=gpu
-NodeName=n[1-4] Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000
+NodeName=n[1-4] Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000 Features=ib
 NodeName=g[1-2] Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000 Gres=gpu:4
 PartitionName=main Nodes=n[1-4] Default=YES MaxTime=60
 PartitionName=part Nodes=n[1-4] MaxCPUsPerNode=6
@@ -36,6 +36,9 @@ REFUSED = {
     "-p gpu --gpus=3 -N 1 --mem=100": "DefMemPerGPU applies despite --mem",
     "-p pair --gpus=1 -n 2": "1 GPU in all, and each of its 2 nodes must have one|the minimum is 2",
     "-A narrow -q over -p halved -n 9": "it needs 2 nodes",
+    "-A narrow -n 2 --prefer=ib*2": "it needs 2 nodes, and the limit is 1",
+    "-p gpu -n 8 --gpus=1 --ntasks-per-gpu=1 --mem-per-gpu=100": "make room for 1",
+    **({"-N 2 --contiguous -w n1,n3": "which makes 3 nodes, and --nodes allows 2"} if slurm_version() < (23, 2) else {}),
     **({"-p part --exclusive=user": "need all 8 CPUs of a node, and partition part allows 6"}
        if slurm_version() < (24, 5) else {})}
 

@@ -219,3 +219,71 @@ TEST(a_job_that_needs_two_changes_to_pass_a_limit_is_offered_both) {
   site.job_qos.limits = {{LimitId::MaxTresPerJob, kCpu, 8}};
   assert_text(site.fixes("-n12 --exclusive"), "--exclusive=user --ntasks=8");
 }
+
+TEST(under_enforce_part_limits_all_each_partition_of_a_list_must_take_the_defaults) {
+  Site site;
+  site.add_partition("pair").min_nodes = 2;
+  site.add_partition("short").max_time = MaybeUnlimited(10);
+  site.main().default_time = MaybeUnlimited(30);
+  site.facts.partition_enforcement = PartitionEnforcement::Any;
+  assert_text(site.message("--partition=main,pair"), "");
+  site.facts.partition_enforcement = PartitionEnforcement::All;
+  assert_contains(site.sentences("--partition=main,pair"), "against every partition in its list");
+  assert_contains(site.sentences("--partition=main,pair"), "MinNodes of partition pair");
+  assert_contains(site.sentences("--partition=main,short"), "MaxTime of partition short");
+  assert_false(site.submit("--partition=main,pair").refusal.has_value());
+  assert_text(site.message("--partition=main,pair -N2"), "");
+  assert_text(site.message("--partition=main,short --time=10"), "");
+}
+
+TEST(a_feature_count_is_held_against_the_limits_on_nodes) {
+  Site site({PlainView::kind(1, 4, 1), PlainView::kind(1, 4, 1)}, 4);
+  site.job_qos.limits = {{LimitId::MaxTresPerJob, kNode, 2}};
+  assert_text(site.message("-n4 --prefer=k0*2"), "");
+  assert_contains(site.sentences("-n4 --prefer=k0*3"), "it needs 3 nodes, and the limit is 2");
+  assert_false(site.submit("-n4 --prefer=k0*3").refusal.has_value());
+}
+
+TEST(counts_in_brackets_keep_all_nodes_to_their_features) {
+  Site site({PlainView::kind(1, 4, 1), PlainView::kind(1, 4, 1), PlainView::kind(1, 4, 1)}, 2);
+  assert_text(site.message("-N4 --constraint=[k0*1&k1*1]"), "");
+  assert_contains(site.sentences("-N5 --constraint=[k0*1&k1*1]"),
+                  "it needs 5 nodes, and partition main has 4 that can serve it");
+}
+
+TEST(the_nodes_that_contiguous_adds_are_held_against_the_node_count) {
+  Site site({PlainView::kind(1, 4, 1)}, 4);
+  assert_text(site.message("-N2 --contiguous --nodelist=n0,n1"), "");
+  assert_contains(site.sentences("-N2 --contiguous --nodelist=n0,n2"),
+                  "adds the nodes between n0,n2, which makes 3 nodes, and --nodes allows 2");
+}
+
+TEST(specialised_cores_that_leave_too_few_are_blamed) {
+  Site site({PlainView::kind(1, 4, 1)}, 2);
+  site.facts.jobs_set_core_spec = true;
+  assert_text(site.message("-N1 -n3 --core-spec=1"), "");
+  assert_contains(site.sentences("-N1 -n4 --core-spec=1"), "--core-spec leaves it 3 on 1 node");
+  assert_contains(site.sentences("-n1 --core-spec=4"), "--core-spec leaves it none on 2 nodes");
+}
+
+TEST(tasks_that_outnumber_their_gpus_are_explained) {
+  Site site({PlainView::kind(2, 8, 1, 2)}, 2);
+  assert_text(site.message("-n2 --gpus=2 --ntasks-per-gpu=1"), "");
+  assert_contains(site.sentences("-n8 --gpus=2 --ntasks-per-gpu=1"),
+                  "it has 8 tasks, and its --gpus and --ntasks-per-gpu make room for 2");
+}
+
+TEST(no_fix_needs_what_is_reserved_for_a_long_time) {
+  Site site({PlainView::kind(2, 8, 1)}, 2);
+  site.main().max_time = MaybeUnlimited(60);
+  site.reserved = {{"class", 0, 3600, {0}}};
+  assert_text(site.fixes("-N2 --time=90"), "--time=1:00:00");
+  site.reserved[0].end = kStandingSeconds;
+  assert_lacks(site.fixes("-N2 --time=90") + '|', "--time=1:00:00|");
+  assert_text(site.fixes("-N1 --time=90"), "--time=1:00:00");
+  site.reservation_of_cores = "class";
+  site.reserved[0] = {"class", 0, kStandingSeconds, {0, 1}, true};
+  assert_text(site.fixes("-N1 -n12 --time=90"), "--time=1:00:00");
+  assert_lacks(site.fixes("-N1 -n13 --time=90") + '|', "--time=1:00:00|");
+  assert_lacks(site.fixes("--exclusive --time=90") + '|', "--time=1:00:00|");
+}

@@ -202,6 +202,13 @@ struct PlainView : UserView {
     std::erase_if(begun, [&](const ReservedNodes& one) { return one.start >= time; });
     return begun;
   }
+  std::vector<ReservedNodes> standing_reservations() override {
+    std::vector<ReservedNodes> standing = reserved;
+    std::erase_if(standing, [](const ReservedNodes& one) {
+      return one.start > 0 || one.end < kStandingSeconds;
+    });
+    return standing;
+  }
   bool reserves_cores(std::string_view name) override { return name == reservation_of_cores; }
   Count reserved_cores_of_a_node(std::string_view name) override {
     return reserves_cores(name) ? 4 : kLargestCount;

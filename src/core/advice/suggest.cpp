@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/advice/fix_effect.hpp"
+#include "core/advice/standing_reservations.hpp"
 #include "core/limits/usable_routes.hpp"
 #include "core/util/strings.hpp"
 #include "core/verdict/other_causes.hpp"
@@ -105,7 +106,7 @@ class FixSearch {
   bool cut_down(Candidate candidate) {
     for (int round = 0; round <= kMostCuts; ++round) {
       const Judgement judgement = attempt(candidate);
-      if (passes(judgement)) return take(without_repeats(candidate), judgement);
+      if (passes(candidate, judgement)) return take(without_repeats(candidate), judgement);
       if (!is_refusal(judgement.verdict) || !view_.visibility().shows(judgement.findings[0]))
         return false;
       auto next = best_cut(candidate, judgement);
@@ -167,7 +168,7 @@ class FixSearch {
   }
 
   bool take(const Candidate& candidate, const Judgement& judgement) {
-    if (!passes(judgement)) return false;
+    if (!passes(candidate, judgement)) return false;
     if (repeats_a_fix(candidate)) return true;
     FixEffect effect = effect_of(request_, judgement_, candidate.request, judgement);
     found_.emplace_back(effect.kind, Fix{candidate.options, std::move(effect.text)});
@@ -186,12 +187,16 @@ class FixSearch {
 
   // A job under a spent GrpTRESMins or GrpWall is accepted but does not start, so that is not a
   // fix.
-  static bool passes(const Judgement& judgement) {
-    return !is_refusal(judgement.verdict) && !judgement.left_to_slurm && judgement.route_result &&
-           judgement.route_result->dependable && judgement.route_result->passes_node_test &&
-           std::ranges::none_of(judgement.findings, [](const Finding& finding) {
-             return finding.has_scope(Scope::Cumulative);
-           });
+  bool passes(const Candidate& candidate, const Judgement& judgement) {
+    const auto is_spent = [](const Finding& finding) {
+      return finding.has_scope(Scope::Cumulative);
+    };
+    if (is_refusal(judgement.verdict) || judgement.left_to_slurm || !judgement.route_result ||
+        !judgement.route_result->dependable || !judgement.route_result->passes_node_test ||
+        std::ranges::any_of(judgement.findings, is_spent))
+      return false;
+    if (!reservations_) reservations_.emplace(view_);
+    return reservations_->leave_room_for(candidate.request, judgement);
   }
 
   bool only_time_fails(const Judgement& judgement) {
@@ -271,7 +276,7 @@ class FixSearch {
       const double share =
           static_cast<double>(value) / static_cast<double>(std::max<Count>(current, 1));
       if (share <= best.share) return;
-      if (Judgement result = attempt(candidate); passes(result))
+      if (Judgement result = attempt(candidate); passes(candidate, result))
         best = {share, candidate, std::move(result)};
     };
     if (only_time_fails(judgement)) {
@@ -398,6 +403,7 @@ class FixSearch {
   int trials_ = 0;
   std::vector<Found> found_;
   std::optional<Options> resized_;
+  std::optional<StandingReservations> reservations_;
 };
 
 }  // namespace

@@ -256,6 +256,19 @@ bool AllocationEstimator::dependable() const {
        request.tasks > multiply(*request.tasks_per_node, *request.max_nodes)))
     return false;
   if (job_.size.may_be_larger || stalls(job_, choice_.fits, job_.lowest_nodes())) return false;
+  const auto is_tight = [&](const NodeFit& fit) {
+    const JobSize& size = job_.size;
+    // Slurm wants memory for each CPU of --mincpus, and a core for each CPU that a GPU brings if
+    // the job leaves threads idle.
+    return (job_.partition.counts_memory && size.memory.per == Memory::Per::Cpu &&
+            choice_.hardware_known && size.mincpus > job_.min_cpus_per_node() &&
+            multiply(size.mincpus, size.memory.mib) > fit.least_memory) ||
+           (size.cpus_per_gpu > 0 && fit.threads < fit.kind->threads &&
+            job_.cpus_asked(job_.highest_nodes()) > multiply(job_.highest_nodes(), fit.capacity));
+  };
+  if (std::ranges::all_of(choice_.fits, is_tight) ||
+      (job_.lowest_nodes() > 1 && std::ranges::any_of(choice_.fits, is_tight)))
+    return false;
   // A whole node brings its GPUs, which some releases then cannot also share out.
   if (job_.size.whole_nodes &&
       std::ranges::any_of(request.gres, is_shared_gres, &GresRequest::name))

@@ -20,7 +20,7 @@ struct PartitionRequest {
   // Cleared for the rules on a job's shape. They go by the cores of its tasks, since a job that is
   // exactly at MaxCoresPerGPU must not be refused for a core that binding might add.
   bool counts_binding = true;
-  // The next two leave the job fewer of a node's cores. They serve only to explain a refusal.
+  // The next two leave the job fewer of a node's cores. No verdict rests on them.
   Count most_cores_of_a_node = kLargestCount;
   bool keeps_next_to_gpus = false;
 

@@ -133,4 +133,22 @@ std::vector<LimitInForce> limits_in_force(const Route& route, const Cluster& clu
   return limits;
 }
 
+std::optional<LimitInForce> tightest_node_limit(const std::vector<LimitInForce>& limits,
+                                                NodeLimit which) {
+  std::optional<LimitInForce> tightest;
+  bool ignores_association = false;
+  for (const LimitInForce& limit : limits) {
+    const LimitRow& row = row_of(limit.limit);
+    if (limit.resource != kNode || row.measure != Measure::Tres || row.scope == Scope::Minimum ||
+        row.scope == Scope::Node)
+      continue;
+    if (row.scope != Scope::Group && limit.qos == nullptr && ignores_association) continue;
+    ignores_association |= which == NodeLimit::ChosenBySlurm && row.scope != Scope::Group;
+    const Count nodes =
+        which == NodeLimit::ChosenBySlurm ? limit.value_for_node_count : limit.value;
+    if (!tightest || nodes < tightest->value) tightest.emplace(limit).value = nodes;
+  }
+  return tightest;
+}
+
 }  // namespace sgate

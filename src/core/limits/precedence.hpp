@@ -44,4 +44,13 @@ enum class Stage { Submission, Scheduling };
 // The order is Slurm's: the first QOS, the second QOS, the association, then its parents.
 std::vector<LimitInForce> limits_in_force(const Route& route, const Cluster& cluster, Stage stage);
 
+// What the limits on nodes allow, or how far Slurm shrinks a node range because of them.
+enum class NodeLimit { Allowed, ChosenBySlurm };
+
+// Slurm shrinks a node range to acct_policy_get_max_nodes(). That function ignores the
+// association's MaxTRESPerJob=node when a QOS has a limit on nodes per job, user or account, so
+// Slurm can choose more nodes than it then allows.
+std::optional<LimitInForce> tightest_node_limit(const std::vector<LimitInForce>& limits,
+                                                NodeLimit which);
+
 }  // namespace sgate

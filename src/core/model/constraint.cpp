@@ -17,6 +17,10 @@ struct Level {
   void take(bool operand) { value = next_is_or ? value || operand : value && operand; }
 };
 
+bool is_one_bracket(std::string_view constraint) {
+  return constraint.starts_with('[') && constraint.find(']') == constraint.size() - 1;
+}
+
 }  // namespace
 
 bool may_satisfy(std::string_view constraint, const std::vector<std::string>& features) {
@@ -79,13 +83,20 @@ std::vector<CountedTerm> counted_terms(std::string_view constraint) {
   return terms;
 }
 
+std::string any_counted_term(std::string_view constraint) {
+  if (!is_one_bracket(constraint)) return {};
+  std::string any;
+  for (const CountedTerm& term : counted_terms(constraint))
+    any += fmt::format("{}({})", any.empty() ? "" : "|", term.features);
+  return any;
+}
+
 FeatureCounts feature_counts(std::string_view constraint) {
   FeatureCounts counts;
   for (const CountedTerm& term : counted_terms(constraint))
     counts = {counts.terms + 1, add(counts.sum, term.nodes),
               std::max(counts.fewest_nodes, term.nodes)};
-  if (constraint.starts_with('[') && constraint.find(']') == constraint.size() - 1)
-    counts.fewest_nodes = counts.sum;
+  if (is_one_bracket(constraint)) counts.fewest_nodes = counts.sum;
   if (contains(constraint, "|")) counts.fewest_nodes = 0;
   return counts;
 }

@@ -43,6 +43,10 @@ struct CountedTerm {
 
 std::vector<CountedTerm> counted_terms(std::string_view constraint);
 
+// Counts in brackets also keep the job's other nodes to those features: "[a*2&b*1]" gives
+// "(a)|(b)". For any other expression the result is empty.
+std::string any_counted_term(std::string_view constraint);
+
 // The first feature named that is on no node, for which Slurm refuses the job; or else nothing.
 std::string_view unknown_feature(std::string_view constraint,
                                  const std::vector<std::vector<std::string>>& feature_sets);

@@ -14,11 +14,14 @@ struct UnavailableNode {
   std::time_t since = 0;
 };
 
-// A reservation of whole nodes.
+// A reservation that lasts this much longer is no outage that a user would wait out.
+constexpr std::time_t kStandingSeconds = std::time_t{30} * 24 * 60 * 60;
+
 struct ReservedNodes {
   std::string_view name;
   std::time_t start = 0, end = 0;
   std::vector<std::size_t> nodes;
+  bool of_cores = false;  // it leaves some cores of each node to other jobs
 };
 
 }  // namespace sgate

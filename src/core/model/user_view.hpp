@@ -59,6 +59,8 @@ class UserView {
   // node may have less room than its hardware says.
   virtual bool has_core_reservations() { return false; }
   virtual bool reserves_cores(std::string_view /*reservation*/) { return false; }
+  // The reservations that are active, and stay so for another kStandingSeconds.
+  virtual std::vector<ReservedNodes> standing_reservations() { return {}; }
 
   // The rest serves only to explain why Slurm refuses a job. Each answers no where it is not sure.
   virtual bool is_outside_allowed_groups(const Partition& /*partition*/, std::uint32_t /*gid*/) {
@@ -78,6 +80,7 @@ class UserView {
 
   // These serve `sgate check` and `sgate why`, to tell what will delay a job.
   virtual std::vector<UnavailableNode> unavailable_nodes() { return {}; }
+  // Those of whole nodes that begin before the time.
   virtual std::vector<ReservedNodes> reservations_until(std::time_t /*time*/) { return {}; }
   virtual std::string hostlist(const std::vector<std::size_t>& /*nodes*/) { return {}; }
 

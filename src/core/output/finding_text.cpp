@@ -293,6 +293,17 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
       return fmt::format(
           "--exclusive=user and =mcs need all {} of a node, and {} allows {} (MaxCPUsPerNode)",
           need(finding), owner, allowed);
+    case Cause::CoreSpec:
+      return fmt::format("it needs {}, and {} leaves it {} on {}", need(finding), name,
+                         finding.value == 0 ? "none" : allowed,
+                         format_quantity("node", finding.nodes));
+    case Cause::TasksPerGpu:
+      return fmt::format("it has {} tasks, and its --gpus and --ntasks-per-gpu make room for {}",
+                         finding.requested, finding.value);
+    case Cause::ContiguousNodes:
+      return fmt::format(
+          "--contiguous adds the nodes between {}, which makes {}, and --nodes allows {}", name,
+          need(finding), allowed);
     case Cause::CapPerJob:
       return fmt::format("{}, and {} allows {} per job ({})", cap_request(finding), owner,
                          finding.value, finding.rule_key);

@@ -1,6 +1,7 @@
 #include "core/verdict/delays.hpp"
 
 #include "core/util/strings.hpp"
+#include "core/verdict/node_test.hpp"
 
 namespace sgate {
 namespace {
@@ -31,23 +32,10 @@ class DelaySearch {
   // Whether the job could ever use the partition.
   [[nodiscard]] bool fits_without(const Partition& partition,
                                   const std::vector<std::size_t>& nodes) const {
-    Resolution resolution = judgement_.resolution;
-    auto& excluded = resolution.excluded_nodes;
-    view_.steps.spend(nodes.size() / 4);
-    excluded.insert(excluded.end(), nodes.begin(), nodes.end());
-    std::ranges::sort(excluded);
-    excluded.erase(std::unique(excluded.begin(), excluded.end()), excluded.end());
-    const auto is_excluded = [&](std::size_t node) {
-      return std::ranges::binary_search(excluded, node);
-    };
-    if (std::ranges::any_of(resolution.required_nodes, is_excluded)) return false;
-    const PartitionRequest job{request_, partition, cluster_,
-                               size_job(request_, resolution, partition, cluster_)};
-    const AllocationEstimator estimator(job, resolution);
-    for (std::size_t index = 0; index < estimator.node_set_count(); ++index) {
-      if (estimator.node_set(index)) return true;
-    }
-    return false;
+    const Resolution& resolution = judgement_.resolution;
+    return sgate::fits_without(
+        nodes, {request_, partition, cluster_, size_job(request_, resolution, partition, cluster_)},
+        resolution);
   }
 
  private:

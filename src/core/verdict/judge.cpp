@@ -239,6 +239,10 @@ void add_other_cause(Judgement& result, const Request& request, UserView& view) 
   result.findings = {cause->finding};
   result.refusal = {row_of(cause->finding.cause).code, {}};
   result.slurm_refuses = !cause->slurm_queues;
+  result.refused_for_one_list_entry =
+      cause->finding.kind() == CauseKind::PartitionLimit &&
+      result.resolution.partitions.size() > 1 &&
+      view.cluster().partition_enforcement == PartitionEnforcement::All;
 }
 
 }  // namespace

@@ -28,10 +28,12 @@ class NodeSearch {
     if (auto finding = spans_trees()) return finding;
     if (auto finding = over_max_memory()) return finding;
     if (auto finding = over_max_cpus()) return finding;
+    if (auto finding = left_by_core_spec()) return finding;
     if (auto finding = among_nodes(resolution_, kLargestCount)) return finding;
     if (auto finding = in_reservations()) return finding;
     if (request_.gres.size() != 1) return std::nullopt;
     if (auto finding = too_few_tasks_for_gpus()) return finding;
+    if (auto finding = too_many_tasks_for_gpus()) return finding;
     view_.steps.spend(partition_.kinds.size());
     std::optional<Finding> closest;
     for (const NodeCount& entry : partition_.kinds) {
@@ -58,11 +60,15 @@ class NodeSearch {
     return std::nullopt;
   }
 
+  // For --contiguous, select/cons_tres looks at the order of the nodes and not at the switches.
+  [[nodiscard]] bool ignores_switches() const {
+    return request_.contiguous && !cluster_.select_linear;
+  }
+
   std::optional<Finding> spans_trees() {
     const auto& trees = cluster_.tree_of_node;
     const auto& required = resolution_.required_nodes;
-    // For --contiguous Slurm looks at the order of the nodes, and not at the switches.
-    if (trees.empty() || request_.contiguous) return std::nullopt;
+    if (trees.empty() || ignores_switches()) return std::nullopt;
     if (std::ranges::any_of(required,
                             [&](std::size_t node) { return trees[node] != trees[required[0]]; }))
       return never_by_name(Cause::Topology, partition_.name, request_.required_nodes);
@@ -110,6 +116,8 @@ class NodeSearch {
                              !request_.reservation.empty();
     job.most_cores_of_a_node = reserved_cores;
     if (auto finding = is_left_out ? obstacle_to(job, resolution) : std::nullopt) return finding;
+    if (auto finding = is_left_out ? over_node_limit(job, resolution) : std::nullopt)
+      return finding;
 
     const auto is_new = [&] { return is_left_out || !obstacle_to(job_in(resolution), resolution); };
     if (request_.gres.size() == 1 && request_.gres[0].is_gpu() && !request_.overcommit &&
@@ -119,11 +127,27 @@ class NodeSearch {
         return is_new() ? std::optional(by_binding(*finding, job)) : std::nullopt;
     }
     const Count in_a_tree = partition_.most_nodes_in_a_tree;
-    if (in_a_tree >= job.size.max_nodes.clip(partition_.nodes) || request_.contiguous)
+    if (in_a_tree >= job.size.max_nodes.clip(partition_.nodes) || ignores_switches())
       return std::nullopt;
     const Count fewest = AllocationEstimator(job, resolution).fewest_nodes().value_or(0);
     if (fewest <= in_a_tree) return std::nullopt;
     return never(Cause::Topology, partition_.name, "node", in_a_tree, fewest);
+  }
+
+  // Slurm queues a job that asks for more nodes than an accounting limit allows. It refuses one
+  // that asks for fewer, but fits only on more.
+  std::optional<Finding> over_node_limit(const PartitionRequest& job,
+                                         const Resolution& resolution) {
+    if (resolution.qos.size() != 1) return std::nullopt;
+    const Route route = route_through(view_, partition_, resolution.association, resolution.qos[0],
+                                      resolution.account);
+    const auto limits = limits_in_force(route, cluster_, Stage::Scheduling);
+    view_.steps.spend(4 + limits.size());
+    const auto limit = tightest_node_limit(limits, NodeLimit::ChosenBySlurm);
+    if (!limit || job.size.min_nodes > limit->value) return std::nullopt;
+    const Count fewest = AllocationEstimator(job, resolution).fewest_nodes().value_or(0);
+    if (fewest <= limit->value) return std::nullopt;
+    return limit->finding(Verdict::Never, fewest, route, cluster_);
   }
 
   [[nodiscard]] Finding by_binding(const Finding& obstacle, const PartitionRequest& job) const {
@@ -187,6 +211,26 @@ class NodeSearch {
                  fewest);
   }
 
+  [[nodiscard]] std::optional<Finding> left_by_core_spec() const {
+    const auto& spec = request_.core_spec;
+    if (!spec || !cluster_.jobs_set_core_spec || cluster_.select_linear || request_.overcommit)
+      return std::nullopt;
+    view_.steps.spend(partition_.kinds.size() / 8);
+    Count left = 0;
+    for (const NodeCount& entry : partition_.kinds) {
+      const NodeKind& kind = cluster_.kinds[entry.index];
+      left = std::max(left, subtract(kind.cores_with_specialised() * kind.threads,
+                                     multiply(spec->count, spec->threads ? 1 : kind.threads)));
+    }
+    const Count nodes = std::min(request_.max_nodes.value_or(kLargestCount), partition_.nodes);
+    Finding finding =
+        never(Cause::CoreSpec, partition_.name, "cpu", multiply(left, nodes), request_.min_cpus);
+    finding.name = spec->threads ? "--thread-spec" : "--core-spec";
+    finding.nodes = nodes;
+    const bool is_to_blame = request_.min_cpus <= multiply(partition_.most_cpus, nodes);
+    return is_to_blame && finding.requested > finding.value ? std::optional(finding) : std::nullopt;
+  }
+
   // --core-spec makes the job exclusive, so a default per CPU is paid for all of a node's CPUs.
   [[nodiscard]] std::optional<Finding> over_max_memory() const {
     if (!request_.core_spec || !cluster_.jobs_set_core_spec) return std::nullopt;
@@ -226,7 +270,16 @@ class NodeSearch {
     const Count most =
         top_of_node_range(request_, partition_, cluster_).value_or(partition_.max_nodes.value());
     if (fewest > most) return never(Cause::FeatureCount, partition_.name, "node", most, fewest);
-    return std::nullopt;
+    const std::string any_term = any_counted_term(tested);
+    if (any_term.empty()) return std::nullopt;
+    Request among_terms = request_;
+    among_terms.constraint = any_term;
+    among_terms.prefer = {};
+    auto finding = obstacle_to({among_terms, partition_, cluster_,
+                                size_job(among_terms, resolution, partition_, cluster_)},
+                               resolution);
+    if (finding && !finding->name.empty()) finding->name = tested;
+    return finding;
   }
 
   [[nodiscard]] std::optional<Finding> too_few_tasks_for_gpus() const {
@@ -238,6 +291,17 @@ class NodeSearch {
                             multiply(*request_.tasks, partition_.most_gpus), gres.per_job);
     finding.nodes = *request_.tasks;
     return finding.requested > finding.value ? std::optional(finding) : std::nullopt;
+  }
+
+  // Beside --gpus and --ntasks-per-gpu, sbatch keeps --ntasks only as a number of CPUs. The job
+  // gets no more nodes than its --gpus, and on several Slurm may count all their GPUs.
+  [[nodiscard]] std::optional<Finding> too_many_tasks_for_gpus() const {
+    const GresRequest& gres = request_.gres[0];
+    if (!request_.tasks_per_gpu || !gres.is_gpu() || gres.per_job == 0) return std::nullopt;
+    const Count room = multiply(gres.per_job, *request_.tasks_per_gpu);
+    const Count tasks = request_.min_cpus / request_.cpus_per_task.value_or(1);
+    if (tasks <= multiply(room, gres.per_job > 1 ? partition_.most_gpus : 1)) return std::nullopt;
+    return never(Cause::TasksPerGpu, partition_.name, "tasks", room, tasks);
   }
 
   std::optional<Finding> outgrows(std::string_view name, const std::vector<std::size_t>& reserved) {

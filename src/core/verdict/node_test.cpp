@@ -109,6 +109,20 @@ Resolution confined_to(const std::vector<std::size_t>& nodes, const Partition& p
   return resolution;
 }
 
+bool fits_without(const std::vector<std::size_t>& nodes, const PartitionRequest& job,
+                  Resolution resolution) {
+  auto& excluded = resolution.excluded_nodes;
+  resolution.steps->spend(nodes.size() / 4);
+  excluded.insert(excluded.end(), nodes.begin(), nodes.end());
+  std::ranges::sort(excluded);
+  excluded.erase(std::unique(excluded.begin(), excluded.end()), excluded.end());
+  const auto is_excluded = [&](std::size_t node) {
+    return std::ranges::binary_search(excluded, node);
+  };
+  return std::ranges::none_of(resolution.required_nodes, is_excluded) &&
+         AllocationEstimator(job, resolution).has_node_set();
+}
+
 bool waits_before_node_test(const std::vector<LimitInForce>& limits, std::optional<Count> minutes,
                             const Cluster& cluster) {
   return std::ranges::any_of(limits, [&](const LimitInForce& limit) {

@@ -44,4 +44,8 @@ std::optional<Finding> without_matching_nodes(const Request& request, const Reso
 Resolution confined_to(const std::vector<std::size_t>& nodes, const Partition& partition,
                        Resolution resolution);
 
+// Whether the partition's other nodes can hold the job.
+bool fits_without(const std::vector<std::size_t>& nodes, const PartitionRequest& job,
+                  Resolution resolution);
+
 }  // namespace sgate

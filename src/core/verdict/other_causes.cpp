@@ -3,8 +3,10 @@
 #include <set>
 
 #include "core/allocation/job_size.hpp"
+#include "core/limits/partition_limits.hpp"
 #include "core/util/strings.hpp"
 #include "core/verdict/node_causes.hpp"
+#include "core/verdict/submit_check.hpp"
 
 namespace sgate {
 namespace {
@@ -21,16 +23,16 @@ class CauseSearch {
     if (view_.is_federated() || request_.unreadable || resolution_.partitions.empty())
       return std::nullopt;
     if (auto finding = unknown_name()) return finding;
+    if (auto finding = contiguous_nodes()) return finding;
     if (auto finding = fewer_gres_than_nodes()) return finding;
     if (auto finding = reservation()) return finding;
     if (auto finding = closed_partition_in_list()) return finding;
+    if (auto finding = limit_in_list()) return finding;
     // One partition without a cause is enough for the job.
     std::optional<Finding> first;
     slurm_queues_ = true;
     for (const Partition* partition : resolution_.partitions) {
-      const auto cause = is_closed(*partition)
-                             ? OtherCause{never(Cause::PartitionGroups, partition->name)}
-                             : find_cause_in_nodes(request_, resolution_, *partition, view_);
+      const auto cause = cause_in(*partition);
       if (!cause) return std::nullopt;
       if (!first) first = cause->finding;
       slurm_queues_ &= cause->slurm_queues;
@@ -39,6 +41,57 @@ class CauseSearch {
   }
 
  private:
+  std::optional<OtherCause> cause_in(const Partition& partition) {
+    if (is_closed(partition)) return OtherCause{never(Cause::PartitionGroups, partition.name)};
+    // For other jobs the verdict has covered these limits.
+    if (resolution_.can_explain_submission) {
+      if (const auto finding = over_partition_limit(partition)) return OtherCause{*finding};
+    }
+    return find_cause_in_nodes(request_, resolution_, partition, view_);
+  }
+
+  // Under EnforcePartLimits Slurm checks a partition's limits a second time, when the job has got
+  // its defaults, such as the DefaultTime of the first partition of its list.
+  std::optional<Finding> over_partition_limit(const Partition& partition) {
+    if (cluster_.partition_enforcement == PartitionEnforcement::No || request_.held ||
+        !partition.state_sched || resolution_.qos.size() != 1)
+      return std::nullopt;
+    if (!time_)
+      time_ =
+          request_.time ? request_.time : check_submission(request_, resolution_, view_, {}).time;
+    view_.steps.spend(6);
+    PartitionCheckInput input{.min_nodes = lowest_node_count(request_, resolution_, cluster_),
+                              .max_nodes = top_of_node_range(request_, partition, cluster_),
+                              .minutes = request_.time_min};
+    if (!input.minutes && *time_) input.minutes = (*time_)->clip(kEndlessMinutes);
+    const Route route = route_through(view_, partition, resolution_.association, resolution_.qos[0],
+                                      resolution_.account);
+    const Findings findings = check_partition(request_, resolution_, route, input, cluster_);
+    if (!findings.empty()) return findings[0];
+    return size_job(request_, resolution_, partition, cluster_).over_max_memory;
+  }
+
+  // Under EnforcePartLimits=ALL the job is refused for any one partition of its list, unless it
+  // starts at once in a partition that Slurm tries earlier.
+  std::optional<Finding> limit_in_list() {
+    if (cluster_.partition_enforcement != PartitionEnforcement::All ||
+        resolution_.partitions.size() < 2 ||
+        (resolution_.left_to_slurm && !resolution_.can_explain_submission))
+      return std::nullopt;
+    for (const Partition* partition : resolution_.partitions) {
+      if (auto finding = over_partition_limit(*partition)) return finding;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Finding> contiguous_nodes() const {
+    const Count nodes = resolution_.required_nodes.size();
+    if (!request_.contiguous || nodes <= request_.max_nodes.value_or(nodes)) return std::nullopt;
+    Finding finding = never(Cause::ContiguousNodes, {}, "node", *request_.max_nodes, nodes);
+    finding.name = request_.required_nodes;
+    return finding;
+  }
+
   std::optional<Finding> unknown_name() {
     if (!resolution_.unknown_nodes.empty())
       return never_by_name(Cause::UnknownNode, {}, resolution_.unknown_nodes);
@@ -117,6 +170,7 @@ class CauseSearch {
   UserView& view_;
   const Cluster& cluster_;
   bool slurm_queues_ = false;
+  std::optional<std::optional<MaybeUnlimited>> time_;  // once known: the limit that Slurm sets
 };
 
 }  // namespace

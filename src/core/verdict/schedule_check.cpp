@@ -13,9 +13,6 @@ constexpr Count kWidthsToTry = 64;
 // Whether a job is held against the bounds that favour it, or against those that do not.
 enum class Case { Best, Worst };
 
-// What the limits on nodes allow, or how far Slurm shrinks a node range because of them.
-enum class NodeLimit { Allowed, ChosenBySlurm };
-
 bool more_nodes_may_help(const Findings& findings) {
   return std::ranges::all_of(findings, [](const Finding& finding) {
     return finding.verdict != Verdict::Never || finding.has_scope(Scope::Node) ||
@@ -228,23 +225,10 @@ class ScheduleChecker {
     return lifted ? MaybeUnlimited() : route_.partition->max_nodes;
   }
 
-  // Slurm shrinks a node range to acct_policy_get_max_nodes(). That function ignores the
-  // association's MaxTRESPerJob=node when a QOS has a limit on nodes per job, user or account, so
-  // Slurm can choose more nodes than it then allows.
   [[nodiscard]] MaybeUnlimited most_nodes(NodeLimit which) const {
-    Count allowed = partition_max_nodes().value();
-    bool ignores_association = false;
-    for (const LimitInForce& limit : limits_) {
-      const LimitRow& row = row_of(limit.limit);
-      if (limit.resource != kNode || row.measure != Measure::Tres || row.scope == Scope::Minimum ||
-          row.scope == Scope::Node)
-        continue;
-      if (row.scope != Scope::Group && limit.qos == nullptr && ignores_association) continue;
-      ignores_association |= which == NodeLimit::ChosenBySlurm && row.scope != Scope::Group;
-      allowed = std::min(
-          allowed, which == NodeLimit::ChosenBySlurm ? limit.value_for_node_count : limit.value);
-    }
-    return MaybeUnlimited(allowed);
+    const MaybeUnlimited by_partition = partition_max_nodes();
+    const auto limit = tightest_node_limit(limits_, which);
+    return limit ? MaybeUnlimited(by_partition.clip(limit->value)) : by_partition;
   }
 
   // Widens `least` and `most` to every allocation that an idle cluster could give.

@@ -1,0 +1,29 @@
+#include "core/advice/standing_reservations.hpp"
+
+#include "core/verdict/node_test.hpp"
+
+namespace sgate {
+
+StandingReservations::StandingReservations(UserView& view) : view_(view) {
+  for (const ReservedNodes& reservation : view.standing_reservations()) {
+    const auto& nodes = reservation.nodes;
+    all_nodes_.insert(all_nodes_.end(), nodes.begin(), nodes.end());
+    if (reservation.of_cores) {
+      cores_of_a_node_ = add(cores_of_a_node_, view.reserved_cores_of_a_node(reservation.name));
+    } else {
+      whole_nodes_.insert(whole_nodes_.end(), nodes.begin(), nodes.end());
+    }
+  }
+}
+
+bool StandingReservations::leave_room_for(const Request& request, const Judgement& judgement) {
+  if (all_nodes_.empty() || !request.reservation.empty()) return true;
+  const RouteResult& route = *judgement.route_result;
+  PartitionRequest job{request, *route.route.partition, view_.cluster(), route.size};
+  if (fits_without(all_nodes_, job, judgement.resolution)) return true;
+  job.most_cores_of_a_node = subtract(job.partition.most_cores, cores_of_a_node_);
+  return cores_of_a_node_ > 0 && job.most_cores_of_a_node > 0 && !job.size.whole_nodes &&
+         fits_without(whole_nodes_, job, judgement.resolution);
+}
+
+}  // namespace sgate
