@@ -4,7 +4,7 @@ import re
 import pytest
 
 from harness.cluster import Cluster, slurm_version
-from harness.output import sgates_own, slurms_own, unwrapped
+from harness.output import fixes, sgates_own, slurms_own, unwrapped
 from harness.site import CLOUD, Site
 
 NODES = CLOUD + """
@@ -68,3 +68,17 @@ def test_a_job_whose_first_component_never_starts_is_refused(cluster, command):
     assert result.returncode == 1 and TOO_LARGE in result.stderr and not cluster.queue()
     assert any(line.endswith("QOSMaxCpuPerJobLimit") for line in slurms_own(result.stderr))
     assert cluster.log().count("sgate: refused uid") == logged + 1
+
+
+def test_check_names_the_options_behind_a_refusal_that_the_gate_cannot_explain(cluster):
+    (cluster.work / "gaps.sh").write_text("#!/bin/sh\n#SBATCH --contiguous --mem=10\n#SBATCH -x n2,n4\ntrue\n")
+    refused = cluster.run("sbatch -N 2 gaps.sh", "lab1")
+    assert refused.returncode == 1 and "sgate" not in refused.stderr
+    result = cluster.run("sgate check -N 2 gaps.sh", "lab1")
+    assert result.returncode == 1 and not cluster.queue()
+    assert "without any one of --contiguous, --exclude=n2,n4, --nodes=2 " in " ".join(result.stdout.split())
+
+
+def test_no_fix_needs_a_node_that_is_reserved_for_good(cluster):
+    assert "--time=1:00:00" in fixes(cluster.sbatch("-t 90 -N 3").stderr)
+    assert "--time=1:00:00" not in fixes(cluster.sbatch("-t 90 -N 4").stderr)

@@ -41,6 +41,7 @@ class Case:
     answer: Answer = Answer(0, "")  # of sbatch, with the gate loaded and no rule
     faults: dict[Fault, str] = field(default_factory=dict)  # each with its evidence
     fixes_tried: int = 0
+    check_names_options: bool = False  # those behind a refusal that the gate cannot explain
     started_with_room: bool = False
     starts_under_tight_cap: int = 0
     starts_under_a_rule: int = 0

@@ -35,6 +35,7 @@ def compare_check(scheduler: Scheduler, case: Case) -> dict[str, Any]:
         case.faults[Fault.CHECK_ACCEPTS] = f"check: {result.stdout}sbatch: {case.answer.said}"
     if result.returncode and case.answer.job and case.outcome.fate == STARTS:
         case.faults[Fault.CHECK_REFUSES] = f"check: {result.stdout}"
+    case.check_names_options = "would take the job without" in result.stdout
     return json.loads(result.stdout)
 
 

@@ -1,5 +1,6 @@
 #include "cli/check/ask_slurm.hpp"
 
+#include "cli/check/conflicting_options.hpp"
 #include "cli/sbatch/errors.hpp"
 #include "cli/why/pending_jobs.hpp"
 #include "core/util/strings.hpp"
@@ -74,10 +75,17 @@ void ask_slurm(Sbatch& sbatch, const Words& leading, Json& answer) {
   if (result == SubmitResult::Unreachable || result == SubmitResult::Unknown)
     throw Failure(kExitUnavailable, cause);
   const bool passes_later = result == SubmitResult::NoRoom || result == SubmitResult::Closed;
-  overrule(answer, passes_later ? Verdict::Retry : Verdict::Never, cause,
-           {(result == SubmitResult::Closed ? "its partition takes no jobs now: "
-                                            : "Slurm refuses this job: ") +
-            cause});
+  Words message{(result == SubmitResult::Closed ? "its partition takes no jobs now: "
+                                                : "Slurm refuses this job: ") +
+                cause};
+  if (!passes_later && !answer.contains("components")) {
+    Words conflicting = conflicting_options(sbatch, options, cause);
+    for (std::string& option : conflicting) option = printable(option);
+    if (!conflicting.empty())
+      message.push_back(std::string("  it would take the job without ") +
+                        (conflicting.size() > 1 ? "any one of " : "") + listed(conflicting));
+  }
+  overrule(answer, passes_later ? Verdict::Retry : Verdict::Never, cause, message);
 }
 
 void check_dependency(const User& user, Json& answer) {

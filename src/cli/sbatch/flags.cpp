@@ -31,6 +31,7 @@ SbatchFlags read_sbatch_flags(Sbatch& sbatch) {
   for (const std::string_view line : split(text, "\n")) {
     const auto words = split(line, " ");  // as in "sbatch: array : 0-9:3"
     if (words.size() < 4 || words[2] != ":") continue;
+    flags.all.emplace_back(words[1], words[3]);
     flags.parsable |= words[1] == "parsable";
     flags.waits |= words[1] == "wait";
     flags.holds |= words[1] == "hold";

@@ -10,6 +10,8 @@ struct SbatchFlags {
   bool parsable = false, quiet = false, waits = false, holds = false;
   bool has_export_file = false;
   std::string clusters, array, begin, deadline;
+  // Every option that is set, by its long name. A flag has the value "set".
+  std::vector<std::pair<std::string, std::string>> all;
 
   [[nodiscard]] bool has_several_clusters() const {
     return clusters.find(',') != std::string::npos || clusters == "all";

@@ -235,6 +235,8 @@ class RequestBuilder {
 
 }  // namespace
 
+bool is_request_option(std::string_view name) { return has(split(kRequestOptions, " "), name); }
+
 SubmitLine read_submit_line(std::string_view line, Count component) {
   const auto all = split(line, " ");
   if (all.empty()) return {};

@@ -79,7 +79,8 @@ std::optional<Finding> without_preferred_nodes(const Request& request, const Res
   if (request.prefer.empty() || request.held) return std::nullopt;
   Request preferring = request;
   preferring.constraint = std::exchange(preferring.prefer, {});
-  return obstacle_to(preferring, resolution, partition, cluster);
+  if (auto finding = obstacle_to(preferring, resolution, partition, cluster)) return finding;
+  return without_matching_nodes(preferring, resolution, partition, cluster);
 }
 
 std::optional<Finding> without_matching_nodes(const Request& request, const Resolution& resolution,

@@ -1,0 +1,64 @@
+#include "cli/check/conflicting_options.hpp"
+
+#include <fmt/ranges.h>
+
+#include <fmt/core.h>
+
+#include "cli/sbatch/errors.hpp"
+#include "cli/sbatch/flags.hpp"
+#include "core/audit/submit_line.hpp"
+#include "core/util/strings.hpp"
+
+namespace sgate::cli {
+namespace {
+
+// Each question to Slurm takes its locks and uses up a job id.
+constexpr std::size_t kMostOptions = 16;
+
+// Without one of these the job goes to another place, which says nothing about this one.
+bool names_the_place(const std::string& option) {
+  return has(split("--partition --account --qos --clusters --time", " "),
+             option.substr(0, option.find('=')));
+}
+
+// sbatch shows --gres=gpu:2 as gres:gpu:2 or gres/gpu:2.
+std::string gres_as_typed(std::string_view shown) {
+  auto entries = split(shown);
+  for (std::string_view& entry : entries) {
+    if (entry.starts_with("gres:") || entry.starts_with("gres/")) entry.remove_prefix(5);
+  }
+  return fmt::format("{}", fmt::join(entries, ","));
+}
+
+// The job's request as a command line, so that an option of its script can be left out too.
+Words request_options(Sbatch& sbatch) {
+  Words options;
+  for (const auto& [name, value] : read_sbatch_flags(sbatch).all) {
+    if (!is_request_option(name) && name != "clusters") continue;
+    const std::string typed = name == "gres" ? gres_as_typed(value) : value;
+    options.push_back(value == "set" || value == name ? "--" + name
+                                                      : fmt::format("--{}={}", name, typed));
+  }
+  return options;
+}
+
+}  // namespace
+
+Words conflicting_options(Sbatch& sbatch, const Words& leading, const std::string& cause) {
+  const Words options = request_options(sbatch);
+  const auto test_without = [&](const std::string& left_out) {
+    Words arguments = options;
+    std::erase(arguments, left_out);
+    arguments.emplace_back("--wrap=true");
+    return sbatch.without_input().with_arguments(arguments).run(leading);
+  };
+  // The options as sbatch shows them must still mean the same job.
+  if (options.size() > kMostOptions || last_error_line(test_without("").err) != cause) return {};
+  Words found;
+  for (const std::string& option : options) {
+    if (!names_the_place(option) && test_without(option).exit_code == 0) found.push_back(option);
+  }
+  return found;
+}
+
+}  // namespace sgate::cli
