@@ -14,6 +14,11 @@ using slurm::as_text;
 
 constexpr std::size_t kMostNames = 200;
 
+// nodes_in() looks at every node between a reservation's first and last.
+Count steps_to_read(const std::vector<std::size_t>& nodes) {
+  return 2 + nodes.size() / 16 + (nodes.empty() ? 0 : (nodes.back() - nodes.front()) / 64);
+}
+
 // Slurm's lists of users and accounts can also be lists of those who are barred, or be by group,
 // and a sub-account inherits access. Nothing is said in those cases.
 bool keeps_out(const slurmctld_resv_t& reservation, std::uint32_t uid) {
@@ -107,7 +112,7 @@ std::vector<ReservedNodes> LiveView::reservations_until(std::time_t time) {
       continue;
     found.push_back(
         {as_text(one->name), one->start_time, one->end_time, nodes_in(one->node_bitmap)});
-    steps.spend(2 + found.back().nodes.size() / 16);
+    steps.spend(steps_to_read(found.back().nodes));
   }
   return found;
 }
@@ -122,7 +127,7 @@ std::vector<ReservedNodes> LiveView::standing_reservations() {
       continue;
     found.push_back({as_text(one->name), one->start_time, one->end_time, nodes_in(one->node_bitmap),
                      one->core_bitmap != nullptr});
-    steps.spend(2 + found.back().nodes.size() / 16);
+    steps.spend(steps_to_read(found.back().nodes));
   }
   return found;
 }

@@ -1,6 +1,7 @@
 #include "site.hpp"
 
 #include "check.hpp"
+#include "core/rules/socket_layout.hpp"
 
 using namespace sgate;
 
@@ -234,6 +235,9 @@ TEST(under_enforce_part_limits_all_each_partition_of_a_list_must_take_the_defaul
   assert_contains(site.sentences("--partition=main,short"), "MaxTime of partition short");
   assert_false(site.submit("--partition=main,pair").refusal.has_value());
   assert_text(site.message("--partition=main,pair -N2"), "");
+  Request interactive = sbatch("--partition=main,pair");
+  interactive.interactive = true;
+  assert_text(site.submit({interactive}).message, "");
   assert_text(site.message("--partition=main,short --time=10"), "");
 }
 
@@ -287,4 +291,25 @@ TEST(no_fix_needs_what_is_reserved_for_a_long_time) {
   assert_text(site.fixes("-N1 -n12 --time=90"), "--time=1:00:00");
   assert_lacks(site.fixes("-N1 -n13 --time=90") + '|', "--time=1:00:00|");
   assert_lacks(site.fixes("--exclusive --time=90") + '|', "--time=1:00:00|");
+}
+
+TEST(a_job_that_is_left_to_slurm_for_another_cause_gets_its_layout) {
+  Site site({PlainView::kind(2, 8, 1)}, 4);
+  site.rules("Layout=balanced");
+  site.facts.tree_of_node = {0, 0, 1, 1};
+  site.facts.count_trees(site.main());
+  const Answer answer = site.submit("-N3 -n12");
+  assert_contains(unwrapped(answer.message), "no switch connects 3 nodes");
+  assert_false(answer.refusal.has_value());
+  const Evaluation evaluation = site.check("-N3 -n12");
+  assert_true(has_layout(evaluation.request, evaluation.judgement.resolution, site.facts,
+                         Layout::Balanced));
+}
+
+TEST(mincpus_leaves_the_words_to_slurm_only_beyond_the_cpus_of_the_tasks) {
+  Site site;
+  site.facts.behaviour.cpus_follow_tasks = true;
+  site.job_qos.limits = {{LimitId::MaxTresPerJob, kCpu, 4}};
+  assert_true(site.submit("-N1 -n8 --mincpus=8").refusal.has_value());
+  assert_false(site.submit("-N1 -n6 --mincpus=8").refusal.has_value());
 }

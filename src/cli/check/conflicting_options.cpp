@@ -15,8 +15,8 @@ namespace {
 // Each question to Slurm takes its locks and uses up a job id.
 constexpr std::size_t kMostOptions = 16;
 
-// Without one of these the job goes to another place, which says nothing about this one.
-bool names_the_place(const std::string& option) {
+// Without one of these the job comes under other limits, which says nothing about its nodes.
+bool chooses_limits(const std::string& option) {
   return has(split("--partition --account --qos --clusters --time", " "),
              option.substr(0, option.find('=')));
 }
@@ -36,8 +36,9 @@ Words request_options(Sbatch& sbatch) {
   for (const auto& [name, value] : read_sbatch_flags(sbatch).all) {
     if (!is_request_option(name) && name != "clusters") continue;
     const std::string typed = name == "gres" ? gres_as_typed(value) : value;
-    options.push_back(value == "set" || value == name ? "--" + name
-                                                      : fmt::format("--{}={}", name, typed));
+    options.push_back(value == "set" || (name == "exclusive" && value == name)
+                          ? "--" + name
+                          : fmt::format("--{}={}", name, typed));
   }
   return options;
 }
@@ -56,7 +57,7 @@ Words conflicting_options(Sbatch& sbatch, const Words& leading, const std::strin
   if (options.size() > kMostOptions || last_error_line(test_without("").err) != cause) return {};
   Words found;
   for (const std::string& option : options) {
-    if (!names_the_place(option) && test_without(option).exit_code == 0) found.push_back(option);
+    if (!chooses_limits(option) && test_without(option).exit_code == 0) found.push_back(option);
   }
   return found;
 }

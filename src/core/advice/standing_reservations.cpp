@@ -20,10 +20,15 @@ bool StandingReservations::leave_room_for(const Request& request, const Judgemen
   if (all_nodes_.empty() || !request.reservation.empty()) return true;
   const RouteResult& route = *judgement.route_result;
   PartitionRequest job{request, *route.route.partition, view_.cluster(), route.size};
-  if (fits_without(all_nodes_, job, judgement.resolution)) return true;
+  const auto fits_beside = [&](std::vector<std::size_t> nodes) {
+    view_.steps.spend(nodes.size() / 64);
+    std::erase_if(nodes, [&](std::size_t node) { return !job.partition.members[node]; });
+    return fits_without(nodes, job, judgement.resolution);
+  };
+  if (fits_beside(all_nodes_)) return true;
   job.most_cores_of_a_node = subtract(job.partition.most_cores, cores_of_a_node_);
   return cores_of_a_node_ > 0 && job.most_cores_of_a_node > 0 && !job.size.whole_nodes &&
-         fits_without(whole_nodes_, job, judgement.resolution);
+         fits_beside(whole_nodes_);
 }
 
 }  // namespace sgate

@@ -146,10 +146,20 @@ class RuleApplier {
 
     const auto layout = rules_.choice<Layout>(Key::Layout);
     bool has_its_layout = true;
-    if (layout != Layout::Any && outcome.judgement.verdict == Verdict::Never) {
+    if (layout != Layout::Any && outcome.judgement.only_by_other_cause && findings.empty()) {
+      // The cause may be mistaken, so the job gets its layout and Slurm decides.
+      Findings unmet;
+      Request even = with_layout(shaped_.request, layout, unmet, OtherCauses::Ignored);
+      const CapFit even_fit = unmet.empty() ? check_caps(even, outcome, unmet) : CapFit{};
+      has_its_layout = unmet.empty() && even_fit.holds;
+      if (has_its_layout) {
+        rewritten = std::move(even);
+        fit = even_fit;
+      }
+    } else if (layout != Layout::Any && outcome.judgement.verdict == Verdict::Never) {
       has_its_layout = has_layout(shaped_.request, resolution_, cluster_, layout);
     } else if (layout != Layout::Any && worst(findings) != Verdict::Never) {
-      Request even = with_layout(shaped_.request, layout, findings);
+      Request even = with_layout(shaped_.request, layout, findings, OtherCauses::Sought);
       if (even != shaped_.request) {
         rewritten = std::move(even);
         std::erase_if(findings,
@@ -296,8 +306,8 @@ class RuleApplier {
     return {finding};
   }
 
-  [[nodiscard]] Request with_layout(const Request& request, Layout layout,
-                                    Findings& findings) const {
+  [[nodiscard]] Request with_layout(const Request& request, Layout layout, Findings& findings,
+                                    OtherCauses other_causes) const {
     if (has_layout(request, resolution_, cluster_, layout)) return request;
     std::optional<Request> over_a_limit;
     const auto acceptable = [&](const Request& candidate) {
@@ -308,6 +318,7 @@ class RuleApplier {
           fit_to_caps(capped, resolution_, cluster_, caps(OtherJobs::Ignored)).holds;
       JudgeOptions options = context_.options;
       options.question = Question::CanStartNow;
+      options.other_causes = other_causes;
       const Judgement judgement = judge(capped, resolution_, context_.view, options);
       const bool has_nodes =
           judgement.left_to_slurm || (judgement.route_result && judgement.route_result->dependable);

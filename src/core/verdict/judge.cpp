@@ -235,6 +235,7 @@ void add_other_cause(Judgement& result, const Request& request, UserView& view) 
                             cause->finding.cause != Cause::PartitionGroups;
     return;
   }
+  result.only_by_other_cause = !refused && !cause->slurm_queues;
   result.verdict = Verdict::Never;
   result.findings = {cause->finding};
   result.refusal = {row_of(cause->finding.cause).code, {}};
@@ -276,7 +277,9 @@ Judgement judge(const Request& request, Resolution resolution, UserView& view,
   if (result.resolution.can_explain_submission && !options.queued &&
       options.question != Question::SureToStart && options.earlier == nullptr)
     explain_submission(result, request, view);
-  if (!options.queued && !result.resolution.invalid_name) add_other_cause(result, request, view);
+  if (options.other_causes == OtherCauses::Sought && !options.queued &&
+      !result.resolution.invalid_name)
+    add_other_cause(result, request, view);
   if (options.trusts_model || !is_refusal(result.verdict)) return result;
   result.slurm_refuses |= result.refused_at_submission;
   if (result.slurm_refuses) return result;

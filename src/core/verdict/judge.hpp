@@ -12,6 +12,8 @@ namespace sgate {
 // By partition, the nodes that components of a heterogeneous job need and cannot share.
 using ComponentNodes = std::map<std::string, Count, std::less<>>;
 
+enum class OtherCauses { Sought, Ignored };  // see other_causes.hpp
+
 struct JudgeOptions {
   Question question = Question::CanEverStart;
   // The job is in the queue already, so Slurm's checks at submission are skipped.
@@ -24,6 +26,7 @@ struct JudgeOptions {
   // If false, the model refuses no job: what Slurm refuses is only explained, and what Slurm would
   // queue is left to it, with the finding as the `prediction`.
   bool trusts_model = true;
+  OtherCauses other_causes = OtherCauses::Sought;
 };
 
 struct Judgement {
@@ -44,6 +47,8 @@ struct Judgement {
   bool refused_for_one_list_entry = false;
   bool refused_at_submission = false;   // by one of Slurm's checks before it looks for nodes
   std::optional<Finding> prediction{};  // see JudgeOptions::trusts_model
+  // The model passes the job, and Slurm is expected to refuse it for a cause beyond the model.
+  bool only_by_other_cause = false;
 };
 
 // Adds the findings of site rules. Where Slurm would refuse too, its reason and error code stay.

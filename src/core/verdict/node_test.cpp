@@ -56,9 +56,11 @@ bool may_lack_nodes(const PartitionRequest& job, const AllocationBounds& allocat
                gres_on_node(kind, gres.name, gres.type);
   };
   // A node must have the CPUs of --mincpus, and yet is given only those of its tasks.
+  const Count tasks_of_a_node =
+      request.tasks_per_node.value_or(allocation.nodes == 1 ? request.tasks.value_or(1) : 1);
   const bool outdoes_its_tasks =
       job.cluster.behaviour.cpus_follow_tasks &&
-      request.mincpus > multiply(request.tasks_per_node.value_or(1), job.size.cpus_per_task);
+      request.mincpus > multiply(tasks_of_a_node, job.size.cpus_per_task);
   return in_part_of_a_tree || outdoes_its_tasks || std::ranges::any_of(request.gres, lacks_gres) ||
          !cpus_of_a_node.allows(named_cores) ||
          (job.partition.unit == Unit::Socket && !cpus_of_a_node.allows(kind.cpus) &&

@@ -71,10 +71,10 @@ class CauseSearch {
     return size_job(request_, resolution_, partition, cluster_).over_max_memory;
   }
 
-  // Under EnforcePartLimits=ALL the job is refused for any one partition of its list, unless it
-  // starts at once in a partition that Slurm tries earlier.
+  // Under EnforcePartLimits=ALL a batch job is refused for any one partition of its list. An
+  // interactive job may start in another partition before Slurm gets to that one.
   std::optional<Finding> limit_in_list() {
-    if (cluster_.partition_enforcement != PartitionEnforcement::All ||
+    if (cluster_.partition_enforcement != PartitionEnforcement::All || request_.interactive ||
         resolution_.partitions.size() < 2 ||
         (resolution_.left_to_slurm && !resolution_.can_explain_submission))
       return std::nullopt;
