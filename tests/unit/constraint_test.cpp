@@ -10,6 +10,9 @@ TEST(constraints_read_left_to_right) {
   assert_true(may_satisfy("a|(b&c)", {"a"}));
   assert_true(may_satisfy("[a|b]", {"b"}));
   assert_true(may_satisfy("a*2", {}));
+  assert_true(may_satisfy("[(a&b)*2&c*1]", {"c"}));
+  assert_true(may_satisfy("[(a&b)*2&c*1]", {"a", "b"}));
+  assert_false(may_satisfy("[(a&b)*2&c*1]", {"a"}));
   assert_false(unknown_feature("a&z", {{"a"}, {"b"}}).empty());
 }
 

@@ -313,3 +313,21 @@ TEST(mincpus_leaves_the_words_to_slurm_only_beyond_the_cpus_of_the_tasks) {
   assert_true(site.submit("-N1 -n8 --mincpus=8").refusal.has_value());
   assert_false(site.submit("-N1 -n6 --mincpus=8").refusal.has_value());
 }
+
+TEST(a_node_outside_the_reservation_comes_before_a_limit_on_nodes) {
+  Site site;
+  site.reservations["class"] = "";
+  site.reserved = {{"class", 0, 0, {0, 1}}};
+  site.job_qos.limits = {{LimitId::MaxTresPerJob, kNode, 1}};
+  assert_true(site.submit("--reservation=class --nodelist=n0,n1").refusal.has_value());
+  assert_false(site.submit("--reservation=class --nodelist=n0,n2").refusal.has_value());
+}
+
+TEST(check_trusts_the_model_over_slurms_test_for_a_list_of_partitions) {
+  Site site;
+  site.add_partition("second");
+  assert_lacks(site.probe("-n4"), "test_misjudges_nodes");
+  assert_contains(site.probe("-n4 --partition=main,second"), "test_misjudges_nodes");
+  site.facts.partition_enforcement = PartitionEnforcement::All;
+  assert_lacks(site.probe("-n4 --partition=main,second"), "test_misjudges_nodes");
+}

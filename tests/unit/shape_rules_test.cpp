@@ -125,3 +125,10 @@ TEST(under_cr_socket_a_job_with_gpus_is_counted_every_socket_that_it_may_get) {
   assert_text(site.added("-n1 --gres=gpu:1"), "");
   assert_contains(site.added("-N1 -n2 --gres=gpu:1"), "never: SgateMaxCoresPerGPU 16/8");
 }
+
+TEST(nodes_that_only_tasks_per_node_adds_bring_no_gpus) {
+  Site site({PlainView::kind(2, 8, 1, 2)});
+  site.rules("MaxCoresPerGPU=1");
+  assert_text(site.added("-n2 --ntasks-per-node=1 --gpus=2"), "");
+  assert_contains(site.added("-n3 --ntasks-per-node=1 --gpus=2"), "never: SgateMaxCoresPerGPU");
+}

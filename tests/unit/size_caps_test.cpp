@@ -161,3 +161,40 @@ TEST(the_simple_bound_keeps_no_job_on_fewer_nodes_than_its_cpus_need) {
   assert_true(capped(view, request, {.cores = MaybeUnlimited(32)}).holds);
   assert_true(request.max_nodes == Count{2});
 }
+
+TEST(a_node_that_only_its_gpus_add_can_leave_half_a_core_on_another) {
+  PlainView view({PlainView::kind(2, 4, 2, 4)}, 2);
+  view.main().unit = Unit::Cpu;
+  assert_int_equal(most_for(view, sbatch("-n16 --gpus=8")).cores, 9);
+}
+
+TEST(binding_adds_only_the_cores_that_gpus_bring) {
+  NodeKind kind = PlainView::kind(4, 8, 1, 2);
+  kind.gres.push_back({"shard", "", 16, true, false});
+  PlainView view({kind}, 1);
+  view.facts.gres_names.emplace_back("shard");
+  const auto cores = [&](const char* options) {
+    Request request = sbatch(options);
+    request.enforce_binding();
+    return most_for(view, request).cores;
+  };
+  assert_int_equal(cores("-n16 --gres=gpu:1 --cpus-per-gpu=2"), 18);
+  assert_int_equal(cores("-n2 --gres=shard:4"), 2);
+}
+
+TEST(an_overcommitted_job_with_gpus_may_start_on_one_node) {
+  PlainView view({PlainView::kind(2, 8, 1, 2)});
+  Request request = sbatch("-n33 --ntasks-per-node=16 --gpus=2 --overcommit");
+  assert_true(capped(view, request, {.nodes = MaybeUnlimited(1)}).holds);
+}
+
+TEST(no_maximum_is_set_that_would_hold_a_feature_count_to_the_jobs_gpus) {
+  PlainView view({PlainView::kind(2, 8, 1, 2)});
+  const auto maximum = [&](const char* options) {
+    const Request request = sbatch(options);
+    return enforcing_max_nodes(request, resolve(request, view), view.facts,
+                               {.nodes = MaybeUnlimited(7)}, most_for(view, request));
+  };
+  assert_true(maximum("-n1 --prefer=k0*3").has_value());
+  assert_false(maximum("-n1 --gpus-per-task=1 --prefer=k0*3").has_value());
+}

@@ -151,9 +151,10 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
                                 : std::min(multiply(nodes, fit.kind->sockets), cpus);
       slack = multiply(subtract(sockets, 1), cost(job, fit, 1));
     }
-    // A node that the job gets only because of its node range has one task, which may leave half a
-    // core on another: -N 1-2 -n 4 gets three cores of two threads.
-    const Count extra = job.takes_range() ? subtract(nodes, job.size.min_nodes) : 0;
+    // A node that the job gets only because of its node range or its --gpus has one task, which may
+    // leave half a core on another: -N 1-2 -n 4 gets three cores of two threads.
+    const Count extra =
+        job.takes_range() || job.has_gres_per_job() ? subtract(nodes, job.size.min_nodes) : 0;
     const Count for_tasks =
         std::max({multiply(nodes, cost(job, fit, share)), add(cost(job, fit, cpus), slack),
                   add(cost(job, fit, subtract(cpus, multiply(extra, share))),
@@ -304,9 +305,9 @@ Count AllocationEstimator::cpus_granted(const NodeSet& node_set, Count nodes) co
   // --mincpus says. On several nodes it may also pass over a --mincpus that whole tasks cannot
   // fill.
   const bool uneven = nodes > 1 && size.mincpus % per_task != 0 && !size.memory_added_cpus;
-  if ((!job_.request.gres.empty() || job_.request.tasks_per_socket || uneven) &&
-      size.cpus_per_gpu == 0)
-    cpus = std::min(cpus, std::max(size.cpus, multiply(nodes, job_.min_cpus_per_node())));
+  if (!job_.request.gres.empty() || job_.request.tasks_per_socket || uneven)
+    cpus = std::min(cpus, std::max({size.cpus, multiply(nodes, job_.min_cpus_per_node()),
+                                    multiply(gpu_total(job_.request, nodes), size.cpus_per_gpu)}));
   // On partly busy nodes, a task that is to have cores of its own may get half a core less.
   const auto wastes = [&](const NodeFit& fit) { return wastes_threads(job_, fit); };
   if (per_task > 1 && !job_.request.tasks_per_node && !size.whole_nodes &&
@@ -544,7 +545,9 @@ Count AllocationEstimator::most_cores(const NodeSet& node_set, Count nodes) cons
 
 Count AllocationEstimator::least_gpus(const NodeSet& node_set, Count nodes) const {
   const Count asked = gpu_total(job_.request, nodes);
-  if (!job_.size.whole_nodes) return asked > 0 ? std::max(asked, nodes) : 0;
+  // Each node gets a GPU, except those that only --ntasks-per-node adds.
+  if (!job_.size.whole_nodes)
+    return asked == 0 || job_.nodes_for_tasks() > asked ? asked : std::max(asked, nodes);
   steps_->spend(node_set.fits.size());
   return std::max(asked, sum_over(node_set.fits, nodes, Pick::Smallest,
                                   [&](const NodeFit& fit) { return gpus_with_node(job_, fit); }));

@@ -18,6 +18,11 @@ bool PartitionRequest::has_feature_counts() const {
   return size.feature_counts.possible[0].terms + size.feature_counts.possible[1].terms > 0;
 }
 
+bool PartitionRequest::has_gres_per_job() const {
+  return std::ranges::any_of(request.gres,
+                             [](const GresRequest& gres) { return gres.per_job > 0; });
+}
+
 bool PartitionRequest::takes_range() const {
   return request.spread_job || (size.max_nodes.limited() && !request.use_min_nodes);
 }
@@ -29,12 +34,13 @@ Count PartitionRequest::nodes_for_tasks() const {
 }
 
 Count PartitionRequest::lowest_nodes() const {
-  // With GPUs per job, Slurm stops adding nodes once it has the CPUs, and a node's GPUs may bring
-  // more of those than --ntasks-per-node does.
-  const bool may_take_fewer =
-      (size.whole_nodes && request.overcommit) ||
-      (!for_site_rule && size.cpus_per_gpu > 0 &&
-       std::ranges::any_of(request.gres, [](const GresRequest& gres) { return gres.per_job > 0; }));
+  // With GPUs per job or per task, Slurm stops adding nodes once it has the CPUs. An overcommitted
+  // job needs few, and a node's GPUs may bring more than --ntasks-per-node does.
+  const bool counts_gres_of_job =
+      has_gres_per_job() ||
+      std::ranges::any_of(request.gres, [](const GresRequest& gres) { return gres.per_task > 0; });
+  const bool may_take_fewer = (request.overcommit && (size.whole_nodes || counts_gres_of_job)) ||
+                              (!for_site_rule && size.cpus_per_gpu > 0 && has_gres_per_job());
   return std::max({size.min_nodes, may_take_fewer ? 0 : nodes_for_tasks(),
                    for_site_rule ? size.feature_counts.required.fewest_nodes : 0});
 }
@@ -86,12 +92,16 @@ Count PartitionRequest::most_cpus(Count nodes) const {
   Count cpus = cpus_asked(nodes);
   if (!request.tasks_per_node && !size.memory_added_cpus)
     cpus = std::min(cpus, cpus_for_tasks(nodes).value_or(cpus));
+  Count of_gpus = 0;
   for (const GresRequest& gres : request.gres) {
     const Count sockets = multiply(nodes, request.sockets_per_node.value_or(1));
-    cpus = std::max(cpus, multiply(multiply(gres.per_socket, sockets), size.cpus_per_gpu));
+    of_gpus = std::max(of_gpus, multiply(multiply(gres.per_socket, sockets), size.cpus_per_gpu));
   }
+  cpus = std::max(cpus, of_gpus);
+  if (!binds_gres() || size.cpus_per_gpu == 0) return cpus;
   // Bound to its GPUs, a job may get cores for each GPU beside those of its tasks.
-  return binds_gres() && size.cpus_per_gpu > 0 ? add(cpus, size.cpus) : cpus;
+  return std::max(cpus,
+                  add(size.cpus, std::min(cpus, multiply(most_gpus(nodes), size.cpus_per_gpu))));
 }
 
 Count PartitionRequest::most_gpus(Count nodes) const {
@@ -121,6 +131,10 @@ bool PartitionRequest::binds_gres() const {
 Count PartitionRequest::cores_for_gres(Count nodes, Count sockets) const {
   Count gres_count = multiply(nodes, request.sockets_per_node.value_or(0));
   for (const GresRequest& gres : request.gres) {
+    if (is_shared_gres(gres.name) && !cluster.shares_span_gpus && gres.per_node > 0) {
+      gres_count = add(gres_count, nodes);  // a node's shards all come from one GPU
+      continue;
+    }
     // Slurm picks a node's cores before it deals out the GRES of a whole job, so one node may get
     // cores for all of them, and each other node for one.
     const Count for_job = gres.per_job > 0 ? add(gres.per_job, nodes - 1) : 0;

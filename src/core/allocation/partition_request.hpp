@@ -48,6 +48,7 @@ struct PartitionRequest {
   // The result is empty unless all nodes of the job are sure to get the same number of CPUs.
   [[nodiscard]] std::optional<Count> cpus_on_each_node() const;
   [[nodiscard]] bool has_feature_counts() const;
+  [[nodiscard]] bool has_gres_per_job() const;
 };
 
 // One for each of the job's partitions, as site rules need them. They point into `request`.

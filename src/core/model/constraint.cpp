@@ -24,13 +24,14 @@ bool is_one_bracket(std::string_view constraint) {
 }  // namespace
 
 bool may_satisfy(std::string_view constraint, const std::vector<std::string>& features) {
-  if (contains(constraint, "*")) return true;
+  const bool has_counts = contains(constraint, "*");
+  if (has_counts && !is_one_bracket(constraint)) return true;
   std::vector<Level> levels(1);
   while (!constraint.empty()) {
     const char symbol = constraint[0];
     const std::string_view name = constraint.substr(0, constraint.find_first_of(kOperators));
     if (!name.empty()) {
-      levels.back().take(has(features, name));
+      if (name[0] != '*') levels.back().take(has(features, name.substr(0, name.find('*'))));
     } else if (symbol == '(' || symbol == '[') {
       levels.emplace_back();
     } else if (symbol == ')' || symbol == ']') {
@@ -39,7 +40,7 @@ bool may_satisfy(std::string_view constraint, const std::vector<std::string>& fe
       levels.pop_back();
       levels.back().take(inner);
     } else {
-      levels.back().next_is_or = symbol == '|';
+      levels.back().next_is_or = symbol == '|' || (has_counts && levels.size() == 2);
     }
     constraint.remove_prefix(std::max<std::size_t>(name.size(), 1));
   }
@@ -81,14 +82,6 @@ std::vector<CountedTerm> counted_terms(std::string_view constraint) {
          parse_count(constraint.substr(0, constraint.find_first_of(kOperators))).value_or(0)});
   }
   return terms;
-}
-
-std::string any_counted_term(std::string_view constraint) {
-  if (!is_one_bracket(constraint)) return {};
-  std::string any;
-  for (const CountedTerm& term : counted_terms(constraint))
-    any += fmt::format("{}({})", any.empty() ? "" : "|", term.features);
-  return any;
 }
 
 FeatureCounts feature_counts(std::string_view constraint) {

@@ -12,8 +12,8 @@
 
 namespace sgate {
 
-// Whether a node with these features could be part of the job. Counts, as in "a*2", rule nothing
-// out.
+// Whether a node with these features could be part of the job. A count, as in "a*2", rules nothing
+// out, but under counts in brackets, as in "[a*2&b*1]", each node must meet one of the terms.
 bool may_satisfy(std::string_view constraint, const std::vector<std::string>& features);
 
 // Whether the expression is about each node alone: it has no counts and no brackets, which tie
@@ -42,10 +42,6 @@ struct CountedTerm {
 };
 
 std::vector<CountedTerm> counted_terms(std::string_view constraint);
-
-// Counts in brackets also keep the job's other nodes to those features: "[a*2&b*1]" gives
-// "(a)|(b)". For any other expression the result is empty.
-std::string any_counted_term(std::string_view constraint);
 
 // The first feature named that is on no node, for which Slurm refuses the job; or else nothing.
 std::string_view unknown_feature(std::string_view constraint,

@@ -51,7 +51,8 @@ Json delays_of(const Report& report, UserView& view) {
 
 // Whether `sbatch --test-only` may find no nodes for a job that a real submission gets in with. It
 // takes a --nodelist for all the nodes there are, tests the constraint and not --prefer, holds the
-// job to MinNodes and MaxNodes although a QOS lifts them, and tries one reservation of a list.
+// job to MinNodes and MaxNodes although a QOS lifts them, and tries one reservation of a list. It
+// can also fail on a list of partitions of which one would do.
 bool test_misjudges_nodes(const Report& report, UserView& view) {
   const Request& request = report.request;
   const Judgement& judgement = report.judgement;
@@ -72,7 +73,10 @@ bool test_misjudges_nodes(const Report& report, UserView& view) {
   const bool may_be_drawn_in = request.reservation.empty() &&
                                (request.begin != 0 || request.deadline != 0) &&
                                !view.usable_reservations().empty();
-  return prefers_others || adds_to_list || may_be_drawn_in ||
+  const bool fits_one_of_a_list = resolution.partitions.size() > 1 && judgement.route_result &&
+                                  judgement.route_result->passes_node_test &&
+                                  view.cluster().partition_enforcement != PartitionEnforcement::All;
+  return prefers_others || adds_to_list || fits_one_of_a_list || may_be_drawn_in ||
          (judgement.route_result && is_lifted(judgement.route_result->route.partition));
 }
 

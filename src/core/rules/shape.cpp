@@ -62,6 +62,10 @@ class ShapeBuilder {
     const Count gpus = totals_.least.gpus;
     const JobSize& size = job_.size;
     if (gpus == 0) return shape_;
+    if (job_.nodes_for_tasks() > gpus) {  // some of its nodes have no GPU, so only the totals tell
+      shape_.cores_per_gpu = kLargestCount;
+      if (size.memory_per_gpu == 0) shape_.memory_per_gpu = kLargestCount;
+    }
     shape_.cores_per_gpu = std::min(shape_.cores_per_gpu, divide_up(totals_.most_cores, gpus));
     Count memory = multiply(totals_.nodes, shape_.most_memory);
     if (size.memory_per_gpu == 0 && size.memory.per == Memory::Per::Cpu && size.memory.mib > 0) {

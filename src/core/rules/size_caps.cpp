@@ -157,7 +157,7 @@ std::optional<Count> enforcing_max_nodes(const Request& request, const Resolutio
 
   // Given any maximum, Slurm would also allow the job no more nodes than it has GRES.
   if (!request.max_nodes && std::ranges::any_of(request.gres, [&](const GresRequest& gres) {
-        return gres.per_job > 0 && gres.per_job < size.nodes;
+        return (gres.per_job > 0 || gres.per_task > 0) && gres_total(gres, request, 1) < size.nodes;
       }))
     return std::nullopt;
 

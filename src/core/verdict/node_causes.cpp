@@ -270,16 +270,7 @@ class NodeSearch {
     const Count most =
         top_of_node_range(request_, partition_, cluster_).value_or(partition_.max_nodes.value());
     if (fewest > most) return never(Cause::FeatureCount, partition_.name, "node", most, fewest);
-    const std::string any_term = any_counted_term(tested);
-    if (any_term.empty()) return std::nullopt;
-    Request among_terms = request_;
-    among_terms.constraint = any_term;
-    among_terms.prefer = {};
-    auto finding = obstacle_to({among_terms, partition_, cluster_,
-                                size_job(among_terms, resolution, partition_, cluster_)},
-                               resolution);
-    if (finding && !finding->name.empty()) finding->name = tested;
-    return finding;
+    return std::nullopt;
   }
 
   [[nodiscard]] std::optional<Finding> too_few_tasks_for_gpus() const {

@@ -163,6 +163,17 @@ bool refuses_without_nodes(const AllocationEstimator& estimator, const Resolutio
   return view.are_idle(resolution.required_nodes);
 }
 
+bool finds_no_reserved_node(const PartitionRequest& job, const Resolution& resolution,
+                            UserView& view) {
+  const std::string_view name = job.request.reservation;
+  const auto reserved = name.empty() ? std::nullopt : view.reserved_nodes(name);
+  if (!reserved) return false;
+  if (!std::ranges::includes(*reserved, resolution.required_nodes)) return true;
+  const NodeChoice choice = choose_nodes(job, confined_to(*reserved, job.partition, resolution));
+  return !choice.slurm_line.empty() ||
+         (choice.obstacle && choice.obstacle->cause == Cause::NoMatchingNodes);
+}
+
 NodeTest foresee_node_test(const AllocationEstimator& estimator, const AllocationBounds& allocation,
                            const Resolution& resolution, UserView& view) {
   const PartitionRequest& job = estimator.job();

@@ -44,6 +44,11 @@ std::optional<Finding> without_matching_nodes(const Request& request, const Reso
 Resolution confined_to(const std::vector<std::size_t>& nodes, const Partition& partition,
                        Resolution resolution);
 
+// Whether none of its reservation's nodes is of use to the job, or a required node is outside it.
+// Slurm refuses that before it holds the node count against the limits.
+bool finds_no_reserved_node(const PartitionRequest& job, const Resolution& resolution,
+                            UserView& view);
+
 // Whether the partition's other nodes can hold the job.
 bool fits_without(const std::vector<std::size_t>& nodes, const PartitionRequest& job,
                   Resolution resolution);

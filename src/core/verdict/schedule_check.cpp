@@ -237,7 +237,7 @@ class ScheduleChecker {
     result_.dependable =
         estimator_.dependable() &&
         !without_matching_nodes(request_, resolution_, *route_.partition, cluster_);
-    if (options_.question == Question::SureToStart)
+    if (options_.question == Question::SureToStart || resolution_.partitions.size() > 1)
       result_.passes_node_test = node_test() == NodeTest::Passes;
     result_.least = result_.allocation->least;
     result_.most = result_.allocation->most;
@@ -330,7 +330,9 @@ class ScheduleChecker {
                          std::ranges::find(findings, Verdict::Never, &Finding::verdict)->reason()};
       // Slurm may find no nodes first, and its own words for that must stand.
       result_.slurm_refuses =
-          !waits && !request_.held && within_node_limits && node_test() != NodeTest::Passes;
+          !waits && !request_.held &&
+          (within_node_limits ? node_test() != NodeTest::Passes
+                              : finds_no_reserved_node(estimator_.job(), resolution_, view_));
     }
   }
 
