@@ -331,3 +331,24 @@ TEST(check_trusts_the_model_over_slurms_test_for_a_list_of_partitions) {
   site.facts.partition_enforcement = PartitionEnforcement::All;
   assert_lacks(site.probe("-n4 --partition=main,second"), "test_misjudges_nodes");
 }
+
+TEST(under_select_linear_the_gpu_options_of_cons_tres_are_left_to_slurm) {
+  Site site({PlainView::kind(2, 8, 1, 2)});
+  site.facts.select_linear = true;
+  site.main().unit = Unit::Node;
+  assert_text(site.message("--gres=gpu:2"), "");
+  for (const char* options : {"--gpus=1", "--gres=gpu:2 --mem-per-gpu=99G"}) {
+    assert_contains(site.sentences(options), "GPUs can be asked for only per node");
+    assert_false(site.submit(options).refusal.has_value());
+  }
+}
+
+TEST(under_select_linear_max_mem_per_node_counts_all_cpus_only_of_an_exclusive_job) {
+  Site site;
+  site.facts.select_linear = true;
+  site.main().unit = Unit::Node;
+  site.main().max_memory = {Memory::Per::Node, 8000};
+  assert_text(site.message("-c3 --mem-per-cpu=1000"), "");
+  assert_contains(site.sentences("-c3 --mem-per-cpu=1000 --exclusive"),
+                  "16000M of memory per node");
+}

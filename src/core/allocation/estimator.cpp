@@ -270,6 +270,12 @@ bool AllocationEstimator::dependable() const {
   if (std::ranges::all_of(choice_.fits, is_tight) ||
       (job_.lowest_nodes() > 1 && std::ranges::any_of(choice_.fits, is_tight)))
     return false;
+  // Under select/linear, MaxMemPerNode may or may not count all the CPUs of a node.
+  if (const auto& most = job_.partition.max_memory;
+      job_.cluster.select_linear && most && most->per == Memory::Per::Node &&
+      job_.size.memory.per == Memory::Per::Cpu &&
+      multiply(job_.size.memory.mib, job_.partition.most_cpus) > most->mib)
+    return false;
   // A whole node brings its GPUs, which some releases then cannot also share out.
   if (job_.size.whole_nodes &&
       std::ranges::any_of(request.gres, is_shared_gres, &GresRequest::name))

@@ -50,7 +50,8 @@ void apply_max_memory(JobSize& size, const Request& request, const Partition& pa
     if (size.tasks && request.max_nodes)
       tasks = std::max(tasks, divide_up(*size.tasks, *request.max_nodes));
     Count cpus = std::max(multiply(tasks, size.cpus_per_task), size.mincpus);
-    if (known && (request.exclusive || partition.unit == Unit::Node))
+    // Under select/linear a job can start before Slurm has marked it as taking whole nodes.
+    if (known && (request.exclusive || (partition.unit == Unit::Node && !cluster.select_linear)))
       cpus = cluster.behaviour.exclusive_memory_by_largest_node
                  ? partition.most_cpus
                  : cluster.kinds[partition.first_kind].cpus;

@@ -64,6 +64,7 @@ constexpr auto kCauses = std::to_array<CauseRow>({
     {C::CoreSpec, K::Hardware, "Hardware", "BadConstraints"},
     {C::TasksPerGpu, K::Hardware, "Hardware", "BadConstraints"},
     {C::ContiguousNodes, K::Name, "NodeName", "InvalidNode", E::InvalidNodeCount},
+    {C::GresNeedsConsTres, K::Name, "SelectType", "InvalidGres"},
     {C::CapPerJob, K::SiteRule},
     {C::CapOverJobs, K::SiteRule},
     {C::CapPerNode, K::SiteRule},

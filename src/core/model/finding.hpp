@@ -98,6 +98,7 @@ enum class Cause {
   CoreSpec,
   TasksPerGpu,
   ContiguousNodes,
+  GresNeedsConsTres,
   CapPerJob,
   CapOverJobs,
   CapPerNode,

@@ -304,6 +304,9 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
       return fmt::format(
           "--contiguous adds the nodes between {}, which makes {}, and --nodes allows {}", name,
           need(finding), allowed);
+    case Cause::GresNeedsConsTres:
+      return "under select/linear, GPUs can be asked for only per node, and without --cpus-per-gpu "
+             "or --mem-per-gpu";
     case Cause::CapPerJob:
       return fmt::format("{}, and {} allows {} per job ({})", cap_request(finding), owner,
                          finding.value, finding.rule_key);

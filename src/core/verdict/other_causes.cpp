@@ -22,6 +22,7 @@ class CauseSearch {
   std::optional<Finding> run() {
     if (view_.is_federated() || request_.unreadable || resolution_.partitions.empty())
       return std::nullopt;
+    if (cluster_.select_linear && needs_cons_tres()) return never(Cause::GresNeedsConsTres, {});
     if (auto finding = unknown_name()) return finding;
     if (auto finding = contiguous_nodes()) return finding;
     if (auto finding = fewer_gres_than_nodes()) return finding;
@@ -82,6 +83,15 @@ class CauseSearch {
       if (auto finding = over_partition_limit(*partition)) return finding;
     }
     return std::nullopt;
+  }
+
+  [[nodiscard]] bool needs_cons_tres() const {
+    return request_.cpus_per_gpu > 0 || request_.memory_per_gpu > 0 ||
+           std::ranges::any_of(request_.gres, [&](const GresRequest& gres) {
+             // With --ntasks-per-gpu the count per job may be one that sgate has derived.
+             return (gres.per_job > 0 && !request_.tasks_per_gpu) || gres.per_socket > 0 ||
+                    gres.per_task > 0;
+           });
   }
 
   [[nodiscard]] std::optional<Finding> contiguous_nodes() const {
