@@ -198,3 +198,11 @@ TEST(no_maximum_is_set_that_would_hold_a_feature_count_to_the_jobs_gpus) {
   assert_true(maximum("-n1 --prefer=k0*3").has_value());
   assert_false(maximum("-n1 --gpus-per-task=1 --prefer=k0*3").has_value());
 }
+
+TEST(where_cpus_follow_tasks_an_overcommitted_job_may_get_the_cpus_of_each_task) {
+  PlainView view;
+  const Request request = sbatch("-N3 -n4 -c2 --overcommit");
+  assert_int_equal(most_for(view, request).cores, 6);
+  view.facts.behaviour.cpus_follow_tasks = true;
+  assert_int_equal(most_for(view, request).cores, 8);
+}

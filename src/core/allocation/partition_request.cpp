@@ -92,6 +92,9 @@ Count PartitionRequest::most_cpus(Count nodes) const {
   Count cpus = cpus_asked(nodes);
   if (!request.tasks_per_node && !size.memory_added_cpus)
     cpus = std::min(cpus, cpus_for_tasks(nodes).value_or(cpus));
+  // Despite --overcommit, these releases may give each task its --cpus-per-task.
+  if (request.overcommit && request.cpus_per_task && cluster.behaviour.cpus_follow_tasks)
+    cpus = std::max(cpus, multiply(size.tasks.value_or(1), size.cpus_per_task));
   Count of_gpus = 0;
   for (const GresRequest& gres : request.gres) {
     const Count sockets = multiply(nodes, request.sockets_per_node.value_or(1));
