@@ -89,3 +89,10 @@ TEST(a_job_that_may_also_lack_nodes_is_left_for_slurm_to_word) {
   assert_false(view.assess(sbatch("-N2 -n4")).slurm_refuses);
   assert_true(view.assess(sbatch("-N2 -n4 --constraint=k0*2")).slurm_refuses);
 }
+
+TEST(a_job_with_gpus_per_job_is_not_counted_a_full_last_node) {
+  PlainView view({PlainView::kind(2, 4, 1, 2)});
+  view.job_qos.limits = {{LimitId::MaxTresPerJob, kCpu, 12}};
+  assert_text(brief(view.assess(sbatch("-n9 --ntasks-per-node=8 --gpus=2"))), "ok");
+  assert_contains(brief(view.assess(sbatch("-n9 --ntasks-per-node=8"))), "never");
+}

@@ -60,7 +60,9 @@ double rate(const PartitionRequest& job, const NodeFit& fit, Cost cost) {
 
 Count least_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Count reach,
                  Count cpus, Cost cost) {
-  const auto floor_of = [&](const NodeFit& fit) { return cost(job, fit, job.min_cpus_per_node()); };
+  const auto floor_of = [&](const NodeFit& fit) {
+    return cost(job, fit, job.least_cpus_per_node());
+  };
   const Count floors = sum_over(fits, nodes, Pick::Smallest, floor_of);
   if (fits.size() == 1) return std::max(floors, cost(job, fits[0], cpus));
 
@@ -312,7 +314,7 @@ Count AllocationEstimator::cpus_granted(const NodeSet& node_set, Count nodes) co
   // fill.
   const bool uneven = nodes > 1 && size.mincpus % per_task != 0 && !size.memory_added_cpus;
   if (!job_.request.gres.empty() || job_.request.tasks_per_socket || uneven)
-    cpus = std::min(cpus, std::max({size.cpus, multiply(nodes, job_.min_cpus_per_node()),
+    cpus = std::min(cpus, std::max({size.cpus, multiply(nodes, job_.least_cpus_per_node()),
                                     multiply(gpu_total(job_.request, nodes), size.cpus_per_gpu)}));
   // On partly busy nodes, a task that is to have cores of its own may get half a core less.
   const auto wastes = [&](const NodeFit& fit) { return wastes_threads(job_, fit); };

@@ -14,6 +14,12 @@ Count PartitionRequest::min_cpus_per_node() const {
   return multiply(filled ? request.tasks_per_node.value_or(1) : 1, size.cpus_per_task);
 }
 
+Count PartitionRequest::least_cpus_per_node() const {
+  const bool ends_on_part_of_a_node =
+      size.tasks.value_or(0) % request.tasks_per_node.value_or(1) != 0;
+  return ends_on_part_of_a_node && has_gres_per_job() ? size.cpus_per_task : min_cpus_per_node();
+}
+
 bool PartitionRequest::has_feature_counts() const {
   return size.feature_counts.possible[0].terms + size.feature_counts.possible[1].terms > 0;
 }

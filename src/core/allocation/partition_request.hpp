@@ -27,6 +27,8 @@ struct PartitionRequest {
   [[nodiscard]] bool cpus_follow_tasks() const;  // see SlurmBehaviour
   // The fewest CPUs that the job puts on any of its nodes.
   [[nodiscard]] Count min_cpus_per_node() const;
+  // The fewest that Slurm then gives it there. Beside --gpus it may not fill the job's last node.
+  [[nodiscard]] Count least_cpus_per_node() const;
   // Whether Slurm gives the job as many nodes as it may have, not as few as it needs.
   [[nodiscard]] bool takes_range() const;
   [[nodiscard]] Count nodes_for_tasks() const;  // by --ntasks-per-node
