@@ -48,7 +48,7 @@ libcore_la_SOURCES = \
   src/core/model/limit_table.cpp src/core/model/limit_table.hpp \
   src/core/model/outage.hpp \
   src/core/model/request.cpp src/core/model/request.hpp \
-  src/core/model/required_options.hpp \
+  src/core/model/request_options.hpp src/core/model/required_options.hpp \
   src/core/model/slurm_behaviour.hpp \
   src/core/model/tres.cpp src/core/model/tres.hpp \
   src/core/model/user_view.hpp \

@@ -38,7 +38,8 @@ REFUSED = {
     "-A narrow -q over -p halved -n 9": "it needs 2 nodes",
     "-A narrow -n 2 --prefer=ib*2": "it needs 2 nodes, and the limit is 1",
     "-p gpu -n 8 --gpus=1 --ntasks-per-gpu=1 --mem-per-gpu=100": "make room for 1",
-    **({"-N 2 --contiguous -w n1,n3": "which makes 3 nodes, and --nodes allows 2"} if slurm_version() < (23, 2) else {}),
+    **({"-N 2 --contiguous -w n1,n3": "which makes 3 nodes, and --nodes allows 2"}
+       if slurm_version() < (23, 2) else {}),
     **({"-p part --exclusive=user": "need all 8 CPUs of a node, and partition part allows 6"}
        if slurm_version() < (24, 5) else {})}
 
@@ -62,7 +63,7 @@ def test_slurms_error_stands_and_the_job_is_explained(cluster):
     "sbatch parts.sh", "salloc -q small -n 5 : -n 1 srun true : true"])
 def test_a_job_whose_first_component_never_starts_is_refused(cluster, command):
     (cluster.work / "parts.sh").write_text("#!/bin/sh\n#SBATCH -q small -n 5\n#SBATCH hetjob\n#SBATCH -n 1\n"
-                                                   "true\n#SBATCH hetjob\n")
+                                           "true\n#SBATCH hetjob\n")
     logged = cluster.log().count("sgate: refused uid")
     result = cluster.run(command, "lab1")
     assert result.returncode == 1 and TOO_LARGE in result.stderr and not cluster.queue()

@@ -6,7 +6,7 @@
 
 #include "cli/sbatch/errors.hpp"
 #include "cli/sbatch/flags.hpp"
-#include "core/audit/submit_line.hpp"
+#include "core/model/request_options.hpp"
 #include "core/util/strings.hpp"
 
 namespace sgate::cli {
@@ -34,7 +34,7 @@ std::string gres_as_typed(std::string_view shown) {
 Words request_options(Sbatch& sbatch) {
   Words options;
   for (const auto& [name, value] : read_sbatch_flags(sbatch).all) {
-    if (!is_request_option(name) && name != "clusters") continue;
+    if (!has(split(kRequestOptions, " "), name) && name != "clusters") continue;
     const std::string typed = name == "gres" ? gres_as_typed(value) : value;
     options.push_back(value == "set" || (name == "exclusive" && value == name)
                           ? "--" + name

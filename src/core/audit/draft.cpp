@@ -110,7 +110,8 @@ class Replayer {
       with_components.by_user[uid] = queue_.sums().by_user.at(uid);
     SizeCounts earlier;
     bool never_starts = false;
-    while (!records.empty() && marks.refused.empty() && !never_starts) {
+    bool is_refused_at_once = false;
+    while (!records.empty() && marks.refused.empty() && !is_refused_at_once) {
       const Entries own = records.first(static_cast<std::size_t>(
           std::ranges::find_if(
               records, [&](const Entry& job) { return job.component != records[0].component; }) -
@@ -122,12 +123,14 @@ class Replayer {
           first.is_component
               ? rulings_.of_component(*own[0].request, first.submitted, with_components, earlier)
               : rulings_.of_job(*own[0].request, first.submitted, tasks, queue_.sums());
-      if (first.is_component) {
+      const bool is_refused = ruling->never_starts && own[0].started == 0;
+      if (first.is_component && !is_refused) {
         with_components.by_user[uid].push_back(ruling->usage);
         with_components.by_account[ruling->usage.account].push_back(ruling->usage);
       }
       earlier += ruling->usage.size;
-      never_starts |= ruling->never_starts && own[0].started == 0;
+      never_starts |= is_refused;
+      is_refused_at_once = is_refused && !ruling->can_wait;
       mark(marks, own, *ruling);
       components.emplace_back(own, ruling);
     }

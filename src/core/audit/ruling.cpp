@@ -125,6 +125,7 @@ std::shared_ptr<const Ruling> Rulings::make(const RecordedRequest& job, Time sub
   ruling->usage = usage_of(evaluation);
   ruling->usage.size = ruling->usage.if_enforced = evaluation.size;
   ruling->never_starts = !evaluation.passes_unchanged && job.is_complete();
+  ruling->can_wait = evaluation.rules_hold && !request.interactive;
   for (const Finding& finding : evaluation.judgement.findings) {
     const bool is_certain =
         finding.cause == Cause::CapOnTime

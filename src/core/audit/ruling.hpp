@@ -20,7 +20,9 @@ struct Ruling {
   bool records_gpus = false;       // AccountingStorageTRES has gres/gpu
   std::vector<LineKey> over_time;  // MaxTime, where it is unknown whether the user chose the time
   bool never_starts = false;       // under today's limits, so the gate would refuse it anyway
-  Count threads = 1;               // the most CPUs on a core of its partitions
+  // As a component that never starts, it is refused only after the rules have seen the later ones.
+  bool can_wait = false;
+  Count threads = 1;  // the most CPUs on a core of its partitions
 
   // Accounting records count CPUs, not cores.
   [[nodiscard]] SizeCounts allocation_of(Count nodes, Count cpus, Count gpus) const {

@@ -3,6 +3,7 @@
 #include <array>
 #include <span>
 
+#include "core/model/request_options.hpp"
 #include "core/util/strings.hpp"
 #include "core/util/units.hpp"
 
@@ -10,15 +11,6 @@ namespace sgate {
 namespace {
 
 using Words = std::span<const std::string_view>;
-
-// request_of() does not understand the last few, so a job that has one is not read in full.
-constexpr std::string_view kRequestOptions =
-    "account array constraint contiguous core-spec cores-per-socket cpus-per-gpu cpus-per-task "
-    "deadline distribution exclude exclusive gpus gpus-per-node gpus-per-socket gpus-per-task gres "
-    "hint hold licenses mem mem-per-cpu mem-per-gpu mincpus nodelist nodes ntasks ntasks-per-core "
-    "ntasks-per-gpu ntasks-per-node ntasks-per-socket overcommit partition prefer qos reservation "
-    "sockets-per-node spread-job switches threads-per-core time time-min tmp use-min-nodes "
-    "tres-per-task extra-node-info gres-flags nodefile reboot segment tasks-per-node thread-spec";
 
 // The options that take no value, or only one that is attached.
 constexpr std::string_view kLongFlags =
@@ -234,8 +226,6 @@ class RequestBuilder {
 };
 
 }  // namespace
-
-bool is_request_option(std::string_view name) { return has(split(kRequestOptions, " "), name); }
 
 SubmitLine read_submit_line(std::string_view line, Count component) {
   const auto all = split(line, " ");

@@ -13,9 +13,6 @@ namespace sgate {
 // By long name. A flag has an empty value.
 using OptionValues = std::map<std::string_view, std::string_view>;
 
-// Whether the option with this long name bears on where a job runs and what it gets.
-bool is_request_option(std::string_view name);
-
 struct SubmitLine {
   OptionValues options;  // those that bear on where a job runs and what it gets
   // False if there may be further such options, as in the #SBATCH lines of a script.
