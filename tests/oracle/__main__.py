@@ -9,7 +9,7 @@ from harness.cluster import slurm_version
 
 from . import summary
 from .cases import Fault
-from .compare import PASSES, REFUSALS, Settings, SiteResult, run_site, smallest
+from .compare import EDGES, PASSES, REFUSALS, Settings, SiteResult, run_site, smallest
 from .seeds import Seed
 
 
@@ -31,6 +31,8 @@ def parse_arguments() -> argparse.Namespace:
     kinds = parser.add_mutually_exclusive_group()
     kinds.add_argument("--untidy", action="store_true", help="untidy sites in place of tidy ones")
     kinds.add_argument("--mixed", action="store_true", help="a tidy and an untidy site for each seed")
+    parser.add_argument("--crossed", action="store_true",
+                        help="requests that combine many options, on sites with GPUs and without limits")
     parser.add_argument("--first-seed", type=int, default=1)
     parser.add_argument("--sites", type=int, default=30, help="in all")
     parser.add_argument("--seed", type=int, help="run this seed alone")
@@ -40,6 +42,8 @@ def parse_arguments() -> argparse.Namespace:
                         help="with no rule, under a cap with room, under a tight cap, under other rules")
     parser.add_argument("--refusals", dest="passes", action="store_const", const=[REFUSALS],
                         help="compare only the words of refusals, which is far quicker")
+    parser.add_argument("--edges", dest="passes", action="store_const", const=[EDGES],
+                        help="only set each rule just short of what plain Slurm gave a job")
     parser.add_argument("--fix-cases", type=int, default=10,
                         help="per site: refusals whose try: lines are really submitted")
     parser.add_argument("--parallel", type=int, default=15, help="clusters at a time")
@@ -54,8 +58,9 @@ def chosen_seeds(args: argparse.Namespace) -> list[Seed]:
     kinds = (True, False) if args.mixed else (args.untidy,)
     single = args.seed if args.show is None else args.show
     if single is not None:
-        return [Seed(single, untidy) for untidy in kinds]
-    return [Seed(args.first_seed + index // len(kinds), kinds[index % len(kinds)]) for index in range(args.sites)]
+        return [Seed(single, untidy, args.crossed) for untidy in kinds]
+    return [Seed(args.first_seed + index // len(kinds), kinds[index % len(kinds)], args.crossed)
+            for index in range(args.sites)]
 
 
 def describe_site(result: SiteResult, untidy_misses: bool) -> str:

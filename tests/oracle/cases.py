@@ -45,6 +45,7 @@ class Case:
     started_with_room: bool = False
     starts_under_tight_cap: int = 0
     starts_under_a_rule: int = 0
+    rules_just_short: int = 0
     keeps_its_rule: Optional[bool] = None  # on plain Slurm's idle cluster; None if it was given no rule
 
     @property
@@ -68,5 +69,5 @@ class Case:
         details = f"plain Slurm: {self.outcome}\n{self.faults[fault]}"
         return "\n".join([f"{fault.value}: {self.seed} request {self.number}: {self.request}",
                           *(f"  {line}" for line in details.splitlines()),
-                          f"  again: scripts/oracle {'--untidy ' * self.seed.untidy}--seed {self.seed.number} "
-                          f"--only {self.number}"])
+                          f"  again: scripts/oracle {'--untidy ' * self.seed.untidy}{'--crossed ' * self.seed.crossed}"
+                          f"--seed {self.seed.number} --only {self.number}{' --edges' * bool(self.rules_just_short)}"])

@@ -10,6 +10,7 @@ from harness.cluster import Cluster
 
 from . import passes, reference
 from .cases import Case, Fault
+from .edge_pass import with_rules_just_short
 from .kept import KeptOutcomes
 from .queue import Queue
 from .requests import Request
@@ -18,7 +19,7 @@ from .seeds import Seed
 from .shape_pass import with_shape_rules
 
 PASSES = ("none", "room", "tight", "rules")
-REFUSALS = "refusals"  # takes the place of all passes
+REFUSALS, EDGES = "refusals", "edges"  # each takes the place of all passes
 
 
 @dataclass(frozen=True)
@@ -91,11 +92,12 @@ def _steps(result: SiteResult, requests: Mapping[int, Request], settings: Settin
                 cases.remove(case)
             scheduler.cancel([case.answer.job])
         scheduler.clear()
-        if REFUSALS in settings.passes:
-            _compare_refusals(scheduler, cases)
-            result.cases = cases
-            yield REFUSALS
-            return
+        for name, run in ((REFUSALS, _compare_refusals), (EDGES, with_rules_just_short)):
+            if name in settings.passes:
+                result.cases = cases
+                run(scheduler, cases)
+                yield name
+                return
         _find_outcomes(scheduler, cases, KeptOutcomes(settings.keep, result.seed))
         result.cases = cases
         yield "plain"

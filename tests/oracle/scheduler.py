@@ -87,6 +87,17 @@ class Scheduler:
             self.cancel([answer.job])
         return answer, allocation
 
+    def run_at_once(self, request: Request, gid: Optional[int] = None) -> tuple[Answer, Optional[Allocation]]:
+        """Gives the job a moment only, so an empty allocation does not show that it cannot start."""
+        self._log_offset = (self.cluster.dir / "slurmctld.log").stat().st_size
+        answer = self.submit(request, gid)
+        if not answer.job:
+            return answer, None
+        self._sleep_until_a_start(0.6)
+        allocation = read_allocation(self.cluster, self.site, answer.job)
+        self.cancel([answer.job])
+        return answer, allocation
+
     def started(self, jobs: Iterable[int], cycles: int = 1) -> Iterator[tuple[int, Allocation]]:
         """Yields and cancels what starts, until both schedulers have run `cycles` times and started nothing."""
         waiting = set(jobs)

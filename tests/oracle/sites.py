@@ -60,8 +60,9 @@ class GeneratedSite:
 
 
 class Generator:
-    def __init__(self, seed: int, release: Release) -> None:
+    def __init__(self, seed: int, release: Release, crossed: bool) -> None:
         self.random = random.Random(f"site {seed}")
+        self.crossed = crossed  # then most requests are to start, and many with GPUs
         self.release = release
         self.result = GeneratedSite([self.kind(name)
                                      for name in "abc"[:self.random.choice([1, 2, 2, 3])]])
@@ -77,8 +78,8 @@ class Generator:
         sockets, cores, threads = pick([1, 2, 2, 4]), pick([2, 4, 6, 8]), pick([1, 2])
         nodes = [f"{name}{n + 1}" for n in range(pick([2, 3, 4]))]
         memory = sockets * cores * threads * pick([1000, 2000, 4000])
-        return Kind(name, nodes, sockets, cores, threads, memory, pick([0, 0, 2, 4]),
-                    pick(["v100", "a100"]))
+        return Kind(name, nodes, sockets, cores, threads, memory,
+                    pick([2, 4] if self.crossed and name == "a" else [0, 0, 2, 4]), pick(["v100", "a100"]))
 
     def figure(self, resource: str, per_node: bool = False, minimum: bool = False) -> int:
         kind = self.random.choice(self.result.kinds)
@@ -112,7 +113,7 @@ class Generator:
     def limits(self, names: list[str], counts: list[int]) -> str:
         names = [name for name in names if "Mins" not in name or "PerJob" in name or not self.scales_usage]
         chosen = dict.fromkeys(self.random.sample(names, self.random.choice(counts)))
-        return " ".join(self.limit(name) for name in chosen)
+        return " ".join(self.limit(name) for name in chosen if not self.crossed)
 
     def accounts(self) -> list[str]:
         group = ["GrpTRES", "GrpTRES", "GrpTRESMins", "GrpTRESRunMins", "GrpWall", "GrpJobs",

@@ -2,7 +2,7 @@
 from typing import Sequence
 
 from .cases import Case, Fault
-from .compare import REFUSALS, SiteResult
+from .compare import EDGES, REFUSALS, SiteResult
 from .reference import PENDS, REFUSED, STARTS
 
 # A stray message costs no job. Misses fail a run only above MISSED_SHARE, on tidy sites.
@@ -57,6 +57,7 @@ def _figures(results: Sequence[SiteResult], passes: Sequence[str]) -> dict[str, 
         ("", "refusals with a try: line that did not start", count[Fault.BAD_FIX]),
         ("tight", "allocations under a tight cap", sum(case.starts_under_tight_cap for case in cases)),
         ("", "requests with an allocation past a cap", count[Fault.PAST_CAP]),
+        (EDGES, "rules set just short of an allocation", sum(case.rules_just_short for case in cases)),
         ("rules", "runnable, given a rule that it keeps when idle", sum(bool(case.keeps_its_rule) for case in cases)),
         ("rules", "runnable, given a rule that it breaks", sum(case.keeps_its_rule is False for case in cases)),
         ("rules", "allocations under a rule", sum(case.starts_under_a_rule for case in cases)),
@@ -68,6 +69,9 @@ def _figures(results: Sequence[SiteResult], passes: Sequence[str]) -> dict[str, 
         return {label: value for needs, label, value in rows
                 if label.startswith(("sites", "requests", "refused by")) and needs in ("", "none")
                 and "allocation" not in label}
+    if EDGES in passes:
+        return {label: value for needs, label, value in rows
+                if label.startswith(("sites", "requests")) or label == "runnable" or needs == EDGES}
     return {label: value for needs, label, value in rows if not needs or needs in passes}
 
 

@@ -62,7 +62,7 @@ class Generator(requests.Generator):
     def node_choice(self, kind: Kind) -> list[str]:
         pick = self.random.choice
         ends = f"{kind.nodes[0]},{kind.nodes[min(len(kind.nodes), 12) - 1]}"
-        some = ",".join(self.random.sample(kind.nodes, pick([1, 2, 3])))
+        some = ",".join(self.random.sample(kind.nodes, min(pick([1, 2, 3]), len(kind.nodes))))
         return pick([["--contiguous"], ["--contiguous", f"--nodelist={ends}"], [f"--nodelist={some}"],
                      [f"--nodelist={ends}"], [f"--exclude={some}"], ["--contiguous", f"--exclude={kind.nodes[1]}"],
                      ["--spread-job"], ["--use-min-nodes", f"--nodes={pick(['1-3', '2-4'])}"],

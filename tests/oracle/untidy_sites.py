@@ -28,8 +28,8 @@ TMP_DISK = 1000
 class Generator(sites.Generator):
     """A Kind here is a family of nodes with the same CPUs and GRES; their memory and features can differ."""
 
-    def __init__(self, seed: int, release: Release) -> None:
-        super().__init__(seed, release)
+    def __init__(self, seed: int, release: Release, crossed: bool) -> None:
+        super().__init__(seed, release, crossed)
         self.random.seed(f"untidy site {seed}")
         self.traits = self.draw_traits(list(TRAITS)[(seed - 1) % len(TRAITS)])
         self.shared_gres = next((name for name in SHARES_PER_GPU if name in self.traits), None)
