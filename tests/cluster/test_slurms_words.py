@@ -67,7 +67,9 @@ def test_a_job_whose_first_component_never_starts_is_refused(cluster, command):
     logged = cluster.log().count("sgate: refused uid")
     result = cluster.run(command, "lab1")
     assert result.returncode == 1 and TOO_LARGE in result.stderr and not cluster.queue()
-    assert any(line.endswith("QOSMaxCpuPerJobLimit") for line in slurms_own(result.stderr))
+    # 26.05 names no limit when it refuses a component.
+    names_limit = any(line.endswith("QOSMaxCpuPerJobLimit") for line in slurms_own(result.stderr))
+    assert names_limit == (slurm_version() < (26, 5))
     assert cluster.log().count("sgate: refused uid") == logged + 1
 
 

@@ -195,9 +195,14 @@ void judge_resolved(Judgement& result, const Request& request, UserView& view,
     count_nodes_of_components(result, *options.earlier_nodes, cluster);
   merge_submit_check(result, submission);
 
+  // Slurm would refuse such a component too, but leave it in the queue as a job of its own. So the
+  // gate refuses it first.
   if (options.earlier != nullptr && cluster.behaviour.checks_components_alone &&
-      !result.refused_at_submission)
-    result.slurm_refuses |= std::ranges::any_of(result.findings, is_checked_in_a_component);
+      !result.refused_at_submission && !result.slurm_refuses &&
+      std::ranges::any_of(result.findings, is_checked_in_a_component)) {
+    result.refusal = {ErrorCode::AccountingPolicy, {}};
+    result.refused_at_submission = true;
+  }
   // Slurm tests nothing when a queued job is updated.
   result.slurm_refuses &= !options.queued;
   view.steps.spend(result.findings.size() * 8);
