@@ -12,6 +12,7 @@ libcore_la_SOURCES = \
   src/core/advice/standing_reservations.cpp src/core/advice/standing_reservations.hpp \
   src/core/advice/suggest.cpp src/core/advice/suggest.hpp \
   src/core/allocation/estimator.cpp src/core/allocation/estimator.hpp \
+  src/core/allocation/gres_cores.cpp src/core/allocation/gres_cores.hpp \
   src/core/allocation/job_size.cpp src/core/allocation/job_size.hpp \
   src/core/allocation/node_choice.cpp src/core/allocation/node_choice.hpp \
   src/core/allocation/node_fit.cpp src/core/allocation/node_fit.hpp \
@@ -234,6 +235,7 @@ unit_tests_SOURCES = \
   tests/unit/finding_text_test.cpp \
   tests/unit/fix_effect_test.cpp \
   tests/unit/gate_test.cpp \
+  tests/unit/gres_cores_test.cpp \
   tests/unit/held_refusal_test.cpp \
   tests/unit/het_usage_test.cpp \
   tests/unit/in_flight_test.cpp \

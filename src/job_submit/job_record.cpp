@@ -80,6 +80,7 @@ std::optional<job_desc_msg_t> updated(job_desc_msg_t job, const job_desc_msg_t& 
   if (!changed) return std::nullopt;
   // Slurm moves a job to its new partition first, and may then deny the user a change of sharing.
   if (before.shared == JOB_SHARED_NONE) job.shared = JOB_SHARED_NONE;
+  if (update.num_tasks != NO_VAL) job.bitflags |= JOB_NTASKS_SET;
   if (update.min_nodes == INFINITE) job.min_nodes = before.min_nodes;  // NumNodes=ALL
 
   // More nodes bring a task each; more tasks alone bring no CPUs.

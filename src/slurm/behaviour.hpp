@@ -31,12 +31,17 @@ constexpr SlurmBehaviour kBehaviour{
     .cpus_follow_tasks = since(24, 11, 1),     // dd07218fbb
     .fills_tasks_per_node = since(25, 11),     // b1100f8b74
     .chooses_from_nodelist = since(23, 2),
+    .forgets_exclude_with_nodelist = since(23, 2) && !since(23, 11, 6),  // 9105dc1f9e
     .more_nodes_than_tasks = since(23, 2),
     .adds_nodes_for_gpus = since(24, 5) && !since(24, 11),
     .partial_socket_suffices = since(23, 2),
     .mincpus_counts_usable_threads = since(24, 11, 1),
     .cpus_beyond_those_of_gpus = since(23, 2),
     .trims_cores_to_tasks = since(23, 2),
+    .holds_back_cpus_of_later_nodes = since(23, 11),
+    .binds_a_task_to_each_gpu = since(23, 2) && !since(23, 11),
+    .keeps_cores_of_most_tasks = since(24, 11, 1),             // 4decfde744
+    .most_tasks_are_the_jobs = since(25, 11),                  // 5ad7699067
     .stalls_overcommit_with_cpus_per_task = since(24, 11, 1),  // dd07218fbb
     .stalls_more_cpus_than_gpus_bring = since(23, 2),
     .stalls_sockets_short_of_memory = since(23, 2),

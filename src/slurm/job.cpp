@@ -45,6 +45,7 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
   request.threads_per_core = given(job.threads_per_core);
 
   request.overcommit = job.overcommit != NO_VAL8 && job.overcommit != 0;
+  request.tasks_follow_nodes = request.tasks_per_node && (job.bitflags & JOB_NTASKS_SET) == 0;
   if (!request.tasks && request.tasks_per_node && request.min_nodes) {
     request.tasks = multiply(*request.tasks_per_node, *request.min_nodes);
   }

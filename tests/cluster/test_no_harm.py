@@ -178,7 +178,21 @@ def test_a_job_that_is_bound_to_its_gpus_starts_under_a_sum_and_keeps_to_a_cap()
         assert "it needs 2 cores" in cluster.sbatch("--gres=gpu:2 --gres-flags=enforce-binding").stderr
         # On partly busy nodes, plain Slurm gives this job two cores on its first node.
         with_rules(cluster, "MaxCores=2")
-        assert "3 cores" in cluster.sbatch("-N 2 -n 2 --gpus=2 --gres-flags=enforce-binding").stderr
+        assert "MaxCores" in cluster.sbatch("-N 2 -n 2 --gpus=2 --gres-flags=enforce-binding").stderr
+
+
+def test_no_job_passes_a_cap_with_the_idle_cores_that_its_gpus_bring():
+    conf = NODES.replace("Features=a", "Gres=gpu:2")
+    jobs = [f"{job} --gres-flags=enforce-binding" for job in (
+        "-N 2 -n 4 --gres=gpu:1", "-c 3 --gres=gpu:1", "-N 2 -n 4 -c 2 --gres=gpu:1", "-N 2 -n 2 -c 2 --gpus=2",
+        "-N 2 --cpus-per-gpu=4 --gres=gpu:1")] + ["-N 2 --cpus-per-gpu=4 --gpus=3"]
+    with Cluster(Site(conf, gres="NodeName=n[1-12] Name=gpu File=/dev/tty[0-1]\n")) as cluster:
+        for job, (_, cores) in [(job, cluster.size_at_start(job)) for job in jobs]:
+            with_rules(cluster, f"MaxCores={cores - 1}")
+            if cluster.sbatch(f"--test-only {job}").returncode == 0:
+                assert cluster.size_at_start(job)[1] < cores, job
+        with_rules(cluster, "MaxCores=5")
+        assert cluster.size_at_start(jobs[0]) == (2, 4)
 
 
 def test_a_requeued_job_counts_again(cluster):

@@ -3,18 +3,19 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness.cluster import slurm_version
 from harness.services import TOP
-from oracle.compare import Settings, run_site
+from oracle.compare import EDGES, Settings, run_site
 from oracle.seeds import Seed
 
 # Few requests can run on an untidy site, so it takes more of those.
 SEEDS = [Seed(number, untidy) for untidy, count in ((False, 3), (True, 5)) for number in range(1, count + 1)]
+CROSSED_SEEDS = [Seed(number, untidy, crossed=True) for untidy in (False, True) for number in (1, 2)]
 REQUESTS = 30
 KNOWN = TOP / "tests" / "oracle" / "known_disagreements.txt"
 
 
-def test_sgate_disagrees_with_plain_slurm_only_where_it_is_known_to():
-    with ThreadPoolExecutor(len(SEEDS)) as pool:
-        results = list(pool.map(lambda seed: run_site(seed, seed.requests(REQUESTS), Settings(fix_cases=3)), SEEDS))
+def compare(seeds, settings):
+    with ThreadPoolExecutor(len(seeds)) as pool:
+        results = list(pool.map(lambda seed: run_site(seed, seed.requests(REQUESTS), settings), seeds))
     errors = [f"{result.seed}: {result.error}" for result in results if result.error]
     assert not errors, "\n".join(errors)
 
@@ -22,11 +23,21 @@ def test_sgate_disagrees_with_plain_slurm_only_where_it_is_known_to():
     release = "{}.{:02}".format(*slurm_version())
     found = {f"{release} | {case.seed} | {fault.value} | {case.number} | {case.request}": case.describe(fault)
              for case in cases for fault in case.faults}
-    known = [line for line in KNOWN.read_text().splitlines() if line.startswith(f"{release} |")]
+    known = [line for line in KNOWN.read_text().splitlines()
+             if line.startswith(tuple(f"{release} | {seed} |" for seed in seeds))]
     new, gone = [line for line in found if line not in known], [line for line in known if line not in found]
     assert not new and not gone, "\n".join([*(found[line] for line in new), f"\nAdd to {KNOWN.name}:", *new,
                                             f"\nRemove from {KNOWN.name}:", *gone])
+    return cases
 
+
+def test_no_job_breaks_a_rule_that_is_just_short_of_its_allocation():
+    cases = compare(CROSSED_SEEDS, Settings([EDGES]))
+    assert sum(case.rules_just_short for case in cases) >= 200
+
+
+def test_sgate_disagrees_with_plain_slurm_only_where_it_is_known_to():
+    cases = compare(SEEDS, Settings(fix_cases=3))
     # Each pass must have had something to compare.
     for untidy in (False, True):
         some = [case for case in cases if case.seed.untidy == untidy]

@@ -45,7 +45,8 @@ class Generator(untidy_requests.Generator):
                 (0.15, self.sharing), (0.12, self.features), (0.12, self.node_choice),
                 (0.05 * (self.release >= (23, 2)), self.node_counts), (0.6 * (kind.gpus > 0), self.gpus),
                 (0.2 * (kind.gpus > 0 and self.has(*SHARES_PER_GPU)), self.shared_gres),
-                (0.1 * self.has("no_consume"), self.unconsumed_gres), (0.15 * self.has("reservations"), self.reservation),
+                (0.1 * self.has("no_consume"), self.unconsumed_gres),
+                (0.15 * self.has("reservations"), self.reservation),
                 (0.1 * (self.release >= (24, 5) and self.has("blocks")), self.segments)]:
             if self.chance(share):
                 options = merged(options, draw(kind))

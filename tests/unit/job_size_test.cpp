@@ -59,3 +59,11 @@ TEST(min_nodes_and_a_node_list_raise_the_node_count) {
   view.main().min_nodes = 2;
   assert_text(view.counted("-n4", kNode), "2");
 }
+
+TEST(too_few_tasks_for_its_tasks_per_node_may_be_all_the_cpus_of_a_job) {
+  PlainView view;
+  assert_text(view.counted("-N3 -n8 --ntasks-per-node=4", kCpu), "12");
+  view.facts.behaviour.cpus_follow_tasks = true;
+  assert_text(view.counted("-N3 -n8 --ntasks-per-node=4", kCpu), "8-12");
+  assert_text(view.counted("-N3 --ntasks-per-node=4", kCpu), "12");
+}

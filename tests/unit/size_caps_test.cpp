@@ -168,20 +168,6 @@ TEST(a_node_that_only_its_gpus_add_can_leave_half_a_core_on_another) {
   assert_int_equal(most_for(view, sbatch("-n16 --gpus=8")).cores, 9);
 }
 
-TEST(binding_adds_only_the_cores_that_gpus_bring) {
-  NodeKind kind = PlainView::kind(4, 8, 1, 2);
-  kind.gres.push_back({"shard", "", 16, true, false});
-  PlainView view({kind}, 1);
-  view.facts.gres_names.emplace_back("shard");
-  const auto cores = [&](const char* options) {
-    Request request = sbatch(options);
-    request.enforce_binding();
-    return most_for(view, request).cores;
-  };
-  assert_int_equal(cores("-n16 --gres=gpu:1 --cpus-per-gpu=2"), 18);
-  assert_int_equal(cores("-n2 --gres=shard:4"), 2);
-}
-
 TEST(an_overcommitted_job_with_gpus_may_start_on_one_node) {
   PlainView view({PlainView::kind(2, 8, 1, 2)});
   Request request = sbatch("-n33 --ntasks-per-node=16 --gpus=2 --overcommit");
@@ -205,4 +191,35 @@ TEST(where_cpus_follow_tasks_an_overcommitted_job_may_get_the_cpus_of_each_task)
   assert_int_equal(most_for(view, request).cores, 6);
   view.facts.behaviour.cpus_follow_tasks = true;
   assert_int_equal(most_for(view, request).cores, 8);
+}
+
+TEST(a_node_range_with_tasks_per_node_can_reach_its_top) {
+  PlainView view;
+  view.facts.behaviour.more_nodes_than_tasks = true;
+  assert_true(most_for(view, sbatch("-N2-3 --ntasks-per-node=1")) == (SizeCounts{3, 3}));
+}
+
+TEST(a_job_can_get_its_gpus_per_socket_on_more_sockets_than_it_names) {
+  PlainView view({PlainView::kind(2, 8, 1, 4)});
+  const auto gpus = [&](const std::string& tasks) {
+    return most_for(view, sbatch(tasks + " -N1 --sockets-per-node=1 --gpus-per-socket=2")).gpus;
+  };
+  assert_int_equal(gpus("-n1"), 2);
+  assert_int_equal(gpus("-n2"), 4);
+}
+
+TEST(no_node_is_excluded_where_slurm_would_forget_it_beside_a_nodelist) {
+  PlainView view({PlainView::kind(2, 4, 1), PlainView::kind(2, 16, 1)}, 2);
+  view.facts.behaviour.chooses_from_nodelist = true;
+  const auto holds = [&](const std::string& options, Count cores) {
+    Request request = sbatch("--exclusive " + options);
+    return capped(view, request, {.cores = MaybeUnlimited(cores)}).holds;
+  };
+  for (const bool forgets : {false, true}) {
+    view.facts.behaviour.forgets_exclude_with_nodelist = forgets;
+    assert_true(holds("-N1 --nodelist=n0,n1", 8));
+    assert_int_equal(holds("-N1 --nodelist=n0,n2", 8), !forgets);
+    assert_int_equal(holds("-N1 --nodelist=n0,n1 --exclude=n3", 8), !forgets);
+    assert_int_equal(holds("-N2 --nodelist=n0", 16), !forgets);
+  }
 }

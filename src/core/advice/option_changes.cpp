@@ -21,6 +21,7 @@ bool has_coupled_counts(const Request& request) {
 void set_tasks(Candidate& candidate, Count tasks) {
   Request& request = candidate.request;
   request.tasks = tasks;
+  request.tasks_follow_nodes = false;
   request.min_cpus = multiply(tasks, request.cpus_per_task.value_or(1));
   if (request.max_nodes) request.max_nodes = std::min(*request.max_nodes, tasks);
   candidate.options.push_back(fmt::format("--ntasks={}", tasks));

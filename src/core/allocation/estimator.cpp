@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/allocation/gres_cores.hpp"
 #include "core/model/constraint.hpp"
 #include "core/util/strings.hpp"
 
@@ -61,7 +62,7 @@ double rate(const PartitionRequest& job, const NodeFit& fit, Cost cost) {
 Count least_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Count reach,
                  Count cpus, Cost cost) {
   const auto floor_of = [&](const NodeFit& fit) {
-    return cost(job, fit, job.least_cpus_per_node());
+    return cost(job, fit, job.least_cpus_per_node(nodes));
   };
   const Count floors = sum_over(fits, nodes, Pick::Smallest, floor_of);
   if (fits.size() == 1) return std::max(floors, cost(job, fits[0], cpus));
@@ -125,9 +126,11 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
   });
   const Count share = job.min_cpus_per_node();
   const bool even = multiply(share, nodes) >= cpus;
-  if (even && job.partition.unit != Unit::Socket && !job.binds_gres())
-    return std::min(whole, sum_over(fits, nodes, Pick::Largest,
-                                    [&](const NodeFit& fit) { return cost(job, fit, share); }));
+  if (even && job.partition.unit != Unit::Socket) {
+    return std::min(whole, sum_over(fits, nodes, Pick::Largest, [&](const NodeFit& fit) {
+                      return cost(job, fit, std::max(share, gres_cpus(job, fit, nodes)));
+                    }));
+  }
   const auto packed = job.partition.unit == Unit::Socket
                           ? sockets_of_packed_tasks(job, fits, nodes, cpus)
                           : std::nullopt;
@@ -147,8 +150,7 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
         even || whole_cores || fit.threads == 1 ? 0 : multiply(nodes - 1, cost(job, fit, 1));
     if (job.partition.unit == Unit::Socket) {
       // Unless told to fill them, Slurm deals cores out to all sockets, and then rounds each up.
-      // With GRES it may do so in any case.
-      const Count sockets = job.request.fills_sockets() && job.request.gres.empty()
+      const Count sockets = job.request.fills_sockets() && job.request.can_fill_sockets()
                                 ? nodes
                                 : std::min(multiply(nodes, fit.kind->sockets), cpus);
       slack = multiply(subtract(sockets, 1), cost(job, fit, 1));
@@ -161,8 +163,10 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
         std::max({multiply(nodes, cost(job, fit, share)), add(cost(job, fit, cpus), slack),
                   add(cost(job, fit, subtract(cpus, multiply(extra, share))),
                       multiply(extra, cost(job, fit, share)))});
-    most = std::max(most, add(for_tasks, multiply(job.cores_for_gres(nodes, fit.kind->sockets),
-                                                  cost(job, fit, 1))));
+    // The first node may take all but cpus_held_back(), and each other still what its GRES bring.
+    const Count for_gres = cost(job, fit, gres_cpus(job, fit, nodes));
+    const Count beyond = subtract(for_gres, cost(job, fit, cpus_held_back(job)));
+    most = std::max({most, multiply(nodes, for_gres), add(for_tasks, multiply(nodes - 1, beyond))});
   }
   return std::min(most, whole);
 }
@@ -238,8 +242,7 @@ bool AllocationEstimator::size_is_approximate() const {
 bool AllocationEstimator::dependable() const {
   const Request& request = job_.request;
   // With --gpus-per-task on several nodes, Slurm can fail to lay the tasks out, and hold the job.
-  const bool gpus_by_task =
-      std::ranges::any_of(request.gres, [](const GresRequest& gres) { return gres.per_task > 0; });
+  const bool gpus_by_task = job_.has_gres_per_task();
   const bool on_one_node = std::ranges::all_of(
       choice_.fits, [&](const NodeFit& fit) { return !shortfall({fit}, 1, Pick::Largest); });
   if (gpus_by_task && !request.tasks_per_node && !(on_one_node && job_.lowest_nodes() == 1))
@@ -314,7 +317,7 @@ Count AllocationEstimator::cpus_granted(const NodeSet& node_set, Count nodes) co
   // fill.
   const bool uneven = nodes > 1 && size.mincpus % per_task != 0 && !size.memory_added_cpus;
   if (!job_.request.gres.empty() || job_.request.tasks_per_socket || uneven)
-    cpus = std::min(cpus, std::max({size.cpus, multiply(nodes, job_.least_cpus_per_node()),
+    cpus = std::min(cpus, std::max({size.cpus, multiply(nodes, job_.least_cpus_per_node(nodes)),
                                     multiply(gpu_total(job_.request, nodes), size.cpus_per_gpu)}));
   // On partly busy nodes, a task that is to have cores of its own may get half a core less.
   const auto wastes = [&](const NodeFit& fit) { return wastes_threads(job_, fit); };

@@ -106,7 +106,7 @@ JobSize size_job(const Request& request, const Resolution& resolution, const Par
     }
     // With --ntasks-per-gpu, Slurm may give the job only the CPUs of its tasks.
     if (request.tasks_per_gpu && bound == Bound::Lower) size.cpus_per_gpu = 0;
-    if (!request.memory) {
+    if (!request.memory && !cluster.select_linear) {
       size.memory_per_gpu =
           request.memory_per_gpu > 0 ? request.memory_per_gpu : partition.default_memory_per_gpu;
     }

@@ -31,12 +31,13 @@ std::vector<NodeCount> groups_of(const std::vector<std::size_t>& nodes, const Pa
   return groups;
 }
 
-// The partition's nodes that the constraint and --exclude leave, by kind.
+// The partition's nodes that the constraint, --nodelist and --exclude leave, by kind.
 std::vector<NodeCount> eligible_kinds(const PartitionRequest& job, const Resolution& resolution) {
   const std::vector<NodeCount> excluded =
       groups_of(resolution.excluded_nodes, job, *resolution.steps);
   std::vector<NodeCount> kinds;
-  for (const NodeCount& entry : job.partition.groups) {
+  const std::vector<NodeCount> listed = groups_of(resolution.chosen_from, job, *resolution.steps);
+  for (const NodeCount& entry : resolution.chosen_from.empty() ? job.partition.groups : listed) {
     const NodeGroup& group = job.cluster.groups[entry.index];
     const Count nodes = entry.nodes - nodes_with_index(excluded, entry.index);
     if (may_use(job, group, *resolution.steps) && nodes > 0) kinds.push_back({group.kind, nodes});
@@ -56,7 +57,8 @@ class Chooser {
     const Request& request = job_.request;
     const bool required_match = find_required();
     const bool filtered = !request.binding_constraint().empty() ||
-                          !resolution_.excluded_nodes.empty() || !request.excluded_kinds.empty();
+                          !resolution_.chosen_from.empty() || !resolution_.excluded_nodes.empty() ||
+                          !request.excluded_kinds.empty();
     const std::vector<NodeCount> left =
         filtered ? eligible_kinds(job_, resolution_) : std::vector<NodeCount>();
     Kinds kinds = filtered ? left : job_.partition.kinds;

@@ -236,8 +236,7 @@ Count gpus_with_node(const PartitionRequest& job, const NodeFit& fit) {
   if (!job.size.whole_nodes || shares_gpus || job.cluster.select_linear) return 0;
   Count gpus = 0;
   for (const Gres& gres : fit.kind->gres) {
-    if (gres.name == "gpu" && gres.consumed && (gres.comes_with_node || job.most_gpus(1) > 0))
-      gpus += gres.count;
+    if (gres.name == "gpu" && gres.consumed && gres.comes_with_node) gpus += gres.count;
   }
   return gpus;
 }

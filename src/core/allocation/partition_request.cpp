@@ -14,10 +14,13 @@ Count PartitionRequest::min_cpus_per_node() const {
   return multiply(filled ? request.tasks_per_node.value_or(1) : 1, size.cpus_per_task);
 }
 
-Count PartitionRequest::least_cpus_per_node() const {
-  const bool ends_on_part_of_a_node =
-      size.tasks.value_or(0) % request.tasks_per_node.value_or(1) != 0;
-  return ends_on_part_of_a_node && has_gres_per_job() ? size.cpus_per_task : min_cpus_per_node();
+Count PartitionRequest::least_cpus_per_node(Count nodes) const {
+  if (!size.tasks || !request.tasks_per_node || request.tasks_follow_nodes)
+    return min_cpus_per_node();
+  const bool fills_them = cpus_follow_tasks()
+                              ? *size.tasks >= multiply(nodes, *request.tasks_per_node)
+                              : *size.tasks % *request.tasks_per_node == 0 || !has_gres_per_job();
+  return fills_them ? min_cpus_per_node() : size.cpus_per_task;
 }
 
 bool PartitionRequest::has_feature_counts() const {
@@ -27,6 +30,11 @@ bool PartitionRequest::has_feature_counts() const {
 bool PartitionRequest::has_gres_per_job() const {
   return std::ranges::any_of(request.gres,
                              [](const GresRequest& gres) { return gres.per_job > 0; });
+}
+
+bool PartitionRequest::has_gres_per_task() const {
+  return std::ranges::any_of(request.gres,
+                             [](const GresRequest& gres) { return gres.per_task > 0; });
 }
 
 bool PartitionRequest::takes_range() const {
@@ -42,9 +50,7 @@ Count PartitionRequest::nodes_for_tasks() const {
 Count PartitionRequest::lowest_nodes() const {
   // With GPUs per job or per task, Slurm stops adding nodes once it has the CPUs. An overcommitted
   // job needs few, and a node's GPUs may bring more than --ntasks-per-node does.
-  const bool counts_gres_of_job =
-      has_gres_per_job() ||
-      std::ranges::any_of(request.gres, [](const GresRequest& gres) { return gres.per_task > 0; });
+  const bool counts_gres_of_job = has_gres_per_job() || has_gres_per_task();
   const bool may_take_fewer = (request.overcommit && (size.whole_nodes || counts_gres_of_job)) ||
                               (!for_site_rule && size.cpus_per_gpu > 0 && has_gres_per_job());
   return std::max({size.min_nodes, may_take_fewer ? 0 : nodes_for_tasks(),
@@ -58,6 +64,9 @@ Count PartitionRequest::highest_nodes() const {
   Count useful =
       std::max({size.min_nodes, nodes_for_tasks(), divide_up(size.cpus, min_cpus_per_node())});
   Count highest = size.tasks ? std::max(*size.tasks, size.min_nodes) : kLargestCount;
+  // With --ntasks-per-node the task count follows the nodes, so -N 2-3 has tasks for three.
+  if (cluster.behaviour.more_nodes_than_tasks && request.tasks_per_node && request.max_nodes)
+    highest = kLargestCount;
   for (const GresRequest& gres : request.gres) {
     useful = std::max(useful, gres.per_job);
     if (gres.per_task > 0 && !request.tasks_per_node)
@@ -101,56 +110,39 @@ Count PartitionRequest::most_cpus(Count nodes) const {
   // Despite --overcommit, these releases may give each task its --cpus-per-task.
   if (request.overcommit && request.cpus_per_task && cluster.behaviour.cpus_follow_tasks)
     cpus = std::max(cpus, multiply(size.tasks.value_or(1), size.cpus_per_task));
-  Count of_gpus = 0;
-  for (const GresRequest& gres : request.gres) {
-    const Count sockets = multiply(nodes, request.sockets_per_node.value_or(1));
-    of_gpus = std::max(of_gpus, multiply(multiply(gres.per_socket, sockets), size.cpus_per_gpu));
+  if (request.tasks_per_gpu && request.max_nodes) {
+    const Count tasks = multiply(most_gpus(nodes), *request.tasks_per_gpu);
+    cpus = std::max(cpus, multiply(tasks, size.cpus_per_task));
   }
-  cpus = std::max(cpus, of_gpus);
-  if (!binds_gres() || size.cpus_per_gpu == 0) return cpus;
-  // Bound to its GPUs, a job may get cores for each GPU beside those of its tasks.
-  return std::max(cpus,
-                  add(size.cpus, std::min(cpus, multiply(most_gpus(nodes), size.cpus_per_gpu))));
+  for (const GresRequest& gres : request.gres)
+    cpus =
+        std::max(cpus, multiply(multiply(gres.per_socket, most_sockets(nodes)), size.cpus_per_gpu));
+  return cpus;
+}
+
+Count PartitionRequest::most_sockets(Count nodes) const {
+  const Count named = multiply(nodes, request.sockets_per_node.value_or(1));
+  const Count all = multiply(nodes, partition.most_sockets);
+  // Each further socket takes one of the job's CPUs, unless its GPUs bring their own.
+  const bool brings_cpus = size.cpus_per_gpu > 0 || request.enforces_binding || size.whole_nodes;
+  return std::max(named, brings_cpus ? all : std::min(all, cpus_asked(nodes)));
 }
 
 Count PartitionRequest::most_gpus(Count nodes) const {
   const Count tasks =
       std::max(size.tasks.value_or(0), multiply(nodes, request.tasks_per_node.value_or(1)));
-  const Count sockets = multiply(
-      nodes, request.sockets_per_node.value_or(std::max<Count>(partition.most_sockets, 1)));
   Count typed = 0;
   Count untyped = 0;
   for (const GresRequest& gres : request.gres) {
     if (!gres.is_gpu()) continue;
     // Slurm gives each of the job's nodes one GPU at least.
     const Count most =
-        std::max({nodes, gres_total(gres, request, nodes), multiply(gres.per_socket, sockets),
-                  multiply(gres.per_task, tasks)});
+        std::max({nodes, gres_total(gres, request, nodes),
+                  multiply(gres.per_socket, most_sockets(nodes)), multiply(gres.per_task, tasks)});
     Count& total = gres.type.empty() ? untyped : typed;
     total = add(total, most);
   }
   return std::max(typed, untyped);
-}
-
-bool PartitionRequest::binds_gres() const {
-  return counts_binding && !request.gres.empty() &&
-         std::max(request.beyond_model, partition.beyond_model) != Beyond::Nothing;
-}
-
-Count PartitionRequest::cores_for_gres(Count nodes, Count sockets) const {
-  Count gres_count = multiply(nodes, request.sockets_per_node.value_or(0));
-  for (const GresRequest& gres : request.gres) {
-    if (is_shared_gres(gres.name) && !cluster.shares_span_gpus && gres.per_node > 0) {
-      gres_count = add(gres_count, nodes);  // a node's shards all come from one GPU
-      continue;
-    }
-    // Slurm picks a node's cores before it deals out the GRES of a whole job, so one node may get
-    // cores for all of them, and each other node for one.
-    const Count for_job = gres.per_job > 0 ? add(gres.per_job, nodes - 1) : 0;
-    gres_count = add(gres_count, std::max({for_job, gres_total(gres, request, nodes),
-                                           multiply(gres.per_socket, multiply(nodes, sockets))}));
-  }
-  return binds_gres() ? std::min(subtract(gres_count, nodes), multiply(nodes, sockets - 1)) : 0;
 }
 
 std::optional<Count> PartitionRequest::cpus_for_tasks(Count nodes) const {

@@ -17,9 +17,6 @@ struct PartitionRequest {
   // Set for site rules. They go by today's nodes even where dynamic nodes may join later, and they
   // take feature counts and --core-spec into account, which a verdict leaves to Slurm.
   bool for_site_rule = false;
-  // Cleared for the rules on a job's shape. They go by the cores of its tasks, since a job that is
-  // exactly at MaxCoresPerGPU must not be refused for a core that binding might add.
-  bool counts_binding = true;
   // The next two leave the job fewer of a node's cores. No verdict rests on them.
   Count most_cores_of_a_node = kLargestCount;
   bool keeps_next_to_gpus = false;
@@ -27,8 +24,8 @@ struct PartitionRequest {
   [[nodiscard]] bool cpus_follow_tasks() const;  // see SlurmBehaviour
   // The fewest CPUs that the job puts on any of its nodes.
   [[nodiscard]] Count min_cpus_per_node() const;
-  // The fewest that Slurm then gives it there. Beside --gpus it may not fill the job's last node.
-  [[nodiscard]] Count least_cpus_per_node() const;
+  // The fewest that Slurm then gives it on one of `nodes`, where it has too few tasks to fill all.
+  [[nodiscard]] Count least_cpus_per_node(Count nodes) const;
   // Whether Slurm gives the job as many nodes as it may have, not as few as it needs.
   [[nodiscard]] bool takes_range() const;
   [[nodiscard]] Count nodes_for_tasks() const;  // by --ntasks-per-node
@@ -39,11 +36,8 @@ struct PartitionRequest {
   [[nodiscard]] Count most_cpus(Count nodes) const;
   // The most GPUs that its options bring on that many nodes. A whole node brings its own as well.
   [[nodiscard]] Count most_gpus(Count nodes) const;
-  // Whether the job may be held to the cores next to its GRES, as with enforce-binding.
-  [[nodiscard]] bool binds_gres() const;
-  // The most cores that such a job gets beyond those of its tasks: one on each further socket that
-  // has some of its GRES.
-  [[nodiscard]] Count cores_for_gres(Count nodes, Count sockets) const;
+  // The most sockets over which its --gpus-per-socket count. --sockets-per-node is only a minimum.
+  [[nodiscard]] Count most_sockets(Count nodes) const;
   // Under SlurmBehaviour::cpus_follow_tasks: the CPUs that the job keeps of those that it waited
   // for.
   [[nodiscard]] std::optional<Count> cpus_for_tasks(Count nodes) const;
@@ -51,6 +45,7 @@ struct PartitionRequest {
   [[nodiscard]] std::optional<Count> cpus_on_each_node() const;
   [[nodiscard]] bool has_feature_counts() const;
   [[nodiscard]] bool has_gres_per_job() const;
+  [[nodiscard]] bool has_gres_per_task() const;
 };
 
 // One for each of the job's partitions, as site rules need them. They point into `request`.

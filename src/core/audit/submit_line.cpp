@@ -174,8 +174,8 @@ class RequestBuilder {
       request.min_nodes = std::min(*request.min_nodes, request.max_nodes.value_or(kLargestCount));
     }
     const Count nodes = request.min_nodes.value_or(1);
-    if (!request.tasks && request.tasks_per_node)
-      request.tasks = multiply(nodes, *request.tasks_per_node);
+    request.tasks_follow_nodes = !request.tasks && request.tasks_per_node;
+    if (request.tasks_follow_nodes) request.tasks = multiply(nodes, *request.tasks_per_node);
     request.min_cpus = request.overcommit ? nodes
                                           : multiply(request.tasks.value_or(nodes),
                                                      request.cpus_per_task.value_or(1));

@@ -97,9 +97,18 @@ class Resolver {
     const Count fewest = request_.min_nodes.value_or(listed);
     nodes_are_unsure_ |= fewest < listed;
     result_.left_to_slurm |= fewest > request_.max_nodes.value_or(fewest);
+    result_.may_exclude_nodes =
+        required.empty() || !cluster_.behaviour.forgets_exclude_with_nodelist;
+    const bool is_forgotten = !result_.may_exclude_nodes && !excluded.empty();
+    if (is_forgotten) excluded.clear();
+    result_.left_to_slurm |= is_forgotten;
     if (cluster_.behaviour.chooses_from_nodelist &&
         required.size() > request_.min_nodes.value_or(result_.listed_nodes)) {
+      std::erase_if(required,
+                    [&](std::size_t node) { return std::ranges::binary_search(excluded, node); });
+      if (!is_forgotten) result_.chosen_from = required;
       required.clear();
+      excluded.clear();
       result_.listed_nodes = request_.min_nodes.value_or(result_.listed_nodes);
       result_.left_to_slurm = true;
     } else {

@@ -25,8 +25,10 @@ struct Resolution {
   const Association* association = nullptr;
   std::vector<const Qos*> qos;  // highest priority first; one null entry without accounting
   std::vector<std::size_t> required_nodes, excluded_nodes;
-  std::string_view unknown_nodes;  // a list that names a node which does not exist
-  Count listed_nodes = 0;          // how many of its --nodelist the job takes
+  std::vector<std::size_t> chosen_from;  // a --nodelist to choose from, less what is excluded
+  bool may_exclude_nodes = true;         // see SlurmBehaviour::forgets_exclude_with_nodelist
+  std::string_view unknown_nodes;        // a list that names a node which does not exist
+  Count listed_nodes = 0;                // how many of its --nodelist the job takes
   JobFeatureCounts feature_counts;
   bool lists_exclusive_partition = false;
   Count lowest_min_nodes = 0;  // of the partitions

@@ -48,7 +48,7 @@ struct NodeKind {
   Count hardware_threads = 1;  // more than `threads` where slurm.conf counts a core as one CPU
   // Kinds that differ only in memory and TmpDisk have the same shape; see Cluster::number_shapes().
   std::optional<std::size_t> shape{};
-  // From gres.conf, which only the controller knows; 0 if unknown. They serve explanations alone.
+  // From gres.conf, which only the controller knows; 0 if unknown. No verdict rests on them.
   Count most_cores_of_a_gpu = 0, most_shares_of_a_gpu = 0, most_gpus_of_a_socket = 0;
   Count cores_of_all_gpus = 0;
 

@@ -90,6 +90,7 @@ struct Request {
 
   bool exclusive = false, overcommit = false, use_min_nodes = false, spread_job = false;
   bool contiguous = false;
+  bool tasks_follow_nodes = false;  // --ntasks-per-node without --ntasks; `tasks` is for min_nodes
   bool exclusive_to_owner = false;  // --exclusive=user or --exclusive=mcs
   bool enforces_binding = false;    // --gres-flags=enforce-binding
   bool max_nodes_is_a_cap = false;  // the gate wrote it into a queued job, so it is no node range
@@ -113,6 +114,10 @@ struct Request {
   }
   [[nodiscard]] bool fills_sockets() const {
     return socket_distribution == SocketDistribution::Block;
+  }
+  // With GRES or --ntasks-per-socket, Slurm may take more sockets than a block distribution fills.
+  [[nodiscard]] bool can_fill_sockets() const {
+    return gres.empty() && !tasks_per_socket && !plane_or_arbitrary;
   }
   // The entries of `node_counts` up to `most`, in the same form.
   [[nodiscard]] std::string node_counts_up_to(Count most) const;

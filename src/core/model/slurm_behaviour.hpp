@@ -48,6 +48,8 @@ struct SlurmBehaviour {
   bool fills_tasks_per_node = false;
   // A --nodelist that is longer than the job's lowest node count is a list to choose from.
   bool chooses_from_nodelist = false;
+  // A job with both --nodelist and --exclude loses the second, and a list to choose from as well.
+  bool forgets_exclude_with_nodelist = false;
   // A job that needs GRES from many nodes may start on more nodes than it has tasks.
   bool more_nodes_than_tasks = false;
   // It does so even if idle nodes, one for each task, would not have its --gpus.
@@ -60,6 +62,16 @@ struct SlurmBehaviour {
   bool cpus_beyond_those_of_gpus = false;
   // Before it deals cores to sockets, Slurm keeps only the lowest cores that whole tasks can fill.
   bool trims_cores_to_tasks = false;
+
+  // When it sizes a job's first node, Slurm leaves each later node its least CPUs, not one core.
+  bool holds_back_cpus_of_later_nodes = false;
+  // Bound to its --gpus, a job gets the CPUs of a task or more for each GPU that a node could give.
+  bool binds_a_task_to_each_gpu = false;
+  // A job that is bound to its GRES, or has CPUs per GPU, keeps on each node the cores of as many
+  // tasks as the node could hold.
+  bool keeps_cores_of_most_tasks = false;
+  // Under keeps_cores_of_most_tasks, a node counts no more tasks than the job's --ntasks.
+  bool most_tasks_are_the_jobs = false;
 
   // Each of these three requests pends for ever, although the hardware fits it.
   bool stalls_overcommit_with_cpus_per_task = false;

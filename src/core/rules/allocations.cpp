@@ -108,6 +108,25 @@ void limit_width(Request& request, Count width, Count highest) {
   request.max_nodes = width;
 }
 
+bool can_have_equal_nodes(const Request& request) {
+  return !request.tasks_per_node && !request.overcommit && !request.plane_or_arbitrary &&
+         !request.tasks_per_gpu;
+}
+
+std::optional<Request> on_equal_nodes(const PartitionRequest& job, Count nodes) {
+  constexpr Count kMostCpusOfANode = 0xfff0;  // Slurm's per-node counts have 16 bits
+  const Request& request = job.request;
+  const Count tasks = divide_up(request.tasks.value_or(nodes), nodes);
+  const Count cpus = multiply(tasks, job.size.cpus_per_task);
+  if (request.node_count_up_to(nodes) != nodes || cpus >= kMostCpusOfANode) return std::nullopt;
+  Request equal = request;
+  equal.min_nodes = equal.max_nodes = nodes;
+  equal.tasks_per_node = tasks;
+  equal.mincpus = std::max(request.mincpus.value_or(1), cpus);
+  equal.min_cpus = multiply(multiply(nodes, tasks), request.cpus_per_task.value_or(1));
+  return equal;
+}
+
 void exclude_kinds(Request& request, const std::vector<std::size_t>& kinds) {
   request.excluded_kinds.insert(request.excluded_kinds.end(), kinds.begin(), kinds.end());
   std::ranges::sort(request.excluded_kinds);

@@ -43,6 +43,11 @@ class Allocations {
 
 // Gives the job a maximum of `width` nodes, if it could have had `highest`.
 void limit_width(Request& request, Count width, Count highest);
+// Whether the job's options leave its tasks per node open.
+bool can_have_equal_nodes(const Request& request);
+// The job with the same number of tasks on each of so many nodes, if it may have that many.
+std::optional<Request> on_equal_nodes(const PartitionRequest& job, Count nodes);
+
 void exclude_kinds(Request& request, const std::vector<std::size_t>& kinds);
 
 }  // namespace sgate

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/allocation/gres_cores.hpp"
+#include "core/rules/allocations.hpp"
 #include "core/rules/option_rules.hpp"
 #include "core/rules/shape_rules.hpp"
 #include "core/rules/size_caps.hpp"
@@ -346,6 +348,27 @@ class RuleApplier {
   std::array<std::optional<SizeCounts>, 2> all_jobs_;  // the user's, and the account's
 };
 
+bool is_of_a_rule(const Finding& finding) { return finding.kind() == CauseKind::SiteRule; }
+
+// A job that would get the cores of more tasks than it has gets only its own once it names its
+// tasks per node, on `nodes` nodes or more. The result is empty for any other job.
+std::optional<Request> without_idle_cores(const Request& request, Count nodes,
+                                          const Resolution& resolution, const Cluster& cluster) {
+  std::optional<Request> equal;
+  resolution.steps->attempt(Work::Rules, [&] {
+    const auto jobs = requests_for_rules(request, resolution, cluster);
+    if (!can_have_equal_nodes(request) || std::ranges::none_of(jobs, gets_cores_for_most_tasks))
+      return;
+    const Allocations allocations(jobs, resolution);
+    if (allocations.empty()) return;
+    equal = on_equal_nodes(jobs[0], request.node_count_from(std::max(nodes, allocations.fewest())));
+    // The job would lose the CPUs that it asks for with --mincpus beyond those of its tasks.
+    if (equal && equal->mincpus > multiply(*equal->tasks_per_node, jobs[0].size.cpus_per_task))
+      equal.reset();
+  });
+  return equal;
+}
+
 // Holds the job to the strictest rules of all its partitions.
 RuleOutcome apply_in_all_partitions(const Request& request, Resolution resolution,
                                     const RuleContext& context) {
@@ -368,8 +391,24 @@ RuleOutcome apply_in_all_partitions(const Request& request, Resolution resolutio
   }
   std::ranges::move(check_options(request, resolution, rules, context),
                     std::back_inserter(findings));
-  RuleApplier(resolution, rules, context).run(outcome, std::move(findings));
-  return outcome;
+  const bool may_lay_out = outcome.passes_unchanged && context.user.may_rewrite_layout;
+  RuleApplier applier(resolution, rules, context);
+  applier.run(outcome, findings);
+  // Where idle cores are the cause, dropping them serves the job better than losing nodes does.
+  if (!may_lay_out || (outcome.rules_hold && outcome.request.excluded_kinds.empty()))
+    return outcome;
+  auto equal = without_idle_cores(timed, outcome.request.min_nodes.value_or(1), resolution,
+                                  context.view.cluster());
+  if (!equal) return outcome;
+  RuleOutcome second{*equal, judge(*equal, resolution, context.view, options), rules};
+  applier.run(second, std::move(findings));
+  if (outcome.judgement.verdict == Verdict::Never && second.judgement.verdict == Verdict::Retry)
+    return second;
+  if (!second.rules_hold || is_refusal(second.judgement.verdict)) return outcome;
+  second.averted = std::move(outcome.averted);
+  std::ranges::copy_if(outcome.judgement.findings, std::back_inserter(second.averted),
+                       is_of_a_rule);
+  return second;
 }
 
 }  // namespace
@@ -413,9 +452,6 @@ QueuedUsage usage_of(const RuleOutcome& outcome) {
 RuleOutcome apply_rules(const Request& request, Resolution resolution, const RuleContext& context) {
   RuleOutcome whole = apply_in_all_partitions(request, std::move(resolution), context);
   const auto& partitions = whole.judgement.resolution.partitions;
-  const auto is_of_a_rule = [](const Finding& finding) {
-    return finding.kind() == CauseKind::SiteRule;
-  };
   const bool by_rules = (whole.passes_unchanged && is_refusal(whole.judgement.verdict)) ||
                         std::ranges::any_of(whole.judgement.findings, is_of_a_rule);
   if (partitions.size() < 2 || !by_rules) return whole;

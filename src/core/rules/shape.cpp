@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "core/allocation/gres_cores.hpp"
+#include "core/rules/simple_bound.hpp"
+
 namespace sgate {
 namespace {
 
@@ -9,11 +12,6 @@ namespace {
 struct Range {
   Count least = 0, most = 0;
 };
-
-bool enforces_binding(const PartitionRequest& job) {
-  return !job.request.gres.empty() &&
-         (job.request.enforces_binding || job.partition.beyond_model != Beyond::Nothing);
-}
 
 // What one allocation comes to as a whole.
 struct Totals {
@@ -69,7 +67,7 @@ class ShapeBuilder {
     shape_.cores_per_gpu = std::min(shape_.cores_per_gpu, divide_up(totals_.most_cores, gpus));
     Count memory = multiply(totals_.nodes, shape_.most_memory);
     if (size.memory_per_gpu == 0 && size.memory.per == Memory::Per::Cpu && size.memory.mib > 0) {
-      const Count cpus = job_.partition.unit == Unit::Cpu && !size.whole_nodes
+      const Count cpus = job_.partition.unit == Unit::Cpu && !may_get_idle_cores(job_)
                              ? job_.most_cpus(totals_.nodes)
                              : multiply(totals_.most_cores, threads_with_memory_);
       memory = std::min(memory, multiply(cpus, size.memory.mib));
@@ -104,7 +102,7 @@ class ShapeBuilder {
   [[nodiscard]] Range cpus_on(const NodeFit& fit, const Range& gpus) const {
     const JobSize& size = job_.size;
     const Count nodes = totals_.nodes;
-    const Count floor = job_.min_cpus_per_node();
+    const Count floor = job_.least_cpus_per_node(nodes);
     Range cpus{
         std::max(floor, nodes == 1 ? totals_.cpus : subtract(fit.capacity, totals_.spare_cpus)),
         subtract(job_.most_cpus(nodes), multiply(nodes - 1, floor))};
@@ -115,7 +113,12 @@ class ShapeBuilder {
       cpus.most = std::min(cpus.most, std::max({multiply(*tasks, size.cpus_per_task), size.mincpus,
                                                 multiply(gpus.most, size.cpus_per_gpu)}));
     }
-    cpus.most = std::clamp<Count>(cpus.most, 1, std::max<Count>(fit.capacity, 1));
+    const Count for_gres = gres_cpus(job_, fit, nodes);
+    if (for_gres > 0 && size.cpus_per_gpu > 0 && !job_.request.tasks_per_node) {
+      cpus.most = std::max(
+          cpus.most, subtract(job_.most_cpus(nodes), multiply(nodes - 1, cpus_held_back(job_))));
+    }
+    cpus.most = std::max({Count{1}, std::min(cpus.most, fit.capacity), for_gres});
     return {std::min(cpus.least, cpus.most), cpus.most};
   }
 
@@ -124,12 +127,12 @@ class ShapeBuilder {
   [[nodiscard]] Count cpus_after_dealing(const NodeFit& fit, Count cpus) const {
     if (job_.partition.unit != Unit::Socket || fit.kind == any_node_fit().kind) return cpus;
     const Request& request = job_.request;
-    const Count of_a_socket = fit.capacity / fit.kind->sockets;
+    const Count of_a_socket = fit.kind->cores_per_socket * fit.threads;
     Count sockets = cpus;
     if (request.gres.empty()) {
       const bool by_default = job_.cluster.default_dist_block &&
                               request.socket_distribution == SocketDistribution::Default;
-      if (request.fills_sockets() || by_default) return cpus;
+      if ((request.fills_sockets() || by_default) && request.can_fill_sockets()) return cpus;
       const Count per_task = job_.size.cpus_per_task;
       sockets = per_task > 1 && per_task <= of_a_socket && !request.tasks_per_socket
                     ? divide_up(divide_up(cpus, per_task), of_a_socket / per_task)
@@ -182,7 +185,7 @@ class ShapeBuilder {
                                   kind.most_cores_of_a_gpu <= size &&
                                   cores <= gpus * kind.most_cores_of_a_gpu;
     if (binds_to_sockets) if_packed = std::min(kind.sockets, gpus);
-    if (enforces_binding(job_)) {
+    if (request.enforces_binding && !request.gres.empty()) {
       if (binds_to_sockets) most = if_packed;
     } else if (!job_.size.whole_nodes && !request.plane_or_arbitrary &&
                (request.gres.empty() || may_keep_its_cores(fit))) {
@@ -229,7 +232,6 @@ std::vector<PartitionRequest> requests_for_shapes(const Request& request,
       !request.prefer.empty() && resolution.feature_counts.required.fewest_nodes > 1;
   for (std::size_t i = 0, count = jobs.size(); may_drop_counts && i < count; ++i)
     jobs.emplace_back(PartitionRequest(jobs[i])).size.feature_counts.required = {};
-  for (PartitionRequest& job : jobs) job.counts_binding = false;
   return jobs;
 }
 
@@ -280,9 +282,8 @@ Shape simple_shape(const PartitionRequest& job, Count nodes) {
   ShapeBuilder builder(job, {.nodes = nodes,
                              .cpus = cpus,
                              .spare_cpus = subtract(multiply(nodes, largest.cpus), cpus),
-                             .most_cores = job.size.whole_nodes || partition.unit == Unit::Socket
-                                               ? multiply(nodes, largest.cores)
-                                               : job.most_cpus(nodes),
+                             .most_cores = may_get_idle_cores(job) ? multiply(nodes, largest.cores)
+                                                                   : job.most_cpus(nodes),
                              .least = {nodes, std::max(nodes, divide_up(cpus, largest.threads)),
                                        gpu_total(job.request, nodes)}});
   for (const Count threads : {Count{1}, largest.threads})
@@ -307,6 +308,8 @@ std::vector<Request> on_few_sockets(Request request, const Resolution& resolutio
   if (request.gres.empty()) return {request};
   if (!request.tasks_per_socket)
     request.tasks_per_socket = divide_up(request.tasks.value_or(1), sockets);
+  // Slurm 24.11 can crash on a job that is both spread and bound.
+  if (request.spread_job) return {request};
   return {request, bound};
 }
 

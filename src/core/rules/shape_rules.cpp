@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/allocation/gres_cores.hpp"
 #include "core/rules/allocations.hpp"
 #include "core/rules/simple_bound.hpp"
 
@@ -11,7 +12,6 @@ namespace {
 
 // A job is tried with equal nodes on this many node counts.
 constexpr Count kEqualWidthsToTry = 4;
-constexpr Count kMostCpusOfANode = 0xfff0;  // Slurm's per-node counts have 16 bits
 
 std::pair<Cause, Count> figure_for(Key key, const Shape& shape) {
   switch (key) {
@@ -183,10 +183,13 @@ std::optional<Request> ShapeRules::finished(Request candidate, bool simply) cons
     shapes.for_each(0, kLargestCount,
                     [&](const Shape& shape) { cores = std::max(cores, shape.cores_to_pack); });
   }
+  const bool was_bound = candidate.enforces_binding;
   for (const Request& packed :
        on_few_sockets(std::move(candidate), resolution_, cores,
                       max_sockets->second->setting(Key::MaxSockets).cap.value())) {
     const Shapes shapes(*this, packed, simply);
+    // A binding that would bring idle cores is no means, since the job would grow by it.
+    if (gets_cores_for_most_tasks(shapes.first()) && packed.enforces_binding != was_bound) continue;
     if (!shapes.empty() && shapes.keep_the_rules(Sockets::AsTheyAre)) return packed;
   }
   return std::nullopt;
@@ -229,26 +232,18 @@ std::optional<Request> ShapeRules::with_node_range(const Request& request,
 std::optional<Request> ShapeRules::with_equal_nodes(const Request& request, const Shapes& shapes,
                                                     Findings& closest) const {
   const JobSize& size = shapes.first().size;
-  if (!may_lay_out_ || !request.tasks || request.tasks_per_node || request.overcommit ||
-      request.plane_or_arbitrary || request.tasks_per_gpu || size.cpus_per_gpu > 0 ||
+  if (!may_lay_out_ || !request.tasks || !can_have_equal_nodes(request) || size.cpus_per_gpu > 0 ||
       size.whole_nodes)
     return std::nullopt;
   Count tries = 0;
   for (Count nodes = std::max<Count>(shapes.fewest, 2); nodes <= shapes.reach;
        nodes = ++tries == kEqualWidthsToTry ? std::max(nodes + 1, shapes.reach) : nodes + 1) {
-    const Count tasks = divide_up(*request.tasks, nodes);
-    if (request.node_count_up_to(nodes) != nodes ||
-        multiply(tasks, size.cpus_per_task) >= kMostCpusOfANode)
-      continue;
-    Request equal = request;
-    equal.min_nodes = equal.max_nodes = nodes;
-    equal.tasks_per_node = tasks;
-    equal.mincpus = std::max(request.mincpus.value_or(1), multiply(tasks, size.cpus_per_task));
-    equal.min_cpus = multiply(multiply(nodes, tasks), request.cpus_per_task.value_or(1));
-    if (auto found = finished(equal, shapes.are_simple())) return found;
+    const auto equal = on_equal_nodes(shapes.first(), nodes);
+    if (!equal) continue;
+    if (auto found = finished(*equal, shapes.are_simple())) return found;
     if (nodes != shapes.fewest) continue;
     if (Findings left =
-            Shapes(*this, equal, shapes.are_simple()).breaches(nodes, nodes, Sockets::IfPacked);
+            Shapes(*this, *equal, shapes.are_simple()).breaches(nodes, nodes, Sockets::IfPacked);
         !left.empty())
       closest = std::move(left);
   }
@@ -312,7 +307,7 @@ ShapeFit ShapeRules::fit_by(const Request& request, bool simply) const {
     return found ? found : with_equal_nodes(base, own, closest);
   };
   std::optional<Request> found = rewritten(request, shapes);
-  if (!found && !simply) {
+  if (!found && !simply && resolution_.may_exclude_nodes) {
     Request fewer = request;
     exclude_kinds(fewer, unfit_kinds(shapes));
     if (const Shapes left(*this, fewer, false); fewer != request && !left.empty())

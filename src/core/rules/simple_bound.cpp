@@ -1,6 +1,12 @@
 #include "core/rules/simple_bound.hpp"
 
+#include "core/allocation/gres_cores.hpp"
+
 namespace sgate {
+
+bool may_get_idle_cores(const PartitionRequest& job) {
+  return job.size.whole_nodes || job.partition.unit == Unit::Socket || has_gres_cpus(job);
+}
 
 SimpleBound::SimpleBound(const Request& request, const Resolution& resolution,
                          const Cluster& cluster)
@@ -32,12 +38,10 @@ SizeCounts SimpleBound::size_on(Count width) const {
     Count nodes = std::min(width, job.highest_nodes());
     if (job.cluster.hardware_is_fixed(partition)) nodes = std::min(nodes, partition.nodes);
     nodes = std::max(nodes, job.lowest_nodes());
-    // No CPU takes more than a core, unless Slurm hands out whole sockets or nodes.
-    Count cores = add(job.most_cpus(nodes),
-                      job.cores_for_gres(nodes, std::max<Count>(partition.most_cores, 1)));
+    Count cores = job.most_cpus(nodes);
     if (partition.nodes > 0) {
       const Count all = multiply(nodes, partition.most_cores);
-      cores = job.size.whole_nodes || partition.unit == Unit::Socket ? all : std::min(cores, all);
+      cores = may_get_idle_cores(job) ? all : std::min(cores, all);
     }
     most = most.at_least(
         {nodes, cores,

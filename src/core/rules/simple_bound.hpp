@@ -8,6 +8,9 @@
 
 namespace sgate {
 
+// Whether the job may get more than a core for each of its CPUs.
+bool may_get_idle_cores(const PartitionRequest& job);
+
 class SimpleBound {
  public:
   SimpleBound(const Request& request, const Resolution& resolution, const Cluster& cluster);

@@ -57,14 +57,14 @@ std::optional<CapFit> fit_by_model(Request& request, const Resolution& resolutio
 
     // Some allocations are within the caps and others are not, so the others are ruled out.
     const bool by_gpus = !caps.gpus.allows(most.gpus);
-    if (!by_gpus && !changed.fills_sockets() && !changed.plane_or_arbitrary &&
+    if (!by_gpus && !changed.fills_sockets() && changed.can_fill_sockets() &&
         allocations.estimators()[0].job().partition.unit == Unit::Socket) {
       changed.socket_distribution = SocketDistribution::Block;
       continue;
     }
     const auto costliest =
         allocations.kinds_with_most(by_gpus ? kGpus : kCores, cluster, *resolution.steps);
-    if (costliest.empty()) return CapFit{false, *needs};
+    if (costliest.empty() || !resolution.may_exclude_nodes) return CapFit{false, *needs};
     exclude_kinds(changed, costliest);
   }
 }

@@ -1,0 +1,100 @@
+#include "core/allocation/gres_cores.hpp"
+
+namespace sgate {
+namespace {
+
+// A GRES without Cores= in gres.conf counts as being on every socket.
+Count sockets_with_gres(const PartitionRequest& job, const NodeKind& kind) {
+  const Request& request = job.request;
+  if (kind.most_cores_of_a_gpu == 0 || kind.most_cores_of_a_gpu > kind.cores_per_socket)
+    return kind.sockets;
+  const Count tasks = request.tasks_per_node.value_or(request.tasks.value_or(kind.sockets));
+  Count sockets = 0;
+  for (const GresRequest& gres : request.gres) {
+    const bool is_shared = is_shared_gres(gres.name);
+    if (gres.per_socket > 0 || !(gres.is_gpu() || is_shared)) return kind.sockets;
+    const bool of_one_gpu = is_shared && !job.cluster.shares_span_gpus && gres.per_node > 0;
+    sockets = add(
+        sockets,
+        of_one_gpu ? 1 : std::max({gres.per_node, gres.per_job, multiply(gres.per_task, tasks)}));
+  }
+  return std::min(sockets, kind.sockets);
+}
+
+Count most_tasks(const PartitionRequest& job, const NodeFit& fit) {
+  const Request& request = job.request;
+  Count tasks = fit.capacity / job.size.cpus_per_task;
+  if (job.cluster.behaviour.most_tasks_are_the_jobs)
+    tasks = std::min(tasks, request.tasks.value_or(tasks));
+  for (const GresRequest& gres : request.gres) {
+    const Count has = gres_capacity(job, fit, gres);
+    if (gres.per_task > 0) tasks = std::min(tasks, has / gres.per_task);
+    if (gres.is_gpu() && request.tasks_per_gpu)
+      tasks = std::min(tasks, multiply(has, *request.tasks_per_gpu));
+  }
+  return tasks;
+}
+
+// Slurm sizes a node before it knows how many of the job's --gpus will be there.
+Count cpus_of_most_gpus(const PartitionRequest& job, const NodeFit& fit, Count nodes) {
+  Count cpus = 0;
+  for (const GresRequest& gres : job.request.gres) {
+    if (!gres.is_gpu()) continue;
+    const Count has = gres_on_node(*fit.kind, gres.name, gres.type);
+    const Count gpus = std::max(gres.per_node, std::min(has, subtract(gres.per_job, nodes - 1)));
+    cpus = std::max(cpus, multiply(gpus, job.size.cpus_per_gpu));
+    if (gres.per_job > 0 && job.size.cpus_per_gpu == 0 &&
+        job.cluster.behaviour.binds_a_task_to_each_gpu) {
+      const Count each = std::max(job.size.cpus_per_task, divide_up(job.size.cpus, gres.per_job));
+      cpus = std::max(cpus, multiply(std::min(has, gres.per_job), each));
+    }
+  }
+  return cpus;
+}
+
+}  // namespace
+
+bool gets_cores_for_most_tasks(const PartitionRequest& job) {
+  const Request& request = job.request;
+  if (!job.cluster.behaviour.keeps_cores_of_most_tasks || request.gres.empty() ||
+      request.tasks_per_node || job.size.whole_nodes)
+    return false;
+  const bool knows_its_tasks =
+      request.tasks && !request.tasks_per_socket && !job.size.tasks_per_core.limited() &&
+      (request.max_nodes == Count{1} || request.tasks == Count{1} ||
+       (request.tasks == request.max_nodes && request.tasks == job.size.min_nodes));
+  return !knows_its_tasks &&
+         (job.size.cpus_per_gpu > 0 ? job.has_gres_per_task() : request.enforces_binding);
+}
+
+bool has_gres_cpus(const PartitionRequest& job) {
+  const bool by_gpus = job.cluster.behaviour.keeps_cores_of_most_tasks && job.size.cpus_per_gpu > 0;
+  return !job.request.gres.empty() && !job.size.whole_nodes &&
+         (job.request.enforces_binding || by_gpus);
+}
+
+Count gres_cpus(const PartitionRequest& job, const NodeFit& fit, Count nodes) {
+  if (!has_gres_cpus(job) || fit.kind == any_node_fit().kind) return 0;
+  const NodeKind& kind = *fit.kind;
+  Count cpus = std::max(job.min_cpus_per_node(), cpus_of_most_gpus(job, fit, nodes));
+  if (gets_cores_for_most_tasks(job))
+    cpus = std::max(cpus, multiply(most_tasks(job, fit), job.size.cpus_per_task));
+  Count cores = divide_up(cpus, fit.threads);
+  if (job.request.enforces_binding) {
+    // The job gets a core on each socket with its GRES, and none elsewhere.
+    const Count sockets = sockets_with_gres(job, kind);
+    const Count all = sockets * kind.cores_per_socket;
+    cores = job.partition.unit == Unit::Socket ? all : std::clamp(cores, sockets, all);
+  }
+  return std::min(cores, kind.cores) * fit.threads;
+}
+
+Count cpus_held_back(const PartitionRequest& job) {
+  if (!job.cluster.behaviour.holds_back_cpus_of_later_nodes) return 1;
+  Count gpus = 1;
+  for (const GresRequest& gres : job.request.gres)
+    gpus = std::max(gpus, gres.is_gpu() ? gres.per_node : 0);
+  return std::max(job.min_cpus_per_node(), multiply(gpus, job.size.cpus_per_gpu));
+}
+
+}  // namespace sgate

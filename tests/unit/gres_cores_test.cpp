@@ -1,0 +1,91 @@
+// The expected cores are those that plain Slurm gave such jobs on idle nodes. A range starts at
+// Slurm's count, and adds the core that the bound allows for a half-used core on a further node.
+#include "core/rules/size_caps.hpp"
+#include "site.hpp"
+
+#include "check.hpp"
+
+using namespace sgate;
+
+namespace {
+
+// Nodes of 2 x 8 cores with two threads, and two GPUs that gres.conf ties to no cores.
+struct GpuSite : Site {
+  explicit GpuSite(int release) : Site({kind(2, 8, 2, 2)}, 4) {
+    facts.behaviour.binds_a_task_to_each_gpu = release == 2302;
+    facts.behaviour.holds_back_cpus_of_later_nodes = release >= 2311;
+    facts.behaviour.keeps_cores_of_most_tasks = release >= 2411;
+    facts.behaviour.most_tasks_are_the_jobs = release >= 2511;
+  }
+
+  Count most_cores(const Request& request) {
+    return largest_allocation(request, resolve(request, *this), facts).cores;
+  }
+};
+
+Request bound(std::string_view options) {
+  Request request = sbatch(options);
+  request.enforce_binding();
+  return request;
+}
+
+}  // namespace
+
+TEST(a_bound_job_gets_a_core_on_each_socket_with_its_gres) {
+  GpuSite site(2205);
+  assert_int_equal(site.most_cores(sbatch("-n1 --gres=gpu:1")), 1);
+  assert_int_equal(site.most_cores(bound("-n1 --gres=gpu:1")), 2);
+  site.facts.kinds[0].most_cores_of_a_gpu = 8;
+  assert_int_equal(site.most_cores(bound("-n1 --gres=gpu:1")), 1);
+  assert_int_equal(site.most_cores(bound("-n1 --gres=gpu:2")), 2);
+}
+
+TEST(the_first_node_of_a_bound_job_can_take_the_cpus_of_later_ones) {
+  const Request request = bound("-N2 --cpus-per-gpu=8 --gres=gpu:1");
+  assert_in_range(GpuSite(2205).most_cores(request), 11, 12);
+  assert_in_range(GpuSite(2311).most_cores(request), 8, 9);
+}
+
+TEST(one_release_gives_a_bound_job_a_task_for_each_gpu_of_a_node) {
+  const Request request = bound("-N2 -n2 -c4 --gpus=2");
+  assert_int_equal(GpuSite(2205).most_cores(request), 4);
+  assert_int_equal(GpuSite(2302).most_cores(request), 8);
+  assert_int_equal(GpuSite(2311).most_cores(request), 4);
+}
+
+TEST(later_releases_keep_the_cores_of_as_many_tasks_as_a_node_could_hold) {
+  assert_int_equal(GpuSite(2405).most_cores(bound("-c8 --gres=gpu:1")), 4);
+  assert_int_equal(GpuSite(2411).most_cores(bound("-c8 --gres=gpu:1")), 16);
+  assert_int_equal(GpuSite(2411).most_cores(bound("-n1 -c8 --gres=gpu:1")), 4);
+  assert_int_equal(GpuSite(2411).most_cores(bound("-N2 -n8 --gres=gpu:1")), 32);
+  assert_int_equal(GpuSite(2511).most_cores(bound("-N2 -n8 --gres=gpu:1")), 8);
+}
+
+TEST(later_releases_give_each_node_the_cpus_of_the_most_gpus_that_it_may_get) {
+  const Request request = sbatch("-N2 --cpus-per-gpu=8 --gpus=3");
+  assert_in_range(GpuSite(2405).most_cores(request), 12, 13);
+  assert_in_range(GpuSite(2411).most_cores(request), 16, 17);
+}
+
+TEST(a_bound_job_keeps_to_a_cap_once_it_names_its_tasks_per_node) {
+  GpuSite site(2411);
+  std::vector<QueuedUsage> usage;
+  const RuleUser user{.uid = kAda,
+                      .queued = [&]() -> const std::vector<QueuedUsage>& { return usage; }};
+  const auto added = [&](const char* rules, const std::string& options = "-N2 -n8") {
+    site.rules(rules);
+    const Request request = bound(options + " --gres=gpu:1");
+    const Evaluation evaluation =
+        evaluate(request, {site, site.policy, user, {Question::CanStartNow}}, Advice::None);
+    return is_refusal(evaluation.judgement.verdict)
+               ? brief(evaluation.judgement)
+               : command_line_of(evaluation.rewrite.as_options(request));
+  };
+  assert_text(added("MaxCores=32"), "");
+  assert_contains(added("MaxCores=4"), "--ntasks-per-node=4");
+  assert_contains(added("MaxCores=3"), "never: SgateMaxCores");
+  assert_contains(added("MaxCores=4", "--mincpus=16"), "never: SgateMaxCores");
+  assert_contains(added("MinNodes=2 MaxCores=4", "-N1-2 -n8"), "--ntasks-per-node=4");
+  usage.push_back({"team", "", "", {1, 14}});
+  assert_contains(added("MaxSubmitCores=16"), "retry: SgateMaxSubmitCores");
+}
