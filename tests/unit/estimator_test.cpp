@@ -14,6 +14,16 @@ TEST(a_task_to_a_core_counts_its_threads) {
   assert_int_equal(view.assess(tasks(600)).route_result->least[kNode], 5);
 }
 
+// Slurm gave such a job 14 CPUs, though its 4 GPUs ask for 16.
+TEST(cpus_per_gpu_are_not_certain_with_tasks_per_node_on_several_nodes) {
+  PlainView view({PlainView::kind(2, 4, 1, 4)});
+  const auto least = [&](const std::string& options) {
+    return view.assess(sbatch(options + " --gpus=4 --cpus-per-gpu=4")).route_result->least[kCpu];
+  };
+  assert_int_equal(least("-N2 -n11"), 16);
+  assert_true(least("-N2 -n11 --ntasks-per-node=6") <= 14);
+}
+
 // With many kinds the node sets are coarser, and must still never exclude a real allocation.
 TEST(no_allocation_costs_less_than_the_least_demand) {
   std::mt19937 random(2);

@@ -316,9 +316,14 @@ Count AllocationEstimator::cpus_granted(const NodeSet& node_set, Count nodes) co
   // --mincpus says. On several nodes it may also pass over a --mincpus that whole tasks cannot
   // fill.
   const bool uneven = nodes > 1 && size.mincpus % per_task != 0 && !size.memory_added_cpus;
-  if (!job_.request.gres.empty() || job_.request.tasks_per_socket || uneven)
-    cpus = std::min(cpus, std::max({size.cpus, multiply(nodes, job_.least_cpus_per_node(nodes)),
-                                    multiply(gpu_total(job_.request, nodes), size.cpus_per_gpu)}));
+  // With --ntasks-per-node, a node can get more of the job's --gpus than it has CPUs for.
+  const bool short_of_cpus = nodes > 1 && job_.request.tasks_per_node && job_.has_gres_per_job();
+  const Count of_gpus =
+      short_of_cpus ? 0 : multiply(gpu_total(job_.request, nodes), size.cpus_per_gpu);
+  if (!job_.request.gres.empty() || job_.request.tasks_per_socket || uneven) {
+    cpus = std::min(
+        cpus, std::max({size.cpus, multiply(nodes, job_.least_cpus_per_node(nodes)), of_gpus}));
+  }
   // On partly busy nodes, a task that is to have cores of its own may get half a core less.
   const auto wastes = [&](const NodeFit& fit) { return wastes_threads(job_, fit); };
   if (per_task > 1 && !job_.request.tasks_per_node && !size.whole_nodes &&
