@@ -1,4 +1,5 @@
 """Sites from a seed with the settings that tidy sites lack, such as select/linear and reservations."""
+import math
 import re
 from typing import Optional
 
@@ -39,6 +40,7 @@ class Generator(sites.Generator):
             bool(self.shared_gres) and not {"many kinds", "use_client_ids"} & set(self.traits) and self.chance(0.4))
         self.result = GeneratedSite(self.families(), traits=self.traits + ["slurmd"] * self.live)
         self.scales_usage = self.chance(0.15)
+        self.select = ""  # SelectTypeParameters
         self.has_gpus = any(kind.gpus for kind in self.result.kinds)
 
     def draw_traits(self, first: str) -> list[str]:
@@ -85,6 +87,11 @@ class Generator(sites.Generator):
         if not trait or kind.node_cores < 4 or (kind.name != "a" and self.chance(0.5)):
             return ""
         count = self.random.choice([1, 1, 2])
+        # Under CR_Socket, newer releases do not start with a specialised core on every socket.
+        if trait == "CoreSpecCount" and "CR_Socket" in self.select and self.release >= (23, 2):
+            count = min(count, kind.sockets - 1)
+            if not count:
+                return ""
         self.result.withheld.update(dict.fromkeys(kind.nodes, count))
         self.result.specialised.update(dict.fromkeys(kind.nodes, count))
         if trait == "CoreSpecCount":
@@ -139,6 +146,8 @@ class Generator(sites.Generator):
     def blocks(self) -> str:
         nodes = self.result.nodes
         size = self.random.choice([2, 4])
+        if self.release[:2] == (23, 11):  # that release wants blocks of one size
+            size = math.gcd(size, len(nodes))
         # Slurm does not start with a block that is smaller than the first, so the last takes the nodes left over.
         starts = [*range(0, max(len(nodes) - size, 0) + 1, size), len(nodes)]
         return "".join(f"BlockName=block{first} Nodes={','.join(nodes[first:end])}\n"
@@ -163,8 +172,12 @@ class Generator(sites.Generator):
         # Newer releases pick a reservation's cores as they would for a job in the default partition.
         barred = self.release >= (23, 11) and re.search("MaxCPUsPerNode|EXCLUSIVE|MaxNodes", default_partition)
         if "linear" not in self.traits and not barred:
-            most = 1 if self.release[:2] == (23, 11) else 4  # that release would not divide the cores evenly
-            commands.append(self.reservation("cores", kind.nodes[:most], kind.node_cores // 2))
+            # 23.11 would not divide the cores evenly, and later releases keep to the topology.
+            nodes = kind.nodes[:1 if self.release[:2] == (23, 11) or "blocks" in self.traits else 4]
+            if self.release >= (23, 11):
+                nodes = [node for node in nodes
+                         if all((node in island) == (nodes[0] in island) for island in self.result.islands)]
+            commands.append(self.reservation("cores", nodes, kind.node_cores // 2))
         return commands
 
     def settings(self, select: str) -> list[str]:
@@ -194,6 +207,7 @@ class Generator(sites.Generator):
             select += ",CR_ONE_TASK_PER_CORE"
         if "Core" in select and self.chance(0.15):
             select += "," + self.random.choice(["CR_CORE_DEFAULT_DIST_BLOCK", "CR_LLN", "CR_Pack_Nodes"])
+        self.select = select
         lines, gres_conf = self.settings(select), []
         for kind in self.result.kinds:
             entries, gres_lines = self.gres(kind)
