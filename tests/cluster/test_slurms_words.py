@@ -27,13 +27,17 @@ SITE = Site(NODES, ACCOUNTS, gres="NodeName=g[1-2] Name=gpu File=/dev/nvidia[0-3
             setup=["scontrol create reservation ReservationName=theirs StartTime=now Duration=infinite Users=lab2 "
                    "Nodes=n4"])
 TOO_LARGE = "it needs 5 CPUs, and the limit is 4"
+# 26.05 refuses a component over a limit by itself, and looks at no later one.
+LATER_COMPONENT = ".*it needs 9 CPUs on one node" if slurm_version() < (26, 5) else ""
 # With what sgate must say of each.
 REFUSED = {
-    "-q small -n 5 : -c 9": f"{TOO_LARGE}.*it needs 9 CPUs on one node",
-    "-q small -n 5 : -n 1 : -n 1 -c 9": f"{TOO_LARGE}.*it needs 9 CPUs on one node",
+    "-q small -n 5 : -c 9": TOO_LARGE + LATER_COMPONENT,
+    "-q small -n 5 : -n 1 : -n 1 -c 9": TOO_LARGE + LATER_COMPONENT,
     "-t 90 --reservation=theirs": "reservation theirs is not for your user",
     "-q small -p gpu --gpus=1 --exclusive --mem=100": "it needs 8 CPUs, and the limit is 4",
-    "-p gpu --gpus=3 -N 1 --mem=100": "DefMemPerGPU applies despite --mem",
+    "-p gpu --gres=gpu:3 -N 1 --mem=100": "DefMemPerGPU applies despite --mem",
+    **({"-p gpu --gpus=3 -N 1 --mem=100": "DefMemPerGPU applies despite --mem"}
+       if slurm_version() < (26, 5) else {}),
     "-p pair --gpus=1 -n 2": "1 GPU in all, and each of its 2 nodes must have one|the minimum is 2",
     "-A narrow -q over -p halved -n 9": "it needs 2 nodes",
     "-A narrow -n 2 --prefer=ib*2": "it needs 2 nodes, and the limit is 1",
@@ -56,6 +60,13 @@ def test_slurms_error_stands_and_the_job_is_explained(cluster):
             assert (own.returncode, gated.returncode) == (1, 1), arguments
             assert slurms_own(gated.stderr) == slurms_own(own.stderr), arguments
             assert re.search(explanation, unwrapped(sgates_own(gated.stderr))), arguments
+
+
+@pytest.mark.skipif(slurm_version() < (26, 5), reason="older releases refuse the job")
+def test_nothing_is_said_of_a_default_that_slurm_passes_over(cluster):
+    result = cluster.sbatch("-p gpu --gpus=3 -N 1 --mem=100")
+    assert (result.returncode, result.stderr) == (0, "")
+    cluster.cancel_all()
 
 
 @pytest.mark.parametrize("command", [

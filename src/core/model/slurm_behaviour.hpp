@@ -83,6 +83,8 @@ struct SlurmBehaviour {
   bool gpus_raise_estimate = false;
   // The memory that is checked at submission follows DefMemPerGPU.
   bool gpu_default_in_estimate = false;
+  // With --mem, DefMemPerGPU no longer limits how many of a job's --gpus fit a node.
+  bool job_gpus_ignore_default_memory = false;
   // For MaxMemPerNode, an exclusive job has the CPUs of the partition's largest node, not its
   // first.
   bool exclusive_memory_by_largest_node = false;

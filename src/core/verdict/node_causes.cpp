@@ -336,11 +336,12 @@ class NodeSearch {
       if (cpus > kind.cores && cpus <= kind.cpus && !request_.exclusive)
         return never(Cause::CoresOfGpus, partition_.name, "cpu", kind.cores, cpus);
     }
+    const Count of_job = cluster_.behaviour.job_gpus_ignore_default_memory ? 0 : gres.per_job;
     // Slurm tests a whole node with the memory of all its GPUs.
     const Count on_a_node =
         request_.exclusive || partition_.unit == Unit::Node
             ? gres_on_node(kind, gres.name, gres.type)
-            : std::max({gres.per_node, divide_up(gres.per_job, request_.max_nodes.value_or(0)),
+            : std::max({gres.per_node, divide_up(of_job, request_.max_nodes.value_or(0)),
                         multiply(gres.per_task, request_.tasks_per_node.value_or(1))});
     const Count memory = multiply(on_a_node, partition_.default_memory_per_gpu);
     if (request_.memory && !cluster_.select_linear && partition_.counts_memory &&
