@@ -68,6 +68,7 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
   const std::uint32_t distribution = job.task_dist == NO_VAL ? 0 : job.task_dist;
   const std::uint32_t base = distribution & SLURM_DIST_STATE_BASE;
   request.plane_or_arbitrary = base == SLURM_DIST_PLANE || base == SLURM_DIST_ARBITRARY;
+  if (base == SLURM_DIST_PLANE) request.plane_size = given(job.plane_size);
   const auto over_sockets = [&](std::uint32_t like) {
     return (distribution & SLURM_DIST_SOCKMASK) == (like & SLURM_DIST_SOCKMASK);
   };

@@ -67,6 +67,27 @@ TEST(later_releases_give_each_node_the_cpus_of_the_most_gpus_that_it_may_get) {
   assert_in_range(GpuSite(2411).most_cores(request), 16, 17);
 }
 
+TEST(later_releases_fill_the_last_node_of_a_job_with_tasks_per_node) {
+  GpuSite site(2411);
+  site.facts.behaviour.cpus_follow_tasks = true;
+  assert_int_equal(site.most_cores(bound("-N2 -n3 --ntasks-per-node=2 -c4 --gpus=3")), 8);
+  site.main().default_cpus_per_gpu = 4;
+  assert_int_equal(site.most_cores(sbatch("-N2 -n3 --ntasks-per-node=2 --gpus-per-task=1")), 8);
+}
+
+TEST(a_job_with_tasks_per_gpu_gets_the_nodes_of_its_cpus) {
+  Request request = sbatch("-n6 --gres=gpu:1 --ntasks-per-gpu=1");
+  request.tasks = 1;  // as sbatch sends it on 24.11
+  GpuSite site(2411);
+  assert_true(largest_allocation(request, resolve(request, site), site.facts).nodes >= 2);
+}
+
+TEST(a_node_that_a_plane_leaves_without_tasks_keeps_its_cores) {
+  GpuSite site(2311);
+  assert_int_equal(site.most_cores(sbatch("-N2 -n8 -c8 --distribution=plane=4")), 32);
+  assert_int_equal(site.most_cores(sbatch("-N2-3 -n8 -c8 --distribution=plane=4")), 48);
+}
+
 TEST(a_bound_job_keeps_to_a_cap_once_it_names_its_tasks_per_node) {
   GpuSite site(2411);
   std::vector<QueuedUsage> usage;

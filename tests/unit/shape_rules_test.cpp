@@ -132,3 +132,20 @@ TEST(nodes_that_only_tasks_per_node_adds_bring_no_gpus) {
   assert_text(site.added("-n2 --ntasks-per-node=1 --gpus=2"), "");
   assert_contains(site.added("-n3 --ntasks-per-node=1 --gpus=2"), "never: SgateMaxCoresPerGPU");
 }
+
+TEST(default_cpus_per_gpu_meet_no_minimum_for_a_job_with_tasks_per_gpu) {
+  Site site({PlainView::kind(2, 8, 1, 4)});
+  site.main().default_cpus_per_gpu = 2;
+  site.rules("MinCores=2");
+  assert_text(site.added("--gres=gpu:1"), "");
+  assert_text(site.added("--gres=gpu:1 --ntasks-per-gpu=1"), "never: SgateMinCores 1/2");
+}
+
+TEST(a_whole_node_brings_the_memory_of_its_explicit_gpus) {
+  Site site({PlainView::kind(2, 8, 1, 4)});
+  site.facts.kinds[0].gres[0].comes_with_node = false;
+  site.rules("MaxMemPerNode=7999");
+  assert_text(site.added("-N1 --gres=gpu:1 --mem-per-gpu=2000"), "");
+  assert_text(site.added("-N1 --gres=gpu:1 --mem-per-gpu=2000 --exclusive"),
+              "never: SgateMaxMemPerNode 8000/7999");
+}

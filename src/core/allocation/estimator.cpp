@@ -316,8 +316,10 @@ Count AllocationEstimator::cpus_granted(const NodeSet& node_set, Count nodes) co
   // --mincpus says. On several nodes it may also pass over a --mincpus that whole tasks cannot
   // fill.
   const bool uneven = nodes > 1 && size.mincpus % per_task != 0 && !size.memory_added_cpus;
-  // With --ntasks-per-node, a node can get more of the job's --gpus than it has CPUs for.
-  const bool short_of_cpus = nodes > 1 && job_.request.tasks_per_node && job_.has_gres_per_job();
+  // With --ntasks-per-gpu, a job may get only the CPUs of its tasks. With --ntasks-per-node, a node
+  // can get more of the job's --gpus than it has CPUs for.
+  const bool short_of_cpus = job_.request.tasks_per_gpu ||
+                             (nodes > 1 && job_.request.tasks_per_node && job_.has_gres_per_job());
   const Count of_gpus =
       short_of_cpus ? 0 : multiply(gpu_total(job_.request, nodes), size.cpus_per_gpu);
   if (!job_.request.gres.empty() || job_.request.tasks_per_socket || uneven) {
@@ -555,8 +557,9 @@ void AllocationEstimator::count_memory(AllocationBounds& allocation, const NodeS
 
 Count AllocationEstimator::most_cores(const NodeSet& node_set, Count nodes) const {
   steps_->spend(node_set.fits.size() * 2);
+  // Slurm takes no cores back from a node that gets no task.
   return most_cost(job_, node_set.fits, nodes, job_.most_cpus(nodes), cores_taken,
-                   modelled_unless(!choice_.hardware_known));
+                   modelled_unless(!choice_.hardware_known || job_.nodes_without_tasks(nodes) > 0));
 }
 
 Count AllocationEstimator::least_gpus(const NodeSet& node_set, Count nodes) const {

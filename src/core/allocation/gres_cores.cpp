@@ -29,8 +29,10 @@ Count most_tasks(const PartitionRequest& job, const NodeFit& fit) {
   for (const GresRequest& gres : request.gres) {
     const Count has = gres_capacity(job, fit, gres);
     if (gres.per_task > 0) tasks = std::min(tasks, has / gres.per_task);
-    if (gres.is_gpu() && request.tasks_per_gpu)
-      tasks = std::min(tasks, multiply(has, *request.tasks_per_gpu));
+    if (gres.is_gpu() && request.tasks_per_gpu) {
+      const Count of_node = gres_on_node(*fit.kind, gres.name, gres.type);
+      tasks = std::min(tasks, multiply(of_node, *request.tasks_per_gpu));
+    }
   }
   return tasks;
 }
@@ -41,7 +43,11 @@ Count cpus_of_most_gpus(const PartitionRequest& job, const NodeFit& fit, Count n
   for (const GresRequest& gres : job.request.gres) {
     if (!gres.is_gpu()) continue;
     const Count has = gres_on_node(*fit.kind, gres.name, gres.type);
-    const Count gpus = std::max(gres.per_node, std::min(has, subtract(gres.per_job, nodes - 1)));
+    // No GPU is kept back for a node that only the job's tasks will turn out to need.
+    const bool tasks_add_nodes = job.size.cpus > multiply(gres.per_job, job.size.cpus_per_gpu);
+    const Count foreseen = tasks_add_nodes ? std::min(nodes, job.size.min_nodes) : nodes;
+    const Count of_job = gres.per_socket > 0 ? has : subtract(gres.per_job, foreseen - 1);
+    const Count gpus = std::max(gres.per_node, std::min(has, of_job));
     cpus = std::max(cpus, multiply(gpus, job.size.cpus_per_gpu));
     if (gres.per_job > 0 && job.size.cpus_per_gpu == 0 &&
         job.cluster.behaviour.binds_a_task_to_each_gpu) {
@@ -79,6 +85,10 @@ Count gres_cpus(const PartitionRequest& job, const NodeFit& fit, Count nodes) {
   Count cpus = std::max(job.min_cpus_per_node(), cpus_of_most_gpus(job, fit, nodes));
   if (gets_cores_for_most_tasks(job))
     cpus = std::max(cpus, multiply(most_tasks(job, fit), job.size.cpus_per_task));
+  // The last node gets the cores of a full --ntasks-per-node, though it has fewer tasks.
+  if (job.cluster.behaviour.keeps_cores_of_most_tasks &&
+      (job.request.enforces_binding || job.has_gres_per_task()))
+    cpus = std::max(cpus, multiply(job.request.tasks_per_node.value_or(1), job.size.cpus_per_task));
   Count cores = divide_up(cpus, fit.threads);
   if (job.request.enforces_binding) {
     // The job gets a core on each socket with its GRES, and none elsewhere.

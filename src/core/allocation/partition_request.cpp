@@ -47,6 +47,11 @@ Count PartitionRequest::nodes_for_tasks() const {
   return size.whole_nodes ? size.max_nodes.clip(nodes) : nodes;
 }
 
+Count PartitionRequest::nodes_without_tasks(Count nodes) const {
+  if (!request.plane_size || !size.tasks) return 0;
+  return subtract(nodes, divide_up(*size.tasks, *request.plane_size));
+}
+
 Count PartitionRequest::lowest_nodes() const {
   // With GPUs per job or per task, Slurm stops adding nodes once it has the CPUs. An overcommitted
   // job needs few, and a node's GPUs may bring more than --ntasks-per-node does.
@@ -67,6 +72,8 @@ Count PartitionRequest::highest_nodes() const {
   // With --ntasks-per-node the task count follows the nodes, so -N 2-3 has tasks for three.
   if (cluster.behaviour.more_nodes_than_tasks && request.tasks_per_node && request.max_nodes)
     highest = kLargestCount;
+  // With --ntasks-per-gpu, sbatch may send the tasks of one node's GPUs, and the CPUs of --ntasks.
+  if (request.tasks_per_gpu) highest = std::max(highest, size.cpus / size.cpus_per_task);
   for (const GresRequest& gres : request.gres) {
     useful = std::max(useful, gres.per_job);
     if (gres.per_task > 0 && !request.tasks_per_node)

@@ -29,6 +29,8 @@ struct PartitionRequest {
   // Whether Slurm gives the job as many nodes as it may have, not as few as it needs.
   [[nodiscard]] bool takes_range() const;
   [[nodiscard]] Count nodes_for_tasks() const;  // by --ntasks-per-node
+  // With --distribution=plane=4, the third node of a job with 8 tasks gets none of them.
+  [[nodiscard]] Count nodes_without_tasks(Count nodes) const;
   [[nodiscard]] Count lowest_nodes() const;
   [[nodiscard]] Count highest_nodes() const;
   [[nodiscard]] Count cpus_asked(Count nodes) const;

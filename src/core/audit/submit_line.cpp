@@ -215,6 +215,8 @@ class RequestBuilder {
     if (request.contiguous) request.beyond_model = Beyond::Placement;
     const std::string_view distribution = text("distribution");
     request.plane_or_arbitrary = distribution.starts_with("plane") || distribution == "arbitrary";
+    if (distribution.starts_with("plane="))
+      request.plane_size = parse_count(distribution.substr(6));
     if (distribution.ends_with(":block")) request.socket_distribution = SocketDistribution::Block;
     if (distribution.ends_with("cyclic") && contains(distribution, ":"))
       request.socket_distribution = SocketDistribution::Cyclic;

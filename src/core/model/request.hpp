@@ -97,6 +97,7 @@ struct Request {
   bool held = false;                // Slurm does not test whether a held job fits any nodes
   std::optional<CoreSpec> core_spec{};
   bool plane_or_arbitrary = false;  // of --distribution
+  std::optional<Count> plane_size{};
   SocketDistribution socket_distribution = SocketDistribution::Default;
   bool unreadable = false;  // some field has text that sgate cannot parse
   Beyond beyond_model = Beyond::Nothing;

@@ -35,8 +35,12 @@ class ShapeBuilder {
     const Range cpus = cpus_on(fit, gpus);
     const Count dealt = cpus_after_dealing(fit, cpus.most);
     const Range cores{cores_taken(job_, fit, cpus.least), cores_taken(job_, fit, dealt)};
+    // A whole node brings the memory of all its GPUs, also of explicit ones that it does not bring.
+    const Count gpus_with_memory = job_.size.whole_nodes && gpus.most > 0
+                                       ? std::max(gpus.most, gres_on_node(*fit.kind, "gpu", {}))
+                                       : gpus.most;
     const Range memory{memory_on(fit, cpus.least, gpus.least, fit.least_memory),
-                       memory_on(fit, dealt, gpus.most, fit.kind->memory)};
+                       memory_on(fit, dealt, gpus_with_memory, fit.kind->memory)};
     shape_.least_memory = std::min(shape_.least_memory, memory.least);
     shape_.most_memory = std::max(shape_.most_memory, memory.most);
     // Nodes that have not registered yet have no size to fill.
@@ -46,9 +50,10 @@ class ShapeBuilder {
       shape_.cores_of_node = all;
     }
     shape_.cores_per_gpu = std::max(shape_.cores_per_gpu, divide_up(cores.most, gpus.least));
-    shape_.memory_per_gpu = std::max(
-        shape_.memory_per_gpu, job_.size.memory_per_gpu > 0 ? job_.size.memory_per_gpu
-                                                            : divide_up(memory.most, gpus.least));
+    const bool follows_gpus = job_.size.memory_per_gpu > 0 && gpus_with_memory == gpus.most;
+    shape_.memory_per_gpu =
+        std::max(shape_.memory_per_gpu,
+                 follows_gpus ? job_.size.memory_per_gpu : divide_up(memory.most, gpus.least));
     threads_with_memory_ = std::max(
         threads_with_memory_,
         std::min(fit.kind->threads, job_.request.threads_per_core.value_or(kLargestCount)));
