@@ -3,6 +3,17 @@
 #include "core/allocation/gres_cores.hpp"
 
 namespace sgate {
+namespace {
+
+Count nodes_for_memory(const PartitionRequest& job) {
+  const JobSize& size = job.size;
+  if (!job.partition.counts_memory || size.memory.per != Memory::Per::Cpu ||
+      size.memory_per_gpu > 0)
+    return 1;
+  return divide_up(multiply(size.cpus, size.memory.mib), job.partition.most_memory);
+}
+
+}  // namespace
 
 bool may_get_idle_cores(const PartitionRequest& job) {
   return job.size.whole_nodes || job.partition.unit == Unit::Socket || has_gres_cpus(job) ||
@@ -16,11 +27,20 @@ SimpleBound::SimpleBound(const Request& request, const Resolution& resolution,
 }
 
 Count SimpleBound::fewest_nodes() const {
+  // A listed partition without GPUs must not make one node seem enough for any number of them.
+  Count gpus_of_a_node = 0;
+  for (const PartitionRequest& job : jobs_)
+    gpus_of_a_node = std::max(gpus_of_a_node, job.partition.most_gpus);
+
   Count fewest = kLargestCount;
   for (const PartitionRequest& job : jobs_) {
-    const Count for_cpus = divide_up(job.size.cpus, job.partition.most_cpus_with_specialised);
-    fewest =
-        std::min(fewest, std::max(job.lowest_nodes(), std::min(for_cpus, job.highest_nodes())));
+    Count needs = divide_up(job.size.cpus, job.partition.most_cpus_with_specialised);
+    if (job.partition.nodes > 0) {
+      needs = std::max(needs, nodes_for_memory(job));
+      if (gpus_of_a_node > 0)
+        needs = std::max(needs, divide_up(gpu_total(job.request, 1), gpus_of_a_node));
+    }
+    fewest = std::min(fewest, std::max(job.lowest_nodes(), std::min(needs, job.highest_nodes())));
   }
   return fewest;
 }
