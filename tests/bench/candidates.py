@@ -61,6 +61,7 @@ def known_calls(scale: Scale) -> list[Call]:
         *(call for _, call in HARD_CASES),
         Call("sbatch", (every, "-N 5", "-n 64")),
         Call("sbatch", (every, "-n 200", "--exclusive", "-t 3-0")),
+        Call("sbatch", (every, "--gpus=12")),
         Call("sbatch", ("-N 2", "-n 24"), components=8),
         Call("sbatch", (f"--once={NEW_KEY}", "-n 8")),
         Call("sbatch", ("--once=repeated", "-n 8")),

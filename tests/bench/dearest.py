@@ -2,8 +2,8 @@
 
 Each call goes to a controller with the gate and then to one without. Costs are the controller's CPU time, and
 the least of a few tries. With a long queue Slurm's own work on a job hides the gate's, so the search goes by the
-time in the gate's hooks, and only the dearest calls are then also made without it. The gate's first try is shown
-too, as a repeat may find its work done.
+time in the gate's hooks, and only the dearest calls are then also made without it. So is every call that is slow
+in all, since a rewrite can make work for Slurm. The gate's first try is shown too, as a repeat may find its work done.
 """
 import random
 import re
@@ -27,6 +27,7 @@ SEED = 1
 REPEATS = 3
 REPEAT_BELOW_MS = 300  # Noise does not matter in a dearer call.
 DEAREST = 3  # calls of each policy that are measured again, and beside plain Slurm
+SLOW_MS = 100  # So is every call that costs the controller more than this.
 CALL_TIMEOUT = 20  # seconds
 LOG_PERIOD = 10  # The gate sums the calls that ran out of steps over this many seconds.
 
@@ -153,18 +154,17 @@ def hard_cases(pair: Pair) -> list[Row]:
     return rows
 
 
-def search(cluster: Cluster, scale: Scale, effort: Effort, chance: random.Random) -> Iterator[tuple[Call, float]]:
-    """The known calls, random ones, and then neighbours of the dearest random one, with their time in the hooks."""
-    def in_hooks(call: Call) -> float:
-        return cost_of(cluster, commands_of(call)[0]).in_hooks
+def search(cluster: Cluster, scale: Scale, effort: Effort, chance: random.Random) -> Iterator[tuple[Call, Cost]]:
+    """The known calls, random ones, and then neighbours of the random one that is dearest in the hooks."""
     for call in known_calls(scale):
-        yield call, in_hooks(call)
-    costs: dict[Call, float] = {}
+        yield call, cost_of(cluster, commands_of(call)[0])
+    in_hooks: dict[Call, float] = {}
     for number in range(effort.random_calls + effort.neighbours):
         call = (random_call(chance, scale) if number < effort.random_calls
-                else neighbour(max(costs, key=costs.__getitem__), chance, scale))
-        costs[call] = in_hooks(call)
-        yield call, costs[call]
+                else neighbour(max(in_hooks, key=in_hooks.__getitem__), chance, scale))
+        cost = cost_of(cluster, commands_of(call)[0])
+        in_hooks[call] = cost.in_hooks
+        yield call, cost
 
 
 def search_policies(pair: Pair, scale: Scale, effort: Effort) -> list[Row]:
@@ -176,13 +176,15 @@ def search_policies(pair: Pair, scale: Scale, effort: Effort) -> list[Row]:
         set_rules(pair, rules)
         costs, deadline, note = {}, time.monotonic() + effort.seconds_per_policy, ""
         for call, cost in search(pair.gated, scale, effort, random.Random(f"{SEED} {number}")):
-            if cost > 0:  # otherwise sbatch itself refused it
+            if cost.in_hooks > 0:  # otherwise sbatch itself refused it
                 costs[call] = cost
             if time.monotonic() > deadline:
                 note = ", cut short"
                 break
-        all_costs += costs.values()
-        rows += [measure(pair, call, f"policy {number}") for call in sorted(costs, key=costs.__getitem__)[-DEAREST:]]
+        all_costs += [cost.in_hooks for cost in costs.values()]
+        ranked = sorted(costs, key=lambda call: -costs[call].in_hooks)
+        rows += [measure(pair, call, f"policy {number}") for rank, call in enumerate(ranked)
+                 if rank < DEAREST or costs[call].milliseconds > SLOW_MS]
         lines = rules.splitlines() or ["no rules"]
         more = f"; {len(lines) - 3} more lines" * (len(lines) > 3)
         print(f"policy {number} ({len(costs)} calls{note}): {'; '.join(lines[:3])}{more}")
@@ -259,6 +261,8 @@ def print_table(title: str, rows: Sequence[Row]) -> None:
 def print_search(rows: Sequence[Row]) -> None:
     print_table("The dearest calls in the hooks", sorted(rows, key=lambda row: -row.in_hooks)[:10])
     print_table("The dearest calls beside plain Slurm", sorted(rows, key=lambda row: -row.ratio)[:5])
+    print_table("The calls to which the gate adds most",
+                sorted(rows, key=lambda row: row.plain.milliseconds - row.gated.milliseconds)[:10])
     print(f"Of these {len(rows)} calls, over 5 ms: {sum(row.gated.milliseconds > 5 for row in rows)}; "
           f"over 10 times plain Slurm: {sum(row.ratio > 10 for row in rows)}; "
           f"over both: {sum(row.gated.milliseconds > 5 and row.ratio > 10 for row in rows)}")
