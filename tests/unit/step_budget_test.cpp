@@ -94,14 +94,12 @@ TEST(without_steps_limits_are_left_to_slurm_and_caps_still_hold) {
 
 // Slurm would search every partition of the job's list for nodes that are not there.
 TEST(without_steps_a_job_is_not_held_to_fewer_nodes_than_its_gpus_or_memory_need) {
-  NodeKind kind = PlainView::kind(2, 8, 1);
-  kind.gres = {{.name = "gpu", .count = 2}};
   for (const auto& [options, fewer] : {std::pair{"--gpus=3", "--gpus=2"},
                                        {"-n3 --gpus-per-task=1", "-n2 --gpus-per-task=1"},
                                        {"-n3 --mem-per-cpu=8000", "-n2 --mem-per-cpu=8000"}}) {
     for (const auto& [rule, refusal] : {std::pair{"MaxNodes=1", "never: SgateMaxNodes 2/1"},
                                         {"WholeNodes=multinode", "never: SgateWholeNodes"}}) {
-      Site site({kind});
+      Site site({PlainView::kind(2, 8, 1, 2)});
       site.rules(rule);
       site.steps = StepBudget(0);
       assert_contains(site.added(options), refusal);

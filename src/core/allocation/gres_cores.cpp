@@ -27,8 +27,7 @@ Count most_tasks(const PartitionRequest& job, const NodeFit& fit) {
   if (job.cluster.behaviour.most_tasks_are_the_jobs)
     tasks = std::min(tasks, request.tasks.value_or(tasks));
   for (const GresRequest& gres : request.gres) {
-    const Count has = gres_capacity(job, fit, gres);
-    if (gres.per_task > 0) tasks = std::min(tasks, has / gres.per_task);
+    if (gres.per_task > 0) tasks = std::min(tasks, gres_capacity(job, fit, gres) / gres.per_task);
     if (gres.is_gpu() && request.tasks_per_gpu) {
       const Count of_node = gres_on_node(*fit.kind, gres.name, gres.type);
       tasks = std::min(tasks, multiply(of_node, *request.tasks_per_gpu));

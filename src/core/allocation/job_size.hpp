@@ -27,6 +27,11 @@ struct JobSize {
   bool memory_added_cpus = false;  // through MaxMemPerCPU
   bool may_be_larger = false;      // Slurm may add CPUs to these, by rules that are not modelled
   std::optional<Finding> over_max_memory;
+
+  // The result is 0 for a job whose memory is per node or per GPU.
+  [[nodiscard]] Count memory_per_cpu() const {
+    return memory_per_gpu == 0 && memory.per == Memory::Per::Cpu ? memory.mib : 0;
+  }
 };
 
 // The job's lowest node count, raised by its node list and by MinNodes.

@@ -120,9 +120,7 @@ std::optional<Shortfall> fit_cpus(const PartitionRequest& job, NodeFit& fit) {
 
 std::optional<Shortfall> fit_memory(const PartitionRequest& job, NodeFit& fit) {
   const JobSize& size = job.size;
-  if (!job.partition.counts_memory || size.memory.per != Memory::Per::Cpu || size.memory.mib == 0 ||
-      size.memory_per_gpu > 0)
-    return std::nullopt;
+  if (!job.partition.counts_memory || size.memory_per_cpu() == 0) return std::nullopt;
   const Count memory = fit.kind->memory;
   const Count needs =
       multiply(cpus_given_memory(job, fit, job.min_cpus_per_node()), size.memory.mib);

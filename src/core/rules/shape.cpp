@@ -71,7 +71,7 @@ class ShapeBuilder {
     }
     shape_.cores_per_gpu = std::min(shape_.cores_per_gpu, divide_up(totals_.most_cores, gpus));
     Count memory = multiply(totals_.nodes, shape_.most_memory);
-    if (size.memory_per_gpu == 0 && size.memory.per == Memory::Per::Cpu && size.memory.mib > 0) {
+    if (size.memory_per_cpu() > 0) {
       const Count cpus = job_.partition.unit == Unit::Cpu && !may_get_idle_cores(job_)
                              ? job_.most_cpus(totals_.nodes)
                              : multiply(totals_.most_cores, threads_with_memory_);

@@ -3,17 +3,6 @@
 #include "core/allocation/gres_cores.hpp"
 
 namespace sgate {
-namespace {
-
-Count nodes_for_memory(const PartitionRequest& job) {
-  const JobSize& size = job.size;
-  if (!job.partition.counts_memory || size.memory.per != Memory::Per::Cpu ||
-      size.memory_per_gpu > 0)
-    return 1;
-  return divide_up(multiply(size.cpus, size.memory.mib), job.partition.most_memory);
-}
-
-}  // namespace
 
 bool may_get_idle_cores(const PartitionRequest& job) {
   return job.size.whole_nodes || job.partition.unit == Unit::Socket || has_gres_cpus(job) ||
@@ -35,11 +24,12 @@ Count SimpleBound::fewest_nodes() const {
   Count fewest = kLargestCount;
   for (const PartitionRequest& job : jobs_) {
     Count needs = divide_up(job.size.cpus, job.partition.most_cpus_with_specialised);
-    if (job.partition.nodes > 0) {
-      needs = std::max(needs, nodes_for_memory(job));
-      if (gpus_of_a_node > 0)
-        needs = std::max(needs, divide_up(gpu_total(job.request, 1), gpus_of_a_node));
+    if (job.partition.counts_memory) {
+      const Count memory = multiply(job.size.cpus, job.size.memory_per_cpu());
+      needs = std::max(needs, divide_up(memory, job.partition.most_memory));
     }
+    if (job.partition.nodes > 0)
+      needs = std::max(needs, divide_up(gpu_total(job.request, 1), gpus_of_a_node));
     fewest = std::min(fewest, std::max(job.lowest_nodes(), std::min(needs, job.highest_nodes())));
   }
   return fewest;
