@@ -92,6 +92,9 @@ class Generator(sites.Generator):
             count = min(count, kind.sockets - 1)
             if not count:
                 return ""
+        # No release starts with a CpuSpecList on every socket, and the list begins at the first core.
+        if trait == "CpuSpecList" and "CR_Socket" in self.select and count > kind.node_cores - kind.cores:
+            return ""
         self.result.withheld.update(dict.fromkeys(kind.nodes, count))
         self.result.specialised.update(dict.fromkeys(kind.nodes, count))
         if trait == "CoreSpecCount":
