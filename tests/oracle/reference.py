@@ -77,15 +77,20 @@ class Observation:
             self.scheduler.cluster.run(f"scontrol release {job}", user if reason == "JobHeldUser" else "root")
 
     def try_blocked(self, resubmit: list[int]) -> None:
+        # Backfill keeps nodes for a heterogeneous job even if it never starts, so each is tried after all others.
+        apart = [number for number in self.pending() if self.requests[number].components > 1]
+        turns = [[number for number in resubmit if number not in apart], *([number] for number in apart)]
         # A job that waits for resources keeps the main scheduler from those behind it, so these go last.
-        self.submit([number for number in self.pending() if number not in resubmit], nice=100)
+        self.submit([number for number in self.pending() if number not in resubmit + apart], nice=100)
         for name, state in self.states.items():
             if name != IDLE and self.pending():
                 self.scheduler.block(state)
                 self.release_held()
-                fresh = self.submit([number for number in resubmit if self.outcomes[number].fate == PENDS])
-                self.collect(name, 1)
-                self.scheduler.cancel(job for job in fresh if self.queued.pop(job, None))
+                for turn in turns:
+                    fresh = self.submit([number for number in turn if self.outcomes[number].fate == PENDS])
+                    if fresh or turn is turns[0]:
+                        self.collect(name, 1)
+                    self.scheduler.cancel(job for job in fresh if self.queued.pop(job, None))
         self.scheduler.clear()
 
     def repeat_alone(self) -> None:
