@@ -87,14 +87,12 @@ class Generator(sites.Generator):
         if not trait or kind.node_cores < 4 or (kind.name != "a" and self.chance(0.5)):
             return ""
         count = self.random.choice([1, 1, 2])
-        # Under CR_Socket, newer releases do not start with a specialised core on every socket.
-        if trait == "CoreSpecCount" and "CR_Socket" in self.select and self.release >= (23, 2):
-            count = min(count, kind.sockets - 1)
+        # Under CR_Socket, slurmctld ends if every socket has a specialised core. CoreSpecCount takes one socket
+        # after another, and the CpuSpecList below fills the first.
+        if "CR_Socket" in self.select:
+            count = min(count, kind.sockets - 1 if trait == "CoreSpecCount" else kind.node_cores - kind.cores)
             if not count:
                 return ""
-        # No release starts with a CpuSpecList on every socket, and the list begins at the first core.
-        if trait == "CpuSpecList" and "CR_Socket" in self.select and count > kind.node_cores - kind.cores:
-            return ""
         self.result.withheld.update(dict.fromkeys(kind.nodes, count))
         self.result.specialised.update(dict.fromkeys(kind.nodes, count))
         if trait == "CoreSpecCount":
