@@ -123,3 +123,18 @@ TEST(under_select_linear_a_job_is_sure_only_of_the_gres_that_it_asks_for) {
   assert_text(view.counted("-n1", kGpu), "0-2");
   assert_text(view.counted("-n1 --gres=gpu:1", kGpu), "1-2");
 }
+
+// The figures are those that Slurm 22.05 gave these jobs.
+TEST(the_cpus_that_max_mem_per_cpu_adds_are_not_certain_on_each_node) {
+  PlainView view({PlainView::kind(4, 8, 1)});
+  view.main().max_memory = {Memory::Per::Cpu, 2000};
+  const auto least = [&](const std::string& options) {
+    return view.assess(sbatch(options)).route_result->least[kCpu];
+  };
+  assert_int_equal(least("-N1 -n2 -c3 --mem-per-cpu=2001"), 12);
+  assert_int_equal(least("-N3 -n3 -c3 --mem-per-cpu=2001"), 12);
+  assert_int_equal(least("-N2 -n8 --mem-per-cpu=2001"), 15);
+  assert_int_equal(least("-N1 --ntasks-per-node=3 -c2 --mem=14000"), 7);
+  assert_true(least("-N2 --ntasks-per-node=3 --mem=14000") <= 14);
+  assert_true(least("-N3 -n3 -c3 --mem=14000") <= 19);
+}

@@ -247,6 +247,11 @@ bool AllocationEstimator::dependable() const {
       choice_.fits, [&](const NodeFit& fit) { return !shortfall({fit}, 1, Pick::Largest); });
   if (gpus_by_task && !request.tasks_per_node && !(on_one_node && job_.lowest_nodes() == 1))
     return false;
+  // So it can with --gpus, where it takes a node's threads for room for tasks that need cores.
+  const auto leaves_threads = [](const NodeFit& fit) { return fit.threads < fit.kind->threads; };
+  if (job_.has_gres_per_job() && !request.tasks_per_node && !on_one_node &&
+      std::ranges::any_of(choice_.fits, leaves_threads))
+    return false;
   // With --ntasks-per-socket, newer releases refuse some jobs that have GRES or several nodes.
   if (request.tasks_per_socket && job_.cluster.behaviour.partial_socket_suffices &&
       !request.cores_per_socket && !(on_one_node && request.gres.empty()))
@@ -325,6 +330,13 @@ Count AllocationEstimator::cpus_granted(const NodeSet& node_set, Count nodes) co
   if (!job_.request.gres.empty() || job_.request.tasks_per_socket || uneven) {
     cpus = std::min(
         cpus, std::max({size.cpus, multiply(nodes, job_.least_cpus_per_node(nodes)), of_gpus}));
+  }
+  if (job_.may_miss_added_cpus() && size.memory.per == Memory::Per::Node) {
+    const Count each = size.mincpus - (nodes > 1 ? size.mincpus % per_task : 0);
+    cpus = std::min(cpus, std::max(size.cpus, multiply(nodes, each)));
+  } else if (job_.may_miss_added_cpus() && size.tasks && !job_.request.tasks_per_node) {
+    const Count added = per_task - job_.request.cpus_per_task.value_or(1);
+    cpus = subtract(cpus, multiply(nodes - 1, added));
   }
   // On partly busy nodes, a task that is to have cores of its own may get half a core less.
   const auto wastes = [&](const NodeFit& fit) { return wastes_threads(job_, fit); };

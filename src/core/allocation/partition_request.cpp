@@ -14,7 +14,13 @@ Count PartitionRequest::min_cpus_per_node() const {
   return multiply(filled ? request.tasks_per_node.value_or(1) : 1, size.cpus_per_task);
 }
 
+bool PartitionRequest::may_miss_added_cpus() const {
+  return size.memory_added_cpus && !cluster.behaviour.cpus_follow_tasks;
+}
+
 Count PartitionRequest::least_cpus_per_node(Count nodes) const {
+  if (may_miss_added_cpus())
+    return min_cpus_per_node() / size.cpus_per_task * request.cpus_per_task.value_or(1);
   if (!size.tasks || !request.tasks_per_node || request.tasks_follow_nodes)
     return min_cpus_per_node();
   const bool fills_them = cpus_follow_tasks()

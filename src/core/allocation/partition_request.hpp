@@ -24,7 +24,10 @@ struct PartitionRequest {
   [[nodiscard]] bool cpus_follow_tasks() const;  // see SlurmBehaviour
   // The fewest CPUs that the job puts on any of its nodes.
   [[nodiscard]] Count min_cpus_per_node() const;
-  // The fewest that Slurm then gives it on one of `nodes`, where it has too few tasks to fill all.
+  // Whether Slurm may leave a node without some of the CPUs that MaxMemPerCPU adds to its tasks:
+  // -N2 -n2 -c3 with twice the memory allowed gets 6 CPUs on one node and 3 on the other.
+  [[nodiscard]] bool may_miss_added_cpus() const;
+  // The fewest CPUs that Slurm gives it on one of `nodes`, where it has too few tasks to fill all.
   [[nodiscard]] Count least_cpus_per_node(Count nodes) const;
   // Whether Slurm gives the job as many nodes as it may have, not as few as it needs.
   [[nodiscard]] bool takes_range() const;
