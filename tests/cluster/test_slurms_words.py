@@ -38,6 +38,7 @@ REFUSED = {
     "-p gpu --gres=gpu:3 -N 1 --mem=100": "DefMemPerGPU applies despite --mem",
     **({"-p gpu --gpus=3 -N 1 --mem=100": "DefMemPerGPU applies despite --mem"}
        if slurm_version() < (26, 5) else {}),
+    "-p gpu --gres=gpu:1 --cpus-per-gpu=4 --exclusive --mem-per-gpu=100": "which bring 16 CPUs, and a node has 8",
     "-p pair --gpus=1 -n 2": "1 GPU in all, and each of its 2 nodes must have one|the minimum is 2",
     "-A narrow -q over -p halved -n 9": "it needs 2 nodes",
     "-A narrow -n 2 --prefer=ib*2": "it needs 2 nodes, and the limit is 1",
@@ -82,6 +83,12 @@ def test_a_job_whose_first_component_never_starts_is_refused(cluster, command):
     names_limit = any(line.endswith("QOSMaxCpuPerJobLimit") for line in slurms_own(result.stderr))
     assert names_limit == (slurm_version() < (26, 5))
     assert cluster.log().count("sgate: refused uid") == logged + 1
+
+
+@pytest.mark.parametrize("arguments", ["-q small -n 5 -C ib*2", "-q small -n 5 : -n 2 -C ib*2"])
+def test_a_job_over_a_limit_is_refused_though_slurm_may_or_may_not_find_it_nodes(cluster, arguments):
+    result = cluster.sbatch(arguments)
+    assert result.returncode == 1 and TOO_LARGE in result.stderr and not cluster.queue()
 
 
 def test_check_names_the_options_behind_a_refusal_that_the_gate_cannot_explain(cluster):

@@ -71,3 +71,9 @@ TEST(the_same_work_in_another_shape_comes_before_less_work) {
   site.own.limits = {{LimitId::MaxTresPerJob, kCpu, 16}};
   assert_text(site.fixes("-n12"), "--ntasks-per-core=2 | --ntasks=8");
 }
+
+TEST(a_fix_changes_the_nodes_of_a_job_whose_other_counts_follow_them) {
+  const LimitValue limit{LimitId::MaxTresPerJob, kNode, 1};
+  assert_text(fixes_under(limit, "-N2-3 -c2 --overcommit"), "--nodes=1");
+  assert_text(fixes_under(limit, "-N2-4 --threads-per-core=1"), "--nodes=1 --ntasks=1");
+}

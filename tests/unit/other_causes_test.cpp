@@ -306,12 +306,12 @@ TEST(a_job_that_is_left_to_slurm_for_another_cause_gets_its_layout) {
                          Layout::Balanced));
 }
 
-TEST(mincpus_leaves_the_words_to_slurm_only_beyond_the_cpus_of_the_tasks) {
+TEST(mincpus_may_leave_a_job_without_nodes_only_beyond_the_cpus_of_the_tasks) {
   Site site;
   site.facts.behaviour.cpus_follow_tasks = true;
   site.job_qos.limits = {{LimitId::MaxTresPerJob, kCpu, 4}};
-  assert_true(site.submit("-N1 -n8 --mincpus=8").refusal.has_value());
-  assert_false(site.submit("-N1 -n6 --mincpus=8").refusal.has_value());
+  assert_true(site.submit("-N1 -n8 --mincpus=8").refusal == ErrorCode::AccountingPolicy);
+  assert_true(site.submit("-N1 -n6 --mincpus=8").refusal == ErrorCode::NodeConfiguration);
 }
 
 TEST(a_node_outside_the_reservation_comes_before_a_limit_on_nodes) {
@@ -351,4 +351,31 @@ TEST(under_select_linear_max_mem_per_node_counts_all_cpus_only_of_an_exclusive_j
   assert_text(site.message("-c3 --mem-per-cpu=1000"), "");
   assert_contains(site.sentences("-c3 --mem-per-cpu=1000 --exclusive"),
                   "16000M of memory per node");
+}
+
+TEST(a_whole_node_needs_the_cpus_of_all_its_gpus) {
+  Site site({PlainView::kind(2, 4, 1, 4)});
+  site.main().default_cpus_per_gpu = 4;
+  const std::string said = site.sentences("--gres=gpu:1 --exclusive");
+  assert_contains(said, "which bring 16 CPUs, and a node has 8");
+  assert_contains(said, "each GPU brings 4 CPUs (DefCpuPerGPU)");
+  assert_false(site.submit("--gres=gpu:1 --exclusive").refusal.has_value());
+  assert_text(site.fixes("--gres=gpu:1 --exclusive"), "--cpus-per-gpu=2");
+  assert_text(site.message("--gres=gpu:1 -c2 --exclusive"), "");
+}
+
+TEST(under_enforce_part_limits_all_slurm_queues_a_job_that_has_nodes_in_one_partition) {
+  Site site;
+  site.facts.partition_enforcement = PartitionEnforcement::All;
+  site.add_partition("narrow").max_cpus_per_node = MaybeUnlimited(4);
+  site.own.limits = {{LimitId::MaxTresPerJob, kCpu, 6}};
+  assert_true(site.submit("-c8 --partition=main,narrow").refusal.has_value());
+}
+
+TEST(check_trusts_the_model_over_slurms_test_where_memory_is_not_allocated) {
+  Site site;
+  site.main().counts_memory = false;
+  const Count memory = site.facts.kinds[0].memory;
+  assert_lacks(site.probe("-c2 --mem-per-cpu=" + std::to_string(memory / 2)), "test_misjudges");
+  assert_contains(site.probe("-c2 --mem-per-cpu=" + std::to_string(memory)), "test_misjudges");
 }

@@ -56,3 +56,14 @@ TEST(no_fix_gives_away_a_limit_that_private_data_hides) {
   site.visible.usage = false;
   assert_text(site.fixes("-n12"), "");
 }
+
+TEST(no_fix_ends_after_the_deadline) {
+  Site site;
+  site.main().max_time = MaybeUnlimited(60);
+  site.add_partition("long").max_time = MaybeUnlimited::unlimited();
+  Request request = sbatch("--time=600");
+  assert_contains(site.submit({request}).message, "--partition=long");
+  request.deadline = std::time(nullptr) + 2 * std::time_t{3600};
+  assert_lacks(site.submit({request}).message, "--partition=long");
+  assert_contains(site.submit({request}).message, "--time=1:00:00");
+}

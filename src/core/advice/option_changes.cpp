@@ -15,14 +15,19 @@ bool has_coupled_counts(const Request& request) {
     return gres.per_socket > 0 ||
            (gres.per_job > 0) + (gres.per_node > 0) + (gres.per_task > 0) > 1;
   });
-  return coupled_gres || request.tasks_per_gpu || request.plane_or_arbitrary || request.overcommit;
+  return coupled_gres || request.tasks_per_gpu || request.plane_or_arbitrary;
+}
+
+// With --overcommit sbatch asks for one CPU on each node, whatever the tasks.
+void set_min_cpus(Request& request, Count cpus) {
+  request.min_cpus = request.overcommit ? request.min_nodes.value_or(1) : cpus;
 }
 
 void set_tasks(Candidate& candidate, Count tasks) {
   Request& request = candidate.request;
   request.tasks = tasks;
   request.tasks_follow_nodes = false;
-  request.min_cpus = multiply(tasks, request.cpus_per_task.value_or(1));
+  set_min_cpus(request, multiply(tasks, request.cpus_per_task.value_or(1)));
   if (request.max_nodes) request.max_nodes = std::min(*request.max_nodes, tasks);
   candidate.options.push_back(fmt::format("--ntasks={}", tasks));
 }
@@ -31,16 +36,21 @@ void set_nodes(Candidate& candidate, Count nodes) {
   Request& request = candidate.request;
   request.min_nodes = request.max_nodes = nodes;
   candidate.options.push_back(fmt::format("--nodes={}", nodes));
-  if (request.tasks_per_node) {
-    set_tasks(candidate, multiply(nodes, *request.tasks_per_node));
-  } else if (!request.tasks) {
-    request.min_cpus = multiply(nodes, request.cpus_per_task.value_or(1));
+  // For a fixed node count, sbatch would make a task of each socket, core and thread of -B.
+  const bool derives_tasks =
+      !request.tasks &&
+      (request.sockets_per_node || request.cores_per_socket || request.threads_per_core);
+  if (request.tasks_per_node || derives_tasks) {
+    set_tasks(candidate, multiply(nodes, request.tasks_per_node.value_or(1)));
+  } else {
+    set_min_cpus(request, request.tasks ? request.min_cpus
+                                        : multiply(nodes, request.cpus_per_task.value_or(1)));
   }
 }
 
 void set_cpus_per_task(Candidate& candidate, Count cpus) {
   Request& request = candidate.request;
-  request.min_cpus = multiply(request.min_cpus / request.cpus_per_task.value_or(1), cpus);
+  set_min_cpus(request, multiply(request.min_cpus / request.cpus_per_task.value_or(1), cpus));
   request.mincpus =
       request.mentions("--mincpus") ? std::max(request.mincpus.value_or(1), cpus) : cpus;
   request.cpus_per_task = cpus;
@@ -195,6 +205,7 @@ Candidate changed(const Request& request, const std::function<void(Candidate&, C
 Candidate respread(const Request& request, Count width, Count nodes) {
   Candidate candidate{request, {fmt::format("--nodes={}", nodes)}};
   candidate.request.min_nodes = candidate.request.max_nodes = nodes;
+  set_min_cpus(candidate.request, request.min_cpus);
   const auto share_of = [&](Count each) { return divide_up(multiply(each, width), nodes); };
   if (request.tasks_per_node) {
     candidate.request.tasks_per_node = divide_up(*request.tasks, nodes);
@@ -239,11 +250,7 @@ std::optional<AdjustableOption> time_option(const Request& request, const Judgem
 }
 
 std::optional<AdjustableOption> nodes_option(const Request& request) {
-  const bool derives_tasks =
-      !request.tasks &&
-      (request.sockets_per_node || request.cores_per_socket || request.threads_per_core);
-  if (has_coupled_counts(request) || derives_tasks ||
-      (!request.required_nodes.empty() && !request.min_nodes))
+  if (has_coupled_counts(request) || (!request.required_nodes.empty() && !request.min_nodes))
     return std::nullopt;
   return AdjustableOption{request.max_nodes.value_or(request.min_nodes.value_or(1)), 1, set_nodes};
 }
@@ -259,8 +266,9 @@ std::vector<AdjustableOption> size_options(const Request& request, const Judgeme
   if (!has_coupled_counts(request)) {
     add_cpu_options(adjustables, request);
     if (const auto adjustable = gres_option(request)) adjustables.push_back(*adjustable);
-    if (request.cpus_per_gpu > 0 && !request.cpus_per_task) {
-      adjustables.push_back({request.cpus_per_gpu, 1, [](Candidate& candidate, Count cpus) {
+    if (const Count each = judgement.route_result->size.cpus_per_gpu;
+        each > 0 && !request.cpus_per_task) {
+      adjustables.push_back({each, 1, [](Candidate& candidate, Count cpus) {
                                candidate.request.cpus_per_gpu = cpus;
                                candidate.options.push_back(fmt::format("--cpus-per-gpu={}", cpus));
                              }});

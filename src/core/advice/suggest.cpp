@@ -192,8 +192,10 @@ class FixSearch {
       return finding.has_scope(Scope::Cumulative);
     };
     if (is_refusal(judgement.verdict) || judgement.left_to_slurm || !judgement.route_result ||
-        !judgement.route_result->dependable || !judgement.route_result->passes_node_test ||
-        std::ranges::any_of(judgement.findings, is_spent))
+        !judgement.route_result->dependable ||
+        judgement.route_result->node_test != NodeTest::Passes ||
+        std::ranges::any_of(judgement.findings, is_spent) ||
+        candidate.request.misses_deadline(std::time(nullptr)))
       return false;
     if (!reservations_) reservations_.emplace(view_);
     return reservations_->leave_room_for(candidate.request, judgement);

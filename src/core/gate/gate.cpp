@@ -17,6 +17,15 @@
 namespace sgate {
 namespace {
 
+// Any refusal that Slurm is expected to give counts as a failed test.
+NodeTest node_test_of(const Judgement& judgement) {
+  if (!judgement.route_result || judgement.refused_at_submission) return NodeTest::Fails;
+  const bool is_by_the_test = judgement.route_result->node_test == NodeTest::Unknown &&
+                              judgement.refusal == Refusal{ErrorCode::NodeConfiguration, {}};
+  return judgement.slurm_refuses && !is_by_the_test ? NodeTest::Fails
+                                                    : judgement.route_result->node_test;
+}
+
 // The decision on one submission.
 class Admission {
  public:
@@ -35,6 +44,7 @@ class Admission {
     // The colons of salloc and srun cannot be told from those of the command that they run.
     if (user_.is_component && earlier_.components == 0 && !request_.interactive)
       earlier_.all_components = count_components(request_);
+    user_.later_components = subtract(earlier_.all_components, earlier_.components + 1);
   }
 
   Answer run() {
@@ -77,11 +87,7 @@ class Admission {
       if (!stale || earlier_.components == 0)
         gate_.rates.give_back(request_.uid, std::exchange(earlier_.rates_charged, {}));
       if (stale) return {.stale = true};
-      // Slurm may stop at an earlier component or at this one's licenses, and its words must stand.
-      const bool misplaced_licenses = earlier_.components > 0 && !request_.licenses.empty() &&
-                                      context_.view.cluster().behaviour.licenses_only_on_leader;
-      evaluation.judgement.slurm_refuses |=
-          (earlier_.slurm_refuses || misplaced_licenses) && evaluation.rules_hold;
+      if (evaluation.rules_hold) follow_earlier_components(evaluation.judgement);
       add_fixes(evaluation, request_, context, probe_ ? Advice::Always : Advice::WhenShown);
     }
 
@@ -99,6 +105,17 @@ class Admission {
     return answer;
   }
 
+  // Slurm may stop at an earlier component or at this one's licenses, and its words must stand.
+  void follow_earlier_components(Judgement& judgement) const {
+    const bool misplaced_licenses = earlier_.components > 0 && !request_.licenses.empty() &&
+                                    context_.view.cluster().behaviour.licenses_only_on_leader;
+    const bool is_unknown = earlier_.node_test == NodeTest::Unknown;
+    judgement.slurm_refuses |= earlier_.node_test == NodeTest::Fails || misplaced_licenses ||
+                               (is_unknown && judgement.refused_at_submission);
+    if (is_unknown && !judgement.slurm_refuses)
+      judgement.refusal = {ErrorCode::NodeConfiguration, {}};
+  }
+
   // Only a job that Slurm would queue and that keeps to the site's rules can wait for its refusal,
   // since the last component may never come.
   void hold_or_settle(Answer& answer, const Evaluation& evaluation) {
@@ -107,15 +124,16 @@ class Admission {
     const bool can_wait = answer.refusal && makes_job() && judgement.verdict == Verdict::Never &&
                           !judgement.refused_at_submission && !evaluation.passes_unchanged &&
                           evaluation.rules_hold;
+    NodeTest test = node_test_of(judgement);
     if (can_wait && (!is_last || earlier_.held)) {
       HeldRefusal own = HeldRefusal::take_from(answer, *judgement.refusal);
+      test =
+          own.refusal.code == ErrorCode::NodeConfiguration ? NodeTest::Unknown : NodeTest::Passes;
       if (!earlier_.held) earlier_.held = std::move(own);
-    } else {
-      earlier_.slurm_refuses |= judgement.slurm_refuses || !judgement.route_result ||
-                                !judgement.route_result->passes_node_test;
     }
+    earlier_.node_test = std::max(earlier_.node_test, test);
     if (is_last && earlier_.held && !answer.refusal)
-      earlier_.held->settle(answer, earlier_.slurm_refuses);
+      earlier_.held->settle(answer, earlier_.node_test);
   }
 
   // The user asked for --once, so it holds in every mode.

@@ -21,7 +21,7 @@ struct HetJobState {
   SizeCounts size;
   std::vector<std::string> once_hashes;
   std::vector<Rate> rates_charged;
-  bool slurm_refuses = false;  // Slurm may stop at one of them
+  NodeTest node_test = NodeTest::Passes;  // the worst; Fails wherever Slurm may stop at one of them
   std::optional<HeldRefusal> held;
 };
 

@@ -28,17 +28,17 @@ HeldRefusal HeldRefusal::take_from(Answer& answer, const Refusal& refusal) {
   return held;
 }
 
-void HeldRefusal::settle(Answer& answer, bool slurm_refuses) const {
+void HeldRefusal::settle(Answer& answer, NodeTest test) const {
   answer.verdict = Verdict::Never;
   answer.log = log;
   answer.action = action;
-  if (slurm_refuses) {
+  if (test == NodeTest::Fails) {
     answer.log += " by=slurm";
     answer.action.name = "explained";
     return;
   }
-  answer.refusal = refusal.code;
-  if (!refusal.slurm_line.empty())
+  answer.refusal = test == NodeTest::Unknown ? ErrorCode::NodeConfiguration : refusal.code;
+  if (test == NodeTest::Passes && !refusal.slurm_line.empty())
     answer.message += (answer.message.empty() ? "" : "\n") + refusal.slurm_line;
 }
 

@@ -22,8 +22,8 @@ struct HeldRefusal {
 
   // Leaves only the explanation in the answer.
   static HeldRefusal take_from(Answer& answer, const Refusal& refusal);
-  // Completes the answer for the last component.
-  void settle(Answer& answer, bool slurm_refuses) const;
+  // Completes the answer for the last component. `test` is the worst of all the components.
+  void settle(Answer& answer, NodeTest test) const;
 };
 
 }  // namespace sgate

@@ -60,6 +60,7 @@ constexpr auto kCauses = std::to_array<CauseRow>({
     {C::Topology, K::Hardware, "Topology", "BadConstraints"},
     {C::GpusPerSocket, K::Hardware, "Hardware", "BadConstraints"},
     {C::CoresOfGpus, K::Hardware, "Hardware", "BadConstraints"},
+    {C::CpusOfAllGpus, K::Hardware, "Hardware", "BadConstraints"},
     {C::CpusOfOwner, K::Hardware, "MaxCPUsPerNode", "BadConstraints"},
     {C::CoreSpec, K::Hardware, "Hardware", "BadConstraints"},
     {C::TasksPerGpu, K::Hardware, "Hardware", "BadConstraints"},

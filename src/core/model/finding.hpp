@@ -43,6 +43,8 @@ struct Refusal {
   ErrorCode code = ErrorCode::AccountingPolicy;
   // The line that Slurm prints above the error's text, such as AssocMaxSubmitJobLimit; often none.
   std::string slurm_line{};
+
+  bool operator==(const Refusal&) const = default;
 };
 
 // The order means nothing: code that needs a group of causes asks for their CauseKind.
@@ -94,6 +96,7 @@ enum class Cause {
   Topology,
   GpusPerSocket,
   CoresOfGpus,
+  CpusOfAllGpus,
   CpusOfOwner,
   CoreSpec,
   TasksPerGpu,

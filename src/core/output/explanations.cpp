@@ -15,6 +15,12 @@ using Lines = std::vector<std::string>;
 
 constexpr std::size_t kMostRoutesNamed = 200;
 
+void explain_cpus_per_gpu(Lines& lines, const Request& request, const JobSize& size) {
+  if (size.cpus_per_gpu == 0) return;
+  lines.push_back(fmt::format("each GPU brings {}{}", format_quantity("cpu", size.cpus_per_gpu),
+                              request.cpus_per_gpu > 0 ? "" : " (DefCpuPerGPU)"));
+}
+
 void explain_cpus(Lines& lines, const Request& request, const RouteResult& route_result) {
   const JobSize& size = route_result.size;
   const AllocationBounds& allocation = *route_result.allocation;
@@ -33,10 +39,7 @@ void explain_cpus(Lines& lines, const Request& request, const RouteResult& route
         fmt::format("Slurm adds CPUs to keep the memory within {} per CPU (MaxMemPerCPU)",
                     format_memory(route_result.route.partition->max_memory->mib)));
   }
-  if (size.cpus_per_gpu > 0) {
-    lines.push_back(fmt::format("each GPU brings {}{}", format_quantity("cpu", size.cpus_per_gpu),
-                                request.cpus_per_gpu > 0 ? "" : " (DefCpuPerGPU)"));
-  }
+  explain_cpus_per_gpu(lines, request, size);
   if (route_result.route.partition->unit == Unit::Socket) {
     lines.push_back(
         fmt::format("this partition hands out whole sockets, and each counts as {} CPUs",
@@ -129,8 +132,8 @@ void explain(Lines& lines, const Request& request, const RouteResult& route_resu
     lines.emplace_back("at submission Slurm tests --prefer as if it were --constraint");
   if (finding.cause == Cause::MaxMemPerNode && request.overcommit)
     lines.emplace_back("Slurm counts a CPU for each task here, even with --overcommit");
-  if (allocation == nullptr && finding.resource == "cpu" && route_result.size.cpus_per_gpu > 0)
-    lines.push_back("each GPU brings " + format_quantity("cpu", route_result.size.cpus_per_gpu));
+  if ((allocation == nullptr && finding.resource == "cpu") || finding.cause == Cause::CpusOfAllGpus)
+    return explain_cpus_per_gpu(lines, request, route_result.size);
   if (allocation == nullptr || finding.cause == Cause::MaxMemPerNode ||
       finding.cause == Cause::CoresOfGpus)
     return;

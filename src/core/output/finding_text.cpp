@@ -289,6 +289,10 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
       return fmt::format(
           "its GPUs bring {} on one node, each takes a whole core here, and a node has {} cores",
           need(finding), allowed);
+    case Cause::CpusOfAllGpus:
+      return fmt::format(
+          "it takes a whole node with all its GPUs, which bring {}, and a node has {}",
+          need(finding), allowed);
     case Cause::CpusOfOwner:
       return fmt::format(
           "--exclusive=user and =mcs need all {} of a node, and {} allows {} (MaxCPUsPerNode)",

@@ -74,10 +74,17 @@ bool test_misjudges_nodes(const Report& report, UserView& view) {
                                (request.begin != 0 || request.deadline != 0) &&
                                !view.usable_reservations().empty();
   const bool fits_one_of_a_list = resolution.partitions.size() > 1 && judgement.route_result &&
-                                  judgement.route_result->passes_node_test &&
+                                  judgement.route_result->node_test == NodeTest::Passes &&
                                   view.cluster().partition_enforcement != PartitionEnforcement::All;
+  // It holds --mem-per-cpu against a node's memory even where memory is not allocated.
+  const auto lacks_uncounted_memory = [](const RouteResult& result) {
+    return !result.route.partition->counts_memory && result.allocation &&
+           multiply(result.size.memory_per_cpu(), result.size.mincpus) >
+               result.allocation->fit.least_memory;
+  };
+  const auto& result = judgement.route_result;
   return prefers_others || adds_to_list || fits_one_of_a_list || may_be_drawn_in ||
-         (judgement.route_result && is_lifted(judgement.route_result->route.partition));
+         (result && (is_lifted(result->route.partition) || lacks_uncounted_memory(*result)));
 }
 
 // Whose jobs the sums of a listed rule are about.

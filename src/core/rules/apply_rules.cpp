@@ -259,10 +259,26 @@ class RuleApplier {
     return caps;
   }
 
+  // A component that can make do with less leaves a node and a core for each that follows it.
+  std::optional<CapFit> fit_before_later_components(Request& request) const {
+    const Count later = context_.user.later_components;
+    if (later == 0) return std::nullopt;
+    SizeCaps fewer = caps(OtherJobs::Counted);
+    for (MaybeUnlimited* cap : {&fewer.nodes, &fewer.cores}) {
+      if (cap->limited()) *cap = MaybeUnlimited(subtract(cap->value(), later));
+    }
+    Request bounded = request;
+    const CapFit fit = fit_to_caps(bounded, resolution_, cluster_, fewer);
+    if (!fit.holds) return std::nullopt;
+    request = std::move(bounded);
+    return fit;
+  }
+
   // Bounds the request so that the caps hold, or adds a finding for each cap in its way. The
   // verdict is `retry` if the job would fit once the user's other jobs are gone.
   CapFit check_caps(Request& request, const RuleOutcome& outcome, Findings& findings) const {
     if (cap_rules_.empty()) return {true, {}};
+    if (const auto fit = fit_before_later_components(request)) return *fit;
     const CapFit now = fit_to_caps(request, resolution_, cluster_, caps(OtherJobs::Counted));
     if (now.holds) return now;
     Request alone = request;

@@ -39,6 +39,7 @@ struct RuleUser {
   std::function<const std::vector<QueuedUsage>&()> queued{};
   std::function<const std::vector<QueuedUsage>&(std::string_view account)> queued_in_account{};
   SizeCounts earlier_components{};  // of the same heterogeneous job
+  Count later_components = 0;
   bool is_component = false;
   bool may_rewrite_layout = true;  // `scontrol update` cannot change the fields that Layout sets
 };

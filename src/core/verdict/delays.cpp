@@ -19,8 +19,7 @@ class DelaySearch {
   std::vector<Delay> in(const Partition& partition) {
     std::vector<Delay> delays;
     const Count minutes = minutes_in(partition);
-    if (request_.deadline != 0 && (request_.time || request_.time_min) &&
-        end_after(minutes) > request_.deadline)
+    if (request_.misses_deadline(start_))
       delays.push_back(
           {.kind = Delay::Kind::Deadline, .minutes = minutes, .deadline = request_.deadline});
     if (!partition.state_sched) delays.push_back({Delay::Kind::PartitionDown, partition.name});

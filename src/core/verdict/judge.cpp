@@ -51,7 +51,8 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
       view.steps.spend(route_result.findings.size() * all.size() / 4);
       for (const Finding& finding : route_result.findings) add_finding(all, finding);
       slurm_refuses_all &= route_result.slurm_refuses;
-      slurm_refuses_one |= route_result.slurm_refuses;
+      slurm_refuses_one |= route_result.slurm_refuses &&
+                           route_result.refusal.code == ErrorCode::PartitionConfiguration;
       tests_all &= route_result.slurm_refuses || route_result.tests_nodes;
       const bool says_more = refusal && route_result.refusal.code == refusal->code &&
                              refusal->code == ErrorCode::NodeConfiguration &&
@@ -73,9 +74,10 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
   result.findings =
       result.verdict == Verdict::Never ? std::move(all) : result.route_result->findings;
   if (result.verdict == Verdict::Never) result.refusal = refusal;
+  // Even under EnforcePartLimits=ALL, Slurm queues a job for which one partition has nodes.
   const bool needs_all = view.cluster().partition_enforcement == PartitionEnforcement::All;
   result.slurm_refuses =
-      result.verdict == Verdict::Never && (needs_all ? slurm_refuses_one : slurm_refuses_all);
+      result.verdict == Verdict::Never && (slurm_refuses_all || (needs_all && slurm_refuses_one));
   result.slurm_tests_nodes = tests_all;
   if (resolution.qos.size() * resolution.partitions.size() == 1)
     result.het_usage = result.route_result->het_usage;

@@ -336,6 +336,10 @@ class NodeSearch {
       if (cpus > kind.cores && cpus <= kind.cpus && !request_.exclusive)
         return never(Cause::CoresOfGpus, partition_.name, "cpu", kind.cores, cpus);
     }
+    const JobSize size = size_job(request_, resolution_, partition_, cluster_);
+    if (const Count cpus = multiply(gpus, size.cpus_per_gpu);
+        size.whole_nodes && !cluster_.select_linear && cpus > kind.cpus)
+      return never(Cause::CpusOfAllGpus, partition_.name, "cpu", kind.cpus, cpus);
     const Count of_job = cluster_.behaviour.job_gpus_ignore_default_memory ? 0 : gres.per_job;
     // Slurm tests a whole node with the memory of all its GPUs.
     const Count on_a_node =

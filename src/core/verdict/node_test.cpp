@@ -48,7 +48,7 @@ bool may_lack_nodes(const PartitionRequest& job, const AllocationBounds& allocat
   const bool in_part_of_a_tree =
       allocation.nodes > 1 && job.partition.most_nodes_in_a_tree < job.partition.nodes &&
       (!request.constraint.empty() || !resolution.excluded_nodes.empty() || !request.gres.empty() ||
-       cpus_of_a_node.limited());
+       cpus_of_a_node.limited() || job.size.cpus_per_task > 1);
   const auto lacks_gres = [&](const GresRequest& gres) {
     // Each node must get one, and must have enough for all the tasks of a socket.
     return (request.max_nodes && gres_total(gres, request, allocation.nodes) < allocation.nodes) ||
@@ -148,9 +148,10 @@ bool refuses_without_nodes(const AllocationEstimator& estimator, const Resolutio
   const NodeChoice& choice = estimator.choice();
   if (!choice.slurm_line.empty()) return true;
   // The test leaves out the memory of the CPUs that come with a whole socket or an exclusive
-  // partition.
+  // partition, and of those that --ntasks-per-socket leaves idle on a whole node.
   const bool rounds_up = job.partition.unit == Unit::Socket ||
-                         (job.partition.unit == Unit::Node && !request.exclusive);
+                         (job.partition.unit == Unit::Node && !request.exclusive) ||
+                         (request.exclusive && request.tasks_per_socket);
   if (choice.obstacle && choice.obstacle->resource == "mem" &&
       (rounds_up || has_memory_for_whole_tasks(job)))
     return false;
@@ -186,12 +187,12 @@ NodeTest foresee_node_test(const AllocationEstimator& estimator, const Allocatio
               .has_node_set()))
       return NodeTest::Fails;
   }
-  if (without_matching_nodes(request, resolution, job.partition, job.cluster))
+  if (without_matching_nodes(request, resolution, job.partition, job.cluster) ||
+      without_preferred_nodes(request, resolution, job.partition, job.cluster))
     return NodeTest::Fails;
   if (may_lack_nodes(job, allocation, resolution)) return NodeTest::Unknown;
   const NodeKind& kind = *allocation.fit.kind;
   if (job.has_feature_counts() || !is_plain(request.prefer) || outgrows_one_gpu(request, kind) ||
-      without_preferred_nodes(request, resolution, job.partition, job.cluster) ||
       view.reserves_cores(request.reservation))
     return NodeTest::Unknown;
   // Slurm may use fewer of a node's CPUs than the model, with -B or with too few GPUs for the

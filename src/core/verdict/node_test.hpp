@@ -18,10 +18,13 @@ bool waits_before_node_test(const std::vector<LimitInForce>& limits, std::option
 bool refuses_without_nodes(const AllocationEstimator& estimator, const Resolution& resolution,
                            UserView& view);
 
+// From the best outcome to the worst.
 enum class NodeTest {
   Passes,
-  Unknown,  // the job has options that may rule out the nodes on which the model puts it
-  Fails,    // its reservation is too small, or the nodes of each feature in [a|b] are
+  // The job has options that may rule out the nodes on which the model puts it. Slurm either queues
+  // it, or refuses it with ErrorCode::NodeConfiguration and no further line.
+  Unknown,
+  Fails,  // as when its reservation is too small, or no nodes have what it prefers
 };
 
 // For a job that fits the partition's nodes, as in `allocation`.

@@ -1,7 +1,6 @@
 #include "core/verdict/schedule_check.hpp"
 
 #include "core/limits/partition_limits.hpp"
-#include "core/verdict/node_test.hpp"
 
 namespace sgate {
 namespace {
@@ -64,7 +63,7 @@ class ScheduleChecker {
     if (worst(result_.findings) == Verdict::Never) choose_refusal(partition_admits, has_nodes);
     if (options_.earlier != nullptr && result_.allocation) {
       record_het_usage();
-      result_.passes_node_test = node_test() == NodeTest::Passes;
+      result_.node_test = node_test();
     }
     return std::move(result_);
   }
@@ -238,7 +237,7 @@ class ScheduleChecker {
         estimator_.dependable() &&
         !without_matching_nodes(request_, resolution_, *route_.partition, cluster_);
     if (options_.question == Question::SureToStart || resolution_.partitions.size() > 1)
-      result_.passes_node_test = node_test() == NodeTest::Passes;
+      result_.node_test = node_test();
     result_.least = result_.allocation->least;
     result_.most = result_.allocation->most;
     const MaybeUnlimited allowed = most_nodes(NodeLimit::ChosenBySlurm);
@@ -324,16 +323,43 @@ class ScheduleChecker {
       result_.slurm_refuses = is_tested;
     } else if (!partition_admits) {
       result_.refusal = {row_of(findings[0].cause).code, findings[0].reason()};
-      result_.slurm_refuses = result_.tests_nodes && node_test() != NodeTest::Passes;
+      if (result_.tests_nodes) follow_node_test(true);
     } else {
       result_.refusal = {ErrorCode::AccountingPolicy,
                          std::ranges::find(findings, Verdict::Never, &Finding::verdict)->reason()};
-      // Slurm may find no nodes first, and its own words for that must stand.
-      result_.slurm_refuses =
-          !waits && !request_.held &&
-          (within_node_limits ? node_test() != NodeTest::Passes
-                              : finds_no_reserved_node(estimator_.job(), resolution_, view_));
+      if (waits || request_.held) return;
+      if (within_node_limits) return follow_node_test(breaks_a_limit_as_written());
+      result_.slurm_refuses = finds_no_reserved_node(estimator_.job(), resolution_, view_);
     }
+  }
+
+  // Slurm may find no nodes before it gets to the job's limit, and its words for that must stand.
+  // If the job is sure to break the limit, the gate need not know: it refuses in those words, which
+  // are right whether Slurm would have said them or would have queued the job for good.
+  void follow_node_test(bool is_sure_to_break) {
+    const NodeTest test = node_test();
+    if (test == NodeTest::Unknown) result_.refusal = {ErrorCode::NodeConfiguration, {}};
+    result_.slurm_refuses =
+        test == NodeTest::Fails || (test == NodeTest::Unknown && !is_sure_to_break);
+  }
+
+  // Whether the job breaks a limit on any nodes at all, even with just one CPU for each task.
+  [[nodiscard]] bool breaks_a_limit_as_written() const {
+    const Count nodes = size().min_nodes;
+    const Count cpus = request_.overcommit || request_.tasks_per_gpu
+                           ? nodes
+                           : std::max(nodes, size().tasks.value_or(1));
+    AllocationBounds written = *result_.allocation;
+    written.nodes = nodes;
+    TresCounts& least = written.least = TresCounts(cluster_.tres_names.size());
+    least[kNode] = nodes;
+    least[kCpu] = cpus;
+    if (route_.partition->counts_memory && size().memory_per_gpu == 0)
+      least[kMemory] =
+          multiply(size().memory.mib, size().memory.per == Memory::Per::Cpu ? cpus : nodes);
+    count_licenses_and_gres(least, request_, nodes, cluster_);
+    count_billing(least, *route_.partition, cluster_);
+    return !more_nodes_may_help(check_allocation(written, Case::Best));
   }
 
   // Records the least that this component adds to the limits that later components share.

@@ -5,8 +5,8 @@
 // slurmctld/job_mgr.c.
 #pragma once
 
-#include "core/allocation/estimator.hpp"
 #include "core/limits/het_usage.hpp"
+#include "core/verdict/node_test.hpp"
 
 namespace sgate {
 
@@ -40,8 +40,9 @@ struct RouteResult {
   // The rest is not filled in for Question::CanEverStart.
   TresCounts least, most;  // the least that Slurm could ever count, and the most on an idle cluster
   Count minutes = 0;
-  bool dependable = false;        // see AllocationEstimator::dependable()
-  bool passes_node_test = false;  // only for Question::SureToStart, and for a component
+  bool dependable = false;  // see AllocationEstimator::dependable()
+  // Only for Question::SureToStart, for a list of partitions, and for a component.
+  NodeTest node_test = NodeTest::Fails;
 };
 
 RouteResult check_schedule(const Request& request, const Resolution& resolution, const Route& route,
