@@ -104,9 +104,19 @@ TEST(a_bound_job_keeps_to_a_cap_once_it_names_its_tasks_per_node) {
   };
   assert_text(added("MaxCores=32"), "");
   assert_contains(added("MaxCores=4"), "--ntasks-per-node=4");
-  assert_contains(added("MaxCores=3"), "never: SgateMaxCores");
+  assert_text(added("MaxCores=3"), "never: SgateMaxCores 4/3");
   assert_contains(added("MaxCores=4", "--mincpus=16"), "never: SgateMaxCores");
   assert_contains(added("MinNodes=2 MaxCores=4", "-N1-2 -n8"), "--ntasks-per-node=4");
   usage.push_back({"team", "", "", {1, 14}});
   assert_contains(added("MaxSubmitCores=16"), "retry: SgateMaxSubmitCores");
+}
+
+TEST(a_job_that_is_bound_for_max_sockets_gets_no_idle_cores_by_it) {
+  GpuSite site(2511);
+  site.facts.behaviour.spreads_cores_for_any_gres = true;
+  site.facts.kinds[0].most_cores_of_a_gpu = 8;
+  site.rules("MaxSockets=1");
+  const std::string added = site.added("--gpus=1 -c8");
+  assert_contains(added, "--gres-flags=enforce-binding");
+  assert_contains(added, "--ntasks-per-node=1");
 }

@@ -127,6 +127,15 @@ std::optional<Request> on_equal_nodes(const PartitionRequest& job, Count nodes) 
   return equal;
 }
 
+std::optional<Request> without_idle_cores(const PartitionRequest& job, Count nodes) {
+  if (!can_have_equal_nodes(job.request)) return std::nullopt;
+  auto equal = on_equal_nodes(job, job.request.node_count_from(nodes));
+  // The job would lose the CPUs that it asks for with --mincpus beyond those of its tasks.
+  if (equal && equal->mincpus > multiply(*equal->tasks_per_node, job.size.cpus_per_task))
+    return std::nullopt;
+  return equal;
+}
+
 void exclude_kinds(Request& request, const std::vector<std::size_t>& kinds) {
   request.excluded_kinds.insert(request.excluded_kinds.end(), kinds.begin(), kinds.end());
   std::ranges::sort(request.excluded_kinds);

@@ -47,6 +47,9 @@ void limit_width(Request& request, Count width, Count highest);
 bool can_have_equal_nodes(const Request& request);
 // The job with the same number of tasks on each of so many nodes, if it may have that many.
 std::optional<Request> on_equal_nodes(const PartitionRequest& job, Count nodes);
+// A job that would get the cores of more tasks than it has gets only its own once it names its
+// tasks per node, on `nodes` nodes or more.
+std::optional<Request> without_idle_cores(const PartitionRequest& job, Count nodes);
 
 void exclude_kinds(Request& request, const std::vector<std::size_t>& kinds);
 

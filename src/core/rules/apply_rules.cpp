@@ -366,21 +366,16 @@ class RuleApplier {
 
 bool is_of_a_rule(const Finding& finding) { return finding.kind() == CauseKind::SiteRule; }
 
-// A job that would get the cores of more tasks than it has gets only its own once it names its
-// tasks per node, on `nodes` nodes or more. The result is empty for any other job.
+// The result is empty for a job that gets no idle cores in any of its partitions.
 std::optional<Request> without_idle_cores(const Request& request, Count nodes,
                                           const Resolution& resolution, const Cluster& cluster) {
   std::optional<Request> equal;
   resolution.steps->attempt(Work::Rules, [&] {
     const auto jobs = requests_for_rules(request, resolution, cluster);
-    if (!can_have_equal_nodes(request) || std::ranges::none_of(jobs, gets_cores_for_most_tasks))
-      return;
+    if (std::ranges::none_of(jobs, gets_cores_for_most_tasks)) return;
     const Allocations allocations(jobs, resolution);
-    if (allocations.empty()) return;
-    equal = on_equal_nodes(jobs[0], request.node_count_from(std::max(nodes, allocations.fewest())));
-    // The job would lose the CPUs that it asks for with --mincpus beyond those of its tasks.
-    if (equal && equal->mincpus > multiply(*equal->tasks_per_node, jobs[0].size.cpus_per_task))
-      equal.reset();
+    if (!allocations.empty())
+      equal = without_idle_cores(jobs[0], std::max(nodes, allocations.fewest()));
   });
   return equal;
 }
@@ -420,6 +415,11 @@ RuleOutcome apply_in_all_partitions(const Request& request, Resolution resolutio
   applier.run(second, std::move(findings));
   if (outcome.judgement.verdict == Verdict::Never && second.judgement.verdict == Verdict::Retry)
     return second;
+  // A refusal gives the job's size without the idle cores, since that is what the rule must allow.
+  if (!outcome.rules_hold && !second.rules_hold && is_refusal(second.judgement.verdict) &&
+      std::ranges::all_of(second.judgement.findings, is_of_a_rule) &&
+      outcome.judgement.verdict == second.judgement.verdict)
+    outcome.judgement.findings = second.judgement.findings;
   if (!second.rules_hold || is_refusal(second.judgement.verdict)) return outcome;
   second.averted = std::move(outcome.averted);
   std::ranges::copy_if(outcome.judgement.findings, std::back_inserter(second.averted),

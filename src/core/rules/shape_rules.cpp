@@ -113,6 +113,8 @@ class ShapeRules::Shapes {
                    [&](const Shape& shape) { return !rules_.breaches_in(shape, sockets).empty(); });
   }
 
+  [[nodiscard]] bool hold() const { return !empty() && keep_the_rules(Sockets::AsTheyAre); }
+
   // Of the breaches of each rule, the slightest is kept.
   [[nodiscard]] Findings breaches(Count low, Count high, Sockets sockets) const {
     Findings all;
@@ -188,9 +190,14 @@ std::optional<Request> ShapeRules::finished(Request candidate, bool simply) cons
        on_few_sockets(std::move(candidate), resolution_, cores,
                       max_sockets->second->setting(Key::MaxSockets).cap.value())) {
     const Shapes shapes(*this, packed, simply);
-    // A binding that would bring idle cores is no means, since the job would grow by it.
-    if (gets_cores_for_most_tasks(shapes.first()) && packed.enforces_binding != was_bound) continue;
-    if (!shapes.empty() && shapes.keep_the_rules(Sockets::AsTheyAre)) return packed;
+    if (shapes.empty()) continue;
+    if (packed.enforces_binding == was_bound || !gets_cores_for_most_tasks(shapes.first())) {
+      if (shapes.keep_the_rules(Sockets::AsTheyAre)) return packed;
+      continue;
+    }
+    // The binding would bring idle cores, unless the job also names its tasks per node.
+    auto equal = without_idle_cores(shapes.first(), shapes.fewest);
+    if (equal && Shapes(*this, *equal, simply).hold()) return equal;
   }
   return std::nullopt;
 }
@@ -328,8 +335,7 @@ ShapeFit ShapeRules::fit(const Request& request) const {
 
 bool ShapeRules::hold_for(const Request& request) const {
   if (lines_.empty()) return true;
-  const Shapes shapes(*this, request, false);
-  return !shapes.empty() && shapes.keep_the_rules(Sockets::AsTheyAre);
+  return Shapes(*this, request, false).hold();
 }
 
 }  // namespace sgate
