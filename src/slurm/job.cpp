@@ -166,7 +166,8 @@ Request read_request(const slurm_job_info_t& job) {
     desc.cpus_per_task = job.cpus_per_task;
   if ((job.bitflags & JOB_MEM_SET) != 0) desc.pn_min_memory = job.pn_min_memory;
   desc.pn_min_cpus = job.pn_min_cpus;
-  desc.overcommit = desc.num_tasks != NO_VAL && desc.num_tasks > desc.min_cpus ? 1 : 0;
+  const auto tasks = desc.num_tasks != NO_VAL ? given(desc.num_tasks) : given(job.ntasks_per_node);
+  desc.overcommit = tasks > Count{desc.min_cpus} ? 1 : 0;
 
   Request request = read_request(desc);
   request.submitted = job.submit_time;

@@ -3,6 +3,7 @@
 #include <bit>
 #include <span>
 
+#include "core/gate/held_refusal.hpp"
 #include "core/util/strings.hpp"
 #include "core/util/units.hpp"
 #include "slurm/job.hpp"
@@ -47,6 +48,30 @@ Count tasks_in_mask(std::string_view mask) {
 
 std::uint32_t submitted_id(const auto& job, std::uint32_t own) {
   return job.het_job_id != 0 ? job.het_job_id : job.array_job_id != 0 ? job.array_job_id : own;
+}
+
+// From 24.11 slurmdbd has the components of a heterogeneous job that never started as jobs of their
+// own. They are told by their consecutive ids, and by the colons in the command line that they
+// share.
+void join_components(std::vector<slurmdb_job_rec_t*> jobs) {
+  std::erase_if(jobs, [](const auto* job) { return job->het_job_id != 0 || job->alloc_nodes > 0; });
+  std::ranges::sort(jobs, {}, &slurmdb_job_rec_t::jobid);
+  for (std::size_t first = 0; first < jobs.size(); ++first) {
+    const slurmdb_job_rec_t& leader = *jobs[first];
+    const Count count = count_components({.command_line = as_text(leader.submit_line)});
+    if (count == 1 || first + count > jobs.size()) continue;
+    const auto components = std::span(jobs).subspan(first, count);
+    const auto belongs = [&](const slurmdb_job_rec_t* job) {
+      return job->uid == leader.uid && job->jobid - leader.jobid < count &&
+             as_text(job->submit_line) == as_text(leader.submit_line);
+    };
+    if (!std::ranges::all_of(components, belongs)) continue;
+    for (slurmdb_job_rec_t* job : components) {
+      job->het_job_id = leader.jobid;
+      job->het_job_offset = job->jobid - leader.jobid;
+    }
+    first += count - 1;
+  }
 }
 
 bool is_pending(const slurm_job_info_t& job) {
@@ -227,6 +252,7 @@ void History::read_database(Time since, Time now, const Visit& visit,
   Count all = 0;
   const auto take_all = [&](const List& jobs) {
     const auto records = slurm::items_of<slurmdb_job_rec_t>(jobs.get());
+    join_components(records);
     for (const slurmdb_job_rec_t* job : records) take(*job, database, visit);
     all += records.size();
     return records.size();

@@ -119,9 +119,11 @@ class Replayer {
       records = records.subspan(own.size());
       Count tasks = 0;
       for (const Entry& job : own) tasks += job.tasks;
+      const Count later = records.empty() ? 0 : records.back().component - own[0].component;
       const auto ruling =
           first.is_component
-              ? rulings_.of_component(*own[0].request, first.submitted, with_components, earlier)
+              ? rulings_.of_component(*own[0].request, first.submitted, with_components, earlier,
+                                      later)
               : rulings_.of_job(*own[0].request, first.submitted, tasks, queue_.sums());
       const bool is_refused = ruling->never_starts && own[0].started == 0;
       if (first.is_component && !is_refused) {

@@ -179,10 +179,12 @@ std::shared_ptr<const Ruling> Rulings::of_job(const RecordedRequest& job, Time s
 }
 
 std::shared_ptr<const Ruling> Rulings::of_component(const RecordedRequest& job, Time submitted,
-                                                    const QueueSums& queued, SizeCounts earlier) {
+                                                    const QueueSums& queued, SizeCounts earlier,
+                                                    Count later) {
   RuleUser user = user_of(job, queued);
   user.is_component = true;
   user.earlier_components = earlier;
+  user.later_components = later;
   return make(job, submitted, 1, user);
 }
 

@@ -47,7 +47,8 @@ class Rulings {
                                        const QueueSums& queued);
   // `queued` includes the earlier components.
   std::shared_ptr<const Ruling> of_component(const RecordedRequest& job, Time submitted,
-                                             const QueueSums& queued, SizeCounts earlier);
+                                             const QueueSums& queued, SizeCounts earlier,
+                                             Count later);
 
   // The later line that had the last word for a job that this one selected, or null.
   [[nodiscard]] const Rule* line_that_shadows(const LineKey& line) const;
