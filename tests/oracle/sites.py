@@ -132,9 +132,9 @@ class Generator:
                 ("PartitionMaxNodes", 0.1), ("PartitionMinNodes", 0.1), ("UsageFactorSafe", 0.1),
             ] if self.chance(share)]
             limits = self.limits(of_qos, [0, 1, 2, 2])
-            # priority/basic, the default before 23.11, never gives a partition's QOS its run minutes back.
-            if name.startswith("pq") and self.release < (23, 11):
-                limits = re.sub(r"GrpTRES\w*Mins=\S+", "", limits)
+            # priority/basic never gives a partition's QOS its run minutes back, so one job would stop all later ones.
+            if name.startswith("pq"):
+                limits = re.sub(r"(GrpTRES\w*Mins|MaxTRESRunMins\w+)=\S+", "", limits)
             commands.append(" ".join([
                 f"add qos {name} Priority={len(commands)}", limits,
                 f"Flags={','.join(flags)}" if flags else "",
