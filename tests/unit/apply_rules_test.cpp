@@ -62,3 +62,19 @@ TEST(rules_hold_without_accounting_and_where_limits_are_left_to_slurm) {
   site.federated = true;
   assert_text(site.ruling("-N3"), "never: SgateMaxNodes 3/2");
 }
+
+TEST(equal_nodes_bring_a_job_within_a_cap_that_a_half_used_core_would_pass) {
+  Site site({PlainView::kind(2, 4, 2)});
+  site.rules("MaxCores=7");
+  assert_text(site.added("-N2 -n4 -c3"), "");
+  site.rules("MaxCores=6");
+  assert_contains(site.added("-N2 -n4 -c3"), "--ntasks-per-node=2");
+  site.rules("MaxCores=5");
+  assert_text(site.added("-N2 -n4 -c3"), "never: SgateMaxCores 6/5");
+}
+
+TEST(an_overcommitted_job_with_gres_is_not_held_to_one_node_by_a_cap_with_room) {
+  Site site({PlainView::kind(1, 2, 1, 2)}, 8);
+  site.rules("MaxSubmitNodes=4");
+  assert_int_equal(site.submit("-n4 --gres=gpu:2 --overcommit").enforcing_max_nodes.value(), 4);
+}

@@ -366,16 +366,25 @@ class RuleApplier {
 
 bool is_of_a_rule(const Finding& finding) { return finding.kind() == CauseKind::SiteRule; }
 
-// The result is empty for a job that gets no idle cores in any of its partitions.
-std::optional<Request> without_idle_cores(const Request& request, Count nodes,
-                                          const Resolution& resolution, const Cluster& cluster) {
+// The job with the same tasks on each node, if that may bring its cores within the rules. It takes
+// away the cores of tasks that a node could hold but does not get. For a job over a cap on cores,
+// it also takes away the half-used cores that an uneven division may leave.
+std::optional<Request> with_fewer_cores(const Request& request, const RuleOutcome& outcome,
+                                        const Resolution& resolution, const Cluster& cluster) {
+  const bool is_over_cap = std::ranges::any_of(outcome.judgement.findings, [](const Finding& one) {
+    return one.resource == kCores &&
+           (one.cause == Cause::CapPerJob || one.cause == Cause::CapOverJobs);
+  });
   std::optional<Request> equal;
   resolution.steps->attempt(Work::Rules, [&] {
     const auto jobs = requests_for_rules(request, resolution, cluster);
-    if (std::ranges::none_of(jobs, gets_cores_for_most_tasks)) return;
+    const bool gets_idle_cores = std::ranges::any_of(jobs, gets_cores_for_most_tasks);
+    if (!gets_idle_cores && (!is_over_cap || !request.tasks || jobs[0].size.whole_nodes)) return;
     const Allocations allocations(jobs, resolution);
-    if (!allocations.empty())
-      equal = without_idle_cores(jobs[0], std::max(nodes, allocations.fewest()));
+    if (allocations.empty()) return;
+    const Count nodes = std::max(outcome.request.min_nodes.value_or(1), allocations.fewest());
+    if (gets_idle_cores || (nodes > 1 && *request.tasks % nodes == 0 && allocations.sufficient()))
+      equal = without_idle_cores(jobs[0], nodes);
   });
   return equal;
 }
@@ -408,18 +417,19 @@ RuleOutcome apply_in_all_partitions(const Request& request, Resolution resolutio
   // Where idle cores are the cause, dropping them serves the job better than losing nodes does.
   if (!may_lay_out || (outcome.rules_hold && outcome.request.excluded_kinds.empty()))
     return outcome;
-  auto equal = without_idle_cores(timed, outcome.request.min_nodes.value_or(1), resolution,
-                                  context.view.cluster());
+  auto equal = with_fewer_cores(timed, outcome, resolution, context.view.cluster());
   if (!equal) return outcome;
   RuleOutcome second{*equal, judge(*equal, resolution, context.view, options), rules};
   applier.run(second, std::move(findings));
   if (outcome.judgement.verdict == Verdict::Never && second.judgement.verdict == Verdict::Retry)
     return second;
-  // A refusal gives the job's size without the idle cores, since that is what the rule must allow.
-  if (!outcome.rules_hold && !second.rules_hold && is_refusal(second.judgement.verdict) &&
-      std::ranges::all_of(second.judgement.findings, is_of_a_rule) &&
-      outcome.judgement.verdict == second.judgement.verdict)
-    outcome.judgement.findings = second.judgement.findings;
+  // A refusal gives the smaller size, since that is what the rule would have to allow.
+  Findings& refused_for = outcome.judgement.findings;
+  if (outcome.judgement.verdict == second.judgement.verdict && refused_for.size() == 1 &&
+      second.judgement.findings.size() == 1 &&
+      second.judgement.findings[0].same_limit(refused_for[0]) &&
+      second.judgement.findings[0].excess() < refused_for[0].excess())
+    refused_for = second.judgement.findings;
   if (!second.rules_hold || is_refusal(second.judgement.verdict)) return outcome;
   second.averted = std::move(outcome.averted);
   std::ranges::copy_if(outcome.judgement.findings, std::back_inserter(second.averted),
