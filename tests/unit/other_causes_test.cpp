@@ -379,3 +379,17 @@ TEST(check_trusts_the_model_over_slurms_test_where_memory_is_not_allocated) {
   assert_lacks(site.probe("-c2 --mem-per-cpu=" + std::to_string(memory / 2)), "test_misjudges");
   assert_contains(site.probe("-c2 --mem-per-cpu=" + std::to_string(memory)), "test_misjudges");
 }
+
+TEST(on_some_releases_a_node_offers_only_those_of_whole_tasks) {
+  Site site({PlainView::kind(2, 4, 1)}, 2);
+  for (const char* options :
+       {"-n5 -c3", "-c3 --mincpus=8", "-N1 --ntasks-per-node=2 --mincpus=4"}) {
+    const std::string job = std::string("--mem=10 ") + options;
+    site.facts.behaviour.trims_cores_to_tasks = false;
+    assert_text(site.message(job), "");
+    site.facts.behaviour.trims_cores_to_tasks = true;
+    assert_contains(site.sentences(job), "only the CPUs of the whole tasks");
+    assert_false(site.submit(job).refusal.has_value());
+  }
+  assert_text(site.message("--mem=10 -n1 --mincpus=8"), "");
+}

@@ -74,6 +74,24 @@ Count usable_cores(const PartitionRequest& job, const NodeKind& kind) {
   return std::min({cores, kind.cores_of_all_gpus, multiply(gpus, kind.most_cores_of_a_gpu)});
 }
 
+// On some releases a node of 8 CPUs offers 6 to a job with -c 3, and just those of its
+// --ntasks-per-node. The job's --mincpus is held against that offer.
+std::optional<Shortfall> fit_whole_tasks(const PartitionRequest& job, NodeFit& fit) {
+  const JobSize& size = job.size;
+  if (!job.cluster.behaviour.trims_cores_to_tasks || job.request.overcommit ||
+      size.memory_added_cpus || size.cpus_per_gpu > 0 || fit.capacity < size.cpus_per_task)
+    return std::nullopt;
+  fit.capacity -= fit.capacity % size.cpus_per_task;
+  const Count offer =
+      std::min(fit.capacity,
+               multiply(job.request.tasks_per_node.value_or(kLargestCount), size.cpus_per_task));
+  // The other threads of a task's cores may count as well.
+  if (size.whole_nodes || size.mincpus <= multiply(offer, fit.kind->threads) ||
+      size.mincpus <= multiply(job.request.tasks_per_node.value_or(1), size.cpus_per_task))
+    return std::nullopt;
+  return {{"cpu", offer, size.mincpus}};
+}
+
 std::optional<Shortfall> fit_cpus(const PartitionRequest& job, NodeFit& fit) {
   const NodeKind& kind = *fit.kind;
   const Count usable = usable_cores(job, kind);
@@ -101,6 +119,7 @@ std::optional<Shortfall> fit_cpus(const PartitionRequest& job, NodeFit& fit) {
     fit.capacity = std::min(fit.capacity, multiply(cores * fit.threads, kind.sockets));
   }
   fit.capacity = partition_cap.clip(fit.capacity);
+  if (auto shortfall = fit_whole_tasks(job, fit)) return shortfall;
 
   // A node must have room for a full socket's tasks, however few the job has.
   const Count socket_tasks = job.cluster.behaviour.partial_socket_suffices || job.request.overcommit

@@ -61,6 +61,7 @@ struct SlurmBehaviour {
   // With --gpus and --cpus-per-gpu, a node can supply more CPUs than those of its GPUs.
   bool cpus_beyond_those_of_gpus = false;
   // Before it deals cores to sockets, Slurm keeps only the lowest cores that whole tasks can fill.
+  // A node then offers the job no more CPUs than those.
   bool trims_cores_to_tasks = false;
 
   // When it sizes a job's first node, Slurm leaves each later node its least CPUs, not one core.

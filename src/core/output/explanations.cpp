@@ -104,6 +104,18 @@ void explain_time(Lines& lines, const Request& request, const RouteResult& route
   }
 }
 
+// Whether the nodes have the CPUs, but the job's tasks cannot fill them.
+bool lacks_only_odd_cpus(const Request& request, const RouteResult& route_result,
+                         const Finding& finding) {
+  const Count of_node = route_result.route.partition->most_cpus;
+  const Count per_task = route_result.size.cpus_per_task;
+  return (finding.cause == Cause::NodeTooSmall || finding.cause == Cause::NodesTooSmallTogether) &&
+         finding.resource == "cpu" &&
+         finding.requested <= multiply(of_node, std::max<Count>(finding.nodes, 1)) &&
+         (of_node % per_task != 0 ||
+          request.mincpus > multiply(request.tasks_per_node.value_or(kLargestCount), per_task));
+}
+
 void explain(Lines& lines, const Request& request, const RouteResult& route_result,
              const Finding& finding, UserView& view) {
   const bool by_minutes = finding.measures(Measure::TresMinutes);
@@ -130,6 +142,9 @@ void explain(Lines& lines, const Request& request, const RouteResult& route_resu
         "without --nodes, Slurm holds it against MaxNodes with a node for each task");
   if (finding.kind() == CauseKind::Hardware && !request.prefer.empty())
     lines.emplace_back("at submission Slurm tests --prefer as if it were --constraint");
+  if (view.cluster().behaviour.trims_cores_to_tasks &&
+      lacks_only_odd_cpus(request, route_result, finding))
+    lines.emplace_back("a node gives only the CPUs of the whole tasks that it can hold");
   if (finding.cause == Cause::MaxMemPerNode && request.overcommit)
     lines.emplace_back("Slurm counts a CPU for each task here, even with --overcommit");
   if ((allocation == nullptr && finding.resource == "cpu") || finding.cause == Cause::CpusOfAllGpus)
