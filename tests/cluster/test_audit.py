@@ -181,23 +181,12 @@ KNOWN_DIFFERENCES = {
     (23, 11): {(0, ("changed", ""), -1), (3, ("changed", ""), 2), (10, ("changed", ""), -1),
                (13, ("MinNodes", "1"), -2)},
     (24, 5): {(0, ("changed", ""), -1), (1, ("MaxSubmitNodes", "1"), -5), (4, ("changed", ""), -1),
-              (10, ("changed", ""), -1)},
-    (24, 11): {(0, ("changed", ""), 1), (1, ("changed", ""), 1), (2, ("Layout", "3"), -1),
-               (2, ("SubmitRate", "1"), 6), (2, ("changed", ""), -1), (3, ("MaxGPUs", "1"), 3),
-               (4, ("WholeNodes", "1"), 1), (4, ("changed", ""), -1), (6, ("changed", ""), -1),
-               (9, ("changed", ""), -1), (10, ("MaxNodes", "1"), -1), (10, ("changed", ""), -1),
-               (11, ("MaxSubmitNodes", "1"), -3), (11, ("changed", ""), 1), (12, ("SubmitRate", "1"), 3),
-               (12, ("changed", ""), -1), (13, ("MinNodes", "1"), 1), (14, ("WholeNodes", "1"), 2),
-               (14, ("changed", ""), 1)},
-    (26, 5): {(0, ("MaxNodes", "1"), -1), (0, ("changed", ""), 1), (1, ("MaxSubmitNodes", "1"), -1),
-              (1, ("changed", ""), 1), (2, ("Layout", "3"), -1), (2, ("Overcommit", "2"), -1),
-              (2, ("SubmitRate", "1"), 8), (3, ("MaxGPUs", "1"), 1), (4, ("WholeNodes", "1"), 1),
-              (4, ("changed", ""), -1), (6, ("changed", ""), -1), (9, ("changed", ""), -1),
-              (10, ("MaxNodes", "1"), -1), (10, ("changed", ""), -1), (11, ("MaxSubmitNodes", "1"), -3),
-              (11, ("changed", ""), 1), (12, ("SubmitRate", "1"), 3), (12, ("changed", ""), -1),
-              (13, ("MinNodes", "1"), 1), (14, ("WholeNodes", "1"), 1), (14, ("changed", ""), 1)},
+              (5, ("changed", ""), -1), (10, ("changed", ""), -1)},
+    (24, 11): {(0, ("changed", ""), -1), (1, ("MaxSubmitNodes", "1"), -2), (1, ("changed", ""), 1),
+               (4, ("MaxSubmitCores", "2"), -1), (4, ("changed", ""), -1), (6, ("changed", ""), -1),
+               (9, ("changed", ""), -1), (10, ("changed", ""), -1)},
 }
-KNOWN_DIFFERENCES[25, 5] = KNOWN_DIFFERENCES[25, 11] = KNOWN_DIFFERENCES[24, 11]
+KNOWN_DIFFERENCES.update(dict.fromkeys([(25, 5), (25, 11), (26, 5)], KNOWN_DIFFERENCES[24, 11]))
 
 
 def submit_held(cluster, request):
