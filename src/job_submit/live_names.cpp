@@ -96,10 +96,18 @@ std::vector<UnavailableNode> LiveView::unavailable_nodes() {
   std::vector<UnavailableNode> nodes;
   for (int index = 0; index < node_record_count; ++index) {
     const node_record_t* const node = node_record_table_ptr[index];
-    if (const auto found = node != nullptr
-                               ? slurm::as_unavailable(static_cast<std::size_t>(index), *node)
-                               : std::nullopt)
+    if (node == nullptr || node->name == nullptr) continue;
+    const auto place = static_cast<std::size_t>(index);
+    if (const auto found = slurm::as_unavailable(place, *node)) {
       nodes.push_back(*found);
+    } else if (!bit_test(avail_node_bitmap, index)) {
+      // Slurm also leaves a node out while it powers down, and after a reconfigure while it boots.
+      const bool boots = (node->node_state & NODE_STATE_POWERING_UP) != 0;
+      const bool stops =
+          (node->node_state & (NODE_STATE_POWER_DOWN | NODE_STATE_POWERING_DOWN)) != 0;
+      const char* const state = boots ? "powering up" : stops ? "powering down" : "not available";
+      nodes.push_back({place, state, {}, 0, boots || stops});
+    }
   }
   return nodes;
 }

@@ -206,5 +206,5 @@ def test_rpc_count_is_fixed(rwth):
         rwth.submit("--hold")
     for command, most in (("limits", 5), ("why", 5), ("check --wrap true", 4)):
         before = rpcs()
-        rwth.run(f"sgate {command}", "lab1")
-        assert 1 <= rpcs() - before <= most
+        result = rwth.run(f"sgate {command}", "lab1")
+        assert 1 <= rpcs() - before <= most, result.stdout + result.stderr

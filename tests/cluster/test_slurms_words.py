@@ -100,6 +100,16 @@ def test_check_names_the_options_behind_a_refusal_that_the_gate_cannot_explain(c
     assert "without any one of --contiguous, --exclude=n2,n4, --nodes=2 " in " ".join(result.stdout.split())
 
 
+def test_check_takes_nodes_that_power_down_for_a_delay():
+    with Cluster(SITE) as cluster:
+        cluster.admin("scontrol update NodeName=g[1-2] State=POWER_DOWN_FORCE")
+        assert cluster.sbatch("--test-only -p gpu").returncode == 1
+        result = cluster.run("sgate check -p gpu --wrap true", "lab1")
+        assert result.returncode == 0 and "g[1-2] are powering down" in result.stdout, result.stdout
+        assert "admin" not in result.stdout
+        cluster.submit("-p gpu")
+
+
 def test_no_fix_needs_a_node_that_is_reserved_for_good(cluster):
     assert "--time=1:00:00" in fixes(cluster.sbatch("-t 90 -N 3").stderr)
     assert "--time=1:00:00" not in fixes(cluster.sbatch("-t 90 -N 4").stderr)

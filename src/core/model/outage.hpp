@@ -9,9 +9,10 @@ namespace sgate {
 
 struct UnavailableNode {
   std::size_t index = 0;
-  std::string_view state;  // "drained", "down" or "not responding"
+  std::string_view state;  // such as "drained", "down" or "powering down"
   std::string_view reason;
   std::time_t since = 0;
+  bool returns_by_itself = false;
 };
 
 // A reservation that lasts this much longer is no outage that a user would wait out.

@@ -34,10 +34,11 @@ std::vector<std::string> unavailable_lines(const Delay& delay, UserView& view) {
     nodes.push_back(node.index);
     since = std::max(since, node.since);
   }
-  std::vector<std::string> lines{
-      fmt::format("it needs {} of partition {} that {} no jobs now; only an admin can end that",
-                  delay.nodes.size() == 1 ? "a node" : "nodes", printable(delay.partition),
-                  delay.nodes.size() == 1 ? "takes" : "take")};
+  const bool passes = std::ranges::all_of(delay.unavailable, &UnavailableNode::returns_by_itself);
+  std::vector<std::string> lines{fmt::format(
+      "it needs {} of partition {} that {} no jobs now{}",
+      delay.nodes.size() == 1 ? "a node" : "nodes", printable(delay.partition),
+      delay.nodes.size() == 1 ? "takes" : "take", passes ? "" : "; only an admin can end that")};
   for (const auto& [cause, entry] : alike) {
     if (lines.size() > kNodeReasonsToName) {
       lines.emplace_back("sinfo -R lists the others");
