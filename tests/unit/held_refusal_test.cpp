@@ -61,4 +61,7 @@ TEST(a_component_leaves_room_under_a_cap_for_those_that_follow) {
   assert_int_equal(first.rewrite.max_nodes.value(), 2);
   assert_false(site.submit_components({"-N1-4", "-n1"}, "sbatch : ").refusal.has_value());
   assert_true(site.submit_components({"-N3", "-n1"}, "sbatch : ").refusal.has_value());
+  site.main().max_memory = {Memory::Per::Node, 200};
+  assert_false(
+      site.submit_components({"-N1-3 -n6 --mem-per-cpu=100"}, "sbatch : ").refusal.has_value());
 }

@@ -381,7 +381,7 @@ TEST(check_trusts_the_model_over_slurms_test_where_memory_is_not_allocated) {
 }
 
 TEST(on_some_releases_a_node_offers_only_those_of_whole_tasks) {
-  Site site({PlainView::kind(2, 4, 1)}, 2);
+  Site site({PlainView::kind(2, 4, 1, 1)}, 2);
   for (const char* options :
        {"-n5 -c3", "-c3 --mincpus=8", "-N1 --ntasks-per-node=2 --mincpus=4"}) {
     const std::string job = std::string("--mem=10 ") + options;
@@ -392,4 +392,7 @@ TEST(on_some_releases_a_node_offers_only_those_of_whole_tasks) {
     assert_false(site.submit(job).refusal.has_value());
   }
   assert_text(site.message("--mem=10 -n1 --mincpus=8"), "");
+  assert_text(site.message("--mem=10 -N1 --ntasks-per-node=2 --mincpus=4 --gres=gpu:1"), "");
+  assert_text(site.message("--mem=10 -N1 --ntasks-per-node=1 --ntasks-per-core=1 -c2 --mincpus=4"),
+              "");
 }

@@ -74,20 +74,24 @@ Count usable_cores(const PartitionRequest& job, const NodeKind& kind) {
   return std::min({cores, kind.cores_of_all_gpus, multiply(gpus, kind.most_cores_of_a_gpu)});
 }
 
-// On some releases a node of 8 CPUs offers 6 to a job with -c 3, and just those of its
-// --ntasks-per-node. The job's --mincpus is held against that offer.
+// On some releases a node of 8 CPUs offers 6 to a job with -c 3 and no GRES, and just those of its
+// --ntasks-per-node. The job's --mincpus is held against that offer. A whole node is left as it is,
+// since the job is counted all its CPUs.
 std::optional<Shortfall> fit_whole_tasks(const PartitionRequest& job, NodeFit& fit) {
   const JobSize& size = job.size;
-  if (!job.cluster.behaviour.trims_cores_to_tasks || job.request.overcommit ||
-      size.memory_added_cpus || size.cpus_per_gpu > 0 || fit.capacity < size.cpus_per_task)
+  const Request& request = job.request;
+  if (!job.cluster.behaviour.trims_cores_to_tasks || request.overcommit || !request.gres.empty() ||
+      size.whole_nodes || size.memory_added_cpus || fit.capacity < size.cpus_per_task)
     return std::nullopt;
   fit.capacity -= fit.capacity % size.cpus_per_task;
-  const Count offer =
-      std::min(fit.capacity,
-               multiply(job.request.tasks_per_node.value_or(kLargestCount), size.cpus_per_task));
+  // For tasks with cores of their own, Slurm passes over --ntasks-per-node here.
+  const Count tasks = size.tasks_per_core == MaybeUnlimited(1)
+                          ? kLargestCount
+                          : request.tasks_per_node.value_or(kLargestCount);
+  const Count offer = std::min(fit.capacity, multiply(tasks, size.cpus_per_task));
   // The other threads of a task's cores may count as well.
-  if (size.whole_nodes || size.mincpus <= multiply(offer, fit.kind->threads) ||
-      size.mincpus <= multiply(job.request.tasks_per_node.value_or(1), size.cpus_per_task))
+  if (size.mincpus <= multiply(offer, fit.kind->threads) ||
+      size.mincpus <= multiply(request.tasks_per_node.value_or(1), size.cpus_per_task))
     return std::nullopt;
   return {{"cpu", offer, size.mincpus}};
 }

@@ -110,7 +110,7 @@ bool lacks_only_odd_cpus(const Request& request, const RouteResult& route_result
   const Count of_node = route_result.route.partition->most_cpus;
   const Count per_task = route_result.size.cpus_per_task;
   return (finding.cause == Cause::NodeTooSmall || finding.cause == Cause::NodesTooSmallTogether) &&
-         finding.resource == "cpu" &&
+         finding.resource == "cpu" && request.gres.empty() && !route_result.size.whole_nodes &&
          finding.requested <= multiply(of_node, std::max<Count>(finding.nodes, 1)) &&
          (of_node % per_task != 0 ||
           request.mincpus > multiply(request.tasks_per_node.value_or(kLargestCount), per_task));

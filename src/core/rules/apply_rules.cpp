@@ -269,7 +269,11 @@ class RuleApplier {
     }
     Request bounded = request;
     const CapFit fit = fit_to_caps(bounded, resolution_, cluster_, fewer);
-    if (!fit.holds) return std::nullopt;
+    // On fewer nodes the component may break a limit per node.
+    if (!fit.holds ||
+        (bounded != request &&
+         is_refusal(judge(bounded, resolution_, context_.view, context_.options).verdict)))
+      return std::nullopt;
     request = std::move(bounded);
     return fit;
   }
