@@ -177,7 +177,7 @@ DRAFTS = ["MaxNodes=2\nPartition=p2 MaxCores=8\n", "MaxSubmitNodes=6\nUser=lab2 
 # record in the queue the audit blames WholeNodes as well. Those of later releases have not been traced.
 KNOWN_DIFFERENCES = {
     (22, 5): {(14, ("WholeNodes", "1"), 1)},
-    (23, 2): {(7, ("SubmitRate", "1"), 1), (10, ("MaxNodes", "1"), 1), (14, ("WholeNodes", "1"), 1)},
+    (23, 2): {(7, ("SubmitRate", "1"), 1)},
     (23, 11): {(0, ("changed", ""), -1), (3, ("changed", ""), 2), (10, ("changed", ""), -1),
                (13, ("MinNodes", "1"), -2)},
     (24, 5): {(0, ("changed", ""), -1), (1, ("MaxSubmitNodes", "1"), -5), (4, ("changed", ""), -1),

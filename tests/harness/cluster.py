@@ -230,6 +230,8 @@ class Cluster:
         time.sleep(1 - time.time() % 1)
         self.admin("scontrol reconfigure")
         wait_for(lambda: readings() > before, "the policy to be read")
+        # Slurm 25.11 loads its plugins before its associations, and crashes if slurmdbd goes away in between.
+        self.admin("sinfo")
         self.wait_for_nodes()
 
     def wait_for_nodes(self) -> None:
