@@ -173,10 +173,8 @@ DRAFTS = ["MaxNodes=2\nPartition=p2 MaxCores=8\n", "MaxSubmitNodes=6\nUser=lab2 
 
 
 # By release: the number of the site and draft, the key and its line, and how many more jobs the audit refuses
-# or changes. On 22.05, MaxCoresPerGPU refuses `-n 3 -c 3 --threads-per-core=1 --gpus-per-node=1`, and from its
-# record in the queue the audit blames WholeNodes as well. Those of later releases have not been traced.
+# or changes. Most have not been traced.
 KNOWN_DIFFERENCES = {
-    (22, 5): {(14, ("WholeNodes", "1"), 1)},
     (23, 2): {(7, ("SubmitRate", "1"), 1)},
     (23, 11): {(0, ("changed", ""), -1), (3, ("changed", ""), 2), (10, ("changed", ""), -1),
                (13, ("MinNodes", "1"), -2)},
