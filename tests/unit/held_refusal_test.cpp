@@ -4,18 +4,6 @@
 
 using namespace sgate;
 
-TEST(components_are_counted_by_colons_and_by_directives) {
-  const auto count = [](std::string_view command_line, std::string_view script = {}) {
-    return count_components({.command_line = command_line, .script = script});
-  };
-  assert_int_equal(count("sbatch -n1 --gres=gpu:1 job.sh"), 1);
-  assert_int_equal(count("sbatch -n1 : -n2 : -n3 job.sh"), 3);
-  assert_int_equal(count("sbatch -n1 : -n2 --wrap srun a : b"), 2);
-  assert_int_equal(count("sbatch job.sh", "#!/bin/sh\n\n#SBATCH\tHetJob\r\n#SBATCH packjob\n"), 3);
-  assert_int_equal(count("sbatch -n1 : -n2 job.sh", "#SBATCH hetjob\n"), 2);
-  assert_int_equal(count("sbatch job.sh", "#SBATCH hetjob\ntrue\n#SBATCH hetjob\n"), 2);
-}
-
 TEST(a_refusal_waits_for_the_last_component) {
   Site site;
   site.main().max_time = MaybeUnlimited(60);

@@ -3,7 +3,6 @@
 #include <bit>
 #include <span>
 
-#include "core/gate/held_refusal.hpp"
 #include "core/util/strings.hpp"
 #include "core/util/units.hpp"
 #include "slurm/job.hpp"

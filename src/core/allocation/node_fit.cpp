@@ -90,8 +90,7 @@ std::optional<Shortfall> fit_whole_tasks(const PartitionRequest& job, NodeFit& f
                           : request.tasks_per_node.value_or(kLargestCount);
   const Count offer = std::min(fit.capacity, multiply(tasks, size.cpus_per_task));
   // The other threads of a task's cores may count as well.
-  if (size.mincpus <= multiply(offer, fit.kind->threads) ||
-      size.mincpus <= multiply(request.tasks_per_node.value_or(1), size.cpus_per_task))
+  if (size.mincpus <= multiply(offer, fit.kind->threads) || !job.mincpus_exceeds_tasks())
     return std::nullopt;
   return {{"cpu", offer, size.mincpus}};
 }
@@ -260,6 +259,10 @@ Count gpus_with_node(const PartitionRequest& job, const NodeFit& fit) {
     if (gres.name == "gpu" && gres.consumed && gres.comes_with_node) gpus += gres.count;
   }
   return gpus;
+}
+
+Count cpus_for_all_gpus(const PartitionRequest& job, const NodeKind& kind) {
+  return job.size.whole_nodes ? multiply(gres_on_node(kind, "gpu", {}), job.size.cpus_per_gpu) : 0;
 }
 
 Count gres_capacity(const PartitionRequest& job, const NodeFit& fit, const GresRequest& gres) {

@@ -47,6 +47,8 @@ Count cpus_given_memory(const PartitionRequest& job, const NodeFit& fit, Count c
 Count gres_on_node(const NodeKind& kind, std::string_view name, std::string_view type);
 // The GPUs that a job gets by taking the node whole.
 Count gpus_with_node(const PartitionRequest& job, const NodeFit& fit);
+// An exclusive job gets all of a node's GPUs, and Slurm may ask for the --cpus-per-gpu of each.
+Count cpus_for_all_gpus(const PartitionRequest& job, const NodeKind& kind);
 // How much of the GRES the job can use on one node.
 Count gres_capacity(const PartitionRequest& job, const NodeFit& fit, const GresRequest& gres);
 

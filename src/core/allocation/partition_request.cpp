@@ -14,6 +14,10 @@ Count PartitionRequest::min_cpus_per_node() const {
   return multiply(filled ? request.tasks_per_node.value_or(1) : 1, size.cpus_per_task);
 }
 
+bool PartitionRequest::mincpus_exceeds_tasks() const {
+  return size.mincpus > multiply(request.tasks_per_node.value_or(1), size.cpus_per_task);
+}
+
 bool PartitionRequest::may_miss_added_cpus() const {
   return size.memory_added_cpus && !cluster.behaviour.cpus_follow_tasks;
 }

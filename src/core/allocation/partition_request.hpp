@@ -24,6 +24,8 @@ struct PartitionRequest {
   [[nodiscard]] bool cpus_follow_tasks() const;  // see SlurmBehaviour
   // The fewest CPUs that the job puts on any of its nodes.
   [[nodiscard]] Count min_cpus_per_node() const;
+  // Whether --mincpus asks more of a node than the tasks that it must hold can use.
+  [[nodiscard]] bool mincpus_exceeds_tasks() const;
   // Whether Slurm may leave a node without some of the CPUs that MaxMemPerCPU adds to its tasks:
   // -N2 -n2 -c3 with twice the memory allowed gets 6 CPUs on one node and 3 on the other.
   [[nodiscard]] bool may_miss_added_cpus() const;

@@ -11,10 +11,6 @@ namespace sgate {
 
 struct Answer;
 
-// How many components the job of this first component has, by its command line and script. Slurm
-// does not tell. A count that is too high lets a job in with its explanation, and no worse.
-Count count_components(const Request& first);
-
 struct HeldRefusal {
   Refusal refusal;
   std::string log;

@@ -121,4 +121,18 @@ std::size_t Request::omitted() const {
          unless(max_nodes || min_nodes > implied || !required_nodes.empty(), Required::Nodes);
 }
 
+Count count_components(const Request& first) {
+  // The colons of a command, as in --wrap 'srun a : b', separate no components of the job.
+  const auto words = split(first.command_line.substr(0, first.command_line.find(" --wrap")), " ");
+  Count directives = 0;
+  for (const std::string_view line : split(first.script, "\r\n")) {
+    const auto fields = split(line, " \t");
+    if (!fields.empty() && !fields[0].starts_with('#')) break;
+    if (fields.size() > 1 && fields[0] == "#SBATCH" &&
+        (iequals(fields[1], "hetjob") || iequals(fields[1], "packjob")))
+      ++directives;
+  }
+  return 1 + std::max(directives, static_cast<Count>(std::ranges::count(words, ":")));
+}
+
 }  // namespace sgate

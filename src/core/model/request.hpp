@@ -149,4 +149,8 @@ void read_gres(Request& request, std::string_view text, Count GresRequest::*amou
 Count read_per_gpu(std::string_view text);
 void read_licenses(Request& request, std::string_view text);
 
+// How many components the job of this first component has, by its command line and script. Slurm
+// does not tell. A count that is too high lets a job in with its explanation, and no worse.
+Count count_components(const Request& first);
+
 }  // namespace sgate

@@ -375,6 +375,7 @@ bool is_of_a_rule(const Finding& finding) { return finding.kind() == CauseKind::
 // it also takes away the half-used cores that an uneven division may leave.
 std::optional<Request> with_fewer_cores(const Request& request, const RuleOutcome& outcome,
                                         const Resolution& resolution, const Cluster& cluster) {
+  if (!can_have_equal_nodes(request)) return std::nullopt;
   const bool is_over_cap = std::ranges::any_of(outcome.judgement.findings, [](const Finding& one) {
     return one.resource == kCores &&
            (one.cause == Cause::CapPerJob || one.cause == Cause::CapOverJobs);

@@ -139,11 +139,9 @@ bool fast_path_accepts(const Request& request, const Resolution& resolution, Use
   const PartitionRequest job{request, partition, cluster,
                              size_job(request, resolution, partition, cluster)};
   const JobSize& size = job.size;
-  const bool outdoes_its_tasks =
-      cluster.behaviour.trims_cores_to_tasks &&
-      size.mincpus > multiply(request.tasks_per_node.value_or(1), size.cpus_per_task);
-  if (outdoes_its_tasks || size.whole_nodes || size.over_max_memory || size.cpus_per_gpu > 0 ||
-      size.memory_per_gpu > 0 || (!request.gres.empty() && partition.default_memory_per_gpu > 0) ||
+  if ((cluster.behaviour.trims_cores_to_tasks && job.mincpus_exceeds_tasks()) || size.whole_nodes ||
+      size.over_max_memory || size.cpus_per_gpu > 0 || size.memory_per_gpu > 0 ||
+      (!request.gres.empty() && partition.default_memory_per_gpu > 0) ||
       !cluster.hardware_is_fixed(partition) || !has_no_factors(route.job_qos) ||
       !has_no_factors(route.partition_qos))
     return false;

@@ -35,13 +35,14 @@ class NodeSearch {
     if (auto finding = too_few_tasks_for_gpus()) return finding;
     if (auto finding = too_many_tasks_for_gpus()) return finding;
     view_.steps.spend(partition_.kinds.size());
+    const PartitionRequest job = job_in(resolution_);
     std::optional<Finding> closest;
     for (const NodeCount& entry : partition_.kinds) {
       const NodeKind& kind = cluster_.kinds[entry.index];
       const GresRequest& gres = request_.gres[0];
       if (gres_on_node(kind, gres.name, gres.type) < std::max<Count>(gres.per_node, 1)) continue;
       knows_shares_ &= kind.most_shares_of_a_gpu > 0;
-      const auto finding = on_kind(kind, gres);
+      const auto finding = on_kind(job, kind, gres);
       if (!finding) return std::nullopt;
       if (!closest || finding->value > closest->value) closest = finding;
     }
@@ -314,7 +315,7 @@ class NodeSearch {
     return finding.requested > finding.value ? std::optional(finding) : std::nullopt;
   }
 
-  [[nodiscard]] std::optional<Finding> on_kind(const NodeKind& kind,
+  [[nodiscard]] std::optional<Finding> on_kind(const PartitionRequest& job, const NodeKind& kind,
                                                const GresRequest& gres) const {
     const Count gpus = gres_on_node(kind, "gpu", {});
     if (is_shared_gres(gres.name) && !cluster_.shares_span_gpus && gpus > 0) {
@@ -336,9 +337,8 @@ class NodeSearch {
       if (cpus > kind.cores && cpus <= kind.cpus && !request_.exclusive)
         return never(Cause::CoresOfGpus, partition_.name, "cpu", kind.cores, cpus);
     }
-    const JobSize size = size_job(request_, resolution_, partition_, cluster_);
-    if (const Count cpus = multiply(gpus, size.cpus_per_gpu);
-        size.whole_nodes && !cluster_.select_linear && cpus > kind.cpus)
+    if (const Count cpus = cpus_for_all_gpus(job, kind);
+        !cluster_.select_linear && cpus > kind.cpus)
       return never(Cause::CpusOfAllGpus, partition_.name, "cpu", kind.cpus, cpus);
     const Count of_job = cluster_.behaviour.job_gpus_ignore_default_memory ? 0 : gres.per_job;
     // Slurm tests a whole node with the memory of all its GPUs.

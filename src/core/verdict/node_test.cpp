@@ -199,8 +199,7 @@ NodeTest foresee_node_test(const AllocationEstimator& estimator, const Allocatio
   // tasks.
   const Count gpu_cpus = multiply(gpu_total(request, allocation.nodes), request.cpus_per_gpu);
   const bool counts_gpus_of_job =
-      (request.tasks_per_node || allocation.nodes > 1) &&
-      std::ranges::any_of(request.gres, [](const GresRequest& gres) { return gres.per_job > 0; });
+      (request.tasks_per_node || allocation.nodes > 1) && job.has_gres_per_job();
   if (((request.sockets_per_node || request.cores_per_socket) && job.size.cpus > kind.cores) ||
       (gpu_cpus > 0 && gpu_cpus < job.size.cpus &&
        (counts_gpus_of_job || job.size.cpus > multiply(allocation.nodes, kind.cores))))
@@ -208,10 +207,7 @@ NodeTest foresee_node_test(const AllocationEstimator& estimator, const Allocatio
   if (multiply(request.tasks_per_node.value_or(1), job.size.cpus_per_task) >
       allocation.fit.capacity)
     return NodeTest::Unknown;
-  // An exclusive job gets all of a node's GPUs, and Slurm may ask for the CPUs of each.
-  if (job.size.whole_nodes &&
-      multiply(gres_on_node(kind, "gpu", {}), job.size.cpus_per_gpu) > kind.cpus)
-    return NodeTest::Unknown;
+  if (cpus_for_all_gpus(job, kind) > kind.cpus) return NodeTest::Unknown;
   // GRES that are bound to cores may leave a job only one socket of each node.
   const bool spans_sockets =
       divide_up(job.cpus_asked(allocation.nodes), allocation.nodes) > kind.cores_per_socket;

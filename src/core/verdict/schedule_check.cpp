@@ -260,8 +260,10 @@ class ScheduleChecker {
     }
   }
 
-  [[nodiscard]] NodeTest node_test() const {
-    return foresee_node_test(estimator_, *result_.allocation, resolution_, view_);
+  NodeTest node_test() {
+    if (!node_test_)
+      node_test_ = foresee_node_test(estimator_, *result_.allocation, resolution_, view_);
+    return *node_test_;
   }
 
   // Picks the error that Slurm gives, if it refuses the job too. Otherwise the error is that of the
@@ -323,12 +325,12 @@ class ScheduleChecker {
       result_.slurm_refuses = is_tested;
     } else if (!partition_admits) {
       result_.refusal = {row_of(findings[0].cause).code, findings[0].reason()};
-      if (result_.tests_nodes) follow_node_test(true);
+      if (result_.tests_nodes) follow_node_test(partition_admits);
     } else {
       result_.refusal = {ErrorCode::AccountingPolicy,
                          std::ranges::find(findings, Verdict::Never, &Finding::verdict)->reason()};
       if (waits || request_.held) return;
-      if (within_node_limits) return follow_node_test(breaks_a_limit_as_written());
+      if (within_node_limits) return follow_node_test(partition_admits);
       result_.slurm_refuses = finds_no_reserved_node(estimator_.job(), resolution_, view_);
     }
   }
@@ -336,11 +338,12 @@ class ScheduleChecker {
   // Slurm may find no nodes before it gets to the job's limit, and its words for that must stand.
   // If the job is sure to break the limit, the gate need not know: it refuses in those words, which
   // are right whether Slurm would have said them or would have queued the job for good.
-  void follow_node_test(bool is_sure_to_break) {
+  void follow_node_test(bool partition_admits) {
     const NodeTest test = node_test();
     if (test == NodeTest::Unknown) result_.refusal = {ErrorCode::NodeConfiguration, {}};
     result_.slurm_refuses =
-        test == NodeTest::Fails || (test == NodeTest::Unknown && !is_sure_to_break);
+        test == NodeTest::Fails ||
+        (test == NodeTest::Unknown && partition_admits && !breaks_a_limit_as_written());
   }
 
   // Whether the job breaks a limit on any nodes at all, even with just one CPU for each task.
@@ -389,6 +392,7 @@ class ScheduleChecker {
   std::vector<LimitInForce> limits_;
   AllocationEstimator estimator_;
   Count fewest_nodes_ = kLargestCount;  // that can hold the job, whatever the limits
+  std::optional<NodeTest> node_test_;
   RouteResult result_;
 };
 
