@@ -101,10 +101,10 @@ std::vector<UnavailableNode> LiveView::unavailable_nodes() {
     if (const auto found = slurm::as_unavailable(place, *node)) {
       nodes.push_back(*found);
     } else if (!bit_test(avail_node_bitmap, index)) {
-      // Slurm also leaves a node out while it powers down, and after a reconfigure while it boots.
+      // Slurm also leaves out a node that is about to power down, and after a reconfigure one that
+      // boots. Only the controller's bitmap tells.
       const bool boots = (node->node_state & NODE_STATE_POWERING_UP) != 0;
-      const bool stops =
-          (node->node_state & (NODE_STATE_POWER_DOWN | NODE_STATE_POWERING_DOWN)) != 0;
+      const bool stops = (node->node_state & NODE_STATE_POWER_DOWN) != 0;
       const char* const state = boots ? "powering up" : stops ? "powering down" : "not available";
       nodes.push_back({place, state, {}, 0, boots || stops});
     }

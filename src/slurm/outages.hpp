@@ -21,8 +21,10 @@ std::optional<UnavailableNode> as_unavailable(std::size_t index, const Node& nod
                                      ? "not yet in service"
                                  : is_silent ? "not responding"
                                              : "";
-  if (state.empty() || node.name == nullptr) return std::nullopt;
-  return UnavailableNode{index, state, as_text(node.reason), node.reason_time};
+  if (node.name == nullptr) return std::nullopt;
+  if (!state.empty()) return UnavailableNode{index, state, as_text(node.reason), node.reason_time};
+  if ((flags & NODE_STATE_POWERING_DOWN) == 0) return std::nullopt;
+  return UnavailableNode{index, "powering down", {}, 0, true};
 }
 
 }  // namespace sgate::slurm

@@ -100,6 +100,15 @@ def test_a_pending_reason_has_its_cause_and_a_next_step(site, name):
         free(site, job, group)
 
 
+def test_a_node_that_powers_down_is_named():
+    with Cluster(Site(CONF + "SuspendTimeout=600\n", ACCOUNTS)) as cluster:
+        cluster.admin("scontrol update NodeName=n3 State=POWER_DOWN_FORCE")
+        wait_for(lambda: "POWERING_DOWN" in cluster.admin("scontrol show node n3"), "n3 to power down")
+        job = cluster.submit("-w n3")
+        wait_for(lambda: cluster.queue("%r", f"-j {job}") != ["None"], "a reason")
+        assert "n3 is powering down" in " ".join(why(cluster, job)[0]["message"])
+
+
 def test_a_job_behind_one_that_can_never_start_can_never_start(site):
     site.cancel_all()
     site.restart()
