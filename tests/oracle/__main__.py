@@ -66,7 +66,7 @@ def chosen_seeds(args: argparse.Namespace) -> list[Seed]:
 def describe_site(result: SiteResult, untidy_misses: bool) -> str:
     lines = [case.describe(fault) for case in result.cases for fault in case.faults
              if fault != Fault.MISS or untidy_misses or not result.seed.untidy]
-    lines += [f"blocker did not start on {result.seed}: {options}" for options in sorted(result.lost_blockers)]
+    lines += [f"blocker did not run as meant on {result.seed}: {options}" for options in sorted(result.lost_blockers)]
     lines += [f"crashes plain Slurm on {result.seed}: {request}" for request in result.crashing]
     steps = ", ".join(f"{step} {seconds:.0f}" for step, seconds in result.seconds.items())
     ending = f"ended in an exception:\n{result.error}" if result.error else "done"

@@ -63,8 +63,10 @@ def of_record(site: GeneratedSite, record: str) -> Optional[Allocation]:
         r" Nodes=(\S+) CPU_IDs=(\S+) Mem=(\d+) GRES=(\S*)", record) for node in hosts(hostlist)]
     if not shares:
         return None
-    return Allocation(len(shares), sum(share.cores for share in shares),
-                      re.findall(r" (?:Alloc)?TRES=(\S*)", record)[0], re.findall(r" NodeList=(\S*)", record)[0],
+    # A node that only a feature count brings may have no CPU of the job, and so no share.
+    node_list = re.findall(r" NodeList=(\S*)", record)[0]
+    return Allocation(len(hosts(node_list)), sum(share.cores for share in shares),
+                      re.findall(r" (?:Alloc)?TRES=(\S*)", record)[0], node_list,
                       [Part(shares, _minutes(re.findall(r" TimeLimit=(\S*)", record)[0]))])
 
 

@@ -23,7 +23,7 @@ class Scheduler:
         self.cluster = cluster
         self.queue = queue
         self.site = site
-        self.lost_blockers: set[str] = set()  # refused or never started, which leaves more free than meant
+        self.lost_blockers: set[str] = set()  # refused, never started or too large, so a state was not as meant
         self._blockers: dict[int, str] = {}
         self._log_offset = 0
 
@@ -46,6 +46,7 @@ class Scheduler:
 
     def block(self, state: State) -> None:
         """Replaces the blockers. Their partition's PriorityTier starts them before any other job."""
+        self._check_blocker_sizes()
         self.cancel(self._blockers)
         self._blockers = {}
         for options in blockers(self.site, state):
@@ -53,6 +54,15 @@ class Scheduler:
                 self._blockers[job] = options
             else:
                 self.lost_blockers.add(options)
+
+    def _check_blocker_sizes(self) -> None:
+        """A blocker that is given more than it asks for can make a runnable job seem never to start."""
+        sizes = {job: int(size[1]) for job, options in self._blockers.items()
+                 if (size := re.search(r" -c (\d+)", options))}
+        for row in self.cluster.queue("%A %C %D", "-p blocker -t R,CF") if sizes else []:
+            job, cpus, nodes = map(int, row.split())
+            if job in sizes and cpus > sizes[job] * nodes:
+                self.lost_blockers.add(f"{self._blockers[job]} (given {cpus} CPUs)")
 
     def enter(self, state: State) -> None:
         """Returns when the blockers run."""

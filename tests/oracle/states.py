@@ -64,11 +64,12 @@ def _size(site: GeneratedSite, kind: Kind, node: str, state: State) -> str:
     if node in state.idle_nodes:
         return ""
     taken = cores - max(state.free_cores, int(cores * state.free_share)) if node in state.free_nodes else cores
+    gpus = kind.gpus - max(1, int(kind.gpus * state.free_share))
     if "CR_Socket" in site.site.conf:
         taken -= taken % kind.cores
+        gpus = 0  # With a GPU, the blocker would be given every socket.
     if taken <= 0:
         return ""
-    gpus = kind.gpus - max(1, int(kind.gpus * state.free_share))
     return f"-c {taken * kind.threads}" + f" --gres=gpu:{gpus}" * (gpus > 0 and state.free_share != 0.75)
 
 

@@ -23,7 +23,7 @@ def _figures(results: Sequence[SiteResult], passes: Sequence[str]) -> dict[str, 
     rows: list[tuple[str, str, object]] = [
         ("", "sites", len(results)),
         ("", "sites that ended in an exception", sum(bool(result.error) for result in results)),
-        ("", "blockers that did not start", sum(len(result.lost_blockers) for result in results)),
+        ("", "blockers that did not run as meant", sum(len(result.lost_blockers) for result in results)),
         ("", "requests that crash plain Slurm, left out", sum(len(result.crashing) for result in results)),
         ("", "requests", len(cases)),
         ("", "runnable", len(runnable)),
