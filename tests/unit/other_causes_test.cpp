@@ -102,6 +102,16 @@ TEST(a_preference_that_no_node_can_serve_is_explained_and_left_to_slurm) {
   assert_text(site.fixes("--time=90 --prefer=k1"), "--time=1:00:00");
 }
 
+TEST(a_preference_is_not_tested_for_a_job_that_needs_its_time_min) {
+  Site site({PlainView::kind(1, 4, 1)}, 4);
+  site.main().max_time = MaybeUnlimited(30);
+  site.main().max_nodes = MaybeUnlimited(2);
+  assert_contains(site.sentences("--time=30 --prefer=k0*4"), "its feature counts need 4 nodes");
+  assert_text(site.message("--time=90 --time-min=10 --prefer=k0*4"), "");
+  site.rules("MaxNodes=2");
+  assert_text(site.message("--time=90 --time-min=10 --prefer=k0*4"), "");
+}
+
 TEST(a_node_that_is_both_required_and_excluded_is_explained) {
   assert_contains(Site().sentences("--nodelist=n0,n1 --exclude=n1"),
                   "--exclude rules out one of them");
@@ -190,7 +200,9 @@ TEST(bound_gpus_are_explained_on_several_nodes_and_under_select_linear) {
   NodeKind kind = PlainView::kind(2, 8, 1, 2);
   kind.most_cores_of_a_gpu = 8;
   kind.cores_of_all_gpus = 16;
+  kind.gres.push_back({.name = "nic", .count = 1});
   Site site({kind}, 2);
+  site.facts.gres_names.emplace_back("nic");
   const auto bound = [&](std::string_view options) {
     Request request = sbatch(options);
     request.enforce_binding();
@@ -204,6 +216,7 @@ TEST(bound_gpus_are_explained_on_several_nodes_and_under_select_linear) {
   assert_text(site.message("--gres=gpu:2"), "");
   assert_contains(site.sentences("--gres=gpu:1"),
                   "all 16 cores of a node must be next to its GPUs");
+  assert_contains(site.sentences("--gres=nic:1,gpu:1"), "must be next to its GPUs");
 }
 
 TEST(a_job_over_a_limit_is_left_to_slurm_if_slurm_finds_another_fault_first) {

@@ -95,8 +95,9 @@ TEST(a_job_that_may_also_lack_nodes_is_refused_in_the_words_for_that) {
 TEST(it_is_left_to_slurm_if_only_the_model_puts_it_over_the_limit) {
   PlainView view;
   view.own.limits = {{LimitId::MaxTresPerJob, kCpu, 4}};
-  assert_false(view.assess(sbatch("-N2 -n4 --exclusive")).slurm_refuses);
-  assert_true(view.assess(sbatch("-N2 -n4 --exclusive --constraint=k0*2")).slurm_refuses);
+  assert_false(view.assess(sbatch("-N2 -n4 -c2")).slurm_refuses);
+  assert_true(view.assess(sbatch("-N2 -n4 -c2 --constraint=k0*2")).slurm_refuses);
+  assert_false(view.assess(sbatch("-N2 -n4 --exclusive --constraint=k0*2")).slurm_refuses);
 }
 
 TEST(a_job_with_gpus_per_job_is_not_counted_a_full_last_node) {

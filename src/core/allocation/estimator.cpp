@@ -319,8 +319,10 @@ Count AllocationEstimator::cpus_granted(const NodeSet& node_set, Count nodes) co
   if (const auto for_tasks = job_.cpus_for_tasks(nodes)) cpus = std::min(cpus, *for_tasks);
   // With GRES or --ntasks-per-socket, Slurm allocates only the CPUs that the tasks need, whatever
   // --mincpus says. On several nodes it may also pass over a --mincpus that whole tasks cannot
-  // fill.
-  const bool uneven = nodes > 1 && size.mincpus % per_task != 0 && !size.memory_added_cpus;
+  // fill, or that is above MaxCPUsPerNode.
+  const bool uneven =
+      nodes > 1 && !size.memory_added_cpus &&
+      (size.mincpus % per_task != 0 || !job_.partition.max_cpus_per_node.allows(size.mincpus));
   // With --ntasks-per-gpu, a job may get only the CPUs of its tasks. With --ntasks-per-node, a node
   // can get more of the job's --gpus than it has CPUs for.
   const bool short_of_cpus = job_.request.tasks_per_gpu ||

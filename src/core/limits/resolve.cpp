@@ -29,17 +29,10 @@ class Resolver {
       result_.left_to_slurm = true;
       return result_;
     }
-    view_.steps.spend((request_.constraint.size() + request_.prefer.size()) / 4);
-    // At submission Slurm tests a --prefer in place of the constraint. A node range bounds it in
-    // any case.
-    result_.feature_counts = {
-        feature_counts(request_.prefer.empty() ? request_.constraint
-                       : request_.max_nodes    ? ""
-                                               : request_.prefer),
-        {feature_counts(request_.constraint), feature_counts(request_.prefer)}};
     if (count_array() && find_nodes() && find_partitions() && find_association() && find_qos()) {
       check_access();
     }
+    count_features();
     result_.can_explain_submission = nodes_are_unsure_ && !result_.left_to_slurm;
     result_.left_to_slurm |= nodes_are_unsure_;
     return std::move(result_);
@@ -52,6 +45,22 @@ class Resolver {
   }
 
   [[nodiscard]] std::string_view first_partition() const { return result_.partitions[0]->name; }
+
+  // At submission Slurm tests a --prefer in place of the constraint. Its counts bring no nodes
+  // where a node range or the partitions' MaxNodes rule them out.
+  void count_features() {
+    view_.steps.spend((request_.constraint.size() + request_.prefer.size()) / 4);
+    const FeatureCounts constrained = feature_counts(request_.constraint);
+    const FeatureCounts preferred = feature_counts(request_.prefer);
+    const bool has_room = !request_.max_nodes &&
+                          std::ranges::any_of(result_.partitions, [&](const Partition* partition) {
+                            return partition->max_nodes.allows(preferred.fewest_nodes);
+                          });
+    result_.feature_counts = {request_.prefer.empty() ? constrained
+                              : has_room              ? preferred
+                                                      : FeatureCounts(),
+                              {constrained, preferred}};
+  }
 
   bool count_array() {
     view_.steps.spend(request_.array.size() / 2);

@@ -72,7 +72,7 @@ void Cluster::count_kinds(Partition& partition) const {
   sum_by_index(partition.kinds);
   sort_kinds(partition.kinds);
   partition.nodes = partition.cpus = 0;
-  partition.least_memory = partition.kinds.empty() ? 0 : kLargestCount;
+  partition.least_cpus = partition.least_memory = partition.kinds.empty() ? 0 : kLargestCount;
   for (const auto& [index, nodes] : partition.kinds) {
     partition.nodes += nodes;
     partition.cpus += nodes * kinds[index].cpus;
@@ -80,6 +80,7 @@ void Cluster::count_kinds(Partition& partition) const {
     partition.most_cpus_with_specialised =
         std::max(partition.most_cpus_with_specialised,
                  kinds[index].cores_with_specialised() * kinds[index].threads);
+    partition.least_cpus = std::min(partition.least_cpus, kinds[index].cpus);
     partition.most_cpus = std::max(partition.most_cpus, kinds[index].cpus);
     partition.least_memory = std::min(partition.least_memory, kinds[index].memory);
     partition.most_memory = std::max(partition.most_memory, kinds[index].memory);

@@ -81,7 +81,7 @@ struct PartitionNodes {
   Count nodes = 0, cpus = 0;
   Count most_cores = 0, most_threads = 1;  // on any one node, with its specialised cores
   Count most_cpus_with_specialised = 0;
-  Count most_cpus = 0;  // on any one node, without its specialised cores
+  Count least_cpus = 0, most_cpus = 0;  // on any one node, without its specialised cores
   Count least_memory = 0, most_memory = 0, most_gpus = 0, most_sockets = 0;  // on any one node
   Count most_nodes_in_a_tree = kLargestCount, most_cpus_in_a_tree = kLargestCount;
 

@@ -108,6 +108,14 @@ void read_licenses(Request& request, std::string_view text) {
   }
 }
 
+const GresRequest* Request::only_gpu_entry() const {
+  const auto uses_gpus = [](const GresRequest& one) {
+    return one.is_gpu() || is_shared_gres(one.name);
+  };
+  return std::ranges::count_if(gres, uses_gpus) == 1 ? &*std::ranges::find_if(gres, uses_gpus)
+                                                     : nullptr;
+}
+
 std::size_t Request::omitted() const {
   const auto unless = [](bool given, Required option) { return given ? 0 : bit_of(option); };
   // Even without --nodes, srun sends a minimum of one node, and a newer sbatch the one that follows

@@ -113,6 +113,8 @@ struct Request {
   [[nodiscard]] std::string_view binding_constraint() const {
     return prefer.empty() ? constraint : "";
   }
+  // Its entry for GPUs, shards or mps if it has just one, whatever other GRES it asks for.
+  [[nodiscard]] const GresRequest* only_gpu_entry() const;
   [[nodiscard]] bool fills_sockets() const {
     return socket_distribution == SocketDistribution::Block;
   }

@@ -158,6 +158,11 @@ void explain(Lines& lines, const Request& request, const RouteResult& route_resu
   const bool by_cpus =
       finding.resource == "cpu" || finding.resource == "billing" || finding.resource == kCores ||
       (finding.resource == "mem" && route_result.size.memory.per == Memory::Per::Cpu);
+  if (finding.resource == kCores && request.enforces_binding && !request.gres.empty() &&
+      !route_result.size.whole_nodes && finding.requested > allocation->least_cores)
+    return lines.push_back(fmt::format(
+        "its tasks take {}, and --gres-flags=enforce-binding can add cores next to its GPUs",
+        format_quantity(kCores, allocation->least_cores)));
   if (by_cpus || (is_gres && route_result.size.whole_nodes))
     explain_cpus(lines, request, route_result);
   if (is_gres && !route_result.size.whole_nodes)

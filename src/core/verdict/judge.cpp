@@ -235,8 +235,11 @@ void add_other_cause(Judgement& result, const Request& request, UserView& view) 
   const auto cause = find_other_cause(request, result.resolution, view);
   if (!cause) return;
   // A name that is unknown only in the job's partition comes up in the test of the nodes.
-  const bool replaces = cause->finding.kind() == CauseKind::Name &&
-                        (result.slurm_refuses || cause->finding.partition.empty());
+  const bool is_name = cause->finding.kind() == CauseKind::Name &&
+                       (result.slurm_refuses || cause->finding.partition.empty());
+  // Under EnforcePartLimits, MaxTime comes up before that test and before any limit at scheduling.
+  const bool replaces =
+      is_name || (cause->finding.cause == Cause::PartitionMaxTime && !result.slurm_refuses);
   if (refused && !replaces) {
     result.slurm_refuses |= result.slurm_tests_nodes && !cause->slurm_queues &&
                             cause->finding.cause != Cause::PartitionGroups;

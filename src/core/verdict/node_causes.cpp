@@ -17,7 +17,8 @@ class NodeSearch {
         resolution_(resolution),
         partition_(partition),
         view_(view),
-        cluster_(view.cluster()) {}
+        cluster_(view.cluster()),
+        gpus_(request.only_gpu_entry()) {}
 
   // Whether the shares of each GPU are known, on every kind that run() looked at.
   [[nodiscard]] bool knows_shares() const { return knows_shares_; }
@@ -31,15 +32,15 @@ class NodeSearch {
     if (auto finding = left_by_core_spec()) return finding;
     if (auto finding = among_nodes(resolution_, kLargestCount)) return finding;
     if (auto finding = in_reservations()) return finding;
-    if (request_.gres.size() != 1) return std::nullopt;
-    if (auto finding = too_few_tasks_for_gpus()) return finding;
-    if (auto finding = too_many_tasks_for_gpus()) return finding;
+    if (gpus_ == nullptr) return std::nullopt;
+    const GresRequest& gres = *gpus_;
+    if (auto finding = too_few_tasks_for_gpus(gres)) return finding;
+    if (auto finding = too_many_tasks_for_gpus(gres)) return finding;
     view_.steps.spend(partition_.kinds.size());
     const PartitionRequest job = job_in(resolution_);
     std::optional<Finding> closest;
     for (const NodeCount& entry : partition_.kinds) {
       const NodeKind& kind = cluster_.kinds[entry.index];
-      const GresRequest& gres = request_.gres[0];
       if (gres_on_node(kind, gres.name, gres.type) < std::max<Count>(gres.per_node, 1)) continue;
       knows_shares_ &= kind.most_shares_of_a_gpu > 0;
       const auto finding = on_kind(job, kind, gres);
@@ -121,7 +122,7 @@ class NodeSearch {
       return finding;
 
     const auto is_new = [&] { return is_left_out || !obstacle_to(job_in(resolution), resolution); };
-    if (request_.gres.size() == 1 && request_.gres[0].is_gpu() && !request_.overcommit &&
+    if (gpus_ != nullptr && gpus_->is_gpu() && !request_.overcommit &&
         (request_.enforces_binding || cluster_.select_linear)) {
       job.keeps_next_to_gpus = true;
       if (const auto finding = obstacle_to(job, resolution))
@@ -256,8 +257,9 @@ class NodeSearch {
   }
 
   std::optional<Finding> too_few_with_feature(const Resolution& resolution) {
-    const std::string_view tested =
-        request_.prefer.empty() || request_.held ? request_.binding_constraint() : request_.prefer;
+    const std::string_view tested = tests_prefer(request_, resolution, partition_, cluster_)
+                                        ? request_.prefer
+                                        : request_.binding_constraint();
     const Count fewest = feature_counts(tested).fewest_nodes;
     if (fewest == 0) return std::nullopt;
     for (const CountedTerm& term : counted_terms(tested)) {
@@ -274,8 +276,7 @@ class NodeSearch {
     return std::nullopt;
   }
 
-  [[nodiscard]] std::optional<Finding> too_few_tasks_for_gpus() const {
-    const GresRequest& gres = request_.gres[0];
+  [[nodiscard]] std::optional<Finding> too_few_tasks_for_gpus(const GresRequest& gres) const {
     if (cluster_.behaviour.adds_nodes_for_gpus || !gres.is_gpu() || !request_.tasks ||
         request_.min_nodes || request_.tasks_per_node || request_.tasks_per_gpu)
       return std::nullopt;
@@ -287,8 +288,7 @@ class NodeSearch {
 
   // Beside --gpus and --ntasks-per-gpu, sbatch keeps --ntasks only as a number of CPUs. The job
   // gets no more nodes than its --gpus, and on several Slurm may count all their GPUs.
-  [[nodiscard]] std::optional<Finding> too_many_tasks_for_gpus() const {
-    const GresRequest& gres = request_.gres[0];
+  [[nodiscard]] std::optional<Finding> too_many_tasks_for_gpus(const GresRequest& gres) const {
     if (!request_.tasks_per_gpu || !gres.is_gpu() || gres.per_job == 0) return std::nullopt;
     const Count room = multiply(gres.per_job, *request_.tasks_per_gpu);
     const Count tasks = request_.min_cpus / request_.cpus_per_task.value_or(1);
@@ -359,6 +359,7 @@ class NodeSearch {
   const Partition& partition_;
   UserView& view_;
   const Cluster& cluster_;
+  const GresRequest* gpus_;
   bool knows_shares_ = true;
 };
 

@@ -76,9 +76,18 @@ bool lacks_cpus_as_owner(const PartitionRequest& job, const NodeKind& kind) {
          !job.partition.max_cpus_per_node.allows(kind.cpus);
 }
 
+bool tests_prefer(const Request& request, const Resolution& resolution, const Partition& partition,
+                  const Cluster& cluster) {
+  // A job that fits MaxTime only with its --time-min is queued without a test of the nodes.
+  const bool is_too_long = request.time && !partition.max_time.allows(request.time->value()) &&
+                           resolution.partitions.size() == 1 &&
+                           !cluster.behaviour.tests_nodes_despite_partition_limits;
+  return !request.prefer.empty() && !request.held && !is_too_long;
+}
+
 std::optional<Finding> without_preferred_nodes(const Request& request, const Resolution& resolution,
                                                const Partition& partition, const Cluster& cluster) {
-  if (request.prefer.empty() || request.held) return std::nullopt;
+  if (!tests_prefer(request, resolution, partition, cluster)) return std::nullopt;
   Request preferring = request;
   preferring.constraint = std::exchange(preferring.prefer, {});
   if (auto finding = obstacle_to(preferring, resolution, partition, cluster)) return finding;
@@ -214,6 +223,11 @@ NodeTest foresee_node_test(const AllocationEstimator& estimator, const Allocatio
   const bool binds_gres = !request.gres.empty() && (job.cluster.select_linear ||
                                                     job.partition.beyond_model != Beyond::Nothing);
   if (spans_sockets && binds_gres) return NodeTest::Unknown;
+  // So may --ntasks-per-socket, for a job with GRES or, in newer releases, with several nodes.
+  if (request.tasks_per_socket &&
+      ((spans_sockets && !request.gres.empty()) ||
+       (job.cluster.behaviour.partial_socket_suffices && allocation.nodes > 1)))
+    return NodeTest::Unknown;
   // Beside GRES, Slurm looks for a CPU for each task that a node must hold, despite --overcommit.
   const bool overcommits_a_node =
       request.overcommit && !request.gres.empty() &&

@@ -34,7 +34,11 @@ NodeTest foresee_node_test(const AllocationEstimator& estimator, const Allocatio
 // See SlurmBehaviour::owner_needs_all_cpus.
 bool lacks_cpus_as_owner(const PartitionRequest& job, const NodeKind& kind);
 
-// At submission Slurm tests --prefer in place of the constraint. The result says why that fails.
+// Whether Slurm tests the job's --prefer at submission, in place of the constraint.
+bool tests_prefer(const Request& request, const Resolution& resolution, const Partition& partition,
+                  const Cluster& cluster);
+
+// Why that test fails, if it does.
 std::optional<Finding> without_preferred_nodes(const Request& request, const Resolution& resolution,
                                                const Partition& partition, const Cluster& cluster);
 

@@ -45,10 +45,17 @@ class CauseSearch {
   std::optional<OtherCause> cause_in(const Partition& partition) {
     if (is_closed(partition)) return OtherCause{never(Cause::PartitionGroups, partition.name)};
     // For other jobs the verdict has covered these limits.
-    if (resolution_.can_explain_submission) {
+    if (resolution_.can_explain_submission || (may_be_shortened() && !resolution_.left_to_slurm)) {
       if (const auto finding = over_partition_limit(partition)) return OtherCause{*finding};
     }
     return find_cause_in_nodes(request_, resolution_, partition, view_);
+  }
+
+  // Backfill could start such a job with less time, but the check at submission goes by its full
+  // time. Slurm gives a job with --deadline and no --time a --time-min of one minute.
+  [[nodiscard]] bool may_be_shortened() const {
+    return resolution_.partitions.size() == 1 &&
+           (request_.time_min || (request_.deadline != 0 && !request_.time));
   }
 
   // Under EnforcePartLimits Slurm checks a partition's limits a second time, when the job has got
@@ -63,7 +70,7 @@ class CauseSearch {
     view_.steps.spend(6);
     PartitionCheckInput input{.min_nodes = lowest_node_count(request_, resolution_, cluster_),
                               .max_nodes = top_of_node_range(request_, partition, cluster_),
-                              .minutes = request_.time_min};
+                              .minutes = may_be_shortened() ? std::nullopt : request_.time_min};
     if (!input.minutes && *time_) input.minutes = (*time_)->clip(kEndlessMinutes);
     const Route route = route_through(view_, partition, resolution_.association, resolution_.qos[0],
                                       resolution_.account);

@@ -346,7 +346,8 @@ class ScheduleChecker {
         (test == NodeTest::Unknown && partition_admits && !breaks_a_limit_as_written());
   }
 
-  // Whether the job breaks a limit on any nodes at all, even with just one CPU for each task.
+  // Whether the job breaks a limit on any nodes at all, even with just one CPU for each task, or
+  // with the smallest nodes if it takes them whole.
   [[nodiscard]] bool breaks_a_limit_as_written() const {
     const Count nodes = size().min_nodes;
     const Count cpus = request_.overcommit || request_.tasks_per_gpu
@@ -356,7 +357,8 @@ class ScheduleChecker {
     written.nodes = nodes;
     TresCounts& least = written.least = TresCounts(cluster_.tres_names.size());
     least[kNode] = nodes;
-    least[kCpu] = cpus;
+    least[kCpu] =
+        std::max(cpus, size().whole_nodes ? multiply(nodes, route_.partition->least_cpus) : 0);
     if (route_.partition->counts_memory && size().memory_per_gpu == 0)
       least[kMemory] =
           multiply(size().memory.mib, size().memory.per == Memory::Per::Cpu ? cpus : nodes);
