@@ -84,22 +84,23 @@ bool LiveView::reserves_cores(std::string_view name) {
 }
 
 // The bitmap has a bit for each core of the cluster, in the order of the nodes.
-Count LiveView::reserved_cores_of_a_node(std::string_view name) {
-  if (!reserves_cores(name)) return kLargestCount;
+ReservedCores LiveView::reserved_cores_of_a_node(std::string_view name) {
+  if (!reserves_cores(name)) return {};
   bitstr_t* const cores = find_resv_name(std::string(name).data())->core_bitmap;
   steps.spend(static_cast<Count>(node_record_count) / 8);
-  Count most = 0;
+  ReservedCores held{kLargestCount, 0};
   bitoff_t first = 0;
   for (int index = 0; index < node_record_count; ++index) {
     const node_record_t* const node = node_record_table_ptr[index];
     const bitoff_t end = first + (node != nullptr ? node->tot_cores : 0);
-    if (end > bit_size(cores)) return kLargestCount;
-    if (end > first)
-      most = std::max(most, static_cast<Count>(bit_set_count_range(cores, static_cast<int>(first),
-                                                                   static_cast<int>(end))));
+    if (end > bit_size(cores)) return {};
+    const auto count = static_cast<Count>(
+        end > first ? bit_set_count_range(cores, static_cast<int>(first), static_cast<int>(end))
+                    : 0);
+    if (count > 0) held = {std::min(held.least, count), std::max(held.most, count)};
     first = end;
   }
-  return most > 0 ? most : kLargestCount;
+  return held.most > 0 ? held : ReservedCores();
 }
 
 bool LiveView::has_core_reservations() {

@@ -27,7 +27,7 @@ class LiveView : public slurm::RecordView {
   bool has_core_reservations() override;
   std::vector<ReservedNodes> standing_reservations() override;
   bool reserves_cores(std::string_view name) override;
-  Count reserved_cores_of_a_node(std::string_view name) override;
+  ReservedCores reserved_cores_of_a_node(std::string_view name) override;
   std::optional<std::vector<std::size_t>> reserved_nodes(std::string_view name) override;
   bool is_active(std::string_view name) override;
   bool are_idle(const std::vector<std::size_t>& nodes) override;

@@ -33,6 +33,8 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
   if (job.min_nodes < NO_VAL) request.min_nodes = job.min_nodes;
   request.max_nodes = given(job.max_nodes);
   if (job.max_nodes == INFINITE) request.max_nodes = INFINITE;  // here Slurm takes it as a number
+  // From 26.05 the task count stands in for a missing maximum, so -N0 -n4 is an ordinary job.
+  if (since(26, 5) && request.takes_no_nodes() && request.tasks) request.min_nodes.reset();
   request.mincpus = given(job.pn_min_cpus);
   request.tasks_per_node = given(job.ntasks_per_node);
   request.tasks_per_socket = given(job.ntasks_per_socket);

@@ -106,6 +106,13 @@ def test_a_recipe_of_the_cookbook(cluster, number):
     started(cluster, good)
 
 
+@pytest.mark.parametrize("no_nodes", ["-N 0", "--nodelist="])
+def test_a_node_count_of_zero_is_no_way_round_a_rule(cluster, no_nodes):
+    """Slurm 26.05 gives such a job nodes for its tasks, and older releases refuse it."""
+    put_in_force(cluster, "MinCores=4\n")
+    assert cluster.sbatch(f"{no_nodes} -n 2").returncode == 1
+
+
 def test_gpus_are_counted_however_they_are_spelt(cluster):
     put_in_force(cluster, "Partition=gpu* MinGPUs=2 MaxGPUs=3\n")
     refused(cluster, "-p gpu_a -N 0-4 -n 4", 0, 2, "MinGPUs", has_fix=False)

@@ -33,6 +33,9 @@ LATER_COMPONENT = ".*it needs 9 CPUs on one node" if slurm_version() < (26, 5) e
 REFUSED = {
     "-q small -n 5 : -c 9": TOO_LARGE + LATER_COMPONENT,
     "-q small -n 5 : -n 1 : -n 1 -c 9": TOO_LARGE + LATER_COMPONENT,
+    "-q small -n 5 -t 50 --time-min=40 --deadline=now+30minutes": "it needs 40:00, and its --deadline leaves",
+    **({"-q small -n 5 -t 50 --deadline=now+30minutes": "it needs 50:00, and its --deadline leaves"}
+       if slurm_version() >= (23, 2) else {}),
     "-t 90 --reservation=theirs": "reservation theirs is not for your user",
     "-q small -p gpu --gpus=1 --exclusive --mem=100": "it needs 8 CPUs, and the limit is 4",
     "-p gpu --gres=gpu:3 -N 1 --mem=100": "DefMemPerGPU applies despite --mem",
@@ -120,6 +123,16 @@ def test_check_takes_nodes_that_power_down_for_a_delay():
         assert result.returncode == 0 and "g[1-2] are powering down" in result.stdout, result.stdout
         assert "admin" not in result.stdout
         cluster.submit("-p gpu")
+
+
+@pytest.mark.parametrize("arguments, dropped", [
+    ("-p gpu --gres=gpu:1 -C ib", "--constraint=ib"), ("-C ib -x n[1-4]", "--exclude=n[1-4]"), ("-p gpu --gres=gpu:1 -w g1,n1", "--nodelist=g1,n1"),
+    ("-p gpu --gres=gpu:1 --prefer=ib", "--prefer=ib")])
+def test_a_fix_drops_the_option_that_leaves_no_nodes(cluster, arguments, dropped):
+    said = cluster.sbatch(arguments).stderr
+    assert f"drops {dropped}" in unwrapped(said), said
+    cluster.wait_started(cluster.submit(f"{arguments} {fixes(said)[0]}"))
+    cluster.cancel_all()
 
 
 def test_no_fix_needs_a_node_that_is_reserved_for_good(cluster):

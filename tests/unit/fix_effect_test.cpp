@@ -9,8 +9,9 @@ namespace {
 // Each fix with its effect, as in "--nodes=2 (cuts the nodes from 3 to 2)".
 std::string effects_of(Site& site, std::string_view options) {
   std::string text;
-  for (const auto& [fix, effect] : site.check(options, Advice::Always).fixes)
-    text += (text.empty() ? "" : " | ") + command_line_of(fix) + " (" + effect + ')';
+  for (const auto& [fix, effect, is_sure] : site.check(options, Advice::Always).fixes)
+    text += (text.empty() ? "" : " | ") + command_line_of(fix) + " (" + effect +
+            (is_sure ? ")" : "; not sure)");
   return text;
 }
 
@@ -56,4 +57,32 @@ TEST(several_options_change_at_once_where_no_single_one_helps) {
   for (const char* part : {"--gres=gpu:2", "--mem=2G", "--tmp=0", "cuts the GPUs from 4 to 2"})
     assert_contains(effects, part);
   assert_contains(effects_of(site, "--exclusive"), "--exclusive=user");
+}
+
+TEST(an_option_that_rules_out_all_nodes_is_dropped_where_no_smaller_job_would_do) {
+  Site site({PlainView::kind(1, 4, 1), PlainView::kind(1, 8, 1)}, 2);
+  assert_contains(effects_of(site, "--constraint=k0&k1"), "--constraint= (");
+  assert_contains(effects_of(site, "--constraint=k0&k1"), "; drops --constraint=k0&k1)");
+  assert_contains(effects_of(site, "--exclude=n0,n1,n2,n3"), "; drops --exclude=n0,n1,n2,n3)");
+  assert_contains(effects_of(site, "-n2 --cores-per-socket=9"), "--cores-per-socket=1 (");
+  assert_lacks(effects_of(site, "--constraint=k0 -c8"), "--constraint=");
+}
+
+TEST(a_change_that_is_not_sure_to_start_is_no_try_line) {
+  Site site;
+  site.main().max_time = MaybeUnlimited(60);
+  const std::string message = site.sentences("--time=90 --constraint=k0*2");
+  assert_contains(message, "it would be within the limits with --time=1:00:00");
+  assert_contains(message, "Slurm may still find it no nodes");
+  assert_lacks(message, "try:");
+  assert_contains(site.probe("--time=90 --constraint=k0*2"), R"("fixes":[])");
+}
+
+TEST(a_job_that_fits_its_reserved_cores_gets_a_fix) {
+  Site site;
+  site.main().max_time = MaybeUnlimited(60);
+  site.reservations["cores"] = "";
+  site.reserved = {{"cores", 0, 0, {0, 1}}};
+  assert_text(site.fixes("--time=90 --reservation=cores -n4"), "--time=1:00:00");
+  assert_text(site.fixes("--time=90 --reservation=cores --exclusive"), "");
 }

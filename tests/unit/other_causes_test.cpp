@@ -409,3 +409,15 @@ TEST(on_some_releases_a_node_offers_only_those_of_whole_tasks) {
   assert_text(site.message("--mem=10 -N1 --ntasks-per-node=1 --ntasks-per-core=1 -c2 --mincpus=4"),
               "");
 }
+
+TEST(a_missed_deadline_is_explained_where_slurm_refuses_the_job_for_it) {
+  Site site;
+  Request request = sbatch("--time=120");
+  request.deadline = std::time(nullptr) + 3630;
+  assert_text(site.submit({request}).message, "");
+  site.facts.behaviour.holds_time_against_deadline = true;
+  const Answer answer = site.submit({request});
+  assert_contains(unwrapped(answer.message), "it needs 2:00:00, and its --deadline leaves 1:00:00");
+  assert_contains(answer.message, "try: --time=55:00");
+  assert_false(answer.refusal.has_value());
+}

@@ -210,8 +210,8 @@ struct PlainView : UserView {
     return standing;
   }
   bool reserves_cores(std::string_view name) override { return name == reservation_of_cores; }
-  Count reserved_cores_of_a_node(std::string_view name) override {
-    return reserves_cores(name) ? 4 : kLargestCount;
+  ReservedCores reserved_cores_of_a_node(std::string_view name) override {
+    return reserves_cores(name) ? ReservedCores{4, 4} : ReservedCores();
   }
   std::optional<std::vector<std::size_t>> reserved_nodes(std::string_view name) override {
     const auto found = std::ranges::find(reserved, name, &ReservedNodes::name);

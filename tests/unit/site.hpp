@@ -71,7 +71,8 @@ struct Site : PlainView {
   // options is marked.
   std::string fixes(const std::string& options) {
     std::string text;
-    for (const auto& [fix, effect] : check(options, Advice::Always).fixes) {
+    for (const auto& [fix, effect, is_sure] : check(options, Advice::Always).fixes) {
+      if (!is_sure) continue;
       text += (text.empty() ? "" : " | ") + command_line_of(fix);
       if (is_refusal(check(options + ' ' + command_line_of(fix)).judgement.verdict))
         text += " (refused)";

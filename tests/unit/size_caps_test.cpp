@@ -185,6 +185,24 @@ TEST(no_maximum_is_set_that_would_hold_a_feature_count_to_the_jobs_gpus) {
   assert_false(maximum("-n1 --gpus-per-task=1 --prefer=k0*3").has_value());
 }
 
+TEST(the_gates_maximum_is_no_higher_than_slurms_own) {
+  PlainView view;
+  const Request request = sbatch("-n2 --constraint=k0*3");
+  const auto maximum = [&] {
+    return enforcing_max_nodes(request, resolve(request, view), view.facts,
+                               {.nodes = MaybeUnlimited(7)}, most_for(view, request));
+  };
+  assert_true(maximum() > Count{2});
+  view.facts.behaviour.tasks_are_max_nodes = true;
+  assert_true(maximum() == Count{2});
+}
+
+TEST(a_feature_count_brings_no_further_node_for_gpus_that_one_node_holds) {
+  PlainView view({PlainView::kind(2, 8, 1, 2)});
+  assert_int_equal(most_for(view, sbatch("-n1 --gpus-per-task=1 --constraint=[k0*1&k0*1]")).nodes,
+                   2);
+}
+
 TEST(where_cpus_follow_tasks_an_overcommitted_job_may_get_the_cpus_of_each_task) {
   PlainView view;
   const Request request = sbatch("-N3 -n4 -c2 --overcommit");
@@ -222,4 +240,29 @@ TEST(no_node_is_excluded_where_slurm_would_forget_it_beside_a_nodelist) {
     assert_int_equal(holds("-N1 --nodelist=n0,n1 --exclude=n3", 8), !forgets);
     assert_int_equal(holds("-N2 --nodelist=n0", 16), !forgets);
   }
+}
+
+TEST(under_cr_socket_one_cpu_on_each_node_takes_one_socket_of_each) {
+  PlainView view({PlainView::kind(2, 2, 1)});
+  view.main().unit = Unit::Socket;
+  assert_int_equal(most_for(view, sbatch("-N5 --ntasks-per-node=1")).cores, 10);
+}
+
+TEST(under_a_sum_a_job_with_gpus_keeps_the_nodes_that_its_whole_tasks_need) {
+  PlainView view({PlainView::kind(2, 4, 1, 2)});
+  view.facts.behaviour.trims_cores_to_tasks = true;
+  Request request = sbatch("-n5 -c3 --gres=gpu:1");
+  assert_true(
+      capped(view, request, {.nodes = MaybeUnlimited(100), .sums_nodes = true, .may_narrow = true})
+          .holds);
+  assert_true(request.max_nodes.value_or(3) >= 3);
+}
+
+TEST(under_a_sum_whole_sockets_below_max_cpus_per_node_are_not_narrowed) {
+  PlainView view;
+  view.main().unit = Unit::Socket;
+  view.main().max_cpus_per_node = MaybeUnlimited(12);
+  Request request = sbatch("-n12");
+  assert_true(capped(view, request, {.nodes = MaybeUnlimited(100), .sums_nodes = true}).holds);
+  assert_false(request.max_nodes.has_value());
 }

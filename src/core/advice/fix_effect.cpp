@@ -128,6 +128,17 @@ FixEffect effect_of(const Request& request, const Judgement& before, const Reque
   if (fixed.tmp_disk < request.tmp_disk) changes.emplace_back("asks for no TmpDisk");
   if (fixed.mincpus < request.mincpus && fixed.cpus_per_task == request.cpus_per_task)
     changes.emplace_back("drops --mincpus");
+  for (const auto& [option, field] : {std::pair("--constraint", &Request::constraint),
+                                      {"--prefer", &Request::prefer},
+                                      {"--nodelist", &Request::required_nodes},
+                                      {"--exclude", &Request::excluded_nodes},
+                                      {"--reservation", &Request::reservation}}) {
+    if (!(request.*field).empty() && (fixed.*field).empty())
+      changes.push_back(fmt::format("drops {}={}", option, printable(request.*field)));
+  }
+  if (fixed.cores_per_socket < request.cores_per_socket ||
+      fixed.sockets_per_node < request.sockets_per_node)
+    changes.emplace_back("takes nodes with fewer sockets or cores");
   const bool moves = fixed.partitions != request.partitions || fixed.qos != request.qos ||
                      fixed.account != request.account;
   if (moves && effect.kind == FixEffect::Kind::SameWork) effect.kind = FixEffect::Kind::Elsewhere;

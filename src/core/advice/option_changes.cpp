@@ -246,7 +246,12 @@ std::optional<AdjustableOption> time_option(const Request& request, const Judgem
   constexpr Count kYear = Count{365} * 24 * 60;
   const MaybeUnlimited time =
       request.time.value_or(partition.default_time.value_or(MaybeUnlimited()));
-  return AdjustableOption{time.clip(kYear) + 1, request.time_min.value_or(1), set_time};
+  // Before a --deadline, a fix leaves some minutes to type it in.
+  const Count longest = request.deadline != 0 && request.time && !request.time_min
+                            ? subtract(request.minutes_to_deadline(std::time(nullptr)), 5)
+                            : kYear;
+  return AdjustableOption{time.clip(std::min(longest, kYear)) + 1, request.time_min.value_or(1),
+                          set_time};
 }
 
 std::optional<AdjustableOption> nodes_option(const Request& request) {
@@ -390,6 +395,31 @@ std::vector<Candidate> with_options_eased(const Request& request) {
   if (request.mincpus > request.cpus_per_task.value_or(1) && request.mentions("--mincpus"))
     ease("--mincpus=1").mincpus = request.cpus_per_task.value_or(1);
   if (request.tmp_disk > 0) ease("--tmp=0").tmp_disk = 0;
+  return candidates;
+}
+
+std::vector<Candidate> with_any_nodes(const Request& request, const Resolution& resolution) {
+  std::vector<Candidate> candidates;
+  const auto empty = [&](std::string option, std::string_view Request::*field) {
+    if ((request.*field).empty()) return false;
+    candidates.push_back({request, {std::move(option)}});
+    candidates.back().request.*field = {};
+    return true;
+  };
+  empty("--prefer=", &Request::prefer);
+  empty("--exclude=", &Request::excluded_nodes);
+  // sbatch takes an empty --nodelist for no nodes at all, unless --nodes is given.
+  if (!has_coupled_counts(request) && empty("--nodelist=", &Request::required_nodes))
+    set_nodes(candidates.back(), std::max(request.min_nodes.value_or(1), resolution.listed_nodes));
+  // Without a task count, sbatch derives one from these two.
+  if (request.tasks && request.cores_per_socket > Count{1})
+    candidates.emplace_back(Candidate{request, {"--cores-per-socket=1"}}).request.cores_per_socket =
+        1;
+  if (request.tasks && request.sockets_per_node > Count{1} && !has_coupled_counts(request))
+    candidates.emplace_back(Candidate{request, {"--sockets-per-node=1"}}).request.sockets_per_node =
+        1;
+  if (!request.mentions("--batch")) empty("--constraint=", &Request::constraint);
+  empty("--reservation=", &Request::reservation);
   return candidates;
 }
 

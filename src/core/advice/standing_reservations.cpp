@@ -9,7 +9,8 @@ StandingReservations::StandingReservations(UserView& view) : view_(view) {
     const auto& nodes = reservation.nodes;
     all_nodes_.insert(all_nodes_.end(), nodes.begin(), nodes.end());
     if (reservation.of_cores) {
-      cores_of_a_node_ = add(cores_of_a_node_, view.reserved_cores_of_a_node(reservation.name));
+      cores_of_a_node_ =
+          add(cores_of_a_node_, view.reserved_cores_of_a_node(reservation.name).most);
     } else {
       whole_nodes_.insert(whole_nodes_.end(), nodes.begin(), nodes.end());
     }
@@ -26,8 +27,8 @@ bool StandingReservations::leave_room_for(const Request& request, const Judgemen
     return fits_without(nodes, job, judgement.resolution);
   };
   if (fits_beside(all_nodes_)) return true;
-  job.most_cores_of_a_node = subtract(job.partition.most_cores, cores_of_a_node_);
-  return cores_of_a_node_ > 0 && job.most_cores_of_a_node > 0 && !job.size.whole_nodes &&
+  job.cores_of_others = cores_of_a_node_;
+  return cores_of_a_node_ > 0 && !job.size.whole_nodes && !request.exclusive_to_owner &&
          fits_beside(whole_nodes_);
 }
 

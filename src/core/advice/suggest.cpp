@@ -45,7 +45,13 @@ class FixSearch {
 
   // When the steps run out, the fixes that were found by then are kept.
   std::vector<Fix> run() {
-    view_.steps.attempt(Work::Advice, [&] { search(); });
+    view_.steps.attempt(Work::Advice, [&] {
+      search();
+      if (!found_.empty() || !saw_unsure_) return;
+      takes_unsure_ = true;
+      trials_ = 0;
+      search();
+    });
     std::ranges::stable_sort(found_, {}, &Found::first);
     // A smaller job in the same place stays on offer beside two others.
     const auto resized = std::ranges::find(
@@ -53,7 +59,7 @@ class FixSearch {
     if (resized != found_.end() && resized - found_.begin() >= std::ptrdiff_t{kMostFixes})
       std::swap(*resized, found_[kMostFixes - 1]);
     std::vector<Fix> fixes;
-    for (std::size_t i = 0; i < std::min(found_.size(), kMostFixes); ++i)
+    for (std::size_t i = 0; i < std::min(found_.size(), takes_unsure_ ? 1 : kMostFixes); ++i)
       fixes.push_back(std::move(found_[i].second));
     return fixes;
   }
@@ -120,13 +126,19 @@ class FixSearch {
     const auto is_the_first = [&](const Finding& finding) {
       return finding.same_limit(judgement.findings[0]);
     };
-    std::vector<Candidate> fixed = raised_to_minimum(base.request, judgement);
-    const std::size_t first_eased = fixed.size();
-    std::ranges::move(with_options_eased(base.request), std::back_inserter(fixed));
-    for (Candidate& candidate : fixed) {
+    const auto after_base = [&](Candidate candidate) {
       candidate.options.insert(candidate.options.begin(), base.options.begin(), base.options.end());
-      if (std::ranges::none_of(attempt(candidate).findings, is_the_first)) return candidate;
-    }
+      return candidate;
+    };
+    const auto first_without = [&](const std::vector<Candidate>& candidates) {
+      const auto found = std::ranges::find_if(candidates, [&](const Candidate& candidate) {
+        return std::ranges::none_of(attempt(candidate).findings, is_the_first);
+      });
+      return found != candidates.end() ? std::optional(after_base(*found)) : std::nullopt;
+    };
+    const std::vector<Candidate> eased = with_options_eased(base.request);
+    if (auto found = first_without(raised_to_minimum(base.request, judgement))) return found;
+    if (auto found = first_without(eased)) return found;
     if (is_about_time(judgement.findings[0])) {
       if (auto shorter = shorten(base, judgement, is_the_first)) return shorter;
     }
@@ -147,8 +159,14 @@ class FixSearch {
       best = std::move(candidate);
       best_share = share;
     }
+    // No smaller job would do, so the cause may be an option that rules out nodes.
+    if (const CauseKind kind = judgement.findings[0].kind();
+        best_share == 0 && (kind == CauseKind::Hardware || kind == CauseKind::PartitionNodes)) {
+      if (auto found = first_without(with_any_nodes(base.request, judgement.resolution)))
+        return found;
+    }
     // With --exclusive, fewer tasks count no less, and without it all the tasks may be too many.
-    if (!best && first_eased < fixed.size()) return std::move(fixed[first_eased]);
+    if (!best && !eased.empty()) return after_base(eased[0]);
     return best;
   }
 
@@ -171,7 +189,8 @@ class FixSearch {
     if (!passes(candidate, judgement)) return false;
     if (repeats_a_fix(candidate)) return true;
     FixEffect effect = effect_of(request_, judgement_, candidate.request, judgement);
-    found_.emplace_back(effect.kind, Fix{candidate.options, std::move(effect.text)});
+    found_.emplace_back(effect.kind,
+                        Fix{candidate.options, std::move(effect.text), !takes_unsure_});
     return true;
   }
 
@@ -192,11 +211,14 @@ class FixSearch {
       return finding.has_scope(Scope::Cumulative);
     };
     if (is_refusal(judgement.verdict) || judgement.left_to_slurm || !judgement.route_result ||
-        !judgement.route_result->dependable ||
-        judgement.route_result->node_test != NodeTest::Passes ||
+        judgement.route_result->node_test == NodeTest::Fails ||
         std::ranges::any_of(judgement.findings, is_spent) ||
         candidate.request.misses_deadline(std::time(nullptr)))
       return false;
+    const bool is_sure =
+        judgement.route_result->dependable && judgement.route_result->node_test == NodeTest::Passes;
+    saw_unsure_ |= !is_sure;
+    if (!is_sure && !takes_unsure_) return false;
     if (!reservations_) reservations_.emplace(view_);
     return reservations_->leave_room_for(candidate.request, judgement);
   }
@@ -403,6 +425,7 @@ class FixSearch {
   UserView& view_;
   const Trial& trial_;
   int trials_ = 0;
+  bool saw_unsure_ = false, takes_unsure_ = false;  // see Fix::is_sure
   std::vector<Found> found_;
   std::optional<Options> resized_;
   std::optional<StandingReservations> reservations_;

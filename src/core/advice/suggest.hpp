@@ -10,7 +10,8 @@ namespace sgate {
 using Trial = std::function<Judgement(const Request&)>;
 
 // Returns up to three fixes: the same work asked for in another way, the same work elsewhere, and
-// less work, in that order. Each has passed `trial`, which is called about 400 times at most.
+// less work, in that order. Each has passed `trial`, which is called about 800 times at most. Where
+// no fix is sure to start, the result may hold one that is not.
 std::vector<Fix> suggest_fixes(const Request& request, const Judgement& judgement, UserView& view,
                                const Trial& trial);
 

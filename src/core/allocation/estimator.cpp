@@ -126,7 +126,9 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
   });
   const Count share = job.min_cpus_per_node();
   const bool even = multiply(share, nodes) >= cpus;
-  if (even && job.partition.unit != Unit::Socket) {
+  // Under CR_Socket, several CPUs or a GRES may take more sockets of a node than they fill.
+  if (even &&
+      (job.partition.unit != Unit::Socket || (share == 1 && job.request.can_fill_sockets()))) {
     return std::min(whole, sum_over(fits, nodes, Pick::Largest, [&](const NodeFit& fit) {
                       return cost(job, fit, std::max(share, gres_cpus(job, fit, nodes)));
                     }));
@@ -207,9 +209,9 @@ bool stalls(const PartitionRequest& job, const Fits& fits, Count nodes) {
           job.request.cpus_per_task) ||
          (slurm.stalls_more_cpus_than_gpus_bring && size.cpus_per_gpu > 0 &&
           size.cpus > multiply(gpu_total(job.request, nodes), size.cpus_per_gpu)) ||
-         (slurm.stalls_sockets_short_of_memory && job.partition.unit == Unit::Socket &&
-          job.partition.counts_memory && size.memory.per == Memory::Per::Cpu &&
-          std::ranges::any_of(fits, lacks_memory));
+         ((slurm.stalls_sockets_short_of_memory || !job.request.gres.empty() || size.cpus > 1) &&
+          job.partition.unit == Unit::Socket && job.partition.counts_memory &&
+          size.memory.per == Memory::Per::Cpu && std::ranges::any_of(fits, lacks_memory));
 }
 
 }  // namespace
@@ -307,6 +309,19 @@ bool AllocationEstimator::is_sure_to_stall() const {
 
 bool AllocationEstimator::fits_any_idle_nodes() const {
   const Request& request = job_.request;
+  // For a job with GRES, the model counts CPUs that are too few for a task and that Slurm may not.
+  const auto has_odd_end = [&](const NodeFit& fit) {
+    return fit.capacity % job_.size.cpus_per_task != 0 && fit.capacity < job_.size.cpus;
+  };
+  if (job_.cluster.behaviour.trims_cores_to_tasks && !request.gres.empty() &&
+      std::ranges::any_of(choice_.fits, has_odd_end))
+    return false;
+  // Whole sockets and specialised cores can use up MaxCPUsPerNode before the job's tasks do.
+  const Partition& partition = job_.partition;
+  if (!partition.max_cpus_per_node.allows(partition.most_cpus_with_specialised) &&
+      (partition.unit == Unit::Socket ||
+       partition.most_cpus < partition.most_cpus_with_specialised))
+    return false;
   return !node_count_is_approximate() && !job_.has_feature_counts() && !request.core_spec &&
          request.reservation.empty() && request.beyond_model == Beyond::Nothing &&
          (request.gres.empty() || job_.partition.beyond_model == Beyond::Nothing);
@@ -319,10 +334,10 @@ Count AllocationEstimator::cpus_granted(const NodeSet& node_set, Count nodes) co
   if (const auto for_tasks = job_.cpus_for_tasks(nodes)) cpus = std::min(cpus, *for_tasks);
   // With GRES or --ntasks-per-socket, Slurm allocates only the CPUs that the tasks need, whatever
   // --mincpus says. On several nodes it may also pass over a --mincpus that whole tasks cannot
-  // fill, or that is above MaxCPUsPerNode.
+  // fill, and anywhere one that is above MaxCPUsPerNode.
   const bool uneven =
-      nodes > 1 && !size.memory_added_cpus &&
-      (size.mincpus % per_task != 0 || !job_.partition.max_cpus_per_node.allows(size.mincpus));
+      !size.memory_added_cpus && ((nodes > 1 && size.mincpus % per_task != 0) ||
+                                  !job_.partition.max_cpus_per_node.allows(size.mincpus));
   // With --ntasks-per-gpu, a job may get only the CPUs of its tasks. With --ntasks-per-node, a node
   // can get more of the job's --gpus than it has CPUs for.
   const bool short_of_cpus = job_.request.tasks_per_gpu ||
@@ -554,7 +569,13 @@ void AllocationEstimator::count_memory(AllocationBounds& allocation, const NodeS
                                 cpus_given_memory),
                      size.memory.mib);
     // A job with GRES may get memory only for the cores of its tasks, not for its whole sockets.
-    if (job_.partition.unit == Unit::Socket && !size.whole_nodes && !job_.request.gres.empty())
+    // No job gets memory for the specialised cores of a socket.
+    const auto has_specialised = [](const NodeFit& fit) {
+      return fit.kind->cores < fit.kind->cores_with_specialised();
+    };
+    if (job_.partition.unit == Unit::Socket && !size.whole_nodes &&
+        (!job_.request.gres.empty() ||
+         (choice_.hardware_known && std::ranges::any_of(node_set.fits, has_specialised))))
       least = multiply(cpus_granted(node_set, nodes), size.memory.mib);
     most = multiply(most_cost(job_, node_set.fits, nodes, cpus, cpus_given_memory,
                               modelled_unless(approximate())),

@@ -67,7 +67,7 @@ std::optional<Shortfall> check_node_config(const PartitionRequest& job, const No
 }
 
 Count usable_cores(const PartitionRequest& job, const NodeKind& kind) {
-  const Count cores = std::min(kind.cores, job.most_cores_of_a_node);
+  const Count cores = std::min(subtract(kind.cores, job.cores_of_others), job.most_cores_of_a_node);
   if (!job.keeps_next_to_gpus || kind.cores_of_all_gpus == 0) return cores;
   const GresRequest& gres = *job.request.only_gpu_entry();
   const Count gpus = gres.per_node > 0 ? gres.per_node : gres.per_job > 0 ? gres.per_job : kPlenty;

@@ -95,13 +95,13 @@ Count PartitionRequest::highest_nodes() const {
   }
   if (!has_range) highest = std::min(highest, useful);
 
-  // Each feature count brings its nodes, and more where the job's GRES do not fit on those.
+  // Each feature count brings its nodes, or as many as the job's GRES need if those are more.
   const bool spreads_gres =
       std::ranges::any_of(request.gres, [](const GresRequest& gres) { return gres.per_node == 0; });
   Count for_features = 0;
   for (const FeatureCounts& counts : size.feature_counts.possible)
-    for_features =
-        std::max(for_features, add(counts.sum, spreads_gres ? multiply(counts.terms, highest) : 0));
+    for_features = std::max(
+        for_features, add(counts.sum, spreads_gres ? multiply(counts.terms, highest - 1) : 0));
   // The nodes of a count serve the job too, so a job for one CPU adds none of its own.
   if (for_site_rule && for_features > 0)
     highest = add(for_features,

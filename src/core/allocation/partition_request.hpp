@@ -17,8 +17,9 @@ struct PartitionRequest {
   // Set for site rules. They go by today's nodes even where dynamic nodes may join later, and they
   // take feature counts and --core-spec into account, which a verdict leaves to Slurm.
   bool for_site_rule = false;
-  // The next two leave the job fewer of a node's cores. No verdict rests on them.
+  // The next three leave the job fewer of a node's cores. No verdict rests on them.
   Count most_cores_of_a_node = kLargestCount;
+  Count cores_of_others = 0;
   bool keeps_next_to_gpus = false;
 
   [[nodiscard]] bool cpus_follow_tasks() const;  // see SlurmBehaviour

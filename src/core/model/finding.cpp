@@ -66,6 +66,7 @@ constexpr auto kCauses = std::to_array<CauseRow>({
     {C::TasksPerGpu, K::Hardware, "Hardware", "BadConstraints"},
     {C::ContiguousNodes, K::Name, "NodeName", "InvalidNode", E::InvalidNodeCount},
     {C::GresNeedsConsTres, K::Name, "SelectType", "InvalidGres"},
+    {C::Deadline, K::Name, "Deadline", "DeadLine", E::InvalidTime},
     {C::CapPerJob, K::SiteRule},
     {C::CapOverJobs, K::SiteRule},
     {C::CapPerNode, K::SiteRule},

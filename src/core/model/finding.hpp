@@ -102,6 +102,7 @@ enum class Cause {
   TasksPerGpu,
   ContiguousNodes,
   GresNeedsConsTres,
+  Deadline,
   CapPerJob,
   CapOverJobs,
   CapPerNode,

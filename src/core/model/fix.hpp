@@ -8,6 +8,8 @@ namespace sgate {
 struct Fix {
   Options options;
   std::string effect{};  // what it changes, such as "cuts the time limit from 1 day to 30 minutes"
+  // False if it meets the limits, but has options with which Slurm may find the job no nodes.
+  bool is_sure = true;
 };
 
 }  // namespace sgate

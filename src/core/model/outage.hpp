@@ -15,6 +15,11 @@ struct UnavailableNode {
   bool returns_by_itself = false;
 };
 
+// Bounds on the cores that a reservation holds of each of its nodes.
+struct ReservedCores {
+  Count least = 0, most = kLargestCount;
+};
+
 // A reservation that lasts this much longer is no outage that a user would wait out.
 constexpr std::time_t kStandingSeconds = std::time_t{30} * 24 * 60 * 60;
 

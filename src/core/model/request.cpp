@@ -45,10 +45,13 @@ bool Request::mentions(std::string_view option) const {
   return contains(command_line, option) || contains(script, option);
 }
 
+Count Request::minutes_to_deadline(std::time_t now) const {
+  return static_cast<Count>(std::max<std::time_t>(deadline - std::max(now, begin), 0) / 60);
+}
+
 bool Request::misses_deadline(std::time_t now) const {
   if (deadline == 0 || !(time || time_min)) return false;
-  const std::time_t left = std::max<std::time_t>(deadline - std::max(now, begin), 0);
-  return (time_min ? *time_min : time->value()) > static_cast<Count>(left / 60);
+  return (time_min ? *time_min : time->value()) > minutes_to_deadline(now);
 }
 
 void read_gres(Request& request, std::string_view text, Count GresRequest::*amount) {

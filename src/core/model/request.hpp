@@ -140,6 +140,8 @@ struct Request {
   // The bits of the Required options that the user did not give.
   [[nodiscard]] std::size_t omitted() const;
   [[nodiscard]] bool mentions(std::string_view option) const;
+  // From its earliest start to its --deadline.
+  [[nodiscard]] Count minutes_to_deadline(std::time_t now) const;
   // Whether its own --time or --time-min ends after its --deadline, even if it starts at once.
   [[nodiscard]] bool misses_deadline(std::time_t now) const;
   bool operator==(const Request&) const = default;

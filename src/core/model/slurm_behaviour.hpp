@@ -25,11 +25,15 @@ struct SlurmBehaviour {
   bool min_nodes_defaults_to_one = false;
   // A job with fewer tasks than its nodes is refused.
   bool refuses_fewer_tasks_than_nodes = false;
-  // A job that names no node count gets its task count as the top of its node range, and so never
-  // starts in a partition whose MaxNodes is lower.
+  // A job that names no maximum node count gets its task count as one.
+  bool tasks_are_max_nodes = false;
+  // That count is also the top of its node range, so the job never starts in a partition whose
+  // MaxNodes is lower.
   bool ends_node_range_at_tasks = false;
   // A partition's DefMemPerCPU=0 stands for the cluster's default, not for no memory.
   bool zero_default_memory_inherits = false;
+  // A job whose --time ends after its --deadline is refused. Before, it was queued and cancelled.
+  bool holds_time_against_deadline = false;
 
   // Only the first component of a heterogeneous job may ask for licenses.
   bool licenses_only_on_leader = false;

@@ -69,8 +69,7 @@ class UserView {
   virtual bool is_kept_out_of(std::string_view /*reservation*/, std::string_view /*account*/) {
     return false;
   }
-  // The most cores that the reservation holds of any one node.
-  virtual Count reserved_cores_of_a_node(std::string_view /*name*/) { return kLargestCount; }
+  virtual ReservedCores reserved_cores_of_a_node(std::string_view /*name*/) { return {}; }
   virtual bool names_unknown_node(std::string_view /*hostlist*/) { return false; }
   // Whether the controller has associations of users whose uid it could not find.
   virtual bool has_unlinked_users() { return false; }

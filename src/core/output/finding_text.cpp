@@ -308,6 +308,11 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
       return fmt::format(
           "--contiguous adds the nodes between {}, which makes {}, and --nodes allows {}", name,
           need(finding), allowed);
+    case Cause::Deadline:
+      return finding.value == 0
+                 ? "its --deadline is not after its earliest start"
+                 : fmt::format("it needs {}, and its --deadline leaves {}",
+                               format_minutes(finding.requested), format_minutes(finding.value));
     case Cause::GresNeedsConsTres:
       return "under select/linear, GPUs can be asked for only per node, and without --cpus-per-gpu "
              "or --mem-per-gpu";

@@ -167,6 +167,7 @@ std::string probe_answer(const Report& report, const RulesInForce& rules, UserVi
     json["findings"].push_back(to_json(finding, view));
   json["fix_effects"] = Json::array();
   for (const Fix& fix : report.component ? std::vector<Fix>() : report.fixes) {
+    if (!fix.is_sure) continue;
     json["fixes"].push_back(fix.options);
     json["fix_effects"].push_back(fix.effect);
   }

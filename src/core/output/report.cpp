@@ -166,6 +166,12 @@ Blocks blocks_of(const Report& report, UserView& view) {
          {fmt::format("to run all {} tasks in slices, use sgate submit --split in place of sbatch",
                       judgement.resolution.jobs)}});
   for (const Fix& fix : report.fixes) {
+    if (!fix.is_sure) {
+      blocks.push_back({Block::Rank::Needed,
+                        {"it would be within the limits with " + joined(fix.options),
+                         fmt::format("  {}; Slurm may still find it no nodes", fix.effect)}});
+      continue;
+    }
     // Of three fixes, one that changes the same option as the first is the first to go.
     const auto option_of = [](const Fix& one) {
       return one.options.at(0).substr(0, one.options[0].find('='));

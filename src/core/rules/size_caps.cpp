@@ -151,6 +151,10 @@ std::optional<Count> enforcing_max_nodes(const Request& request, const Resolutio
     if (covered && job.size.whole_nodes && job.partition.nodes > 0 && caps.cores.limited())
       width = std::min(width, std::max(size.nodes, caps.cores.value() / job.partition.most_cores));
   }
+  // The gate's maximum takes the place of Slurm's, and must not let in what that would keep out.
+  if (cluster.behaviour.tasks_are_max_nodes && !request.max_nodes && !request.tasks_per_gpu &&
+      request.tasks >= lowest_node_count(request, resolution, cluster))
+    width = std::min(width, *request.tasks);
   const auto is_as_small = [&](const PartitionRequest& job) {
     return cluster.hardware_is_fixed(job.partition) && job.partition.nodes <= width;
   };

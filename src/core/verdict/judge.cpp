@@ -200,10 +200,12 @@ void judge_resolved(Judgement& result, const Request& request, UserView& view,
   // Slurm would refuse such a component too, but leave it in the queue as a job of its own. So the
   // gate refuses it first.
   if (options.earlier != nullptr && cluster.behaviour.checks_components_alone &&
-      !result.refused_at_submission && !result.slurm_refuses &&
-      std::ranges::any_of(result.findings, is_checked_in_a_component)) {
-    result.refusal = {ErrorCode::AccountingPolicy, {}};
-    result.refused_at_submission = true;
+      !result.refused_at_submission && !result.slurm_refuses) {
+    result.refused_at_submission = std::ranges::any_of(result.findings, is_checked_in_a_component);
+    // Slurm names no limit there, and may find one in a component that the model puts within it.
+    if (result.refused_at_submission ||
+        (result.refusal && result.refusal->code == ErrorCode::AccountingPolicy))
+      result.refusal = {ErrorCode::AccountingPolicy, {}};
   }
   // Slurm tests nothing when a queued job is updated.
   result.slurm_refuses &= !options.queued;

@@ -182,7 +182,7 @@ class NodeSearch {
     std::optional<Finding> finding =
         std::ranges::includes(*reserved, resolution_.required_nodes)
             ? among_nodes(confined_to(*reserved, partition_, resolution_),
-                          view_.reserved_cores_of_a_node(name))
+                          view_.reserved_cores_of_a_node(name).most)
             : never_by_name(Cause::NodesOutsideReservation, partition_.name,
                             request_.required_nodes);
     if (finding) finding->reservation = name;

@@ -61,11 +61,30 @@ bool may_lack_nodes(const PartitionRequest& job, const AllocationBounds& allocat
   const bool outdoes_its_tasks =
       job.cluster.behaviour.cpus_follow_tasks &&
       request.mincpus > multiply(tasks_of_a_node, job.size.cpus_per_task);
-  return in_part_of_a_tree || outdoes_its_tasks || std::ranges::any_of(request.gres, lacks_gres) ||
-         !cpus_of_a_node.allows(named_cores) ||
+  // The nodes of a --nodelist may take all of the job's --gpus, and leave none for a further node.
+  const bool adds_to_list = job.has_gres_per_job() && !resolution.required_nodes.empty() &&
+                            allocation.nodes > resolution.required_nodes.size();
+  return in_part_of_a_tree || outdoes_its_tasks || adds_to_list ||
+         std::ranges::any_of(request.gres, lacks_gres) || !cpus_of_a_node.allows(named_cores) ||
          (job.partition.unit == Unit::Socket && !cpus_of_a_node.allows(kind.cpus) &&
           job.size.cpus > kind.cpus / kind.sockets) ||
          job.nodes_for_tasks() > allocation.nodes || lacks_cpus_as_owner(job, kind);
+}
+
+// Whether a job in a reservation of cores needs no more than `nodes`, whichever of them it gets.
+// GRES and whole sockets or nodes may depend on cores that the reservation lacks.
+bool fits_reserved_cores(PartitionRequest job, Count nodes, const Resolution& resolution,
+                         UserView& view) {
+  const Request& request = job.request;
+  const auto reserved = view.reserved_nodes(request.reservation);
+  job.most_cores_of_a_node = view.reserved_cores_of_a_node(request.reservation).least;
+  if (!reserved || job.most_cores_of_a_node == 0 || job.size.whole_nodes ||
+      request.exclusive_to_owner || job.partition.unit == Unit::Socket || !request.gres.empty() ||
+      request.tasks_per_socket || request.sockets_per_node || request.cores_per_socket ||
+      job.size.mincpus > job.most_cores_of_a_node)
+    return false;
+  return AllocationEstimator(job, confined_to(*reserved, job.partition, resolution))
+             .fewest_nodes() == nodes;
 }
 
 }  // namespace
@@ -202,7 +221,8 @@ NodeTest foresee_node_test(const AllocationEstimator& estimator, const Allocatio
   if (may_lack_nodes(job, allocation, resolution)) return NodeTest::Unknown;
   const NodeKind& kind = *allocation.fit.kind;
   if (job.has_feature_counts() || !is_plain(request.prefer) || outgrows_one_gpu(request, kind) ||
-      view.reserves_cores(request.reservation))
+      (view.reserves_cores(request.reservation) &&
+       !fits_reserved_cores(job, allocation.nodes, resolution, view)))
     return NodeTest::Unknown;
   // Slurm may use fewer of a node's CPUs than the model, with -B or with too few GPUs for the
   // tasks.

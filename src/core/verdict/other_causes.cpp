@@ -22,6 +22,7 @@ class CauseSearch {
   std::optional<Finding> run() {
     if (view_.is_federated() || request_.unreadable || resolution_.partitions.empty())
       return std::nullopt;
+    if (auto finding = missed_deadline()) return finding;
     if (cluster_.select_linear && needs_cons_tres()) return never(Cause::GresNeedsConsTres, {});
     if (auto finding = unknown_name()) return finding;
     if (auto finding = contiguous_nodes()) return finding;
@@ -90,6 +91,15 @@ class CauseSearch {
       if (auto finding = over_partition_limit(*partition)) return finding;
     }
     return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Finding> missed_deadline() const {
+    const std::time_t now = request_.submitted != 0 ? request_.submitted : std::time(nullptr);
+    if (!request_.misses_deadline(now) ||
+        !(request_.time_min || cluster_.behaviour.holds_time_against_deadline))
+      return std::nullopt;
+    return never(Cause::Deadline, {}, kTime, request_.minutes_to_deadline(now),
+                 request_.time_min ? *request_.time_min : request_.time->clip(kEndlessMinutes));
   }
 
   [[nodiscard]] bool needs_cons_tres() const {

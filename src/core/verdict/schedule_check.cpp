@@ -317,7 +317,9 @@ class ScheduleChecker {
       // Slurm queues a job whose node count is over a limit before it tries to pick nodes, unless
       // no node is of use to the job at all.
       result_.slurm_refuses =
-          is_tested && (within_node_limits || !result_.refusal.slurm_line.empty());
+          (is_tested && (within_node_limits || !result_.refusal.slurm_line.empty())) ||
+          (!waits && !too_long && !request_.held &&
+           finds_no_reserved_node(estimator_.job(), resolution_, view_));
     } else if (findings.size() == 1 && findings[0].cause == Cause::NodesOutsidePartition) {
       // Slurm's check of a queued job's partition leaves out its --nodelist, so it goes on to pick
       // nodes.
