@@ -126,7 +126,7 @@ def test_check_takes_nodes_that_power_down_for_a_delay():
 
 
 @pytest.mark.parametrize("arguments, dropped", [
-    ("-p gpu --gres=gpu:1 -C ib", "--constraint=ib"), ("-C ib -x n[1-4]", "--exclude=n[1-4]"), ("-p gpu --gres=gpu:1 -w g1,n1", "--nodelist=g1,n1"),
+    ("-p gpu --gres=gpu:1 -C ib", "--constraint=ib"), ("-C ib -x n[1-4]", "--exclude=n[1-4]"),
     ("-p gpu --gres=gpu:1 --prefer=ib", "--prefer=ib")])
 def test_a_fix_drops_the_option_that_leaves_no_nodes(cluster, arguments, dropped):
     said = cluster.sbatch(arguments).stderr

@@ -130,7 +130,6 @@ FixEffect effect_of(const Request& request, const Judgement& before, const Reque
     changes.emplace_back("drops --mincpus");
   for (const auto& [option, field] : {std::pair("--constraint", &Request::constraint),
                                       {"--prefer", &Request::prefer},
-                                      {"--nodelist", &Request::required_nodes},
                                       {"--exclude", &Request::excluded_nodes},
                                       {"--reservation", &Request::reservation}}) {
     if (!(request.*field).empty() && (fixed.*field).empty())

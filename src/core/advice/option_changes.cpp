@@ -398,19 +398,15 @@ std::vector<Candidate> with_options_eased(const Request& request) {
   return candidates;
 }
 
-std::vector<Candidate> with_any_nodes(const Request& request, const Resolution& resolution) {
+std::vector<Candidate> with_any_nodes(const Request& request) {
   std::vector<Candidate> candidates;
   const auto empty = [&](std::string option, std::string_view Request::*field) {
-    if ((request.*field).empty()) return false;
+    if ((request.*field).empty()) return;
     candidates.push_back({request, {std::move(option)}});
     candidates.back().request.*field = {};
-    return true;
   };
   empty("--prefer=", &Request::prefer);
   empty("--exclude=", &Request::excluded_nodes);
-  // sbatch takes an empty --nodelist for no nodes at all, unless --nodes is given.
-  if (!has_coupled_counts(request) && empty("--nodelist=", &Request::required_nodes))
-    set_nodes(candidates.back(), std::max(request.min_nodes.value_or(1), resolution.listed_nodes));
   // Without a task count, sbatch derives one from these two.
   if (request.tasks && request.cores_per_socket > Count{1})
     candidates.emplace_back(Candidate{request, {"--cores-per-socket=1"}}).request.cores_per_socket =

@@ -36,8 +36,9 @@ std::vector<Candidate> with_names_corrected(const Request& request, const Findin
                                             std::vector<std::string> names);
 // The request without one of its further demands, such as --exclusive.
 std::vector<Candidate> with_options_eased(const Request& request);
-// The request without one of the options that rule out nodes, such as --constraint.
-std::vector<Candidate> with_any_nodes(const Request& request, const Resolution& resolution);
+// The request without one of the options that rule out nodes, such as --constraint. A --nodelist
+// cannot be taken back: under topology/tree, Slurm finds no nodes for an empty one.
+std::vector<Candidate> with_any_nodes(const Request& request);
 // The request raised to a minimum that it misses, such as the partition's MinNodes, or with the
 // options that a site rule demands.
 std::vector<Candidate> raised_to_minimum(const Request& request, const Judgement& judgement);

@@ -162,8 +162,7 @@ class FixSearch {
     // No smaller job would do, so the cause may be an option that rules out nodes.
     if (const CauseKind kind = judgement.findings[0].kind();
         best_share == 0 && (kind == CauseKind::Hardware || kind == CauseKind::PartitionNodes)) {
-      if (auto found = first_without(with_any_nodes(base.request, judgement.resolution)))
-        return found;
+      if (auto found = first_without(with_any_nodes(base.request))) return found;
     }
     // With --exclusive, fewer tasks count no less, and without it all the tasks may be too many.
     if (!best && !eased.empty()) return after_base(eased[0]);
