@@ -20,8 +20,8 @@ constexpr SlurmBehaviour kBehaviour{
     .tries_partitions_apart = since(23, 11, 6),      // f25e28ba60
     .min_nodes_defaults_to_one = since(23, 2),       // 3147115bb6
     .refuses_fewer_tasks_than_nodes = since(26, 5),  // 985d6717c1
+    .tasks_are_max_nodes = since(26, 5),             // 496893603b
     // It looks like a fault that Slurm will mend, so it is assumed only where it was seen.
-    .tasks_are_max_nodes = since(26, 5),                           // 496893603b
     .ends_node_range_at_tasks = since(26, 5) && !since(26, 5, 4),  // 496893603b
     .zero_default_memory_inherits = since(25, 5),                  // 2d5d853549
     .holds_time_against_deadline = since(23, 2),

@@ -100,6 +100,7 @@ Request read_request(const job_desc_msg_t& job) {
   request.reservation = as_text(job.reservation);
   request.constraint = as_text(job.features);
   request.prefer = as_text(job.prefer);
+  request.prefers_nothing = job.prefer != nullptr && request.prefer.empty();
   request.required_nodes = as_text(job.req_nodes);
   request.excluded_nodes = as_text(job.exc_nodes);
   request.array = as_text(job.array_inx);

@@ -123,6 +123,17 @@ def test_options_that_bring_nodes_count_towards_a_cap(cluster, arguments):
         assert "MaxNodes" in sgates_own(cluster.sbatch(arguments).stderr)
 
 
+def test_an_empty_preference_lifts_the_constraint_but_not_a_cap():
+    conf = CLOUD + """
+        SelectTypeParameters=CR_Core
+        NodeName=large Sockets=1 CoresPerSocket=16 ThreadsPerCore=1 Weight=1
+        NodeName=small Sockets=1 CoresPerSocket=4 ThreadsPerCore=1 Weight=2 Features=few
+        PartitionName=main Nodes=ALL Default=YES
+        """
+    with Cluster(Site(conf), policy="MaxCores=8") as cluster:
+        assert cluster.size_at_start("--exclusive -C few --prefer=") == (1, 4)
+
+
 def test_updates_of_features_and_nodes_keep_to_a_cap(cluster):
     with_rules(cluster, "MaxNodes=2 MaxCores=8")
     job = cluster.submit("--hold")

@@ -419,5 +419,7 @@ TEST(a_missed_deadline_is_explained_where_slurm_refuses_the_job_for_it) {
   const Answer answer = site.submit({request});
   assert_contains(unwrapped(answer.message), "it needs 2:00:00, and its --deadline leaves 1:00:00");
   assert_contains(answer.message, "try: --time=55:00");
+  site.main().default_time = std::exchange(request.time, {});
+  assert_contains(site.submit({request}).message, "try: --time=55:00");
   assert_false(answer.refusal.has_value());
 }

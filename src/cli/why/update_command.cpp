@@ -36,7 +36,6 @@ const std::map<std::string_view, std::string_view> kUpdateFields{
 }  // namespace
 
 std::optional<NextStep> as_update(const Fix& fix, const QueuedJob& job, const Request& request) {
-  if (!fix.is_sure) return std::nullopt;
   Words words{"scontrol update JobId=" + job_argument(job)};
   std::map<std::string_view, std::optional<Count>> counts;
   for (const std::string_view option : fix.options) {

@@ -247,9 +247,10 @@ std::optional<AdjustableOption> time_option(const Request& request, const Judgem
   const MaybeUnlimited time =
       request.time.value_or(partition.default_time.value_or(MaybeUnlimited()));
   // Before a --deadline, a fix leaves some minutes to type it in.
-  const Count longest = request.deadline != 0 && request.time && !request.time_min
-                            ? subtract(request.minutes_to_deadline(std::time(nullptr)), 5)
-                            : kYear;
+  const Count longest =
+      request.deadline != 0 && (request.time || partition.default_time) && !request.time_min
+          ? subtract(request.minutes_to_deadline(std::time(nullptr)), 5)
+          : kYear;
   return AdjustableOption{time.clip(std::min(longest, kYear)) + 1, request.time_min.value_or(1),
                           set_time};
 }
@@ -405,7 +406,8 @@ std::vector<Candidate> with_any_nodes(const Request& request) {
     candidates.push_back({request, {std::move(option)}});
     candidates.back().request.*field = {};
   };
-  empty("--prefer=", &Request::prefer);
+  // Slurm takes an empty --prefer, too, in place of the constraint.
+  if (request.constraint.empty()) empty("--prefer=", &Request::prefer);
   empty("--exclude=", &Request::excluded_nodes);
   // Without a task count, sbatch derives one from these two.
   if (request.tasks && request.cores_per_socket > Count{1})

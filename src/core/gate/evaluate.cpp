@@ -40,10 +40,12 @@ Judgement evaluate_without_rules(const Request& request, Resolution resolution, 
 
 std::vector<Fix> fixes_without_rules(const Request& request, const Judgement& judgement,
                                      UserView& view) {
-  return suggest_fixes(request, judgement, view, [&](const Request& changed) {
+  std::vector<Fix> fixes = suggest_fixes(request, judgement, view, [&](const Request& changed) {
     return evaluate_without_rules(changed, resolve(changed, view), view,
                                   {.question = Question::SureToStart, .queued = true});
   });
+  for (Fix& fix : fixes) fix.effect += fix.is_sure ? "" : kMayFindNoNodes;
+  return fixes;
 }
 
 Request without_reported_max_time(Request request, const Cluster& cluster) {

@@ -5,6 +5,9 @@
 
 namespace sgate {
 
+// Follows the effect of a fix that is not sure to start.
+constexpr std::string_view kMayFindNoNodes = "; Slurm may still find it no nodes";
+
 struct Fix {
   Options options;
   std::string effect{};  // what it changes, such as "cuts the time limit from 1 day to 30 minutes"

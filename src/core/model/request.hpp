@@ -90,6 +90,7 @@ struct Request {
 
   bool exclusive = false, overcommit = false, use_min_nodes = false, spread_job = false;
   bool contiguous = false;
+  bool prefers_nothing = false;     // an empty --prefer, which any node meets
   bool tasks_follow_nodes = false;  // --ntasks-per-node without --ntasks; `tasks` is for min_nodes
   bool exclusive_to_owner = false;  // --exclusive=user or --exclusive=mcs
   bool enforces_binding = false;    // --gres-flags=enforce-binding
@@ -111,7 +112,7 @@ struct Request {
 
   // The scheduler drops --constraint in favour of --prefer where it can.
   [[nodiscard]] std::string_view binding_constraint() const {
-    return prefer.empty() ? constraint : "";
+    return prefer.empty() && !prefers_nothing ? constraint : "";
   }
   // Its entry for GPUs, shards or mps if it has just one, whatever other GRES it asks for.
   [[nodiscard]] const GresRequest* only_gpu_entry() const;

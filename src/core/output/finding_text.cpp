@@ -310,7 +310,7 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
           need(finding), allowed);
     case Cause::Deadline:
       return finding.value == 0
-                 ? "its --deadline is not after its earliest start"
+                 ? "its --deadline leaves it less than a minute to run"
                  : fmt::format("it needs {}, and its --deadline leaves {}",
                                format_minutes(finding.requested), format_minutes(finding.value));
     case Cause::GresNeedsConsTres:

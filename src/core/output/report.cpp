@@ -167,9 +167,11 @@ Blocks blocks_of(const Report& report, UserView& view) {
                       judgement.resolution.jobs)}});
   for (const Fix& fix : report.fixes) {
     if (!fix.is_sure) {
-      blocks.push_back({Block::Rank::Needed,
-                        {"it would be within the limits with " + joined(fix.options),
-                         fmt::format("  {}; Slurm may still find it no nodes", fix.effect)}});
+      blocks.push_back(
+          {Block::Rank::Needed,
+           {fmt::format("{} would be within the limits with {}",
+                        report.component ? "this component" : "it", joined(fix.options)),
+            fmt::format("  {}{}", fix.effect, kMayFindNoNodes)}});
       continue;
     }
     // Of three fixes, one that changes the same option as the first is the first to go.

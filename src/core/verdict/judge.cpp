@@ -251,6 +251,8 @@ void add_other_cause(Judgement& result, const Request& request, UserView& view) 
   result.verdict = Verdict::Never;
   result.findings = {cause->finding};
   result.refusal = {row_of(cause->finding.cause).code, {}};
+  if (cause->finding.cause == Cause::Deadline && request.time_min)
+    result.refusal->code = ErrorCode::InvalidTimeMin;
   result.slurm_refuses = !cause->slurm_queues;
   result.refused_for_one_list_entry =
       cause->finding.kind() == CauseKind::PartitionLimit &&

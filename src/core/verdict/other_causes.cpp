@@ -53,7 +53,7 @@ class CauseSearch {
   }
 
   // Backfill could start such a job with less time, but the check at submission goes by its full
-  // time. Slurm gives a job with --deadline and no --time a --time-min of one minute.
+  // time. Slurm gives a job with --deadline and no time limit a --time-min of one minute.
   [[nodiscard]] bool may_be_shortened() const {
     return resolution_.partitions.size() == 1 &&
            (request_.time_min || (request_.deadline != 0 && !request_.time));
@@ -94,12 +94,15 @@ class CauseSearch {
   }
 
   [[nodiscard]] std::optional<Finding> missed_deadline() const {
-    const std::time_t now = request_.submitted != 0 ? request_.submitted : std::time(nullptr);
-    if (!request_.misses_deadline(now) ||
+    if (request_.deadline == 0 ||
         !(request_.time_min || cluster_.behaviour.holds_time_against_deadline))
       return std::nullopt;
-    return never(Cause::Deadline, {}, kTime, request_.minutes_to_deadline(now),
-                 request_.time_min ? *request_.time_min : request_.time->clip(kEndlessMinutes));
+    const auto time = request_.time ? request_.time : resolution_.partitions[0]->default_time;
+    const Count minutes = request_.time_min.value_or(time ? time->clip(kEndlessMinutes) : 0);
+    const Count left = request_.minutes_to_deadline(request_.submitted != 0 ? request_.submitted
+                                                                            : std::time(nullptr));
+    if (minutes <= left) return std::nullopt;
+    return never(Cause::Deadline, {}, kTime, left, minutes);
   }
 
   [[nodiscard]] bool needs_cons_tres() const {
