@@ -99,10 +99,10 @@ def _run_with_room(scheduler: Scheduler, case: Case, cap: Cap, gid: int) -> None
         answer, allocation = scheduler.ask(case.request, gid), None
     case.started_with_room = bool(allocation)
     _check_cap(case, cap, case.outcome.state, allocation)
-    if not answer.job:
+    # The cap is to blame only if the job is still taken without it, or still starts.
+    if not answer.job and scheduler.ask(case.request).job:
         case.faults[Fault.REFUSED_WITH_ROOM] = f"under {cap}: {answer.said}"
-    # The cap is to blame only if the job still starts without it.
-    elif not allocation and case.outcome.alone and scheduler.run_alone(case.request)[1]:
+    elif answer.job and not allocation and case.outcome.alone and scheduler.run_alone(case.request)[1]:
         case.faults[Fault.STALLED_WITH_ROOM] = f"under {cap}: {answer.said}"
 
 

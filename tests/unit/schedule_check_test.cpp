@@ -92,9 +92,12 @@ TEST(a_job_that_may_also_lack_nodes_is_refused_in_the_words_for_that) {
   assert_true(judgement.refusal == Refusal{ErrorCode::NodeConfiguration});
 }
 
-TEST(it_is_left_to_slurm_if_only_the_model_puts_it_over_the_limit) {
+TEST(it_is_left_to_slurm_if_only_a_model_that_does_not_cover_it_puts_it_over_the_limit) {
   PlainView view;
   view.own.limits = {{LimitId::MaxTresPerJob, kCpu, 4}};
+  const Judgement covered = view.assess(sbatch("-N2 -n4 -c2 --contiguous"));
+  assert_false(covered.slurm_refuses);
+  assert_true(covered.verdict == Verdict::Never);
   assert_false(view.assess(sbatch("-N2 -n4 -c2")).slurm_refuses);
   assert_true(view.assess(sbatch("-N2 -n4 -c2 --constraint=k0*2")).slurm_refuses);
   assert_false(view.assess(sbatch("-N2 -n4 --exclusive --constraint=k0*2")).slurm_refuses);

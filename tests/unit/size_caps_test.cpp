@@ -266,3 +266,10 @@ TEST(under_a_sum_whole_sockets_below_max_cpus_per_node_are_not_narrowed) {
   assert_true(capped(view, request, {.nodes = MaybeUnlimited(100), .sums_nodes = true}).holds);
   assert_false(request.max_nodes.has_value());
 }
+
+TEST(filled_sockets_leave_less_than_one_idle_on_each_node) {
+  PlainView view({PlainView::kind(2, 6, 1)});
+  view.main().unit = Unit::Socket;
+  assert_int_equal(most_for(view, sbatch("-N2 -n13 --distribution=block:block")).cores, 18);
+  assert_int_equal(most_for(view, sbatch("-N2 -n14 --distribution=block:block")).cores, 24);
+}

@@ -156,6 +156,16 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
                                 ? nodes
                                 : std::min(multiply(nodes, fit.kind->sockets), cpus);
       slack = multiply(subtract(sockets, 1), cost(job, fit, 1));
+      // Where it fills them, each node ends on one core at least: 13 on two nodes take 3 sockets
+      // of 6.
+      const NodeKind& kind = *fit.kind;
+      if (job.request.fills_sockets() && job.request.can_fill_sockets() && fits.size() == 1 &&
+          fit.threads == 1 && kind.cores == kind.cores_with_specialised() &&
+          job.request.reservation.empty()) {
+        const Count filled =
+            add(cpus, multiply(nodes, kind.cores_per_socket - 1)) / kind.cores_per_socket;
+        slack = subtract(multiply(filled, cost(job, fit, 1)), cost(job, fit, cpus));
+      }
     }
     // A node that the job gets only because of its node range or its --gpus has one task, which may
     // leave half a core on another: -N 1-2 -n 4 gets three cores of two threads.

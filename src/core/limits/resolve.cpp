@@ -110,7 +110,6 @@ class Resolver {
         required.empty() || !cluster_.behaviour.forgets_exclude_with_nodelist;
     const bool is_forgotten = !result_.may_exclude_nodes && !excluded.empty();
     if (is_forgotten) excluded.clear();
-    result_.left_to_slurm |= is_forgotten;
     if (cluster_.behaviour.chooses_from_nodelist &&
         required.size() > request_.min_nodes.value_or(result_.listed_nodes)) {
       std::erase_if(required,

@@ -64,8 +64,23 @@ bool may_lack_nodes(const PartitionRequest& job, const AllocationBounds& allocat
   // The nodes of a --nodelist may take all of the job's --gpus, and leave none for a further node.
   const bool adds_to_list = job.has_gres_per_job() && !resolution.required_nodes.empty() &&
                             allocation.nodes > resolution.required_nodes.size();
-  return in_part_of_a_tree || outdoes_its_tasks || adds_to_list ||
-         std::ranges::any_of(request.gres, lacks_gres) || !cpus_of_a_node.allows(named_cores) ||
+  // Newer releases may give a node no more CPUs than its GPUs bring, also by DefCpuPerGPU.
+  const bool outdoes_its_gpus =
+      job.cluster.behaviour.stalls_more_cpus_than_gpus_bring && job.size.cpus_per_gpu > 0 &&
+      allocation.nodes > 1 &&
+      job.size.cpus > multiply(gpu_total(request, allocation.nodes), job.size.cpus_per_gpu);
+  // They refuse -c 3 --ntasks-per-core=2 on cores of two threads.
+  const bool splits_cores =
+      job.cluster.behaviour.trims_cores_to_tasks && job.size.tasks_per_core.clip(2) == 2 &&
+      job.size.tasks_per_core.limited() && job.size.cpus_per_task > kind.threads &&
+      job.size.cpus_per_task % kind.threads != 0;
+  // A whole node may be held against MaxCPUsPerNode with its specialised cores.
+  const bool is_too_large_whole =
+      job.size.whole_nodes && !job.cluster.select_linear &&
+      !cpus_of_a_node.allows(kind.cores_with_specialised() * kind.threads);
+  return in_part_of_a_tree || outdoes_its_gpus || splits_cores || is_too_large_whole ||
+         outdoes_its_tasks || adds_to_list || std::ranges::any_of(request.gres, lacks_gres) ||
+         !cpus_of_a_node.allows(named_cores) ||
          (job.partition.unit == Unit::Socket && !cpus_of_a_node.allows(kind.cpus) &&
           job.size.cpus > kind.cpus / kind.sockets) ||
          job.nodes_for_tasks() > allocation.nodes || lacks_cpus_as_owner(job, kind);
@@ -245,8 +260,8 @@ NodeTest foresee_node_test(const AllocationEstimator& estimator, const Allocatio
   if (spans_sockets && binds_gres) return NodeTest::Unknown;
   // So may --ntasks-per-socket, for a job with GRES or, in newer releases, with several nodes.
   if (request.tasks_per_socket &&
-      ((spans_sockets && !request.gres.empty()) ||
-       (job.cluster.behaviour.partial_socket_suffices && allocation.nodes > 1)))
+      (job.cluster.behaviour.partial_socket_suffices ? allocation.nodes > 1 || !request.gres.empty()
+                                                     : spans_sockets && !request.gres.empty()))
     return NodeTest::Unknown;
   // Beside GRES, Slurm looks for a CPU for each task that a node must hold, despite --overcommit.
   const bool overcommits_a_node =

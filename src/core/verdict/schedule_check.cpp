@@ -345,7 +345,19 @@ class ScheduleChecker {
     if (test == NodeTest::Unknown) result_.refusal = {ErrorCode::NodeConfiguration, {}};
     result_.slurm_refuses =
         test == NodeTest::Fails ||
-        (test == NodeTest::Unknown && partition_admits && !breaks_a_limit_as_written());
+        (test == NodeTest::Unknown && partition_admits && !is_sure_to_break_a_limit());
+  }
+
+  // Fewer usable nodes than the model has cannot bring a job below a maximum. That says nothing of
+  // a minimum, or of a job whose size the model does not cover.
+  [[nodiscard]] bool is_sure_to_break_a_limit() const {
+    const auto is_over_a_maximum = [](const Finding& finding) {
+      return finding.verdict == Verdict::Never && !finding.has_scope(Scope::Minimum);
+    };
+    const bool is_covered = !estimator_.approximate() && !estimator_.job().has_feature_counts() &&
+                            !view_.reserves_cores(request_.reservation);
+    return is_covered ? std::ranges::any_of(result_.findings, is_over_a_maximum)
+                      : breaks_a_limit_as_written();
   }
 
   // Whether the job breaks a limit on any nodes at all, even with just one CPU for each task, or
@@ -359,8 +371,8 @@ class ScheduleChecker {
     written.nodes = nodes;
     TresCounts& least = written.least = TresCounts(cluster_.tres_names.size());
     least[kNode] = nodes;
-    least[kCpu] =
-        std::max(cpus, size().whole_nodes ? multiply(nodes, route_.partition->least_cpus) : 0);
+    const bool whole = size().whole_nodes && !view_.reserves_cores(request_.reservation);
+    least[kCpu] = std::max(cpus, whole ? multiply(nodes, route_.partition->least_cpus) : 0);
     if (route_.partition->counts_memory && size().memory_per_gpu == 0)
       least[kMemory] =
           multiply(size().memory.mib, size().memory.per == Memory::Per::Cpu ? cpus : nodes);
