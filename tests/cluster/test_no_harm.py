@@ -134,6 +134,20 @@ def test_an_empty_preference_lifts_the_constraint_but_not_a_cap():
         assert cluster.size_at_start("--exclusive -C few --prefer=") == (1, 4)
 
 
+@pytest.mark.skipif(slurm_version() >= (24, 11), reason="newer releases can give such a job idle cores")
+def test_the_cpus_of_gpus_per_node_fill_their_cores():
+    conf = CLOUD + """
+        SelectTypeParameters=CR_Core
+        GresTypes=gpu
+        NodeName=n[1-3] Sockets=2 CoresPerSocket=2 ThreadsPerCore=2 Gres=gpu:2
+        PartitionName=main Nodes=ALL Default=YES DefCpuPerGPU=2
+        """
+    with Cluster(Site(conf, gres="NodeName=n[1-3] Name=gpu File=/dev/tty[0-1]\n"), policy="MaxCores=3") as cluster:
+        job = cluster.submit("-N 3 --gres=gpu:1")
+        cluster.wait_started(job)
+        assert cluster.job(job)["NumCPUs"] == "6"
+
+
 def test_updates_of_features_and_nodes_keep_to_a_cap(cluster):
     with_rules(cluster, "MaxNodes=2 MaxCores=8")
     job = cluster.submit("--hold")

@@ -124,7 +124,13 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
   const bool same_threads = std::ranges::all_of(fits, [&](const NodeFit& fit) {
     return fit.threads == fits[0].threads && (fit.kind->threads == fits[0].kind->threads);
   });
-  const Count share = job.min_cpus_per_node();
+  // With one task on each node, the CPUs that its GPUs per node bring are the same on all.
+  const bool one_task_each =
+      job.size.tasks.value_or(0) <= job.size.min_nodes && !job.request.tasks_per_gpu;
+  const Count share = job.size.cpus_per_gpu > 0 && one_task_each && nodes > 1 &&
+                              !job.has_gres_per_task() && !has_gres_cpus(job)
+                          ? job.cpus_on_each_node().value_or(job.min_cpus_per_node())
+                          : job.min_cpus_per_node();
   const bool even = multiply(share, nodes) >= cpus;
   // Under CR_Socket, several CPUs or a GRES may take more sockets of a node than they fill.
   if (even &&
@@ -361,8 +367,9 @@ Count AllocationEstimator::cpus_granted(const NodeSet& node_set, Count nodes) co
   if (job_.may_miss_added_cpus() && size.memory.per == Memory::Per::Node) {
     const Count each = size.mincpus - (nodes > 1 ? size.mincpus % per_task : 0);
     cpus = std::min(cpus, std::max(size.cpus, multiply(nodes, each)));
-  } else if (job_.may_miss_added_cpus() && size.tasks && !job_.request.tasks_per_node) {
-    const Count added = per_task - job_.request.cpus_per_task.value_or(1);
+  } else if (job_.may_miss_added_cpus() && size.tasks) {
+    const Count added = multiply(per_task - job_.request.cpus_per_task.value_or(1),
+                                 job_.request.tasks_per_node.value_or(1));
     cpus = subtract(cpus, multiply(nodes - 1, added));
   }
   // On partly busy nodes, a task that is to have cores of its own may get half a core less.
