@@ -210,7 +210,8 @@ def test_no_job_passes_a_cap_with_the_idle_cores_that_its_gpus_bring():
     conf = NODES.replace("Features=a", "Gres=gpu:2")
     jobs = [f"{job} --gres-flags=enforce-binding" for job in (
         "-N 2 -n 4 --gres=gpu:1", "-c 3 --gres=gpu:1", "-N 2 -n 4 -c 2 --gres=gpu:1", "-N 2 -n 2 -c 2 --gpus=2",
-        "-N 2 --cpus-per-gpu=4 --gres=gpu:1")] + ["-N 2 --cpus-per-gpu=4 --gpus=3"]
+        "-N 2 --cpus-per-gpu=4 --gres=gpu:1", "-n 2 -c 2 -w n1,n2 --contiguous --gres=gpu:1")]
+    jobs.append("-N 2 --cpus-per-gpu=4 --gpus=3")
     with Cluster(Site(conf, gres="NodeName=n[1-12] Name=gpu File=/dev/tty[0-1]\n")) as cluster:
         for job, (_, cores) in [(job, cluster.size_at_start(job)) for job in jobs]:
             with_rules(cluster, f"MaxCores={cores - 1}")

@@ -61,7 +61,8 @@ def test_a_shorter_array_says_what_it_leaves_out(rwth):
     "down": [("-N 3", "unavailable_nodes", r"n3 is drained since \d{4}-\S+ disk"),
              ("-w n3", "unavailable_nodes", "n3 is drained"), ("-p paused", "partition_down", "paused is down"),
              # From 23.02 Slurm refuses this job.
-             *[("-t 120 --deadline=now+1hour", "deadline", "cannot end by its deadline")] * (slurm_version() < (23, 2))],
+             *([("-t 120 --deadline=now+1hour", "deadline", "cannot end by its deadline")]
+               if slurm_version() < (23, 2) else [])],
     "dependency": [("-J tick -d singleton", "dependency", "job 102 .*, which is held")],
     "exclusive-gpu": [("--exclusive -t 10", "larger_nodes", "--exclusive counts.* 4 GPUs")],
 }.items(), ids=lambda value: value if isinstance(value, str) else "")

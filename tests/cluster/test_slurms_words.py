@@ -69,13 +69,15 @@ def test_slurms_error_stands_and_the_job_is_explained(cluster):
 def test_a_time_that_comes_from_a_limit_is_held_against_max_time_despite_time_min():
     site = Site(NODES + "EnforcePartLimits=ANY\n", [*ACCOUNTS, "modify qos small set MaxWall=600"], gres=SITE.gres)
     with Cluster(site, job_submit="") as cluster:
-        jobs = [f"-q small {size} {time}" for size in ("-n 1", "-n 5") for time in ("--time-min=10", "--deadline=now+2hours")]
+        jobs = [f"-q small {size} {time}" for size in ("-n 1", "-n 5")
+                for time in ("--time-min=10", "--deadline=now+2hours")]
         own = [cluster.sbatch(job) for job in jobs]
         cluster.restart(job_submit="sgate")
         for job, plain in zip(jobs, own):
             gated = cluster.sbatch(job)
             assert (plain.returncode, slurms_own(plain.stderr)) == (1, slurms_own(gated.stderr)), job
-            assert "MaxTime" in gated.stderr and cluster.sbatch(f"{job} {fixes(gated.stderr)[0]}").returncode == 0, gated.stderr
+            assert "MaxTime" in gated.stderr
+            assert cluster.sbatch(f"{job} {fixes(gated.stderr)[0]}").returncode == 0, gated.stderr
 
 
 @pytest.mark.skipif(slurm_version() < (26, 5), reason="older releases refuse the job")
@@ -100,7 +102,8 @@ def test_a_job_whose_first_component_never_starts_is_refused(cluster, command):
     assert cluster.log().count("sgate: refused uid") == logged + 1
 
 
-@pytest.mark.parametrize("arguments", ["-q small -n 5 -C ib*2", "-q small -n 5 : -n 2 -C ib*2", "-q small --exclusive -C ib*2"])
+@pytest.mark.parametrize("arguments", ["-q small -n 5 -C ib*2", "-q small -n 5 : -n 2 -C ib*2",
+                                       "-q small --exclusive -C ib*2"])
 def test_a_job_over_a_limit_is_refused_though_slurm_may_or_may_not_find_it_nodes(cluster, arguments):
     result = cluster.sbatch(arguments)
     assert result.returncode == 1 and "CPUs, and the limit is 4" in result.stderr and not cluster.queue()

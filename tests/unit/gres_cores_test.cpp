@@ -44,6 +44,9 @@ TEST(the_first_node_of_a_bound_job_can_take_the_cpus_of_later_ones) {
   const Request request = bound("-N2 --cpus-per-gpu=8 --gres=gpu:1");
   assert_in_range(GpuSite(2205).most_cores(request), 11, 12);
   assert_in_range(GpuSite(2311).most_cores(request), 8, 9);
+  const Request listed = bound("-n2 -c4 --nodelist=n0,n1 --gres=gpu:1");
+  assert_int_equal(GpuSite(2205).most_cores(listed), 5);
+  assert_int_equal(GpuSite(2311).most_cores(listed), 4);
 }
 
 TEST(one_release_gives_a_bound_job_a_task_for_each_gpu_of_a_node) {

@@ -272,4 +272,6 @@ TEST(filled_sockets_leave_less_than_one_idle_on_each_node) {
   view.main().unit = Unit::Socket;
   assert_int_equal(most_for(view, sbatch("-N2 -n13 --distribution=block:block")).cores, 18);
   assert_int_equal(most_for(view, sbatch("-N2 -n14 --distribution=block:block")).cores, 24);
+  assert_int_equal(
+      most_for(view, sbatch("-N3 --ntasks-per-node=6 --distribution=block:block")).cores, 18);
 }

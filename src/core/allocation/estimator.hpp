@@ -19,6 +19,7 @@
 // is too loose thus costs a refusal or a fix, but never a job that could have run.
 #pragma once
 
+#include "core/allocation/cost_bounds.hpp"
 #include "core/allocation/node_choice.hpp"
 
 namespace sgate {
@@ -39,9 +40,6 @@ struct AllocationBounds {
   NodeFit fit;         // the set's first kind
   bool mixed = false;  // the set has several kinds
 };
-
-// Whether a bound assumes that Slurm picks the largest nodes of a set, or the smallest.
-enum class Pick { Largest, Smallest };
 
 class AllocationEstimator {
  public:

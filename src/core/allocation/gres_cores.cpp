@@ -98,6 +98,15 @@ Count gres_cpus(const PartitionRequest& job, const NodeFit& fit, Count nodes) {
   return std::min(cores, kind.cores) * fit.threads;
 }
 
+bool first_node_takes_more(const PartitionRequest& job) {
+  const Request& request = job.request;
+  const bool knows_its_tasks =
+      request.tasks_per_node || (request.min_nodes && request.min_nodes == request.max_nodes &&
+                                 request.required_nodes.empty());
+  return has_gres_cpus(job) && !job.cluster.behaviour.holds_back_cpus_of_later_nodes &&
+         !knows_its_tasks;
+}
+
 Count cpus_held_back(const PartitionRequest& job) {
   if (!job.cluster.behaviour.holds_back_cpus_of_later_nodes) return 1;
   Count gpus = 1;

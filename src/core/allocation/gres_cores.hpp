@@ -19,6 +19,10 @@ bool has_gres_cpus(const PartitionRequest& job);
 // The most CPUs that the job's GRES bring on such a node, as one of `nodes`. They are whole cores.
 Count gres_cpus(const PartitionRequest& job, const NodeFit& fit, Count nodes);
 
+// Whether the first node may get more than its tasks need, although all nodes have the same tasks:
+// -n2 -c2 -w n1,n2 gets 3 cores and 2.
+bool first_node_takes_more(const PartitionRequest& job);
+
 // The CPUs that Slurm holds back for each later node when it sizes the first.
 Count cpus_held_back(const PartitionRequest& job);
 

@@ -1,0 +1,171 @@
+#include "core/allocation/cost_bounds.hpp"
+
+#include <cmath>
+
+#include "core/allocation/gres_cores.hpp"
+
+namespace sgate {
+namespace {
+
+// What one of the job's CPUs costs on this kind when no core is left partly used.
+double rate(const PartitionRequest& job, const NodeFit& fit, Cost cost) {
+  const Count cpus = job.size.whole_nodes
+                         ? fit.capacity
+                         : multiply(job.size.cpus_per_task, fit.threads * fit.kind->cores);
+  return static_cast<double>(cost(job, fit, cpus)) / static_cast<double>(cpus);
+}
+
+// Under CR_Socket, the most sockets that `cpus` CPUs take on `nodes` nodes. Slurm fills one socket
+// after another with tasks of several CPUs. The result is empty where it deals cores out instead.
+std::optional<Count> sockets_of_packed_tasks(const PartitionRequest& job, const Fits& fits,
+                                             Count nodes, Count cpus) {
+  const Request& request = job.request;
+  const Count per_task = job.size.cpus_per_task;
+  if (per_task == 1 || per_task != request.cpus_per_task || !request.gres.empty() ||
+      request.tasks_per_socket || request.sockets_per_node || request.cores_per_socket ||
+      request.plane_or_arbitrary || request.fills_sockets() || job.cluster.default_dist_block ||
+      job.partition.max_cpus_per_node.limited() || !request.reservation.empty())
+    return std::nullopt;
+  Count tasks_of_a_socket = kLargestCount;
+  for (const NodeFit& fit : fits) {
+    const NodeKind& kind = *fit.kind;
+    const Count cores = subtract(kind.cores_per_socket, kind.cores_with_specialised() - kind.cores);
+    tasks_of_a_socket = std::min(tasks_of_a_socket, cores / divide_up(per_task, fit.threads));
+  }
+  if (tasks_of_a_socket == 0) return std::nullopt;
+  // Each node may end on a socket with a single task.
+  return add(divide_up(cpus, per_task), multiply(nodes, tasks_of_a_socket - 1)) / tasks_of_a_socket;
+}
+
+// Whether Slurm fills one socket after another for the job, and each has all its cores to give.
+bool fills_whole_sockets(const PartitionRequest& job, const Fits& fits) {
+  const Request& request = job.request;
+  return request.fills_sockets() && request.can_fill_sockets() && request.reservation.empty() &&
+         !request.sockets_per_node && !request.cores_per_socket && !request.core_spec &&
+         !job.partition.max_cpus_per_node.limited() &&
+         std::ranges::all_of(fits, [](const NodeFit& fit) {
+           return fit.kind->cores == fit.kind->cores_with_specialised();
+         });
+}
+
+// The CPUs that each node is sure to get. With one task on each, its GPUs per node bring the same
+// number to all.
+Count sure_cpus_of_a_node(const PartitionRequest& job, Count nodes) {
+  const bool one_task_each =
+      job.size.tasks.value_or(0) <= job.size.min_nodes && !job.request.tasks_per_gpu;
+  const bool follows_gpus = job.size.cpus_per_gpu > 0 && one_task_each && nodes > 1 &&
+                            !job.has_gres_per_task() && !has_gres_cpus(job);
+  return (follows_gpus ? job.cpus_on_each_node() : std::nullopt).value_or(job.min_cpus_per_node());
+}
+
+}  // namespace
+
+Count total(const Fits& fits, Count NodeFit::*field) {
+  Count sum = 0;
+  for (const NodeFit& fit : fits) sum += fit.*field;
+  return sum;
+}
+
+Count least_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Count reach,
+                 Count cpus, Cost cost) {
+  const auto floor_of = [&](const NodeFit& fit) {
+    return cost(job, fit, job.least_cpus_per_node(nodes));
+  };
+  const Count floors = sum_over(fits, nodes, Pick::Smallest, floor_of);
+  if (fits.size() == 1) return std::max(floors, cost(job, fits[0], cpus));
+
+  // The required nodes count in any case. The remaining CPUs go to the kinds where they cost least.
+  const Count required = total(fits, &NodeFit::required);
+  std::vector<std::pair<double, double>> room;  // rate, CPUs
+  double sum = 0;
+  auto left = static_cast<double>(cpus);
+  for (const NodeFit& fit : fits) {
+    const auto paid = static_cast<double>(multiply(fit.required, floor_of(fit)));
+    const double each = rate(job, fit, cost);
+    const Count usable = std::min(fit.available, subtract(reach, required - fit.required));
+    room.emplace_back(each, static_cast<double>(multiply(usable, fit.capacity)) - paid / each);
+    sum += paid;
+    left -= paid / each;
+  }
+  std::ranges::sort(room);
+  for (const auto& [each, space] : room) {
+    const double placed = std::max(0.0, std::min(left, space));
+    sum += placed * each;
+    left -= placed;
+  }
+  return std::max(floors, truncate(std::ceil(sum - 1e-6)));
+}
+
+Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Count cpus, Cost cost,
+                Precision precision) {
+  const Count whole = sum_over(fits, nodes, Pick::Largest, [&](const NodeFit& fit) {
+    const NodeKind& kind = *fit.kind;
+    if (job.partition.unit == Unit::Socket && !job.size.whole_nodes)
+      return kind.cores_with_specialised() * (cost == cores_taken ? 1 : kind.threads);
+    return cost == cores_taken ? kind.cores : kind.cpus;
+  });
+  if (job.size.whole_nodes && fits.size() == 1) return multiply(nodes, cost(job, fits[0], 1));
+  if (precision == Precision::WholeNodes || job.size.whole_nodes) return whole;
+  const bool same_threads = std::ranges::all_of(fits, [&](const NodeFit& fit) {
+    return fit.threads == fits[0].threads && (fit.kind->threads == fits[0].kind->threads);
+  });
+  const Count share = sure_cpus_of_a_node(job, nodes);
+  const bool even = multiply(share, nodes) >= cpus;
+  // Under CR_Socket, several CPUs or a GRES may take more sockets of a node than they fill.
+  const bool fills_sockets = fills_whole_sockets(job, fits);
+  const bool takes_its_share = job.partition.unit != Unit::Socket || fills_sockets ||
+                               (share == 1 && job.request.can_fill_sockets());
+  if (even && takes_its_share && (nodes == 1 || !first_node_takes_more(job))) {
+    return std::min(whole, sum_over(fits, nodes, Pick::Largest, [&](const NodeFit& fit) {
+                      return cost(job, fit, std::max(share, gres_cpus(job, fit, nodes)));
+                    }));
+  }
+  const auto packed = job.partition.unit == Unit::Socket
+                          ? sockets_of_packed_tasks(job, fits, nodes, cpus)
+                          : std::nullopt;
+  Count most = 0;
+  for (const NodeFit& fit : fits) {
+    if (packed) {
+      most = std::max(most, multiply(*packed, cost(job, fit, 1)));
+      continue;
+    }
+    const Count per_task = job.size.cpus_per_task;
+    // Each node but one may end on a core that is only partly used.
+    const bool whole_cores =
+        same_threads &&
+        (per_task % fit.threads == 0 ||
+         (per_task == 1 && !job.request.tasks_per_gpu && job.size.cpus_per_gpu == 0));
+    Count slack =
+        even || whole_cores || fit.threads == 1 ? 0 : multiply(nodes - 1, cost(job, fit, 1));
+    if (job.partition.unit == Unit::Socket) {
+      // Unless told to fill them, Slurm deals cores out to all sockets, and then rounds each up.
+      const Count sockets = job.request.fills_sockets() && job.request.can_fill_sockets()
+                                ? nodes
+                                : std::min(multiply(nodes, fit.kind->sockets), cpus);
+      slack = multiply(subtract(sockets, 1), cost(job, fit, 1));
+      // Where it fills them, each node ends on one core at least: 13 on two nodes take 3 sockets
+      // of 6.
+      const NodeKind& kind = *fit.kind;
+      if (fills_sockets && fits.size() == 1 && fit.threads == 1) {
+        const Count filled =
+            add(cpus, multiply(nodes, kind.cores_per_socket - 1)) / kind.cores_per_socket;
+        slack = subtract(multiply(filled, cost(job, fit, 1)), cost(job, fit, cpus));
+      }
+    }
+    // A node that the job gets only because of its node range or its --gpus has one task, which may
+    // leave half a core on another: -N 1-2 -n 4 gets three cores of two threads.
+    const Count extra =
+        job.takes_range() || job.has_gres_per_job() ? subtract(nodes, job.size.min_nodes) : 0;
+    const Count for_tasks =
+        std::max({multiply(nodes, cost(job, fit, share)), add(cost(job, fit, cpus), slack),
+                  add(cost(job, fit, subtract(cpus, multiply(extra, share))),
+                      multiply(extra, cost(job, fit, share)))});
+    // The first node may take all but cpus_held_back(), and each other still what its GRES bring.
+    const Count for_gres = cost(job, fit, gres_cpus(job, fit, nodes));
+    const Count beyond = subtract(for_gres, cost(job, fit, cpus_held_back(job)));
+    most = std::max({most, multiply(nodes, for_gres), add(for_tasks, multiply(nodes - 1, beyond))});
+  }
+  return std::min(most, whole);
+}
+
+}  // namespace sgate
