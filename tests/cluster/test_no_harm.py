@@ -134,7 +134,6 @@ def test_an_empty_preference_lifts_the_constraint_but_not_a_cap():
         assert cluster.size_at_start("--exclusive -C few --prefer=") == (1, 4)
 
 
-@pytest.mark.skipif(slurm_version() >= (24, 11), reason="newer releases can give such a job idle cores")
 def test_the_cpus_of_gpus_per_node_fill_their_cores():
     conf = CLOUD + """
         SelectTypeParameters=CR_Core
@@ -143,6 +142,10 @@ def test_the_cpus_of_gpus_per_node_fill_their_cores():
         PartitionName=main Nodes=ALL Default=YES DefCpuPerGPU=2
         """
     with Cluster(Site(conf, gres="NodeName=n[1-3] Name=gpu File=/dev/tty[0-1]\n"), policy="MaxCores=3") as cluster:
+        # From 24.11.1 the gate counts idle cores for a job with CPUs per GPU, and so refuses this one.
+        if slurm_version() >= (24, 11, 1):
+            assert "it needs 5 cores, and the limit is 3" in cluster.sbatch("-N 3 --gres=gpu:1").stderr
+            return
         job = cluster.submit("-N 3 --gres=gpu:1")
         cluster.wait_started(job)
         assert cluster.job(job)["NumCPUs"] == "6"

@@ -102,11 +102,12 @@ def test_a_job_whose_first_component_never_starts_is_refused(cluster, command):
     assert cluster.log().count("sgate: refused uid") == logged + 1
 
 
-@pytest.mark.parametrize("arguments", ["-q small -n 5 -C ib*2", "-q small -n 5 : -n 2 -C ib*2",
-                                       "-q small --exclusive -C ib*2"])
-def test_a_job_over_a_limit_is_refused_though_slurm_may_or_may_not_find_it_nodes(cluster, arguments):
+@pytest.mark.parametrize("arguments, words", [
+    ("-q small -n 5 -C ib*2", TOO_LARGE), ("-q small -n 5 : -n 2 -C ib*2", TOO_LARGE),
+    ("-q small --exclusive -C ib*2", "it needs 8 CPUs, and the limit is 4")])
+def test_a_job_over_a_limit_is_refused_though_slurm_may_or_may_not_find_it_nodes(cluster, arguments, words):
     result = cluster.sbatch(arguments)
-    assert result.returncode == 1 and "CPUs, and the limit is 4" in result.stderr and not cluster.queue()
+    assert result.returncode == 1 and words in result.stderr and not cluster.queue()
 
 
 def test_check_names_the_options_behind_a_refusal_that_the_gate_cannot_explain(cluster):
