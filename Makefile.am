@@ -9,7 +9,6 @@ libcore_la_LIBADD = $(FMT_LIBS) $(XXHASH_LIBS)
 libcore_la_SOURCES = \
   src/core/advice/fix_effect.cpp src/core/advice/fix_effect.hpp \
   src/core/advice/option_changes.cpp src/core/advice/option_changes.hpp \
-  src/core/advice/standing_reservations.cpp src/core/advice/standing_reservations.hpp \
   src/core/advice/suggest.cpp src/core/advice/suggest.hpp \
   src/core/allocation/cost_bounds.cpp src/core/allocation/cost_bounds.hpp \
   src/core/allocation/estimator.cpp src/core/allocation/estimator.hpp \
@@ -93,9 +92,11 @@ libcore_la_SOURCES = \
   src/core/verdict/fast_path.cpp src/core/verdict/fast_path.hpp \
   src/core/verdict/judge.cpp src/core/verdict/judge.hpp \
   src/core/verdict/node_causes.cpp src/core/verdict/node_causes.hpp \
+  src/core/verdict/node_doubts.cpp src/core/verdict/node_doubts.hpp \
   src/core/verdict/node_test.cpp src/core/verdict/node_test.hpp \
   src/core/verdict/other_causes.cpp src/core/verdict/other_causes.hpp \
   src/core/verdict/schedule_check.cpp src/core/verdict/schedule_check.hpp \
+  src/core/verdict/standing_reservations.cpp src/core/verdict/standing_reservations.hpp \
   src/core/verdict/submit_check.cpp src/core/verdict/submit_check.hpp
 
 libslurm_records_la_SOURCES = \

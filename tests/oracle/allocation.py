@@ -21,6 +21,7 @@ class Part(NamedTuple):
     """A job, a component of one, or a task of an array."""
     shares: Sequence[Share]
     minutes: float
+    nodes: int  # A node that only a feature count brings may have no CPU of the job, and so no share.
 
 
 class Allocation(NamedTuple):
@@ -63,11 +64,14 @@ def of_record(site: GeneratedSite, record: str) -> Optional[Allocation]:
         r" Nodes=(\S+) CPU_IDs=(\S+) Mem=(\d+) GRES=(\S*)", record) for node in hosts(hostlist)]
     if not shares:
         return None
-    # A node that only a feature count brings may have no CPU of the job, and so no share.
+    # Under select/linear a job has whole nodes, and its record names no GPU. It counts those that it asks for.
+    if "linear" in site.traits and (asked := re.search(r" TresPerNode=\S*\bgpu(?::[a-zA-Z]\w*)?[:=](\d+)", record)):
+        shares = [share._replace(gpus=int(asked[1])) for share in shares]
     node_list = re.findall(r" NodeList=(\S*)", record)[0]
-    return Allocation(len(hosts(node_list)), sum(share.cores for share in shares),
+    nodes = len(hosts(node_list))
+    return Allocation(nodes, sum(share.cores for share in shares),
                       re.findall(r" (?:Alloc)?TRES=(\S*)", record)[0], node_list,
-                      [Part(shares, _minutes(re.findall(r" TimeLimit=(\S*)", record)[0]))])
+                      [Part(shares, _minutes(re.findall(r" TimeLimit=(\S*)", record)[0]), nodes)])
 
 
 def read_allocation(cluster: Cluster, site: GeneratedSite, job: int) -> Optional[Allocation]:

@@ -52,6 +52,10 @@ def _find_outcomes(scheduler: Scheduler, cases: Sequence[Case], kept: KeptOutcom
         scheduler.restart("sgate")
     for case in cases:
         case.outcome = kept.outcomes[str(case.request)]
+        # Slurm queues some jobs that it otherwise refuses, if an earlier job has not yet left their nodes.
+        if case.outcome.fate == reference.REFUSED and case.answer.job:
+            scheduler.clear()
+            case.answer = scheduler.ask(case.request)
 
 
 def _compare_refusals(scheduler: Scheduler, cases: Sequence[Case]) -> None:

@@ -16,7 +16,7 @@ METHOD = ("allocation.py", "reference.py", "scheduler.py", "states.py")  # a cha
 
 
 def _allocation(*fields: Any) -> Allocation:
-    parts = [Part([Share(*share) for share in shares], minutes) for shares, minutes in fields[-1]]
+    parts = [Part([Share(*share) for share in shares], *rest) for shares, *rest in fields[-1]]
     return Allocation(*fields[:-1], parts)
 
 

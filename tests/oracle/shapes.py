@@ -18,7 +18,7 @@ def _per_gpu(part: Part, field: str) -> int:
 
 # What each key measures in one job, component or array task.
 FIGURES: dict[str, Callable[[Part], float]] = {
-    "MinNodes": lambda part: len(part.shares),
+    "MinNodes": lambda part: part.nodes,
     "MinCores": lambda part: _total(part, "cores"),
     "MinGPUs": lambda part: _total(part, "gpus"),
     "MaxGPUs": lambda part: _total(part, "gpus"),

@@ -1,4 +1,5 @@
 """States of a cluster, and the jobs of root ("blockers") that bring each one about."""
+import itertools
 import random
 from collections import defaultdict
 from typing import Iterator, NamedTuple, Sequence
@@ -27,12 +28,15 @@ def _named(site: GeneratedSite, choices: Sequence[tuple[Sequence[str], float]]) 
 
 
 def search_states(site: GeneratedSite) -> dict[str, State]:
-    """By name: where a job gets its chances before it counts as never starting. There are at most 49."""
+    """By name: where a job gets its chances before it counts as never starting. There are at most 52."""
     choices: list[tuple[Sequence[str], float]] = [
         (kind.nodes[:count], 1) for kind in site.kinds for count in (1, 2, 3, 4, len(kind.nodes))]
     shuffler = random.Random(0)
     if len(site.kinds) > 1:
         choices += [(shuffler.sample(site.nodes, min(count, len(site.nodes))), 1) for count in (2, 2, 3, 3, 4, 5)]
+    # A job on whole nodes may be within a limit only if it gets the smallest.
+    by_size = sorted(site.kinds, key=lambda kind: kind.cpus)
+    choices += [([*small.nodes, larger.nodes[0]], 1) for small, larger in itertools.combinations(by_size, 2)]
     choices += [(nodes, share) for share in (0.75, 0.5, 0.25, 0)
                 for nodes in (site.nodes, *(kind.nodes for kind in site.kinds))]
     states = _named(site, choices)

@@ -59,6 +59,10 @@ TEST(a_deadline_before_the_end_of_the_time_limit_is_named) {
   Request request = sbatch("--time=61");
   request.deadline = kNoon + 3600;
   assert_contains(delays_in(site, request), "so Slurm will cancel it -> --time=55:00");
+  request.time.reset();
+  assert_text(delays_in(site, request), "");
+  site.main().default_time = MaybeUnlimited(61);
+  assert_contains(delays_in(site, request), "so Slurm will cancel it -> --time=55:00");
 }
 
 TEST(whole_nodes_that_break_a_limit_are_offered_for_exclusion) {

@@ -103,7 +103,7 @@ TEST(a_bound_job_keeps_to_a_cap_once_it_names_its_tasks_per_node) {
         evaluate(request, {site, site.policy, user, {Question::CanStartNow}}, Advice::None);
     return is_refusal(evaluation.judgement.verdict)
                ? brief(evaluation.judgement)
-               : command_line_of(evaluation.rewrite.as_options(request));
+               : command_line_of(evaluation.added_options(request));
   };
   assert_text(added("MaxCores=32"), "");
   assert_contains(added("MaxCores=4"), "--ntasks-per-node=4");

@@ -69,3 +69,18 @@ TEST(limits_count_only_where_they_are_enforced) {
   view.facts.enforces_limits = false;
   assert_text(view.verdict("-n8"), "ok");
 }
+
+TEST(slurm_picks_nodes_without_the_limit_factor_of_the_second_qos) {
+  PlainView view;
+  view.own.limits = {{LimitId::GrpTres, kNode, 2}};
+  view.partition_qos.limit_factor = 2;
+  assert_text(view.verdict("-N4"), "ok");
+  view.partition_qos.limit_factor.reset();
+  view.job_qos.limit_factor = 2;
+  assert_text(view.verdict("-N2"), "ok");
+  assert_text(view.verdict("-N3"), "never: AssocGrpNodeLimit 3/2");
+  // Once it has met a GrpTRES that binds, it looks at no association above.
+  view.own.limits = {{LimitId::GrpTres, kNode, 4}};
+  view.parent.limits = {{LimitId::GrpTres, kNode, 2}};
+  assert_text(view.verdict("-N4"), "ok");
+}

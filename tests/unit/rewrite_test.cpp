@@ -12,7 +12,7 @@ TEST(a_rewrite_reads_as_the_options_that_make_the_same_change) {
   Request after = sbatch("-n9 " + added);
   after.command_line = before.command_line;
   const Rewrite rewrite = Rewrite::between(before, after);
-  assert_text(command_line_of(rewrite.as_options(before)), added);
+  assert_text(command_line_of(rewrite.as_options(before, true)), added);
   assert_true(rewrite.apply(before) == after);
   assert_true(Rewrite::between(before, before).empty());
 }

@@ -149,3 +149,22 @@ TEST(a_whole_node_brings_the_memory_of_its_explicit_gpus) {
   assert_text(site.added("-N1 --gres=gpu:1 --mem-per-gpu=2000 --exclusive"),
               "never: SgateMaxMemPerNode 8000/7999");
 }
+
+TEST(a_node_that_only_the_tasks_need_is_not_counted_a_gpu) {
+  Site site({PlainView::kind(2, 8, 1, 4)});
+  site.rules("MinGPUs=2");
+  assert_text(site.added("-n32 --gpus=1"), "never: SgateMinGPUs 1/2");
+  assert_text(site.added("-n32 --gres=gpu:1"), "");
+}
+
+TEST(a_rewrite_that_leaves_only_reserved_nodes_is_a_refusal) {
+  Site site({PlainView::kind(2, 8, 1), PlainView::kind(2, 4, 1)}, 2);
+  site.rules("MaxMemPerNode=8000");
+  assert_text(site.added("--mem=0"), "--exclude=(nodes on which it would break a rule)");
+  site.reserved = {{"long", 0, kStandingSeconds, {2, 3}}};
+  assert_text(site.added("--mem=0"), "never: SgateMaxMemPerNode 16000/8000");
+  site.rules("MaxCores=8");
+  assert_text(site.added("--exclusive"), "never: SgateMaxCores 16/8");
+  site.reserved[0].end = 3600;
+  assert_text(site.added("--exclusive"), "--exclude=(nodes with too many cores)");
+}

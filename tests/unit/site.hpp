@@ -65,7 +65,7 @@ struct Site : PlainView {
   std::string added(std::string_view options) {
     const Evaluation evaluation = check(options);
     if (is_refusal(evaluation.judgement.verdict)) return brief(evaluation.judgement);
-    return command_line_of(evaluation.rewrite.as_options(sbatch(options)));
+    return command_line_of(evaluation.added_options(sbatch(options)));
   }
   // The `try:` lines, with " | " between them. One that fails when it is typed after the job's own
   // options is marked.

@@ -40,3 +40,9 @@ TEST(an_option_or_value_that_is_not_understood_gives_no_request) {
         OptionValues{{"segment", "2"}}, OptionValues{{"hint", "memory_bound"}}})
     assert_false(request_of(options).has_value());
 }
+
+TEST(a_past_job_does_not_miss_its_deadline) {
+  const Request request = request_of({{"deadline", "noon"}, {"time", "10"}}).value();
+  assert_true(request.deadline != 0);
+  assert_false(request.misses_deadline(std::time(nullptr), std::nullopt));
+}

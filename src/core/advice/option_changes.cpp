@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/model/fix.hpp"
 #include "core/util/strings.hpp"
 
 namespace sgate {
@@ -246,10 +247,9 @@ std::optional<AdjustableOption> time_option(const Request& request, const Judgem
   constexpr Count kYear = Count{365} * 24 * 60;
   const MaybeUnlimited time =
       request.time.value_or(partition.default_time.value_or(MaybeUnlimited()));
-  // Before a --deadline, a fix leaves some minutes to type it in.
   const Count longest =
       request.deadline != 0 && (request.time || partition.default_time) && !request.time_min
-          ? subtract(request.minutes_to_deadline(std::time(nullptr)), 5)
+          ? subtract(request.minutes_to_deadline(std::time(nullptr)), kMinutesToResubmit)
           : kYear;
   return AdjustableOption{time.clip(std::min(longest, kYear)) + 1, request.time_min.value_or(1),
                           set_time};

@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "core/advice/fix_effect.hpp"
-#include "core/advice/standing_reservations.hpp"
 #include "core/limits/usable_routes.hpp"
 #include "core/util/strings.hpp"
 #include "core/verdict/other_causes.hpp"
+#include "core/verdict/standing_reservations.hpp"
 
 namespace sgate {
 namespace {
@@ -212,14 +212,17 @@ class FixSearch {
     if (is_refusal(judgement.verdict) || judgement.left_to_slurm || !judgement.route_result ||
         judgement.route_result->node_test == NodeTest::Fails ||
         std::ranges::any_of(judgement.findings, is_spent) ||
-        candidate.request.misses_deadline(std::time(nullptr)))
+        candidate.request.misses_deadline(std::time(nullptr),
+                                          judgement.resolution.partitions[0]->default_time))
       return false;
-    const bool is_sure =
-        judgement.route_result->dependable && judgement.route_result->node_test == NodeTest::Passes;
+    const RouteResult& route = *judgement.route_result;
+    const bool is_sure = route.dependable && route.node_test == NodeTest::Passes;
     saw_unsure_ |= !is_sure;
     if (!is_sure && !takes_unsure_) return false;
     if (!reservations_) reservations_.emplace(view_);
-    return reservations_->leave_room_for(candidate.request, judgement);
+    return reservations_->leave_room_for(
+        {candidate.request, *route.route.partition, view_.cluster(), route.size},
+        judgement.resolution);
   }
 
   bool only_time_fails(const Judgement& judgement) {

@@ -443,9 +443,9 @@ Count AllocationEstimator::most_cores(const NodeSet& node_set, Count nodes) cons
 
 Count AllocationEstimator::least_gpus(const NodeSet& node_set, Count nodes) const {
   const Count asked = gpu_total(job_.request, nodes);
-  // Each node gets a GPU, except those that only --ntasks-per-node adds.
-  if (!job_.size.whole_nodes)
-    return asked == 0 || job_.nodes_for_tasks() > asked ? asked : std::max(asked, nodes);
+  // Each node gets a GPU, except that one which only its tasks add may get none of a job's --gpus.
+  const bool may_get_none = asked == 0 || job_.has_gres_per_job() || job_.nodes_for_tasks() > asked;
+  if (!job_.size.whole_nodes) return may_get_none ? asked : std::max(asked, nodes);
   steps_->spend(node_set.fits.size());
   return std::max(asked, sum_over(node_set.fits, nodes, Pick::Smallest,
                                   [&](const NodeFit& fit) { return gpus_with_node(job_, fit); }));

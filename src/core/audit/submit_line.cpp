@@ -1,6 +1,7 @@
 #include "core/audit/submit_line.hpp"
 
 #include <array>
+#include <limits>
 #include <span>
 
 #include "core/model/request_options.hpp"
@@ -108,7 +109,8 @@ class RequestBuilder {
       request_.time = endless ? MaybeUnlimited() : MaybeUnlimited(checked(parse_minutes(*time)));
     }
     request_.time_min = count("time-min", parse_minutes);
-    request_.deadline = flag("deadline") ? 1 : 0;  // a verdict asks only whether there is one
+    // The date is not read. Slurm took the job, so its time limit ended before it.
+    request_.deadline = flag("deadline") ? std::numeric_limits<std::time_t>::max() : 0;
     request_.held = flag("hold");
     take_counts();
     take_resources();

@@ -5,6 +5,12 @@
 
 namespace sgate {
 
+Options Evaluation::added_options(const Request& submitted) const {
+  const bool caps_gpus =
+      rules.cap(Key::MaxGpus).limited() || rules.cap(Key::MaxSubmitGpus).limited();
+  return rewrite.as_options(submitted, !caps_gpus && !rules.act_at(RuleStage::Shape));
+}
+
 Evaluation evaluate(const Request& request, const RuleContext& context, Advice advice) {
   return evaluate(request, resolve(request, context.view), context, advice);
 }

@@ -18,6 +18,9 @@ enum class Advice {
 struct Evaluation : RuleOutcome {
   Rewrite rewrite{};
   std::vector<Fix> fixes{};
+
+  // The rewrite as the user is told of it.
+  [[nodiscard]] Options added_options(const Request& submitted) const;
 };
 
 Evaluation evaluate(const Request& request, const RuleContext& context, Advice advice);

@@ -201,14 +201,14 @@ class Admission {
 
   Answer explain(const Evaluation& evaluation) {
     // Where Slurm's limits refuse the request as it was made, the rewrite plays no part in that.
-    Report report{.request = request_,
-                  .judgement = evaluation.judgement,
-                  .fixes = evaluation.fixes,
-                  .rewrite = evaluation.passes_unchanged ? evaluation.rewrite.as_options(request_)
-                                                         : Options(),
-                  .component = user_.is_component,
-                  .help = context_.policy.help,
-                  .is_test = submission_.will_run};
+    Report report{
+        .request = request_,
+        .judgement = evaluation.judgement,
+        .fixes = evaluation.fixes,
+        .rewrite = evaluation.passes_unchanged ? evaluation.added_options(request_) : Options(),
+        .component = user_.is_component,
+        .help = context_.policy.help,
+        .is_test = submission_.will_run};
     if (probe_) {
       report.once_hashes = submission_.once_hashes;
       return {.verdict = evaluation.judgement.verdict,

@@ -137,16 +137,20 @@ std::optional<LimitInForce> tightest_node_limit(const std::vector<LimitInForce>&
                                                 NodeLimit which) {
   std::optional<LimitInForce> tightest;
   bool ignores_association = false;
+  const Association* last = nullptr;  // Slurm looks no further than the first whose GrpTRES binds
   for (const LimitInForce& limit : limits) {
     const LimitRow& row = row_of(limit.limit);
     if (limit.resource != kNode || row.measure != Measure::Tres || row.scope == Scope::Minimum ||
         row.scope == Scope::Node)
       continue;
     if (row.scope != Scope::Group && limit.qos == nullptr && ignores_association) continue;
+    if (last != nullptr && limit.association != last) break;
     ignores_association |= which == NodeLimit::ChosenBySlurm && row.scope != Scope::Group;
     const Count nodes =
         which == NodeLimit::ChosenBySlurm ? limit.value_for_node_count : limit.value;
-    if (!tightest || nodes < tightest->value) tightest.emplace(limit).value = nodes;
+    if (tightest && nodes >= tightest->value) continue;
+    tightest.emplace(limit).value = nodes;
+    if (which == NodeLimit::ChosenBySlurm && row.scope == Scope::Group) last = limit.association;
   }
   return tightest;
 }

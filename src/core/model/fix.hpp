@@ -8,6 +8,9 @@ namespace sgate {
 // Follows the effect of a fix that is not sure to start.
 constexpr std::string_view kMayFindNoNodes = "; Slurm may still find it no nodes";
 
+// A fix that must end by a certain time leaves the user these minutes to submit it.
+constexpr Count kMinutesToResubmit = 5;
+
 struct Fix {
   Options options;
   std::string effect{};  // what it changes, such as "cuts the time limit from 1 day to 30 minutes"

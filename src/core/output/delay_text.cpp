@@ -13,10 +13,11 @@ namespace {
 constexpr std::size_t kNodeReasonsToName = 3;
 constexpr std::size_t kLongestNodeList = 4096;
 
-// The time limit that ends by then. It leaves some minutes to type it in, and is a round figure.
+// The time limit that ends by the delay's deadline. Above two hours it is a round figure.
 std::optional<Fix> shorter_time(const Delay& delay, std::time_t start) {
   Count minutes =
-      subtract(static_cast<Count>(std::max<std::time_t>(delay.deadline - start, 0)) / 60, 5);
+      subtract(static_cast<Count>(std::max<std::time_t>(delay.deadline - start, 0)) / 60,
+               kMinutesToResubmit);
   if (minutes > 120) minutes -= minutes % 60;
   if (minutes == 0) return std::nullopt;
   return Fix{{"--time=" + format_minutes(minutes)},

@@ -10,6 +10,7 @@
 #include "core/rules/size_caps.hpp"
 #include "core/rules/socket_layout.hpp"
 #include "core/util/strings.hpp"
+#include "core/verdict/standing_reservations.hpp"
 
 namespace sgate {
 namespace {
@@ -92,8 +93,9 @@ class RuleApplier {
   void run(RuleOutcome& outcome, Findings findings) {
     ShapeFit shape = shape_rules_.fit(outcome.request);
     // In a reservation of cores a node holds less than its hardware says, so fewer may be too few.
-    if (shape.request.max_nodes != outcome.request.max_nodes &&
-        context_.view.reserves_cores(outcome.request.reservation)) {
+    if ((shape.request.max_nodes != outcome.request.max_nodes &&
+         context_.view.reserves_cores(outcome.request.reservation)) ||
+        needs_reserved_nodes(outcome.request, shape.request)) {
       shape.request = outcome.request;
       shape.holds = false;
     }
@@ -110,8 +112,9 @@ class RuleApplier {
     outcome.is_summed = all.is_summed();
     if (may_narrow_ && outcome.is_summed) {
       RuleOutcome narrowed = outcome;
-      if (apply(narrowed) &&
-          (narrowed.request == outcome.request || starts_on_any_kind(narrowed.request))) {
+      if (apply(narrowed) && (narrowed.request == outcome.request ||
+                              (starts_on_any_kind(narrowed.request) &&
+                               !needs_reserved_nodes(outcome.request, narrowed.request)))) {
         outcome = std::move(narrowed);
         return;
       }
@@ -121,6 +124,38 @@ class RuleApplier {
   }
 
  private:
+  // Whether the rewrite leaves the job only nodes or cores that are reserved for a long time. It
+  // would then wait in silence, so it is refused by the rule instead.
+  [[nodiscard]] bool needs_reserved_nodes(const Request& request, const Request& rewritten) const {
+    if (rewritten == request) return false;
+    bool needs_them = false;
+    context_.view.steps.attempt(Work::Rules, [&] {
+      const StandingReservations reservations(context_.view);
+      const auto has_room = [&](const Request& one) {
+        return std::ranges::any_of(requests_for_rules(one, resolution_, cluster_),
+                                   [&](const PartitionRequest& job) {
+                                     return reservations.leave_room_for(job, resolution_);
+                                   });
+      };
+      needs_them = !reservations.empty() && !has_room(rewritten) && has_room(request);
+    });
+    return needs_them;
+  }
+
+  // Excludes no nodes if those that would be left are reserved.
+  CapFit fit_beside_reservations(Request& request, const SizeCaps& caps) const {
+    Request bounded = request;
+    const CapFit fit = fit_to_caps(bounded, resolution_, cluster_, caps);
+    if (bounded.excluded_kinds == request.excluded_kinds ||
+        !needs_reserved_nodes(request, bounded)) {
+      request = std::move(bounded);
+      return fit;
+    }
+    Resolution on_any_kind = resolution_;
+    on_any_kind.may_exclude_nodes = false;
+    return fit_to_caps(request, on_any_kind, cluster_, caps);
+  }
+
   // A bound can make Slurm pick other nodes, on which the job may be counted more than a limit
   // allows.
   [[nodiscard]] bool starts_on_any_kind(const Request& request) const {
@@ -283,14 +318,13 @@ class RuleApplier {
   CapFit check_caps(Request& request, const RuleOutcome& outcome, Findings& findings) const {
     if (cap_rules_.empty()) return {true, {}};
     if (const auto fit = fit_before_later_components(request)) return *fit;
-    const CapFit now = fit_to_caps(request, resolution_, cluster_, caps(OtherJobs::Counted));
+    const CapFit now = fit_beside_reservations(request, caps(OtherJobs::Counted));
     if (now.holds) return now;
     Request alone = request;
     const SizeCaps without_others = caps(OtherJobs::Ignored);
     const bool others_count = std::ranges::any_of(
         cap_rules_, [](const CapRule& cap_rule) { return cap_rule.finding.used > 0; });
-    const CapFit ever =
-        others_count ? fit_to_caps(alone, resolution_, cluster_, without_others) : now;
+    const CapFit ever = others_count ? fit_beside_reservations(alone, without_others) : now;
     const bool fits_later =
         ever.holds || (others_count && ever.requested && without_others.allow(now.size));
     CapFit fit = fits_later ? now : ever;

@@ -60,7 +60,7 @@ Request Rewrite::apply(Request request) const {
   return request;
 }
 
-Options Rewrite::as_options(const Request& request) const {
+Options Rewrite::as_options(const Request& request, bool only_for_cores) const {
   Options options;
   if (partitions) options.push_back("--partition=" + *partitions);
   if (min_nodes || max_nodes) {
@@ -81,7 +81,10 @@ Options Rewrite::as_options(const Request& request) const {
                              ? "--distribution=block:block"
                              : "--distribution=block:cyclic");
   }
-  if (!excluded_kinds.empty()) options.emplace_back("--exclude=(nodes with too many cores)");
+  if (!excluded_kinds.empty()) {
+    options.emplace_back(only_for_cores ? "--exclude=(nodes with too many cores)"
+                                        : "--exclude=(nodes on which it would break a rule)");
+  }
   return options;
 }
 

@@ -21,8 +21,9 @@ struct Rewrite {
 
   [[nodiscard]] bool empty() const { return *this == Rewrite(); }
   [[nodiscard]] Request apply(Request request) const;
-  // The sbatch options that would make the same change to `request`.
-  [[nodiscard]] Options as_options(const Request& request) const;
+  // The sbatch options that would make the same change to `request`. Excluded nodes are not listed
+  // but described, and `only_for_cores` says that no other rule can have excluded them.
+  [[nodiscard]] Options as_options(const Request& request, bool only_for_cores) const;
 
   bool operator==(const Rewrite&) const = default;
 };

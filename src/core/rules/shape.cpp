@@ -65,7 +65,8 @@ class ShapeBuilder {
     const Count gpus = totals_.least.gpus;
     const JobSize& size = job_.size;
     if (gpus == 0) return shape_;
-    if (job_.nodes_for_tasks() > gpus) {  // some of its nodes have no GPU, so only the totals tell
+    // Some of its nodes may have no GPU, so only the totals tell.
+    if (std::max(totals_.nodes, job_.nodes_for_tasks()) > gpus) {
       shape_.cores_per_gpu = kLargestCount;
       if (size.memory_per_gpu == 0) shape_.memory_per_gpu = kLargestCount;
     }

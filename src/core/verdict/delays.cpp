@@ -19,7 +19,7 @@ class DelaySearch {
   std::vector<Delay> in(const Partition& partition) {
     std::vector<Delay> delays;
     const Count minutes = minutes_in(partition);
-    if (request_.misses_deadline(start_))
+    if (request_.misses_deadline(start_, partition.default_time))
       delays.push_back(
           {.kind = Delay::Kind::Deadline, .minutes = minutes, .deadline = request_.deadline});
     if (!partition.state_sched) delays.push_back({Delay::Kind::PartitionDown, partition.name});

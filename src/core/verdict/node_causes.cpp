@@ -4,6 +4,7 @@
 #include "core/allocation/node_fit.hpp"
 #include "core/limits/partition_limits.hpp"
 #include "core/util/strings.hpp"
+#include "core/verdict/node_doubts.hpp"
 #include "core/verdict/node_test.hpp"
 
 namespace sgate {

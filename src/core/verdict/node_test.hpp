@@ -31,8 +31,10 @@ enum class NodeTest {
 NodeTest foresee_node_test(const AllocationEstimator& estimator, const AllocationBounds& allocation,
                            const Resolution& resolution, UserView& view);
 
-// See SlurmBehaviour::owner_needs_all_cpus.
-bool lacks_cpus_as_owner(const PartitionRequest& job, const NodeKind& kind);
+// Whether Slurm queues the job without a test of the nodes, since it fits MaxTime only with its
+// --time-min.
+bool is_too_long_to_test(std::optional<MaybeUnlimited> time, const Resolution& resolution,
+                         const Partition& partition, const Cluster& cluster);
 
 // Whether Slurm tests the job's --prefer at submission, in place of the constraint.
 bool tests_prefer(const Request& request, const Resolution& resolution, const Partition& partition,

@@ -94,15 +94,12 @@ class CauseSearch {
   }
 
   [[nodiscard]] std::optional<Finding> missed_deadline() const {
-    if (request_.deadline == 0 ||
-        !(request_.time_min || cluster_.behaviour.holds_time_against_deadline))
-      return std::nullopt;
-    const auto time = request_.time ? request_.time : resolution_.partitions[0]->default_time;
-    const Count minutes = request_.time_min.value_or(time ? time->clip(kEndlessMinutes) : 0);
-    const Count left = request_.minutes_to_deadline(request_.submitted != 0 ? request_.submitted
-                                                                            : std::time(nullptr));
-    if (minutes <= left) return std::nullopt;
-    return never(Cause::Deadline, {}, kTime, left, minutes);
+    if (!request_.time_min && !cluster_.behaviour.holds_time_against_deadline) return std::nullopt;
+    const auto default_time = resolution_.partitions[0]->default_time;
+    const std::time_t now = request_.submitted != 0 ? request_.submitted : std::time(nullptr);
+    if (!request_.misses_deadline(now, default_time)) return std::nullopt;
+    return never(Cause::Deadline, {}, kTime, request_.minutes_to_deadline(now),
+                 request_.shortest_minutes(default_time));
   }
 
   [[nodiscard]] bool needs_cons_tres() const {

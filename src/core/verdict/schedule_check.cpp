@@ -44,6 +44,7 @@ class ScheduleChecker {
         cluster_(view.cluster()),
         options_(options),
         limits_(limits_in_force(route, cluster_, Stage::Scheduling)),
+        node_limit_(tightest_node_limit(limits_, NodeLimit::ChosenBySlurm)),
         estimator_({request, *route.partition, cluster_,
                     size_job(request, resolution, *route.partition, cluster_)},
                    resolution) {}
@@ -179,6 +180,9 @@ class ScheduleChecker {
       if (row.measure == Measure::TresMinutes) amount = multiply(amount, billed_minutes());
       compare(findings, limit, amount, shareable_nodes(limit, allocation));
     }
+    // Slurm picks no more nodes than this, even where a LimitFactor would allow the job more.
+    if (node_limit_ && allocation.nodes > node_limit_->value && worst(findings) != Verdict::Never)
+      findings.push_back(node_limit_->finding(Verdict::Never, allocation.nodes, route_, cluster_));
     return findings;
   }
 
@@ -303,7 +307,8 @@ class ScheduleChecker {
     // Here Slurm holds --time against MaxTime, not --time-min.
     const bool is_over_max_time = request_.time_min && options_.time &&
                                   !route_.partition->max_time.allows(options_.time->value());
-    const bool too_long = !despite_limits && is_over_max_time;
+    const bool too_long = request_.time_min && is_too_long_to_test(options_.time, resolution_,
+                                                                   *route_.partition, cluster_);
     const bool is_tested =
         !waits && !too_long && refuses_without_nodes(estimator_, resolution_, view_);
     result_.tests_nodes = tries_nodes && is_tested && within_node_limits;
@@ -406,6 +411,7 @@ class ScheduleChecker {
   const Cluster& cluster_;
   const ScheduleCheckOptions& options_;
   std::vector<LimitInForce> limits_;
+  std::optional<LimitInForce> node_limit_;
   AllocationEstimator estimator_;
   Count fewest_nodes_ = kLargestCount;  // that can hold the job, whatever the limits
   std::optional<NodeTest> node_test_;

@@ -1,10 +1,10 @@
-#include "core/advice/standing_reservations.hpp"
+#include "core/verdict/standing_reservations.hpp"
 
 #include "core/verdict/node_test.hpp"
 
 namespace sgate {
 
-StandingReservations::StandingReservations(UserView& view) : view_(view) {
+StandingReservations::StandingReservations(UserView& view) {
   for (const ReservedNodes& reservation : view.standing_reservations()) {
     const auto& nodes = reservation.nodes;
     all_nodes_.insert(all_nodes_.end(), nodes.begin(), nodes.end());
@@ -17,14 +17,14 @@ StandingReservations::StandingReservations(UserView& view) : view_(view) {
   }
 }
 
-bool StandingReservations::leave_room_for(const Request& request, const Judgement& judgement) {
-  if (all_nodes_.empty() || !request.reservation.empty()) return true;
-  const RouteResult& route = *judgement.route_result;
-  PartitionRequest job{request, *route.route.partition, view_.cluster(), route.size};
+bool StandingReservations::leave_room_for(PartitionRequest job,
+                                          const Resolution& resolution) const {
+  const Request& request = job.request;
+  if (empty() || !request.reservation.empty()) return true;
   const auto fits_beside = [&](std::vector<std::size_t> nodes) {
-    view_.steps.spend(nodes.size() / 64);
+    resolution.steps->spend(nodes.size() / 64);
     std::erase_if(nodes, [&](std::size_t node) { return !job.partition.members[node]; });
-    return fits_without(nodes, job, judgement.resolution);
+    return fits_without(nodes, job, resolution);
   };
   if (fits_beside(all_nodes_)) return true;
   job.cores_of_others = cores_of_a_node_;

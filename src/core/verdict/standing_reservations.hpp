@@ -1,8 +1,8 @@
 // Nodes and cores that are reserved for a long time. A verdict counts them, since a reservation can
-// be deleted, but a fix that needs them would not start.
+// be deleted, but a fix or a rewrite that needs them would not start.
 #pragma once
 
-#include "core/verdict/judge.hpp"
+#include "core/allocation/partition_request.hpp"
 
 namespace sgate {
 
@@ -10,11 +10,10 @@ class StandingReservations {
  public:
   explicit StandingReservations(UserView& view);
 
-  // For a job that has passed, and so has a route.
-  bool leave_room_for(const Request& request, const Judgement& judgement);
+  [[nodiscard]] bool empty() const { return all_nodes_.empty(); }
+  [[nodiscard]] bool leave_room_for(PartitionRequest job, const Resolution& resolution) const;
 
  private:
-  UserView& view_;
   std::vector<std::size_t> whole_nodes_, all_nodes_;
   Count cores_of_a_node_ = 0;  // the most that reservations of cores may hold of one node
 };

@@ -1,0 +1,150 @@
+#include "core/verdict/node_doubts.hpp"
+
+namespace sgate {
+namespace {
+
+class Doubts {
+ public:
+  Doubts(const PartitionRequest& job, const AllocationBounds& allocation,
+         const Resolution& resolution)
+      : job_(job),
+        request_(job.request),
+        size_(job.size),
+        slurm_(job.cluster.behaviour),
+        resolution_(resolution),
+        fit_(allocation.fit),
+        kind_(*allocation.fit.kind),
+        nodes_(allocation.nodes) {}
+
+  [[nodiscard]] bool any() const {
+    const bool is_unusual = request_.beyond_model != Beyond::Nothing || request_.tasks_per_gpu;
+    return (is_unusual && (spans_sockets() || nodes_ > 1 || !request_.gres.empty())) ||
+           about_the_choice_of_nodes() || about_max_cpus_per_node() || about_tasks() ||
+           about_sockets() || about_gres() || about_cpus_of_gpus();
+  }
+
+ private:
+  [[nodiscard]] bool spans_sockets() const {
+    return divide_up(job_.cpus_asked(nodes_), nodes_) > kind_.cores_per_socket;
+  }
+
+  [[nodiscard]] bool about_the_choice_of_nodes() const {
+    const Partition& partition = job_.partition;
+    // Of a tree of switches only the size is known, and not which of its nodes the job may use.
+    const bool in_part_of_a_tree =
+        nodes_ > 1 && partition.most_nodes_in_a_tree < partition.nodes &&
+        (!request_.constraint.empty() || !resolution_.excluded_nodes.empty() ||
+         !request_.gres.empty() || partition.max_cpus_per_node.limited() ||
+         size_.cpus_per_task > 1);
+    // The nodes of a --nodelist may take all of the job's --gpus, and leave none for a further
+    // node.
+    const Count listed = resolution_.required_nodes.size();
+    const bool adds_to_list = job_.has_gres_per_job() && listed > 0 && nodes_ > listed;
+    return in_part_of_a_tree || adds_to_list || job_.has_feature_counts() ||
+           !is_plain(request_.prefer);
+  }
+
+  // The limit may be held against more CPUs than the job asks for: those of -B, of whole sockets,
+  // or of a whole node with its specialised cores.
+  [[nodiscard]] bool about_max_cpus_per_node() const {
+    const MaybeUnlimited limit = job_.partition.max_cpus_per_node;
+    const Count named_cores =
+        multiply(request_.sockets_per_node.value_or(1), request_.cores_per_socket.value_or(1));
+    return !limit.allows(named_cores) || lacks_cpus_as_owner(job_, kind_) ||
+           (job_.partition.unit == Unit::Socket && !limit.allows(kind_.cpus) &&
+            (size_.cpus > kind_.cpus / kind_.sockets ||
+             kind_.cores < kind_.cores_with_specialised())) ||
+           (size_.whole_nodes && !job_.cluster.select_linear &&
+            !limit.allows(kind_.cores_with_specialised() * kind_.threads));
+  }
+
+  [[nodiscard]] bool about_tasks() const {
+    const Count per_task = size_.cpus_per_task;
+    // A node must have the CPUs of --mincpus, and yet is given only those of its tasks.
+    const Count tasks_of_a_node =
+        request_.tasks_per_node.value_or(nodes_ == 1 ? request_.tasks.value_or(1) : 1);
+    const bool outdoes_its_tasks =
+        slurm_.cpus_follow_tasks && request_.mincpus > multiply(tasks_of_a_node, per_task);
+    // Newer releases refuse -c 3 --ntasks-per-core=2 on cores of two threads.
+    const bool splits_cores = slurm_.trims_cores_to_tasks && size_.tasks_per_core.limited() &&
+                              size_.tasks_per_core.value() > 1 && per_task > kind_.threads &&
+                              per_task % kind_.threads != 0;
+    // Beside GRES, Slurm looks for a CPU for each task that a node must hold, despite --overcommit.
+    const bool overcommits_a_node =
+        request_.overcommit && !request_.gres.empty() &&
+        (request_.tasks_per_socket || request_.max_nodes == Count{1}) &&
+        multiply(request_.tasks_per_socket.value_or(request_.tasks.value_or(1)), per_task) >
+            fit_.capacity;
+    return outdoes_its_tasks || splits_cores || overcommits_a_node ||
+           job_.nodes_for_tasks() > nodes_ ||
+           multiply(request_.tasks_per_node.value_or(1), per_task) > fit_.capacity;
+  }
+
+  [[nodiscard]] bool about_sockets() const {
+    const bool has_gres = !request_.gres.empty();
+    // With -B, Slurm may use fewer of a node's CPUs.
+    const bool names_cores = request_.sockets_per_node || request_.cores_per_socket;
+    // GRES that are bound to cores may leave a job only one socket of each node.
+    const bool binds_gres =
+        has_gres && (job_.cluster.select_linear || job_.partition.beyond_model != Beyond::Nothing);
+    // So may --ntasks-per-socket, for a job with GRES or, in newer releases, with several nodes.
+    const bool fills_one_socket =
+        request_.tasks_per_socket &&
+        (slurm_.partial_socket_suffices ? nodes_ > 1 || has_gres : spans_sockets() && has_gres);
+    return (names_cores && size_.cpus > kind_.cores) || (binds_gres && spans_sockets()) ||
+           fills_one_socket;
+  }
+
+  // Each node must get one, and must have enough for all the tasks of a socket. Shards and mps must
+  // all come from one GPU.
+  [[nodiscard]] bool about_gres() const {
+    const Count gpus = std::max<Count>(gres_on_node(kind_, "gpu", {}), 1);
+    return std::ranges::any_of(request_.gres, [&](const GresRequest& gres) {
+      const Count of_node = gres_on_node(kind_, gres.name, gres.type);
+      return (request_.max_nodes && gres_total(gres, request_, nodes_) < nodes_) ||
+             multiply(gres.per_task, request_.tasks_per_socket.value_or(0)) > of_node ||
+             (is_shared_gres(gres.name) && gres.per_node > of_node / gpus);
+    });
+  }
+
+  [[nodiscard]] bool about_cpus_of_gpus() const {
+    if (size_.cpus_per_gpu == 0) return false;
+    const Count gpus = gpu_total(request_, nodes_);
+    // A node's memory can leave it too few CPUs for all its GPUs.
+    if (gpus > multiply(nodes_, fit_.capacity / size_.cpus_per_gpu) ||
+        cpus_for_all_gpus(job_, kind_) > kind_.cpus)
+      return true;
+    if (size_.cpus <= multiply(gpus, size_.cpus_per_gpu)) return false;
+    // A node may give no more CPUs than its GPUs bring. In newer releases DefCpuPerGPU does that
+    // too.
+    const bool counts_gpus_of_job =
+        (request_.tasks_per_node || nodes_ > 1) && job_.has_gres_per_job();
+    return (slurm_.stalls_more_cpus_than_gpus_bring && nodes_ > 1) ||
+           (request_.cpus_per_gpu > 0 &&
+            (counts_gpus_of_job || size_.cpus > multiply(nodes_, kind_.cores)));
+  }
+
+  const PartitionRequest& job_;
+  const Request& request_;
+  const JobSize& size_;
+  const SlurmBehaviour& slurm_;
+  const Resolution& resolution_;
+  const NodeFit& fit_;
+  const NodeKind& kind_;
+  Count nodes_;
+};
+
+}  // namespace
+
+bool may_lack_nodes(const PartitionRequest& job, const AllocationBounds& allocation,
+                    const Resolution& resolution) {
+  return Doubts(job, allocation, resolution).any();
+}
+
+bool lacks_cpus_as_owner(const PartitionRequest& job, const NodeKind& kind) {
+  return job.request.exclusive_to_owner && !job.cluster.select_linear &&
+         job.cluster.behaviour.owner_needs_all_cpus &&
+         !job.partition.max_cpus_per_node.allows(kind.cpus);
+}
+
+}  // namespace sgate
