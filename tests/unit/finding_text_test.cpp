@@ -53,8 +53,9 @@ TEST(each_scope_and_measure_has_its_words) {
               "it needs 5 CPUs per node, and QOS normal allows 4 per node (MaxTRESPerNode)");
   assert_text(under({LimitId::MinTresPerJob, kCpu, 4}, "-n1"),
               "it asks for 1 CPU, and QOS normal requires at least 4 per job (MinTRESPerJob)");
-  assert_contains(under({LimitId::MaxTresMinsPerJob, kCpu, 100}, "--time=UNLIMITED"),
-                  "it has no time limit");
+  assert_text(
+      under({LimitId::MaxTresMinsPerJob, kCpu, 100}, "--time=UNLIMITED"),
+      "it has no time limit, and QOS normal allows 100 CPU-minutes per job (MaxTRESMinsPerJob)");
 }
 
 TEST(a_sentence_quotes_the_name_at_fault) {

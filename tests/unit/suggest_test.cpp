@@ -67,3 +67,33 @@ TEST(no_fix_ends_after_the_deadline) {
   assert_lacks(site.submit({request}).message, "--partition=long");
   assert_contains(site.submit({request}).message, "--time=1:00:00");
 }
+
+TEST(a_node_range_is_cut_at_max_nodes) {
+  Site site;
+  site.main().max_nodes = MaybeUnlimited(3);
+  assert_text(site.fixes("-N2-5"), "--nodes=2-3 | --nodes=3");
+}
+
+TEST(a_job_that_slurm_may_fail_to_lay_out_is_also_given_its_tasks_per_node) {
+  Site site({PlainView::kind(2, 8, 1, 2)});
+  site.main().max_time = MaybeUnlimited(60);
+  assert_text(site.fixes("-n4 --gpus-per-task=1 --time=61"),
+              "--time=1:00:00 --nodes=2 --ntasks-per-node=2");
+}
+
+TEST(a_fix_that_is_not_sure_to_start_cuts_nothing_needlessly) {
+  Site site;
+  site.main().max_time = MaybeUnlimited(60);
+  assert_contains(site.sentences("-n4 --constraint=k0*1 --mem-per-cpu=500 --time=600"),
+                  "it would be within the limits with --time=1:00:00 cuts");
+}
+
+TEST(several_changes_are_tried_first_where_least_is_in_the_way) {
+  Site site;
+  for (const std::string_view qos : {"a", "b", "c", "d"}) site.add_qos(qos);
+  site.own.limits = {{LimitId::MaxTresPerJob, kCpu, 8}};
+  site.main().unit = Unit::Node;
+  site.main().max_time = MaybeUnlimited(60);
+  site.add_partition("shared");
+  assert_text(site.fixes("-n4 --exclusive --time=90"), "--partition=shared --exclusive=user");
+}

@@ -306,6 +306,15 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
       candidates.push_back(changed(
           request, gpus->apply, divide_up(multiply(gpus->current, first.requested), first.value)));
   }
+  // A node range is kept, up to the partition's MaxNodes.
+  if (const Finding& first = judgement.findings[0];
+      first.cause == Cause::PartitionMaxNodes && request.min_nodes &&
+      request.min_nodes < first.value && request.max_nodes > first.value &&
+      request.node_counts.empty()) {
+    candidates.push_back(
+        {request, {fmt::format("--nodes={}-{}", *request.min_nodes, first.value)}});
+    candidates.back().request.max_nodes = first.value;
+  }
   if (!request.tasks) return candidates;
   const auto& allocation = judgement.route_result->allocation;
   const JobSize& size = judgement.route_result->size;
@@ -378,6 +387,19 @@ std::vector<Candidate> with_names_corrected(const Request& request, const Findin
     if (const auto option = gres_option(changed)) option->apply(candidate, option->current);
   }
   return candidate.options.empty() ? std::vector<Candidate>() : std::vector{candidate};
+}
+
+std::optional<Candidate> with_tasks_per_node(Candidate candidate, const RouteResult& route) {
+  Request& request = candidate.request;
+  if (!request.tasks || request.tasks_per_node || request.overcommit || !route.allocation ||
+      request.gres.empty() || has_coupled_counts(request) || !request.required_nodes.empty())
+    return std::nullopt;
+  const Count nodes = route.allocation->nodes;
+  if (nodes == 1 || *request.tasks % nodes != 0) return std::nullopt;
+  if (request.min_nodes != nodes || request.max_nodes != nodes) set_nodes(candidate, nodes);
+  request.tasks_per_node = *request.tasks / nodes;
+  candidate.options.push_back(fmt::format("--ntasks-per-node={}", *request.tasks_per_node));
+  return candidate;
 }
 
 std::vector<Candidate> with_options_eased(const Request& request) {

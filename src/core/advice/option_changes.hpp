@@ -34,6 +34,9 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
 // The request with the one of `names` that the finding's unknown name is a misspelling of.
 std::vector<Candidate> with_names_corrected(const Request& request, const Finding& finding,
                                             std::vector<std::string> names);
+// A job with GRES, with the same tasks on each of the nodes that it needs. Slurm can otherwise fail
+// to lay its tasks out.
+std::optional<Candidate> with_tasks_per_node(Candidate candidate, const RouteResult& route);
 // The request without one of its further demands, such as --exclusive.
 std::vector<Candidate> with_options_eased(const Request& request);
 // The request without one of the options that rule out nodes, such as --constraint. A --nodelist

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <tuple>
 #include <utility>
 
 #include "core/advice/fix_effect.hpp"
@@ -26,16 +27,15 @@ bool is_about_time(const Finding& finding) {
 }
 
 // Of an option that was changed twice, the last value counts.
-Candidate without_repeats(Candidate candidate) {
+Options without_repeats(const Options& options) {
   Options kept;
-  for (const std::string& option : candidate.options) {
+  for (const std::string& option : options) {
     std::erase_if(kept, [&](const std::string& earlier) {
       return earlier.starts_with(option.substr(0, option.find('=') + 1)) && contains(option, "=");
     });
     kept.push_back(option);
   }
-  candidate.options = std::move(kept);
-  return candidate;
+  return kept;
 }
 
 class FixSearch {
@@ -45,13 +45,8 @@ class FixSearch {
 
   // When the steps run out, the fixes that were found by then are kept.
   std::vector<Fix> run() {
-    view_.steps.attempt(Work::Advice, [&] {
-      search();
-      if (!found_.empty() || !saw_unsure_) return;
-      takes_unsure_ = true;
-      trials_ = 0;
-      search();
-    });
+    view_.steps.attempt(Work::Advice, [&] { search(); });
+    if (found_.empty() && unsure_) return {std::move(*unsure_)};
     std::ranges::stable_sort(found_, {}, &Found::first);
     // A smaller job in the same place stays on offer beside two others.
     const auto resized = std::ranges::find(
@@ -59,13 +54,18 @@ class FixSearch {
     if (resized != found_.end() && resized - found_.begin() >= std::ptrdiff_t{kMostFixes})
       std::swap(*resized, found_[kMostFixes - 1]);
     std::vector<Fix> fixes;
-    for (std::size_t i = 0; i < std::min(found_.size(), takes_unsure_ ? 1 : kMostFixes); ++i)
+    for (std::size_t i = 0; i < std::min(found_.size(), kMostFixes); ++i)
       fixes.push_back(std::move(found_[i].second));
     return fixes;
   }
 
  private:
   using Found = std::pair<FixEffect::Kind, Fix>;
+
+  struct Tried {
+    Candidate candidate{};
+    Judgement judgement{};
+  };
 
   void search() {
     // Searching for the largest size that passes would give away a limit that PrivateData hides.
@@ -81,45 +81,45 @@ class FixSearch {
     }
     if (may_resize) resize();
 
-    std::vector<Candidate> too_long;
-    const std::vector<Candidate> moves = other_routes();
-    for (Candidate candidate : moves) {
+    std::vector<Tried> failed;
+    for (Candidate& candidate : other_routes()) {
       const auto keeping_the_work = std::ranges::count_if(
           found_, [](const Found& found) { return found.first != FixEffect::Kind::LessWork; });
       if (static_cast<std::size_t>(keeping_the_work) + (resized_ ? 1 : 0) >= kMostFixes ||
           trials_ >= kMostTrials)
         break;
       if (repeats_a_fix(candidate)) continue;
-      const Judgement judgement = attempt(candidate);
-      if (!take(candidate, judgement) && only_time_fails(judgement))
-        too_long.push_back(std::move(candidate));
+      Tried moved = tried(std::move(candidate));
+      if (!take(moved)) failed.push_back(std::move(moved));
     }
-    for (std::size_t i = 0; i < too_long.size() && found_.size() < kMostFixes && may_resize; ++i) {
-      if (auto candidate = shorten(too_long[i], judgement_);
+    for (std::size_t i = 0; i < failed.size() && found_.size() < kMostFixes && may_resize; ++i) {
+      if (!only_time_fails(failed[i].judgement)) continue;
+      if (auto candidate = shorten(failed[i].candidate, judgement_);
           candidate && !repeats_a_fix(*candidate))
-        take(*candidate, attempt(*candidate));
+        take(tried(*candidate));
     }
     if (!found_.empty() || !may_resize || judgement_.verdict != Verdict::Never) return;
-    // The last resort: several changes at once, here or else in the nearest other places.
+    // The last resort: several changes at once, here or else where least is in the way.
     trials_ = 0;
-    if (judgement_.resolution.partitions.size() == 1 && cut_down({request_})) return;
-    for (std::size_t i = 0; i < std::min(moves.size(), kPartitionsToShrinkIn); ++i) {
-      if (cut_down(moves[i])) return;
+    if (judgement_.resolution.partitions.size() == 1 && cut_down(tried({request_}))) return;
+    std::erase_if(failed, [](const Tried& one) { return !is_refusal(one.judgement.verdict); });
+    std::ranges::stable_sort(failed, {},
+                             [](const Tried& one) { return one.judgement.findings.size(); });
+    for (std::size_t i = 0; i < std::min(failed.size(), kPartitionsToShrinkIn); ++i) {
+      if (cut_down(std::move(failed[i]))) return;
     }
   }
 
   // Takes one finding after another out of the way, each by the change that keeps most.
-  bool cut_down(Candidate candidate) {
-    for (int round = 0; round <= kMostCuts; ++round) {
-      const Judgement judgement = attempt(candidate);
-      if (passes(candidate, judgement)) return take(without_repeats(candidate), judgement);
-      if (!is_refusal(judgement.verdict) || !view_.visibility().shows(judgement.findings[0]))
-        return false;
-      auto next = best_cut(candidate, judgement);
+  bool cut_down(Tried now) {
+    for (int round = 0; round < kMostCuts && is_refusal(now.judgement.verdict); ++round) {
+      auto next = view_.visibility().shows(now.judgement.findings[0])
+                      ? best_cut(now.candidate, now.judgement)
+                      : std::nullopt;
       if (!next) return false;
-      candidate = std::move(*next);
+      now = tried(std::move(*next));
     }
-    return false;
+    return take(now);
   }
 
   std::optional<Candidate> best_cut(const Candidate& base, const Judgement& judgement) {
@@ -184,13 +184,43 @@ class FixSearch {
     });
   }
 
-  bool take(const Candidate& candidate, const Judgement& judgement) {
-    if (!passes(candidate, judgement)) return false;
-    if (repeats_a_fix(candidate)) return true;
-    FixEffect effect = effect_of(request_, judgement_, candidate.request, judgement);
-    found_.emplace_back(effect.kind,
-                        Fix{candidate.options, std::move(effect.text), !takes_unsure_});
-    return true;
+  bool take(const Tried& one) {
+    const std::optional<Tried> sure = made_sure(one);
+    if (sure && !repeats_a_fix(sure->candidate)) found_.push_back(fix_of(*sure, true));
+    return sure.has_value();
+  }
+
+  [[nodiscard]] Found fix_of(const Tried& one, bool is_sure) const {
+    FixEffect effect = effect_of(request_, judgement_, one.candidate.request, one.judgement);
+    return {effect.kind, {without_repeats(one.candidate.options), std::move(effect.text), is_sure}};
+  }
+
+  // The candidate if it is sure to start, or if it is once it names its tasks per node. Of those
+  // that are only within the limits, the best is kept in case no fix is found. `share` is what a
+  // cut leaves of the figure that it lowers.
+  std::optional<Tried> made_sure(const Tried& one, double share = 0) {
+    const auto is_sure = [](const Tried& passing) {
+      const RouteResult& route = *passing.judgement.route_result;
+      return route.dependable && route.node_test == NodeTest::Passes;
+    };
+    if (!is_within_limits(one)) return std::nullopt;
+    if (is_sure(one)) return one;
+    Found found = fix_of(one, false);
+    const std::tuple rank(found.first, found.second.options.size(), -share);
+    if (!unsure_ || rank < unsure_rank_) {
+      unsure_ = std::move(found.second);
+      unsure_rank_ = rank;
+    }
+    auto even = with_tasks_per_node(one.candidate, *one.judgement.route_result);
+    if (!even) return std::nullopt;
+    Tried second = tried(std::move(*even));
+    return is_within_limits(second) && is_sure(second) ? std::optional(std::move(second))
+                                                       : std::nullopt;
+  }
+
+  Tried tried(Candidate candidate) {
+    Judgement judgement = attempt(candidate);
+    return {std::move(candidate), std::move(judgement)};
   }
 
   Judgement attempt(const Candidate& candidate) {
@@ -205,7 +235,8 @@ class FixSearch {
 
   // A job under a spent GrpTRESMins or GrpWall is accepted but does not start, so that is not a
   // fix.
-  bool passes(const Candidate& candidate, const Judgement& judgement) {
+  bool is_within_limits(const Tried& one) {
+    const auto& [candidate, judgement] = one;
     const auto is_spent = [](const Finding& finding) {
       return finding.has_scope(Scope::Cumulative);
     };
@@ -216,9 +247,6 @@ class FixSearch {
                                           judgement.resolution.partitions[0]->default_time))
       return false;
     const RouteResult& route = *judgement.route_result;
-    const bool is_sure = route.dependable && route.node_test == NodeTest::Passes;
-    saw_unsure_ |= !is_sure;
-    if (!is_sure && !takes_unsure_) return false;
     if (!reservations_) reservations_.emplace(view_);
     return reservations_->leave_room_for(
         {candidate.request, *route.route.partition, view_.cluster(), route.size},
@@ -235,26 +263,45 @@ class FixSearch {
   }
 
   bool take_first(const std::vector<Candidate>& candidates) {
-    return std::ranges::any_of(candidates, [&](const Candidate& candidate) {
-      return take(candidate, attempt(candidate));
-    });
+    return std::ranges::any_of(candidates,
+                               [&](const Candidate& candidate) { return take(tried(candidate)); });
   }
 
   // The largest value of the option below the current one at which no finding is `in_the_way`, or
   // 0 if there is none.
   template <class InTheWay>
   Count largest(const Candidate& base, const AdjustableOption& adjustable, InTheWay in_the_way) {
+    // Most figures grow in step with the option, so a trial that fails tells what to try next.
+    Count guess = 0;
     const auto fits = [&](Count value) {
       if (trials_ >= kMostTrials) return false;
       Candidate candidate = base;
       adjustable.apply(candidate, value);
-      const Findings findings = attempt(candidate).findings;
-      return std::ranges::none_of(findings, [&](const Finding& finding) {
-        return is_refusal(finding.verdict) && in_the_way(finding);
-      });
+      guess = value;
+      bool is_free = true;
+      for (const Finding& finding : attempt(candidate).findings) {
+        if (!is_refusal(finding.verdict) || !in_the_way(finding)) continue;
+        is_free = false;
+        guess =
+            std::min(guess, multiply(value, finding.value) / std::max<Count>(finding.requested, 1));
+      }
+      return is_free;
     };
-    if (adjustable.lowest >= adjustable.current || !fits(adjustable.lowest)) return 0;
-    return largest_passing(adjustable.lowest, adjustable.current - 1, fits);
+    Count low = adjustable.lowest;
+    if (low >= adjustable.current || !fits(low)) return 0;
+    Count high = adjustable.current - 1;
+    if (high == low || fits(high)) return high;
+    --high;
+    const Count likely = guess;
+    for (const Count value : {likely, add(likely, 1)}) {
+      if (value <= low || value > high) continue;
+      if (fits(value)) {
+        low = value;
+      } else {
+        high = value - 1;
+      }
+    }
+    return largest_passing(low, high, fits);
   }
 
   template <class InTheWay>
@@ -287,13 +334,12 @@ class FixSearch {
       if (Shrunk shrunk = shrink(alone, judgement); shrunk.share > best.share)
         best = std::move(shrunk);
     }
-    if (best.share > 0 && take(best.candidate, best.judgement)) resized_ = best.candidate.options;
+    if (best.share > 0 && take(best.fix)) resized_ = without_repeats(best.fix.candidate.options);
   }
 
   struct Shrunk {
     double share = 0;  // of the figure that was lowered; 0 if nothing passes
-    Candidate candidate{};
-    Judgement judgement{};
+    Tried fix{};
   };
 
   Shrunk shrink(Candidate base, const Judgement& judgement) {
@@ -302,8 +348,7 @@ class FixSearch {
       const double share =
           static_cast<double>(value) / static_cast<double>(std::max<Count>(current, 1));
       if (share <= best.share) return;
-      if (Judgement result = attempt(candidate); passes(candidate, result))
-        best = {share, candidate, std::move(result)};
+      if (auto sure = made_sure(tried(candidate), share)) best = {share, std::move(*sure)};
     };
     if (only_time_fails(judgement)) {
       if (const auto candidate = shorten(base, judgement))
@@ -427,8 +472,9 @@ class FixSearch {
   UserView& view_;
   const Trial& trial_;
   int trials_ = 0;
-  bool saw_unsure_ = false, takes_unsure_ = false;  // see Fix::is_sure
   std::vector<Found> found_;
+  std::optional<Fix> unsure_;  // see Fix::is_sure
+  std::tuple<FixEffect::Kind, std::size_t, double> unsure_rank_;
   std::optional<Options> resized_;
   std::optional<StandingReservations> reservations_;
 };

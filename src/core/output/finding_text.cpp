@@ -22,9 +22,14 @@ std::string need_of_hardware(const Finding& finding) {
              : need(finding);
 }
 
-// An amount without its noun. A time keeps both its forms, which makes two times easy to compare.
+bool has_no_time_limit(const Finding& finding) {
+  return finding.measures(Measure::TresMinutes) && finding.requested >= kEndlessMinutes;
+}
+
+// An amount without its noun, which the job's own amount has brought. A job without a time limit
+// has none. A time keeps both its forms, which makes two times easy to compare.
 std::string bare(const Finding& finding, Count amount) {
-  if (finding.resource == kTime) return quantity_of(finding, amount);
+  if (finding.resource == kTime || has_no_time_limit(finding)) return quantity_of(finding, amount);
   if (finding.measures(Measure::TresMinutes) && finding.resource == "mem")
     return std::to_string(amount);
   return format_amount(finding.resource, amount,
@@ -58,8 +63,7 @@ std::string what_it_asks(const Finding& finding) {
   if (finding.measures(Measure::QueuedJobs)) return fmt::format("it adds {}", need(finding));
   if (finding.measures(Measure::RunningJobs)) return "it would be one more running job";
   if (finding.resource == kTime) return fmt::format("it asks for {}", need(finding));
-  if (finding.measures(Measure::TresMinutes) && finding.requested >= kEndlessMinutes)
-    return "it has no time limit";
+  if (has_no_time_limit(finding)) return "it has no time limit";
   const Scope scope = row_of(finding.limit).scope;
   if (scope == Scope::Minimum) return fmt::format("it asks for {}", need(finding));
   return fmt::format("it needs {}{}", need(finding), scope == Scope::Node ? " per node" : "");
