@@ -72,3 +72,12 @@ TEST(a_full_submit_limit_gets_the_places_with_room) {
   assert_contains(site.message("--array=1-3"),
                   "account/partition with room for it (jobs): lab/main (6)\n");
 }
+
+TEST(the_message_says_when_a_cap_is_held_against_the_most_that_slurm_may_give) {
+  Site site({PlainView::kind(4, 4, 1, 2)});
+  site.main().unit = Unit::Socket;
+  site.rules("MaxCores=8");
+  assert_contains(site.sentences("-n4 --gres=gpu:1"), "it needs 16 cores, and the limit is 8");
+  assert_contains(site.sentences("-n4 --gres=gpu:1"), "that is the most that Slurm may give it");
+  assert_false(contains(site.sentences("-n12"), "that is the most"));
+}

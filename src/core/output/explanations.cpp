@@ -163,6 +163,8 @@ void explain(Lines& lines, const Request& request, const RouteResult& route_resu
     return lines.push_back(fmt::format(
         "its tasks take {}, and --gres-flags=enforce-binding can add cores next to its GPUs",
         format_quantity(kCores, allocation->least_cores)));
+  if (finding.is_upper_bound)
+    lines.emplace_back("that is the most that Slurm may give it; it could do with less");
   if (by_cpus || (is_gres && route_result.size.whole_nodes))
     explain_cpus(lines, request, route_result);
   if (is_gres && !route_result.size.whole_nodes)

@@ -337,6 +337,7 @@ class RuleApplier {
       if (amount <= cap_rule.per_job(fits_later ? OtherJobs::Counted : OtherJobs::Ignored))
         continue;
       finding.verdict = fits_later ? Verdict::Retry : Verdict::Never;
+      finding.is_upper_bound = fit.is_upper_bound;
       finding.requested = add(finding.earlier, multiply(amount, cap_rule.jobs));
       findings.push_back(finding);
     }

@@ -31,6 +31,8 @@ struct CapFit {
   SizeCounts size;  // if the caps hold, the most that the job can get; otherwise what it needs
   // Set if `size` is a SimpleBound's, since the steps ran out or no nodes seem to fit the job.
   std::optional<SizeCounts> requested{};
+  // Some of the job's allocations may be within the caps, but the others cannot be ruled out.
+  bool is_upper_bound = false;
 };
 
 // Changes the request only if the caps can be made to hold.
