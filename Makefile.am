@@ -72,6 +72,7 @@ libcore_la_SOURCES = \
   src/core/rules/allocations.cpp src/core/rules/allocations.hpp \
   src/core/rules/apply_rules.cpp src/core/rules/apply_rules.hpp \
   src/core/rules/option_rules.cpp src/core/rules/option_rules.hpp \
+  src/core/rules/reserved_nodes.cpp src/core/rules/reserved_nodes.hpp \
   src/core/rules/rewrite.cpp src/core/rules/rewrite.hpp \
   src/core/rules/shape.cpp src/core/rules/shape.hpp \
   src/core/rules/shape_rules.cpp src/core/rules/shape_rules.hpp \

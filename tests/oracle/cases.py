@@ -40,6 +40,7 @@ class Case:
     outcome: Outcome = field(default_factory=lambda: Outcome(""))
     answer: Answer = Answer(0, "")  # of sbatch, with the gate loaded and no rule
     faults: dict[Fault, str] = field(default_factory=dict)  # each with its evidence
+    was_asked_again: bool = False  # since the gate had accepted what plain Slurm refuses
     fixes_tried: int = 0
     check_names_options: bool = False  # those behind a refusal that the gate cannot explain
     started_with_room: bool = False

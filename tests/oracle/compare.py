@@ -55,7 +55,7 @@ def _find_outcomes(scheduler: Scheduler, cases: Sequence[Case], kept: KeptOutcom
         # Slurm queues some jobs that it otherwise refuses, if an earlier job has not yet left their nodes.
         if case.outcome.fate == reference.REFUSED and case.answer.job:
             scheduler.clear()
-            case.answer = scheduler.ask(case.request)
+            case.answer, case.was_asked_again = scheduler.ask(case.request), True
 
 
 def _compare_refusals(scheduler: Scheduler, cases: Sequence[Case]) -> None:

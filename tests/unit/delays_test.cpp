@@ -61,6 +61,8 @@ TEST(a_deadline_before_the_end_of_the_time_limit_is_named) {
   assert_contains(delays_in(site, request), "so Slurm will cancel it -> --time=55:00");
   request.time.reset();
   assert_text(delays_in(site, request), "");
+  site.main().default_time = MaybeUnlimited::unlimited();
+  assert_text(delays_in(site, request), "");
   site.main().default_time = MaybeUnlimited(61);
   assert_contains(delays_in(site, request), "so Slurm will cancel it -> --time=55:00");
 }

@@ -165,6 +165,16 @@ TEST(a_rewrite_that_leaves_only_reserved_nodes_is_a_refusal) {
   assert_text(site.added("--mem=0"), "never: SgateMaxMemPerNode 16000/8000");
   site.rules("MaxCores=8");
   assert_text(site.added("--exclusive"), "never: SgateMaxCores 16/8");
+  assert_contains(site.sentences("--exclusive"), "keep to the rule are reserved for a long time");
   site.reserved[0].end = 3600;
   assert_text(site.added("--exclusive"), "--exclude=(nodes with too many cores)");
+}
+
+TEST(a_node_cap_that_holds_only_on_reserved_nodes_is_a_refusal) {
+  Site site({PlainView::kind(2, 8, 1), PlainView::kind(2, 2, 1)}, 4);
+  site.rules("MaxNodes=2");
+  assert_text(site.added("-n16"), "--nodes=1-2 --use-min-nodes");
+  site.reserved = {{"long", 0, kStandingSeconds, {0, 1, 2, 3}}};
+  assert_text(site.added("-n16"), "never: SgateMaxNodes 4/2");
+  assert_text(site.added("-n8"), "--nodes=1-2 --use-min-nodes");
 }

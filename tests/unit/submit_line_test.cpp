@@ -43,6 +43,5 @@ TEST(an_option_or_value_that_is_not_understood_gives_no_request) {
 
 TEST(a_past_job_does_not_miss_its_deadline) {
   const Request request = request_of({{"deadline", "noon"}, {"time", "10"}}).value();
-  assert_true(request.deadline != 0);
-  assert_false(request.misses_deadline(std::time(nullptr), std::nullopt));
+  assert_true(request.minutes_to_deadline(std::time(nullptr)) >= 10);
 }

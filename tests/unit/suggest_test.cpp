@@ -72,6 +72,7 @@ TEST(a_node_range_is_cut_at_max_nodes) {
   Site site;
   site.main().max_nodes = MaybeUnlimited(3);
   assert_text(site.fixes("-N2-5"), "--nodes=2-3 | --nodes=3");
+  assert_contains(site.sentences("-N2-5"), "; takes at most 3 nodes, not 5");
 }
 
 TEST(a_job_that_slurm_may_fail_to_lay_out_is_also_given_its_tasks_per_node) {

@@ -119,6 +119,11 @@ FixEffect effect_of(const Request& request, const Judgement& before, const Reque
     if (fixed.exclusive && !request.exclusive) kept += ", on whole nodes";
     changes.insert(changes.begin(), kept);
   }
+  if (request.max_nodes > was.nodes && fixed.max_nodes < request.max_nodes && fixed.max_nodes &&
+      now.nodes == was.nodes) {
+    changes.push_back(fmt::format("takes at most {}, not {}",
+                                  format_quantity("node", *fixed.max_nodes), *request.max_nodes));
+  }
   if (request.exclusive && !fixed.exclusive) {
     changes.emplace_back("gets only the CPUs that it asks for, on nodes that no other user shares");
     effect.kind = FixEffect::Kind::LessWork;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/advice/fix_effect.hpp"
+#include "core/limits/partition_limits.hpp"
 #include "core/limits/usable_routes.hpp"
 #include "core/util/strings.hpp"
 #include "core/verdict/other_causes.hpp"
@@ -85,9 +86,7 @@ class FixSearch {
     for (Candidate& candidate : other_routes()) {
       const auto keeping_the_work = std::ranges::count_if(
           found_, [](const Found& found) { return found.first != FixEffect::Kind::LessWork; });
-      if (static_cast<std::size_t>(keeping_the_work) + (resized_ ? 1 : 0) >= kMostFixes ||
-          trials_ >= kMostTrials)
-        break;
+      if (static_cast<std::size_t>(keeping_the_work) + (resized_ ? 1 : 0) >= kMostFixes) break;
       if (repeats_a_fix(candidate)) continue;
       Tried moved = tried(std::move(candidate));
       if (!take(moved)) failed.push_back(std::move(moved));
@@ -243,8 +242,8 @@ class FixSearch {
     if (is_refusal(judgement.verdict) || judgement.left_to_slurm || !judgement.route_result ||
         judgement.route_result->node_test == NodeTest::Fails ||
         std::ranges::any_of(judgement.findings, is_spent) ||
-        candidate.request.misses_deadline(std::time(nullptr),
-                                          judgement.resolution.partitions[0]->default_time))
+        missed_deadline(candidate.request, judgement.resolution, view_.cluster(),
+                        std::time(nullptr)))
       return false;
     const RouteResult& route = *judgement.route_result;
     if (!reservations_) reservations_.emplace(view_);

@@ -443,7 +443,8 @@ Count AllocationEstimator::most_cores(const NodeSet& node_set, Count nodes) cons
 
 Count AllocationEstimator::least_gpus(const NodeSet& node_set, Count nodes) const {
   const Count asked = gpu_total(job_.request, nodes);
-  // Each node gets a GPU, except that one which only its tasks add may get none of a job's --gpus.
+  // Each node gets a GPU. But with --gpus or --ntasks-per-node, one that is added only for tasks
+  // may get none.
   const bool may_get_none = asked == 0 || job_.has_gres_per_job() || job_.nodes_for_tasks() > asked;
   if (!job_.size.whole_nodes) return may_get_none ? asked : std::max(asked, nodes);
   steps_->spend(node_set.fits.size());

@@ -32,6 +32,18 @@ bool admits_qos(const Partition& partition, const Qos* qos) {
   return partition.allow_qos.empty() ? !names(partition.deny_qos) : names(partition.allow_qos);
 }
 
+std::optional<Finding> missed_deadline(const Request& request, const Resolution& resolution,
+                                       const Cluster& cluster, std::time_t now) {
+  if (request.deadline == 0) return std::nullopt;
+  const auto time = request.time ? request.time : resolution.partitions[0]->default_time;
+  // The scheduler lets a job with unlimited time run up to its deadline.
+  const bool counts = time && (time->limited() || cluster.behaviour.holds_time_against_deadline);
+  const Count minutes = request.time_min.value_or(counts ? time->clip(kEndlessMinutes) : 0);
+  const Count left = request.minutes_to_deadline(now);
+  if (minutes <= left) return std::nullopt;
+  return never(Cause::Deadline, {}, kTime, left, minutes);
+}
+
 std::optional<Count> top_of_node_range(const Request& request, const Partition& partition,
                                        const Cluster& cluster) {
   if (request.max_nodes || !request.tasks) return request.max_nodes;

@@ -23,6 +23,12 @@ bool admits_qos(const Partition& partition, const Qos* qos);
 Findings check_partition(const Request& request, const Resolution& resolution, const Route& route,
                          const PartitionCheckInput& input, const Cluster& cluster);
 
+// Set if the job cannot end by its --deadline even if it starts `now`. Its time is its --time-min,
+// its --time or the DefaultTime of its first partition. With none of them, Slurm shortens it to
+// fit.
+std::optional<Finding> missed_deadline(const Request& request, const Resolution& resolution,
+                                       const Cluster& cluster, std::time_t now);
+
 // The max_nodes that Slurm holds against MaxNodes once the job is queued. It may be one that Slurm
 // has derived from the task count.
 std::optional<Count> top_of_node_range(const Request& request, const Partition& partition,

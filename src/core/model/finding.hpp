@@ -159,9 +159,10 @@ struct Finding {
   std::string_view rule_key{}, rule_source{};  // as in "MaxNodes" and "rules.conf:3"
   std::string_view rule_message{};
   bool is_upper_bound =
-      false;                  // the job could do with less than `requested`, but may be given that
-  bool over_account = false;  // `used` is that of all the account's users
-  std::size_t omitted = 0;    // the bits of the Required options
+      false;  // the job could do with less than `requested`, but may be given that
+  bool but_for_reservations = false;  // the job could keep to the rule on reserved nodes
+  bool over_account = false;          // `used` is that of all the account's users
+  std::size_t omitted = 0;            // the bits of the Required options
   Count seconds = 0, wait = 0;  // of a rate: its period, and the time until the next submission
 
   [[nodiscard]] CauseKind kind() const { return row_of(cause).kind; }

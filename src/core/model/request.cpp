@@ -49,15 +49,6 @@ Count Request::minutes_to_deadline(std::time_t now) const {
   return static_cast<Count>(std::max<std::time_t>(deadline - std::max(now, begin), 0) / 60);
 }
 
-Count Request::shortest_minutes(std::optional<MaybeUnlimited> default_time) const {
-  const auto limit = time ? time : default_time;
-  return time_min.value_or(limit ? limit->clip(kEndlessMinutes) : 0);
-}
-
-bool Request::misses_deadline(std::time_t now, std::optional<MaybeUnlimited> default_time) const {
-  return deadline != 0 && shortest_minutes(default_time) > minutes_to_deadline(now);
-}
-
 void read_gres(Request& request, std::string_view text, Count GresRequest::*amount) {
   if (text.size() > kLongestList) {
     request.unreadable = true;

@@ -143,12 +143,6 @@ struct Request {
   [[nodiscard]] bool mentions(std::string_view option) const;
   // From its earliest start to its --deadline.
   [[nodiscard]] Count minutes_to_deadline(std::time_t now) const;
-  // Its --time-min, its --time or its partition's DefaultTime. With none of them it is 0, since
-  // Slurm then shortens the job to fit its --deadline.
-  [[nodiscard]] Count shortest_minutes(std::optional<MaybeUnlimited> default_time) const;
-  // Whether those minutes end after its --deadline, even if it starts at once.
-  [[nodiscard]] bool misses_deadline(std::time_t now,
-                                     std::optional<MaybeUnlimited> default_time) const;
   bool operator==(const Request&) const = default;
 };
 

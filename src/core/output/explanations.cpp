@@ -227,6 +227,8 @@ Lines explain_figures(const Request& request, const Judgement& judgement, UserVi
     if (sums_jobs && judgement.resolution.jobs > 1) {
       all.emplace_back("each task of an array counts as a job, whatever its % throttle");
     }
+    if (finding.but_for_reservations && view.visibility().reservations)
+      all.emplace_back("the nodes on which it could keep to the rule are reserved for a long time");
     if (judgement.route_result &&
         finding.partition == judgement.route_result->route.partition->name) {
       explain(all, request, *judgement.route_result, finding, view);

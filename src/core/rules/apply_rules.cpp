@@ -6,11 +6,11 @@
 #include "core/allocation/gres_cores.hpp"
 #include "core/rules/allocations.hpp"
 #include "core/rules/option_rules.hpp"
+#include "core/rules/reserved_nodes.hpp"
 #include "core/rules/shape_rules.hpp"
 #include "core/rules/size_caps.hpp"
 #include "core/rules/socket_layout.hpp"
 #include "core/util/strings.hpp"
-#include "core/verdict/standing_reservations.hpp"
 
 namespace sgate {
 namespace {
@@ -92,10 +92,12 @@ class RuleApplier {
   // of the rules on its options.
   void run(RuleOutcome& outcome, Findings findings) {
     ShapeFit shape = shape_rules_.fit(outcome.request);
+    const bool but_for_reservations =
+        needs_reserved_nodes(outcome.request, shape.request, resolution_, context_.view);
+    for (Finding& breach : shape.breaches) breach.but_for_reservations = but_for_reservations;
     // In a reservation of cores a node holds less than its hardware says, so fewer may be too few.
-    if ((shape.request.max_nodes != outcome.request.max_nodes &&
-         context_.view.reserves_cores(outcome.request.reservation)) ||
-        needs_reserved_nodes(outcome.request, shape.request)) {
+    if (but_for_reservations || (shape.request.max_nodes != outcome.request.max_nodes &&
+                                 context_.view.reserves_cores(outcome.request.reservation))) {
       shape.request = outcome.request;
       shape.holds = false;
     }
@@ -114,7 +116,8 @@ class RuleApplier {
       RuleOutcome narrowed = outcome;
       if (apply(narrowed) && (narrowed.request == outcome.request ||
                               (starts_on_any_kind(narrowed.request) &&
-                               !needs_reserved_nodes(outcome.request, narrowed.request)))) {
+                               !needs_reserved_nodes(outcome.request, narrowed.request, resolution_,
+                                                     context_.view)))) {
         outcome = std::move(narrowed);
         return;
       }
@@ -124,38 +127,6 @@ class RuleApplier {
   }
 
  private:
-  // Whether the rewrite leaves the job only nodes or cores that are reserved for a long time. It
-  // would then wait in silence, so it is refused by the rule instead.
-  [[nodiscard]] bool needs_reserved_nodes(const Request& request, const Request& rewritten) const {
-    if (rewritten == request) return false;
-    bool needs_them = false;
-    context_.view.steps.attempt(Work::Rules, [&] {
-      const StandingReservations reservations(context_.view);
-      const auto has_room = [&](const Request& one) {
-        return std::ranges::any_of(requests_for_rules(one, resolution_, cluster_),
-                                   [&](const PartitionRequest& job) {
-                                     return reservations.leave_room_for(job, resolution_);
-                                   });
-      };
-      needs_them = !reservations.empty() && !has_room(rewritten) && has_room(request);
-    });
-    return needs_them;
-  }
-
-  // Excludes no nodes if those that would be left are reserved.
-  CapFit fit_beside_reservations(Request& request, const SizeCaps& caps) const {
-    Request bounded = request;
-    const CapFit fit = fit_to_caps(bounded, resolution_, cluster_, caps);
-    if (bounded.excluded_kinds == request.excluded_kinds ||
-        !needs_reserved_nodes(request, bounded)) {
-      request = std::move(bounded);
-      return fit;
-    }
-    Resolution on_any_kind = resolution_;
-    on_any_kind.may_exclude_nodes = false;
-    return fit_to_caps(request, on_any_kind, cluster_, caps);
-  }
-
   // A bound can make Slurm pick other nodes, on which the job may be counted more than a limit
   // allows.
   [[nodiscard]] bool starts_on_any_kind(const Request& request) const {
@@ -303,7 +274,7 @@ class RuleApplier {
       if (cap->limited()) *cap = MaybeUnlimited(subtract(cap->value(), later));
     }
     Request bounded = request;
-    const CapFit fit = fit_to_caps(bounded, resolution_, cluster_, fewer);
+    const CapFit fit = fit_beside_reservations(bounded, resolution_, context_.view, fewer);
     // On fewer nodes the component may break a limit per node.
     if (!fit.holds ||
         (bounded != request &&
@@ -318,13 +289,16 @@ class RuleApplier {
   CapFit check_caps(Request& request, const RuleOutcome& outcome, Findings& findings) const {
     if (cap_rules_.empty()) return {true, {}};
     if (const auto fit = fit_before_later_components(request)) return *fit;
-    const CapFit now = fit_beside_reservations(request, caps(OtherJobs::Counted));
+    const CapFit now =
+        fit_beside_reservations(request, resolution_, context_.view, caps(OtherJobs::Counted));
     if (now.holds) return now;
     Request alone = request;
     const SizeCaps without_others = caps(OtherJobs::Ignored);
     const bool others_count = std::ranges::any_of(
         cap_rules_, [](const CapRule& cap_rule) { return cap_rule.finding.used > 0; });
-    const CapFit ever = others_count ? fit_beside_reservations(alone, without_others) : now;
+    const CapFit ever =
+        others_count ? fit_beside_reservations(alone, resolution_, context_.view, without_others)
+                     : now;
     const bool fits_later =
         ever.holds || (others_count && ever.requested && without_others.allow(now.size));
     CapFit fit = fits_later ? now : ever;
@@ -338,6 +312,7 @@ class RuleApplier {
         continue;
       finding.verdict = fits_later ? Verdict::Retry : Verdict::Never;
       finding.is_upper_bound = fit.is_upper_bound;
+      finding.but_for_reservations = fit.but_for_reservations;
       finding.requested = add(finding.earlier, multiply(amount, cap_rule.jobs));
       findings.push_back(finding);
     }

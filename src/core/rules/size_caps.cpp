@@ -34,10 +34,10 @@ std::optional<CapFit> fit_by_model(Request& request, const Resolution& resolutio
                                    const Cluster& cluster, const SizeCaps& caps) {
   Request changed = request;
   std::optional<SizeCounts> needs;
-  const auto may_pass_them = [&] { return CapFit{.size = *needs, .is_upper_bound = true}; };
+  const auto may_exceed_caps = [&] { return CapFit{.size = *needs, .is_upper_bound = true}; };
   for (;;) {
     const Allocations allocations(requests_for_rules(changed, resolution, cluster), resolution);
-    if (allocations.empty()) return needs ? std::optional(may_pass_them()) : std::nullopt;
+    if (allocations.empty()) return needs ? std::optional(may_exceed_caps()) : std::nullopt;
 
     if (Count width = safe_width(allocations, changed, caps)) {
       const Count highest = allocations.widest();
@@ -52,7 +52,7 @@ std::optional<CapFit> fit_by_model(Request& request, const Resolution& resolutio
     const Count fewest = changed.node_count_from(allocations.fewest());
     SizeCounts least = allocations.least_on(std::max(fewest, caps.nodes.value()));
     least.nodes = fewest;
-    if (!caps.allow(least)) return needs ? may_pass_them() : CapFit{false, least};
+    if (!caps.allow(least)) return needs ? may_exceed_caps() : CapFit{false, least};
     const SizeCounts most = allocations.most_on(fewest);
     if (!needs) needs = most;
 
@@ -65,7 +65,7 @@ std::optional<CapFit> fit_by_model(Request& request, const Resolution& resolutio
     }
     const auto costliest =
         allocations.kinds_with_most(by_gpus ? kGpus : kCores, cluster, *resolution.steps);
-    if (costliest.empty() || !resolution.may_exclude_nodes) return may_pass_them();
+    if (costliest.empty() || !resolution.may_exclude_nodes) return may_exceed_caps();
     exclude_kinds(changed, costliest);
   }
 }

@@ -33,6 +33,7 @@ struct CapFit {
   std::optional<SizeCounts> requested{};
   // Some of the job's allocations may be within the caps, but the others cannot be ruled out.
   bool is_upper_bound = false;
+  bool but_for_reservations = false;  // as in Finding
 };
 
 // Changes the request only if the caps can be made to hold.

@@ -1,5 +1,6 @@
 #include "core/verdict/delays.hpp"
 
+#include "core/limits/partition_limits.hpp"
 #include "core/util/strings.hpp"
 #include "core/verdict/node_test.hpp"
 
@@ -19,9 +20,10 @@ class DelaySearch {
   std::vector<Delay> in(const Partition& partition) {
     std::vector<Delay> delays;
     const Count minutes = minutes_in(partition);
-    if (request_.misses_deadline(start_, partition.default_time))
-      delays.push_back(
-          {.kind = Delay::Kind::Deadline, .minutes = minutes, .deadline = request_.deadline});
+    if (const auto missed = missed_deadline(request_, judgement_.resolution, cluster_, start_))
+      delays.push_back({.kind = Delay::Kind::Deadline,
+                        .minutes = missed->requested,
+                        .deadline = request_.deadline});
     if (!partition.state_sched) delays.push_back({Delay::Kind::PartitionDown, partition.name});
     if (auto delay = missing_nodes(partition, minutes)) delays.push_back(std::move(*delay));
     if (auto delay = larger_nodes(partition)) delays.push_back(std::move(*delay));

@@ -95,8 +95,8 @@ class Doubts {
            fills_one_socket;
   }
 
-  // Each node must get one, and must have enough for all the tasks of a socket. Shards and mps must
-  // all come from one GPU.
+  // Each node must get at least one of each GRES, and must have enough for all the tasks of a
+  // socket. Shards and mps must all come from one GPU.
   [[nodiscard]] bool about_gres() const {
     const Count gpus = std::max<Count>(gres_on_node(kind_, "gpu", {}), 1);
     return std::ranges::any_of(request_.gres, [&](const GresRequest& gres) {

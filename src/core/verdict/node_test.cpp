@@ -95,15 +95,20 @@ Resolution confined_to(const std::vector<std::size_t>& nodes, const Partition& p
   return resolution;
 }
 
-bool fits_without(const std::vector<std::size_t>& nodes, const PartitionRequest& job,
-                  Resolution resolution) {
+Resolution with_excluded(const std::vector<std::size_t>& nodes, Resolution resolution) {
   auto& excluded = resolution.excluded_nodes;
   resolution.steps->spend(nodes.size() / 4);
   excluded.insert(excluded.end(), nodes.begin(), nodes.end());
   std::ranges::sort(excluded);
   excluded.erase(std::unique(excluded.begin(), excluded.end()), excluded.end());
+  return resolution;
+}
+
+bool fits_without(const std::vector<std::size_t>& nodes, const PartitionRequest& job,
+                  Resolution resolution) {
+  resolution = with_excluded(nodes, std::move(resolution));
   const auto is_excluded = [&](std::size_t node) {
-    return std::ranges::binary_search(excluded, node);
+    return std::ranges::binary_search(resolution.excluded_nodes, node);
   };
   return std::ranges::none_of(resolution.required_nodes, is_excluded) &&
          AllocationEstimator(job, resolution).has_node_set();

@@ -58,6 +58,9 @@ Resolution confined_to(const std::vector<std::size_t>& nodes, const Partition& p
 bool finds_no_reserved_node(const PartitionRequest& job, const Resolution& resolution,
                             UserView& view);
 
+// The resolution with these nodes excluded as well.
+Resolution with_excluded(const std::vector<std::size_t>& nodes, Resolution resolution);
+
 // Whether the partition's other nodes can hold the job.
 bool fits_without(const std::vector<std::size_t>& nodes, const PartitionRequest& job,
                   Resolution resolution);

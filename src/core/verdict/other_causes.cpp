@@ -22,7 +22,7 @@ class CauseSearch {
   std::optional<Finding> run() {
     if (view_.is_federated() || request_.unreadable || resolution_.partitions.empty())
       return std::nullopt;
-    if (auto finding = missed_deadline()) return finding;
+    if (auto finding = refused_for_deadline()) return finding;
     if (cluster_.select_linear && needs_cons_tres()) return never(Cause::GresNeedsConsTres, {});
     if (auto finding = unknown_name()) return finding;
     if (auto finding = contiguous_nodes()) return finding;
@@ -93,13 +93,11 @@ class CauseSearch {
     return std::nullopt;
   }
 
-  [[nodiscard]] std::optional<Finding> missed_deadline() const {
+  // Older releases queue such a job, unless it has a --time-min, and cancel it later.
+  [[nodiscard]] std::optional<Finding> refused_for_deadline() const {
     if (!request_.time_min && !cluster_.behaviour.holds_time_against_deadline) return std::nullopt;
-    const auto default_time = resolution_.partitions[0]->default_time;
-    const std::time_t now = request_.submitted != 0 ? request_.submitted : std::time(nullptr);
-    if (!request_.misses_deadline(now, default_time)) return std::nullopt;
-    return never(Cause::Deadline, {}, kTime, request_.minutes_to_deadline(now),
-                 request_.shortest_minutes(default_time));
+    return missed_deadline(request_, resolution_, cluster_,
+                           request_.submitted != 0 ? request_.submitted : std::time(nullptr));
   }
 
   [[nodiscard]] bool needs_cons_tres() const {

@@ -180,8 +180,11 @@ class ScheduleChecker {
       if (row.measure == Measure::TresMinutes) amount = multiply(amount, billed_minutes());
       compare(findings, limit, amount, shareable_nodes(limit, allocation));
     }
-    // Slurm picks no more nodes than this, even where a LimitFactor would allow the job more.
-    if (node_limit_ && allocation.nodes > node_limit_->value && worst(findings) != Verdict::Never)
+    // Slurm picks no more nodes than this, even where a LimitFactor would allow the job more. On
+    // some releases --spread-job passes it.
+    const bool may_spread = request_.spread_job && cluster_.behaviour.spreads_past_max_nodes;
+    if (node_limit_ && (may_spread ? size().min_nodes : allocation.nodes) > node_limit_->value &&
+        worst(findings) != Verdict::Never)
       findings.push_back(node_limit_->finding(Verdict::Never, allocation.nodes, route_, cluster_));
     return findings;
   }

@@ -32,4 +32,8 @@ bool StandingReservations::leave_room_for(PartitionRequest job,
          fits_beside(whole_nodes_);
 }
 
+Resolution StandingReservations::excluded_from(const Resolution& resolution) const {
+  return with_excluded(all_nodes_, resolution);
+}
+
 }  // namespace sgate

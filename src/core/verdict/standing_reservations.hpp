@@ -12,6 +12,8 @@ class StandingReservations {
 
   [[nodiscard]] bool empty() const { return all_nodes_.empty(); }
   [[nodiscard]] bool leave_room_for(PartitionRequest job, const Resolution& resolution) const;
+  // The resolution with their nodes excluded, also those of which they hold only some cores.
+  [[nodiscard]] Resolution excluded_from(const Resolution& resolution) const;
 
  private:
   std::vector<std::size_t> whole_nodes_, all_nodes_;
