@@ -142,6 +142,7 @@ job_submit_sgate_la_SOURCES = \
   src/job_submit/hooks.cpp src/job_submit/hooks.hpp \
   src/job_submit/job_edit.cpp src/job_submit/job_edit.hpp \
   src/job_submit/job_record.cpp src/job_submit/job_record.hpp \
+  src/job_submit/job_update.cpp src/job_submit/job_update.hpp \
   src/job_submit/live_names.cpp \
   src/job_submit/live_view.cpp src/job_submit/live_view.hpp \
   src/job_submit/log.cpp src/job_submit/log.hpp \
@@ -155,7 +156,7 @@ job_submit_sgate_la_SOURCES = \
   src/job_submit/queued_size.cpp src/job_submit/queued_size.hpp \
   src/job_submit/slurmctld_api.hpp \
   src/job_submit/state.cpp src/job_submit/state.hpp \
-  src/job_submit/variables.hpp
+  src/job_submit/update_edit.hpp src/job_submit/variables.hpp
 
 bin_PROGRAMS = sgate
 sgate_CPPFLAGS = $(AM_CPPFLAGS) $(CLI11_CFLAGS)

@@ -7,28 +7,6 @@
 #include "slurm/job.hpp"
 
 namespace sgate::controller {
-namespace {
-
-using Desc = job_desc_msg_t;
-
-// Calls `visit` for each field that an update can change and that bears on a limit or a rule.
-template <class Visit>
-void for_each_field(Visit visit) {
-  std::apply(
-      [&](auto... fields) { (visit(fields), ...); },
-      std::tuple(&Desc::account, &Desc::partition, &Desc::qos, &Desc::reservation, &Desc::features,
-                 &Desc::prefer, &Desc::req_nodes, &Desc::exc_nodes, &Desc::licenses,
-                 &Desc::time_limit, &Desc::time_min, &Desc::begin_time, &Desc::min_cpus,
-                 &Desc::cpus_per_task, &Desc::pn_min_cpus, &Desc::pn_min_memory,
-                 &Desc::pn_min_tmp_disk, &Desc::min_nodes, &Desc::max_nodes, &Desc::num_tasks,
-                 &Desc::ntasks_per_node, &Desc::ntasks_per_socket, &Desc::shared, &Desc::core_spec,
-                 &Desc::sockets_per_node, &Desc::cores_per_socket, &Desc::threads_per_core,
-                 &Desc::tres_per_job, &Desc::tres_per_node, &Desc::tres_per_socket,
-                 &Desc::tres_per_task, &Desc::cpus_per_tres, &Desc::mem_per_tres, &Desc::contiguous,
-                 &Desc::req_switch));
-}
-
-}  // namespace
 
 job_desc_msg_t describe(const job_record_t& job) {
   const auto& details = *job.details;
@@ -36,7 +14,10 @@ job_desc_msg_t describe(const job_record_t& job) {
   slurm_init_job_desc_msg(&desc);
   slurm::copy_common_fields(desc, job);
   slurm::copy_details(desc, details);
-  if (details.mc_ptr != nullptr) slurm::copy_layout(desc, *details.mc_ptr);
+  if (details.mc_ptr != nullptr) {
+    slurm::copy_layout(desc, *details.mc_ptr);
+    desc.plane_size = details.mc_ptr->plane_size;
+  }
   desc.qos = requested_qos(job);
   desc.bitflags = job.bit_flags;
   desc.min_nodes = details.min_nodes;
@@ -62,38 +43,6 @@ Request queued_request(const job_desc_msg_t& description, const job_record_t& jo
   return request;
 }
 
-std::size_t options_given(const job_desc_msg_t& update) {
-  return ~slurm::read_request(update).omitted() |
-         (update.min_nodes != NO_VAL ? bit_of(Required::Nodes) : 0);
-}
-
-std::optional<job_desc_msg_t> updated(job_desc_msg_t job, const job_desc_msg_t& update) {
-  Desc unset;
-  slurm_init_job_desc_msg(&unset);
-  const Desc before = job;
-  bool changed = false;
-  for_each_field([&](auto field) {
-    if (update.*field == unset.*field) return;
-    job.*field = update.*field;
-    changed = true;
-  });
-  if (!changed) return std::nullopt;
-  // Slurm moves a job to its new partition first, and may then deny the user a change of sharing.
-  if (before.shared == JOB_SHARED_NONE) job.shared = JOB_SHARED_NONE;
-  if (update.num_tasks != NO_VAL) job.bitflags |= JOB_NTASKS_SET;
-  if (update.min_nodes == INFINITE) job.min_nodes = before.min_nodes;  // NumNodes=ALL
-
-  // More nodes bring a task each; more tasks alone bring no CPUs.
-  if (update.min_nodes < NO_VAL) {
-    if (job.num_tasks != 0) job.num_tasks = std::max(job.num_tasks, update.min_nodes);
-    const Count per_task = job.cpus_per_task < NO_VAL16 ? job.cpus_per_task : 1;
-    const Count cpus = multiply(std::max(job.num_tasks, update.min_nodes), per_task);
-    job.min_cpus = static_cast<std::uint32_t>(
-        std::clamp<Count>(cpus, std::min(job.min_cpus, NO_VAL - 1), NO_VAL - 1));
-  }
-  return job;
-}
-
 std::uint64_t digest_of(const job_desc_msg_t& job) {
   constexpr std::uint64_t kSizeFlags = USE_MIN_NODES | SPREAD_JOB | GRES_ENFORCE_BIND;
   std::uint64_t digest = 0;
@@ -108,7 +57,7 @@ std::uint64_t digest_of(const job_desc_msg_t& job) {
   for_each_field([&](auto field) { take(job.*field); });
   for (const Count value :
        std::initializer_list<Count>{job.bitflags & kSizeFlags, job.overcommit, job.task_dist,
-                                    job.ntasks_per_core, job.ntasks_per_tres})
+                                    job.ntasks_per_core, job.ntasks_per_tres, job.plane_size})
     take(value);
   return digest;
 }

@@ -7,8 +7,10 @@
 #include "job_submit/hooks.hpp"
 #include "job_submit/job_edit.hpp"
 #include "job_submit/job_record.hpp"
+#include "job_submit/job_update.hpp"
 #include "job_submit/queued_size.hpp"
 #include "job_submit/state.hpp"
+#include "job_submit/update_edit.hpp"
 #include "slurm/job.hpp"
 
 namespace sgate::controller {
@@ -20,34 +22,25 @@ constexpr std::string_view kSeenVariable = "SGATE_SEEN";
 // What the hook knows of the update that Slurm is working through.
 struct CurrentUpdate {
   std::string mark;
-  // As they were sent.
-  std::uint32_t min_nodes = NO_VAL, max_nodes = NO_VAL, min_cpus = NO_VAL, time_limit = NO_VAL;
 
   // The last decision, which also holds for like tasks of the same array.
   std::uint32_t array = 0;
-  std::uint64_t digest = 0;
+  std::pair<std::uint64_t, std::uint64_t> digests{};  // of the job before and after
   Answer answer{};
-  std::shared_ptr<const Cluster> cluster{};
+  UpdateEdit edit{};
 };
 
-// Also takes out of the update the counts that the hook wrote for the job before.
+// Also takes out of the update what the hook wrote for the job before.
 CurrentUpdate& current_update(job_desc_msg_t& update) {
   static auto* const current = new CurrentUpdate;
   static std::mt19937_64 marks(
       static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count()));
   Variables variables(update.spank_job_env, update.spank_job_env_size);
   if (!current->mark.empty() && variables.has_one_like(current->mark)) {
-    update.min_nodes = current->min_nodes;
-    update.max_nodes = current->max_nodes;
-    update.min_cpus = current->min_cpus;
-    update.time_limit = current->time_limit;
+    current->edit.undo(update);
     return *current;
   }
-  *current = {.mark = fmt::format("{}={}.", kSeenVariable, marks()),
-              .min_nodes = update.min_nodes,
-              .max_nodes = update.max_nodes,
-              .min_cpus = update.min_cpus,
-              .time_limit = update.time_limit};
+  *current = {.mark = fmt::format("{}={}.", kSeenVariable, marks())};
   variables.add(current->mark);
   return *current;
 }
@@ -111,13 +104,17 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
                 .exempt = has_exemption(job),
                 .time_from_limits = has_time_from_limits(job),
                 .has_gates_max_nodes = has_gates_max_nodes,
-                .lost_its_reservation = lost_its_reservation};
+                .lost_its_reservation = lost_its_reservation,
+                .needs_an_operator = needs_an_operator(update, job)};
   change.after.defaulted &= ~options_given(update);
-  const std::uint64_t digest = digest_of(before) + change.jobs * 8 + (change.exempt ? 4 : 0) +
-                               (change.time_from_limits ? 2 : 0) + (has_gates_max_nodes ? 1 : 0);
+  // Slurm takes the GRES and the QOS out of the update when it gives them to the first task, so the
+  // same update can come to something else for the next.
+  const std::pair digests(digest_of(before) + change.jobs * 8 + (change.exempt ? 4 : 0) +
+                              (change.time_from_limits ? 2 : 0) + (has_gates_max_nodes ? 1 : 0),
+                          digest_of(*after));
   Answer& answer = current.answer;
-  std::shared_ptr<const Cluster>& cluster = current.cluster;
-  if (job.array_job_id != 0 && job.array_job_id == current.array && digest == current.digest &&
+  std::shared_ptr<const Cluster> cluster;  // of a new decision
+  if (job.array_job_id != 0 && job.array_job_id == current.array && digests == current.digests &&
       answer.holds_for_tasks > 0) {
     --answer.holds_for_tasks;
     // One line in the log and one message speak for all the tasks.
@@ -131,13 +128,10 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
         [&](const GateContext& context) { return decide(change, job, caller, context); });
     cluster = decision.cluster();
     current.array = job.array_job_id;
-    current.digest = digest;
+    current.digests = digests;
   }
 
   if (!answer.refusal) {
-    // To Slurm, 0 means no maximum.
-    if (answer.voids_max_nodes && has_gates_max_nodes && update.max_nodes == NO_VAL)
-      update.max_nodes = 0;
     write_size_marks({job.spank_job_env, job.spank_job_env_size}, job.bit_flags, change.after,
                      answer);
     if (answer.may_update && change.after.defaulted != change.before.defaulted)
@@ -146,7 +140,17 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
     if (answer.may_update && !slurm::as_text(update.reservation).empty() &&
         state().loader.current()->selects_reservations())
       Variables(job.spank_job_env, job.spank_job_env_size).set(kReservedVariable, "1");
-    write_rewrite(update, change.after, answer, *cluster);
+    // Naming the nodes to exclude takes a walk over all nodes, so it is done once for like tasks.
+    if (cluster) {
+      current.edit.begin(update);
+      // To Slurm, 0 means no maximum.
+      if (answer.voids_max_nodes && has_gates_max_nodes && update.max_nodes == NO_VAL)
+        update.max_nodes = 0;
+      write_rewrite(update, change.after, answer, *cluster);
+      current.edit.end(update);
+    } else {
+      current.edit.redo(update);
+    }
     if (answer.may_update) mark_as_updated(job);
     state().index.note_update(job);
   }

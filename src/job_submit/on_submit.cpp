@@ -1,4 +1,5 @@
 // The job_submit hook.
+#include <chrono>
 #include <utility>
 
 #include "core/output/protocol.hpp"
@@ -40,12 +41,17 @@ class CurrentRpc {
     if (!std::exchange(in_flight_, true)) ++state().rpcs_in_flight;
   }
 
-  // The entries of one crontab come in the order of their lines.
+  // The entries of one crontab come in the order of their lines, and without a pause. The thread
+  // may have served an earlier crontab of the same user.
   std::vector<QueuedUsage>& earlier_entries(const job_desc_msg_t& job) {
     const auto* const entry = static_cast<const cron_entry_t*>(job.crontab_entry);
     const std::pair place(job.user_id, entry->line_start);
-    if (place.first != last_entry_.first || place.second <= last_entry_.second) crontab_.clear();
+    const auto now = std::chrono::steady_clock::now();
+    if (place.first != last_entry_.first || place.second <= last_entry_.second ||
+        now - last_entry_at_ > std::chrono::seconds(1))
+      crontab_.clear();
     last_entry_ = place;
+    last_entry_at_ = now;
     return crontab_;
   }
 
@@ -65,6 +71,7 @@ class CurrentRpc {
   bool in_flight_ = false;
   std::vector<QueuedUsage> crontab_;
   std::pair<std::uint32_t, std::uint32_t> last_entry_;  // the uid and the line
+  std::chrono::steady_clock::time_point last_entry_at_;
 };
 
 // The numbers after a probe's query, as in /as/1000/100. The result is empty without the query.

@@ -1,4 +1,6 @@
 // The symbols that slurmctld looks up. Any fault accepts the job.
+#include <cerrno>
+
 #include "job_submit/hooks.hpp"
 #include "job_submit/log.hpp"
 
@@ -36,6 +38,8 @@ int job_modify(job_desc_msg_t* update, job_record_t* job, std::uint32_t caller) 
   int result = SLURM_SUCCESS;
   timed("judging an update",
         [&] { result = sgate::controller::on_modify(*update, *job, caller, message); });
+  // Without slurmdbd, Slurm takes whatever is in errno for the result of a change of partition.
+  errno = 0;
   return result;
 }
 

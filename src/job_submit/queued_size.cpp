@@ -105,7 +105,8 @@ JobRecords::Reading LiveJobRecords::read(std::uint32_t id) {
                                                                         : requested_qos(*job))),
            .size = each.times(pending_tasks(*job)),
            .if_enforced = each.at_most(trial_size(*job).value_or(each)).times(pending_tasks(*job)),
-           .from_crontab = (job->bit_flags & CRON_JOB) != 0,
+           // A new crontab ends the pending jobs of the old one, but not those that run.
+           .from_crontab = pending && (job->bit_flags & CRON_JOB) != 0,
            .reservations = std::string(as_text(job->resv_name)),
            .interactive = job->batch_flag == 0},
           exact};

@@ -27,6 +27,11 @@ std::string_view head(const char* text) {
   return text != nullptr ? std::string_view(text, strnlen(text, kHead)) : std::string_view();
 }
 
+// Before 23.11, Slurm takes `scontrol update TresPerJob=gres/gpu:1`, and gives the job no GPU.
+std::string_view as_gres(std::string_view text) {
+  return since(23, 11) || contains(text, "gres:") ? text : "";
+}
+
 void read_layout(Request& request, const job_desc_msg_t& job) {
   request.tasks = given(job.num_tasks);
   request.cpus_per_task = given(job.cpus_per_task);
@@ -120,14 +125,14 @@ Request read_request(const job_desc_msg_t& job) {
                                      {job.tres_per_node, &GresRequest::per_node},
                                      {job.tres_per_socket, &GresRequest::per_socket},
                                      {job.tres_per_task, &GresRequest::per_task}}) {
-    if (text != nullptr) read_gres(request, text, amount);
+    if (text != nullptr) read_gres(request, as_gres(text), amount);
   }
   if (request.tasks_per_gpu && request.tasks && request.gres.empty()) {
     request.gres.push_back(
         {.name = "gpu", .spelling = "gpu", .per_job = *request.tasks / *request.tasks_per_gpu});
   }
-  if (job.cpus_per_tres != nullptr) request.cpus_per_gpu = read_per_gpu(job.cpus_per_tres);
-  if (job.mem_per_tres != nullptr) request.memory_per_gpu = read_per_gpu(job.mem_per_tres);
+  if (job.cpus_per_tres != nullptr) request.cpus_per_gpu = read_per_gpu(as_gres(job.cpus_per_tres));
+  if (job.mem_per_tres != nullptr) request.memory_per_gpu = read_per_gpu(as_gres(job.mem_per_tres));
   if (job.licenses != nullptr) read_licenses(request, job.licenses);
 
   if (job.time_limit != NO_VAL)

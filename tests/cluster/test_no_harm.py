@@ -1,4 +1,6 @@
 """On untidy nodes, what plain Slurm starts must start with the gate too, and caps must hold."""
+import time
+
 import pytest
 
 from harness.cluster import Cluster, slurm_version
@@ -269,6 +271,24 @@ def test_a_crontab_takes_no_token_and_replaces_itself():
         result = install(4)
         assert "lines 4-4" in result.stdout and "limit=MaxSubmitNodes" in cluster.log()
         assert cluster.queue() == before
+        # On a thread that has served the last crontab, a later first line must not pass for more of it.
+        for line in range(1, 4):
+            time.sleep(1.1)
+            (cluster.work / "tab").write_text("# moved\n" * 4 * line + "#SCRON -N 3\n0 0 1 1 * /bin/true\n")
+            cluster.run("scrontab tab", "lab1")
+            assert cluster.queue() != before
+            before = cluster.queue()
+
+
+@pytest.mark.skipif(not has_program("scrontab"), reason="this Slurm has no scrontab")
+def test_a_running_job_of_a_crontab_counts_beside_a_new_crontab():
+    with Cluster(Site(NODES + "ScronParameters=enable\n"), policy="MaxSubmitNodes=3") as cluster:
+        (cluster.work / "tab").write_text("#SCRON -N 2\n* * * * * /bin/sleep 600\n")
+        cluster.run("scrontab tab", "lab1")
+        before = cluster.queue("%A")
+        wait_for(lambda: not cluster.queue("%A", "-t PD"), "the next minute", 90)
+        cluster.run("scrontab tab", "lab1")
+        assert cluster.queue("%A") == before and "limit=MaxSubmitNodes" in cluster.log()
 
 
 def test_sums_and_keys_hold_when_job_ids_wrap():

@@ -3,12 +3,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness.cluster import slurm_version
 from harness.services import TOP
-from oracle.compare import EDGES, Settings, run_site
+from oracle.compare import EDGES, UPDATES, Settings, run_site
 from oracle.seeds import Seed
 
 # Few requests can run on an untidy site, so it takes more of those.
 SEEDS = [Seed(number, untidy) for untidy, count in ((False, 3), (True, 5)) for number in range(1, count + 1)]
 CROSSED_SEEDS = [Seed(number, untidy, crossed=True) for untidy in (False, True) for number in (1, 2)]
+# A known disagreement is listed by its site, so no two tests may share one.
+UPDATE_SEEDS = [Seed(number, untidy, crossed=True) for untidy in (False, True) for number in (3, 4)]
 REQUESTS = 30
 KNOWN = TOP / "tests" / "oracle" / "known_disagreements.txt"
 
@@ -34,6 +36,12 @@ def compare(seeds, settings):
 def test_no_job_breaks_a_rule_that_is_just_short_of_its_allocation():
     cases = compare(CROSSED_SEEDS, Settings([EDGES]))
     assert sum(case.rules_just_short for case in cases) >= 200
+
+
+def test_no_update_takes_a_job_past_a_rule_or_keeps_it_from_starting():
+    cases = compare(UPDATE_SEEDS, Settings([UPDATES]))
+    assert sum(case.starts_after_its_update for case in cases) >= 20
+    assert sum(case.update_meets_a_rule for case in cases) >= 10
 
 
 def test_sgate_disagrees_with_plain_slurm_only_where_it_is_known_to():

@@ -9,7 +9,7 @@ from harness.cluster import slurm_version
 
 from . import summary
 from .cases import Fault
-from .compare import EDGES, PASSES, REFUSALS, Settings, SiteResult, run_site, smallest
+from .compare import EDGES, PASSES, REFUSALS, UPDATES, Settings, SiteResult, run_site, smallest
 from .seeds import Seed
 
 
@@ -44,6 +44,8 @@ def parse_arguments() -> argparse.Namespace:
                         help="compare only the words of refusals, which is far quicker")
     parser.add_argument("--edges", dest="passes", action="store_const", const=[EDGES],
                         help="only set each rule just short of what plain Slurm gave a job")
+    parser.add_argument("--updates", dest="passes", action="store_const", const=[UPDATES],
+                        help="only change each pending job with scontrol update, with and without rules")
     parser.add_argument("--fix-cases", type=int, default=10,
                         help="per site: refusals whose try: lines are really submitted")
     parser.add_argument("--parallel", type=int, default=15, help="clusters at a time")

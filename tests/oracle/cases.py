@@ -30,6 +30,8 @@ class Fault(Enum):
     KEPT_OUT_BY_A_RULE = "refused or stalled under a rule that it keeps"
     STALLED_BY_A_REWRITE = "stalled after a rule rewrote it"
     MAY_BREAK_A_RULE = "refused or stalled under a rule that plain Slurm breaks in another state"
+    UPDATE_KEPT_OUT = "update refused, or job stalled after it"
+    UPDATE_PAST_A_RULE = "allocation in breach of a rule after an update"
 
 
 @dataclass
@@ -47,6 +49,9 @@ class Case:
     starts_under_tight_cap: int = 0
     starts_under_a_rule: int = 0
     rules_just_short: int = 0
+    update: list[str] = field(default_factory=list)  # the fields of its scontrol update
+    starts_after_its_update: bool = False  # on plain Slurm
+    update_meets_a_rule: bool = False  # since plain Slurm then gave the job what the rule forbids
     keeps_its_rule: Optional[bool] = None  # on plain Slurm's idle cluster; None if it was given no rule
 
     @property
@@ -71,4 +76,5 @@ class Case:
         return "\n".join([f"{fault.value}: {self.seed} request {self.number}: {self.request}",
                           *(f"  {line}" for line in details.splitlines()),
                           f"  again: scripts/oracle {'--untidy ' * self.seed.untidy}{'--crossed ' * self.seed.crossed}"
-                          f"--seed {self.seed.number} --only {self.number}{' --edges' * bool(self.rules_just_short)}"])
+                          f"--seed {self.seed.number} --only {self.number}{' --edges' * bool(self.rules_just_short)}"
+                          f"{' --updates' * bool(self.update)}"])

@@ -17,9 +17,10 @@ from .requests import Request
 from .scheduler import Scheduler
 from .seeds import Seed
 from .shape_pass import with_shape_rules
+from .update_pass import with_updates
 
 PASSES = ("none", "room", "tight", "rules")
-REFUSALS, EDGES = "refusals", "edges"  # each takes the place of all passes
+REFUSALS, EDGES, UPDATES = "refusals", "edges", "updates"  # each takes the place of all passes
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ def _steps(result: SiteResult, requests: Mapping[int, Request], settings: Settin
                 cases.remove(case)
             scheduler.cancel([case.answer.job])
         scheduler.clear()
-        for name, run in ((REFUSALS, _compare_refusals), (EDGES, with_rules_just_short)):
+        for name, run in ((REFUSALS, _compare_refusals), (EDGES, with_rules_just_short), (UPDATES, with_updates)):
             if name in settings.passes:
                 result.cases = cases
                 run(scheduler, cases)

@@ -2,7 +2,7 @@
 from typing import Sequence
 
 from .cases import Case, Fault
-from .compare import EDGES, REFUSALS, SiteResult
+from .compare import EDGES, REFUSALS, UPDATES, SiteResult
 from .reference import PENDS, REFUSED, STARTS
 
 # A stray message costs no job. Misses fail a run only above MISSED_SHARE, on tidy sites.
@@ -62,6 +62,10 @@ def _figures(results: Sequence[SiteResult], passes: Sequence[str]) -> dict[str, 
         ("tight", "allocations under a tight cap", sum(case.starts_under_tight_cap for case in cases)),
         ("", "requests with an allocation past a cap", count[Fault.PAST_CAP]),
         (EDGES, "rules set just short of an allocation", sum(case.rules_just_short for case in cases)),
+        (UPDATES, "starts after its update", sum(case.starts_after_its_update for case in cases)),
+        (UPDATES, "of those, refused or stalled with no rule or with room", count[Fault.UPDATE_KEPT_OUT]),
+        (UPDATES, "updates that break a rule on plain Slurm", sum(case.update_meets_a_rule for case in cases)),
+        (UPDATES, "allocations in breach of a rule after an update", count[Fault.UPDATE_PAST_A_RULE]),
         ("rules", "runnable, given a rule that it keeps when idle", sum(bool(case.keeps_its_rule) for case in cases)),
         ("rules", "runnable, given a rule that it breaks", sum(case.keeps_its_rule is False for case in cases)),
         ("rules", "allocations under a rule", sum(case.starts_under_a_rule for case in cases)),
@@ -73,9 +77,9 @@ def _figures(results: Sequence[SiteResult], passes: Sequence[str]) -> dict[str, 
         return {label: value for needs, label, value in rows
                 if label.startswith(("sites", "requests", "refused by")) and needs in ("", "none")
                 and "allocation" not in label}
-    if EDGES in passes:
+    if EDGES in passes or UPDATES in passes:
         return {label: value for needs, label, value in rows
-                if label.startswith(("sites", "requests")) or label == "runnable" or needs == EDGES}
+                if label.startswith(("sites", "requests")) or label == "runnable" or needs in passes}
     return {label: value for needs, label, value in rows if not needs or needs in passes}
 
 

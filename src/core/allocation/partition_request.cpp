@@ -111,7 +111,8 @@ Count PartitionRequest::highest_nodes() const {
 
 Count PartitionRequest::cpus_asked(Count nodes) const {
   const Count per_node = multiply(nodes, min_cpus_per_node());
-  if (request.overcommit) return per_node;
+  // An overcommitted job asks for more only through `scontrol update NumCPUs`.
+  if (request.overcommit) return std::max(per_node, for_site_rule ? request.min_cpus : 0);
   if (request.tasks_per_node && size.cpus_per_task > 1 && !cpus_follow_tasks()) return per_node;
   const bool partial_node = request.tasks_per_node && cpus_follow_tasks();
   const Count cpus =

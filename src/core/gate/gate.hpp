@@ -57,7 +57,8 @@ struct Update {
   bool has_gates_max_nodes = false;
   // The job is released after its reservation has gone, and with it any exemption.
   bool lost_its_reservation = false;
-  bool by_operator = false;  // the update is never refused
+  bool needs_an_operator = false;  // Slurm denies one of its fields to anyone else
+  bool by_operator = false;        // the update is never refused
 };
 
 struct Answer {

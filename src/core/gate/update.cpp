@@ -28,6 +28,22 @@ bool has_rule_finding(const Findings& findings) {
       findings, [](const Finding& finding) { return finding.kind() == CauseKind::SiteRule; });
 }
 
+bool is_below_a_minimum(const Finding& finding) {
+  return finding.cause == Cause::MinimumPerJob || finding.cause == Cause::MinimumPerNode ||
+         finding.cause == Cause::PartOfANode;
+}
+
+// MinCPUsNode=1 can leave a job with -c 4 a single CPU. The result asks for just what is left.
+std::optional<Request> with_too_few_cpus(const Update& update) {
+  Request lean = update.after;
+  const Count for_tasks = multiply(lean.tasks_per_node.value_or(1), lean.cpus_per_task.value_or(1));
+  if (lean.overcommit || lean.mincpus >= update.before.mincpus || lean.mincpus >= for_tasks)
+    return std::nullopt;
+  lean.tasks = lean.min_cpus;
+  lean.tasks_per_node = lean.cpus_per_task = std::nullopt;
+  return lean;
+}
+
 class UpdateDecision {
  public:
   UpdateDecision(Gate& gate, const Update& update, const GateContext& context)
@@ -43,7 +59,12 @@ class UpdateDecision {
   Answer run() {
     if (update_.by_operator && !(resizes_ && update_.has_gates_max_nodes)) return {};
     Evaluation after = as_queued(update_.after);
-    const Mode mode = rules_for(context_.policy, user_, after.judgement.resolution).mode();
+    const Mode mode = after.rules.mode();
+    if (const auto lean = with_too_few_cpus(update_)) {
+      Evaluation least = as_queued(*lean);
+      if (std::ranges::any_of(least.judgement.findings, is_below_a_minimum))
+        after = std::move(least);
+    }
     const bool rules_hold = !has_rule_finding(after.judgement.findings);
     const bool caps_hold = std::ranges::none_of(after.judgement.findings, is_over_a_cap);
     if (update_.by_operator) {
@@ -54,6 +75,11 @@ class UpdateDecision {
                         .use_min_nodes = after.rewrite.use_min_nodes};
       return answer;
     }
+    // Slurm would keep the fields that it applies before the denied one, and those alone may break
+    // a rule: NumNodes=2 OverSubscribe=NO gives a job two nodes that it does not have whole.
+    if (update_.needs_an_operator && resizes_ && mode == Mode::Enforce &&
+        after.rules.limit_the_allocation())
+      return denied();
     if (!is_refusal(after.judgement.verdict)) return accept(after, mode);
     if (context_.has_fresher_facts(after.judgement)) return {.stale = true};
 
@@ -71,10 +97,21 @@ class UpdateDecision {
     return fmt::format(" update job={}", update_.job_id);
   }
 
+  [[nodiscard]] Answer denied() const {
+    return {.verdict = Verdict::Never,
+            .refusal = ErrorCode::AccessDenied,
+            .message = "sgate: nothing was changed: one of these fields is for operators only",
+            .log = fmt::format("refused{} uid={} verdict=never reason=AccessDenied", subject(),
+                               update_.after.uid),
+            .action = {"refused", "AccessDenied"}};
+  }
+
   Resolution resolved(const Request& request) {
     Resolution resolution = resolve_queued(request, context_.view);
     resolution.jobs = update_.jobs;
-    resolution.left_to_slurm |= update_.exempt;
+    // Only an update can leave a job more tasks than CPUs, and Slurm then goes by the CPUs.
+    resolution.left_to_slurm |=
+        update_.exempt || (!request.overcommit && request.tasks > request.min_cpus);
     return resolution;
   }
 

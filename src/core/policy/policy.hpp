@@ -38,6 +38,9 @@ class RulesInForce {
   void offer(const Rule& rule);
   // Takes the stricter value of each key, for a job that may run under either set of rules.
   void tighten(const RulesInForce& other);
+  void take(Key key, const RulesInForce& other) {
+    rules_.at(static_cast<std::size_t>(key)) = other.rule(key);
+  }
   // Drops every key that Exempt lifts.
   void lift();
 

@@ -503,7 +503,10 @@ RuleOutcome apply_rules(const Request& request, Resolution resolution, const Rul
     fewer.partitions = fewer.owned.keep(std::move(names));
     Resolution own = resolve(fewer, context.view);
     own.jobs = whole.judgement.resolution.jobs;
-    return apply_in_all_partitions(fewer, std::move(own), context);
+    RuleOutcome outcome = apply_in_all_partitions(fewer, std::move(own), context);
+    // Under the milder mode of the partitions that are left, the job would keep its whole list.
+    outcome.rules.take(Key::Mode, whole.rules);
+    return outcome;
   };
   std::optional<RuleOutcome> first;
   std::vector<std::string_view> usable;

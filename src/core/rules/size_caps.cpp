@@ -145,8 +145,10 @@ std::optional<Count> enforcing_max_nodes(const Request& request, const Resolutio
   // Where the model does not cover the request, the job may need more nodes than its options
   // suggest.
   const bool covered = !resolution.left_to_slurm && request.beyond_model == Beyond::Nothing;
-  // Held to one node, an overcommitted job with GRES would need a CPU there for each task.
-  const bool needs_leeway = request.overcommit && !request.gres.empty();
+  // Held to one node, an overcommitted job with GRES would need a CPU there for each task. So would
+  // a job that an update has left with more tasks than CPUs.
+  const bool needs_leeway =
+      request.overcommit ? !request.gres.empty() : request.tasks > request.min_cpus;
   if (covered && !needs_leeway && !request.max_nodes) width = std::min(width, bound.most_nodes());
   for (const PartitionRequest& job : jobs) {
     if (covered && job.size.whole_nodes && job.partition.nodes > 0 && caps.cores.limited())

@@ -1,0 +1,85 @@
+#include "job_submit/job_update.hpp"
+
+#include "job_submit/job_record.hpp"
+#include "slurm/behaviour.hpp"
+#include "slurm/job.hpp"
+
+namespace sgate::controller {
+namespace {
+
+constexpr bool kTasksSetCpus = slurm::since(23, 2);  // 5446431ef4, debd7c076a
+
+Count or_one(std::uint16_t count) { return count < NO_VAL16 ? std::max<Count>(count, 1) : 1; }
+
+std::uint32_t as_field(Count count) {
+  return static_cast<std::uint32_t>(std::min<Count>(count, NO_VAL - 1));
+}
+
+// A new node count brings a task for each node, or the job's --ntasks-per-node.
+void derive_tasks(job_desc_msg_t& job, const job_desc_msg_t& update) {
+  if (update.num_tasks != NO_VAL) job.bitflags |= JOB_NTASKS_SET;
+  if (update.min_nodes >= NO_VAL) return;
+  const bool has_one_node_count =
+      job.max_nodes == job.min_nodes || job.max_nodes == 0 || job.max_nodes == NO_VAL;
+  if (kTasksSetCpus && update.num_tasks == NO_VAL && has_one_node_count &&
+      job.ntasks_per_node != 0 && job.ntasks_per_node < NO_VAL16)
+    job.num_tasks = as_field(multiply(job.min_nodes, job.ntasks_per_node));
+  if (job.num_tasks != 0) job.num_tasks = std::max(job.num_tasks, job.min_nodes);
+}
+
+// Slurm takes the first of these that applies: more CPUs for a new node count, NumCPUs,
+// MinCPUsNode on each node, and one CPU for each of a new number of tasks.
+std::uint32_t derive_cpus(const job_desc_msg_t& job, const job_desc_msg_t& before,
+                          const job_desc_msg_t& update) {
+  const Count on_nodes = multiply(or_one(job.pn_min_cpus), job.min_nodes);
+  if (update.min_nodes < NO_VAL) {
+    const Count of_tasks =
+        multiply(std::max(job.num_tasks, job.min_nodes), or_one(job.cpus_per_task));
+    if (std::max(of_tasks, on_nodes) > job.min_cpus) return as_field(std::max(of_tasks, on_nodes));
+  }
+  if (update.min_cpus != NO_VAL) return update.min_cpus;
+  if (update.pn_min_cpus != NO_VAL16 && update.pn_min_cpus != 0) return as_field(on_nodes);
+  return kTasksSetCpus && job.num_tasks != before.num_tasks ? job.num_tasks : job.min_cpus;
+}
+
+}  // namespace
+
+std::size_t options_given(const job_desc_msg_t& update) {
+  return ~slurm::read_request(update).omitted() |
+         (update.min_nodes != NO_VAL ? bit_of(Required::Nodes) : 0);
+}
+
+std::optional<job_desc_msg_t> updated(job_desc_msg_t job, const job_desc_msg_t& update) {
+  job_desc_msg_t unset;
+  slurm_init_job_desc_msg(&unset);
+  const job_desc_msg_t before = job;
+  bool changed = false;
+  for_each_field([&](auto field) {
+    if (update.*field == unset.*field) return;
+    job.*field = update.*field;
+    changed = true;
+  });
+  if (!changed) return std::nullopt;
+  // Slurm moves a job to its new partition first, and may then deny the user a change of sharing.
+  if (before.shared == JOB_SHARED_NONE) job.shared = JOB_SHARED_NONE;
+  if (update.min_nodes == INFINITE) job.min_nodes = before.min_nodes;  // NumNodes=ALL
+  derive_tasks(job, update);
+  job.min_cpus = derive_cpus(job, before, update);
+  return job;
+}
+
+bool needs_an_operator(const job_desc_msg_t& update, const job_record_t& job) {
+  const auto& details = *job.details;
+  const auto changes = [](std::uint16_t given, std::uint16_t present) {
+    return given != NO_VAL16 && given != present;
+  };
+  const bool has_set_priority = job.direct_set_prio != 0 && job.priority != 0;
+  return update.shared != NO_VAL16 || update.core_spec != NO_VAL16 || update.deadline != 0 ||
+         (update.contiguous != NO_VAL16 && update.contiguous >= details.contiguous) ||
+         changes(update.ntasks_per_node, details.ntasks_per_node) ||
+         (details.mc_ptr != nullptr &&
+          changes(update.ntasks_per_socket, details.mc_ptr->ntasks_per_socket)) ||
+         (update.nice < NICE_OFFSET && update.nice != details.nice && !has_set_priority);
+}
+
+}  // namespace sgate::controller

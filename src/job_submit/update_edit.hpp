@@ -1,0 +1,63 @@
+// What the gate wrote into an update for one job. Slurm passes the same update on to the next task
+// or component, for which the edit must be taken out, or made again.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "job_submit/slurmctld_api.hpp"
+
+namespace sgate::controller {
+
+class UpdateEdit {
+ public:
+  void begin(const job_desc_msg_t& update) { before_ = after_ = read(update); }
+  void end(const job_desc_msg_t& update) { after_ = read(update); }
+
+  // These touch only the fields that the gate changed, so what an earlier plugin wrote stays.
+  void undo(job_desc_msg_t& update) const { write(update, before_, after_); }
+  void redo(job_desc_msg_t& update) const { write(update, after_, before_); }
+
+ private:
+  using Desc = job_desc_msg_t;
+  static constexpr std::array kCounts{&Desc::min_nodes, &Desc::max_nodes, &Desc::min_cpus,
+                                      &Desc::time_limit};
+#if SGATE_SLURM_AT_LEAST(23, 2)
+  static constexpr std::array kTexts{&Desc::exc_nodes, &Desc::partition, &Desc::job_size_str};
+#else
+  static constexpr std::array kTexts{&Desc::exc_nodes, &Desc::partition};
+#endif
+
+  struct Fields {
+    std::array<std::uint32_t, kCounts.size()> counts{};
+    std::array<std::optional<std::string>, kTexts.size()> texts{};
+  };
+
+  static Fields read(const Desc& update) {
+    Fields fields;
+    for (std::size_t i = 0; i < kCounts.size(); ++i) fields.counts.at(i) = update.*kCounts.at(i);
+    for (std::size_t i = 0; i < kTexts.size(); ++i) {
+      if (const char* const text = update.*kTexts.at(i)) fields.texts.at(i) = text;
+    }
+    return fields;
+  }
+
+  static void write(Desc& update, const Fields& fields, const Fields& in_place_of) {
+    for (std::size_t i = 0; i < kCounts.size(); ++i) {
+      if (fields.counts.at(i) != in_place_of.counts.at(i))
+        update.*kCounts.at(i) = fields.counts.at(i);
+    }
+    for (std::size_t i = 0; i < kTexts.size(); ++i) {
+      const std::optional<std::string>& text = fields.texts.at(i);
+      if (text == in_place_of.texts.at(i)) continue;
+      char*& field = update.*kTexts.at(i);
+      xfree(field);
+      if (text) field = xstrdup(text->c_str());
+    }
+  }
+
+  Fields before_, after_;
+};
+
+}  // namespace sgate::controller

@@ -1,0 +1,128 @@
+"""Site rules under `scontrol update`, where Slurm derives some fields, denies others, and reuses the update."""
+import pytest
+
+from harness.cluster import slurm_version
+from harness.site import CLOUD, Site
+
+NODES = CLOUD + """
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=1000
+GresTypes=gpu
+NodeName=x[1-8] Sockets=2 CoresPerSocket=20 ThreadsPerCore=1 RealMemory=192000
+NodeName=g[1-4] Sockets=2 CoresPerSocket=32 ThreadsPerCore=1 RealMemory=512000 Gres=gpu:4
+PartitionName=a Nodes=x[1-8] Default=YES
+PartitionName=b Nodes=x[1-8]
+PartitionName=gpu Nodes=g[1-4]
+PartitionName=mixed Nodes=ALL
+"""
+GRES = "NodeName=g[1-4] Name=gpu File=/dev/nvidia[0-3]\n"
+
+
+@pytest.fixture(scope="module")
+def cluster(start):
+    return start(Site(NODES, gres=GRES))
+
+
+def put_in_force(cluster, rules):
+    """With an empty queue. After a reconfigure, no job would start on cloud nodes that are powering up."""
+    cluster.cancel_all()
+    cluster.write_policy("", rules)
+    cluster.restart()
+
+
+def update(cluster, job, change):
+    return cluster.run(f"scontrol update JobId={job} {change}", "lab1")
+
+
+def released(cluster, job):
+    """The job's record once it runs."""
+    assert cluster.run(f"scontrol release {job}", "lab1").returncode == 0
+    cluster.wait_started(job)
+    return cluster.job(job)
+
+
+def test_more_tasks_alone_do_not_take_a_job_past_a_cap(cluster):
+    put_in_force(cluster, "MaxCores=4\n")
+    job = cluster.submit("-H -n 1")
+    update(cluster, job, "NumTasks=40")
+    assert int(released(cluster, job)["NumCPUs"]) <= 4
+
+
+def test_more_tasks_alone_get_the_nodes_that_they_need_under_a_cap_with_room(cluster):
+    # Before 23.02, Slurm gives further tasks no CPUs by itself.
+    change = "NumTasks=64" + " NumCPUs=64" * (slurm_version() < (23, 2))
+    records = []
+    for rules in ("", "MaxNodes=8\n"):
+        put_in_force(cluster, rules)
+        job = cluster.submit("-H -n 1")
+        assert update(cluster, job, change).returncode == 0
+        records.append([released(cluster, job)[field] for field in ("NumNodes", "NumCPUs")])
+    assert records[0] == records[1]
+
+
+@pytest.mark.parametrize("rule, arguments, change", [
+    ("MinCores=4", "-c 4", "MinCPUsNode=1"), ("MinCores=4", "-N 2 --ntasks-per-node=2", "MinCPUsNode=1"),
+    ("MaxCores=4", "-n 8 --overcommit", "NumCPUs=8")])
+def test_cpus_that_do_not_match_the_tasks_count_as_slurm_gives_them(cluster, rule, arguments, change):
+    put_in_force(cluster, rule + "\n")
+    assert update(cluster, cluster.submit(f"-H {arguments}"), change).returncode == 1
+
+
+def test_more_tasks_than_cpus_are_left_to_slurm(cluster):
+    put_in_force(cluster, "")
+    job = cluster.submit("-H -N 1-2 -n 1 --ntasks-per-node=1")
+    assert update(cluster, job, "NumTasks=4 NumCPUs=1").returncode == 0
+
+
+def test_a_gres_that_slurm_does_not_read_meets_no_minimum(cluster):
+    put_in_force(cluster, "Partition=gpu MinGPUs=1\n")
+    result = update(cluster, cluster.submit("-H"), "Partition=gpu TresPerNode=gres/gpu:1")
+    assert result.returncode == (slurm_version() < (23, 11))
+
+
+def test_a_list_of_node_counts_is_cut_to_the_cap(cluster):
+    put_in_force(cluster, "MaxNodes=4\n")
+    job = cluster.submit("-H")
+    has_lists = slurm_version() >= (23, 2)
+    assert update(cluster, job, f"NumNodes={'1,2,8' if has_lists else '1-8'} NumTasks=8").returncode == 0
+    assert released(cluster, job)["NumNodes"] == ("2" if has_lists else "4")
+
+
+@pytest.mark.parametrize("field", ["OverSubscribe=NO", "TasksPerNode=40", "CoreSpec=1"])
+def test_a_field_that_slurm_denies_does_not_meet_a_rule(cluster, field):
+    put_in_force(cluster, "WholeNodes=multinode\n")
+    job = cluster.submit("-H -N 1")
+    result = update(cluster, job, f"NumNodes=2-2 {field}")
+    assert result.returncode == 1 and "permission denied" in result.stderr
+    assert released(cluster, job)["NumNodes"] == "1"
+
+
+def test_each_task_of_an_array_is_judged_by_what_slurm_leaves_of_the_update(cluster):
+    """Slurm gives the GRES to the first task only."""
+    put_in_force(cluster, "Partition=gpu MinGPUs=1\n")
+    job = cluster.submit("-H --array=0-3")
+    update(cluster, f"{job}_[0-2]", "Partition=gpu Gres=gpu:1")
+    moved = [row for row in cluster.queue("%P %b", "--array") if row.startswith("gpu ")]
+    assert moved and all("gpu" in row.split()[1] for row in moved), moved
+
+
+def test_the_exclusions_of_one_task_are_not_added_to_those_of_the_next(cluster):
+    put_in_force(cluster, "MaxMemPerNode=200G\n")
+    job = cluster.submit("-H -p mixed --mem=1G --array=0-5")
+    assert update(cluster, f"{job}_[0-4]", "MinMemoryNode=0").returncode == 0
+    assert [cluster.job(f"{job}_{task}")["ExcNodeList"] for task in range(5)] == ["g[1-4]"] * 5
+
+
+def test_the_exclusions_of_one_component_do_not_reach_the_next(cluster):
+    put_in_force(cluster, "MaxMemPerNode=200G\n")
+    job = cluster.submit("-H -p mixed --mem=1G : -p a --mem=1G")
+    assert update(cluster, job, "MinMemoryNode=0").returncode == 0
+    assert [cluster.job(f"{job}+{component}")["ExcNodeList"] for component in (0, 1)] == ["g[1-4]", "(null)"]
+
+
+def test_a_partition_on_trial_does_not_lift_the_rules_of_another_in_the_list(cluster):
+    put_in_force(cluster, "Mode=warn\nPartition=a MaxNodes=2 Mode=enforce\n")
+    assert cluster.job(cluster.submit("-H -p a,b -N 4"))["Partition"] == "b"
+    job = cluster.submit("-H -p a,b")
+    assert update(cluster, job, "NumNodes=4-4").returncode == 0
+    assert cluster.job(job)["Partition"] == "b"
