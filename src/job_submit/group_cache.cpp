@@ -8,6 +8,7 @@ namespace {
 constexpr std::uint32_t kNoSuchGroup = UINT32_MAX;
 constexpr std::size_t kMostUsers = 20000;
 constexpr std::size_t kLookUpsPerTurn = 32;  // so that a slow directory does not hold up a reload
+constexpr std::chrono::seconds kBetweenRetries(30);
 
 }  // namespace
 
@@ -21,6 +22,7 @@ std::vector<std::uint32_t> GroupCache::groups_of(std::uint32_t uid, std::uint32_
     known_.clear();
     names_.clear();
     wanted_.clear();
+    unanswered_.clear();
   }
   const auto [entry, added] = known_.try_emplace(uid);
   if (added) wanted_.push_back(uid);
@@ -44,7 +46,17 @@ std::optional<std::uint32_t> GroupCache::id_of(const std::string& group) {
   return entry->second;
 }
 
+void GroupCache::ask_again() {
+  const auto now = std::chrono::steady_clock::now();
+  const std::lock_guard lock(mutex_);
+  if (!wanted_.empty() || now < next_retry_) return;
+  next_retry_ = now + kBetweenRetries;
+  wanted_.assign(unanswered_.begin(), unanswered_.end());
+  unanswered_.clear();
+}
+
 void GroupCache::learn() {
+  ask_again();
   for (std::unique_lock lock(mutex_); !wanted_groups_.empty();) {
     const std::string group = std::move(wanted_groups_.back());
     wanted_groups_.pop_back();
@@ -66,6 +78,11 @@ void GroupCache::learn() {
     for (std::size_t i = 0; with_names && i < gids.size(); ++i)
       groups.push_back(os::name_of_group(gids[i]).value_or(""));
     lock.lock();
+    // The directory may only be down, so the user keeps the groups that are known.
+    if (gids.empty()) {
+      unanswered_.insert(uid);
+      continue;
+    }
     if (!user.empty()) {
       ClientNames& names = names_[uid] = {*texts_.insert(user).first};
       for (const std::string& group : groups)

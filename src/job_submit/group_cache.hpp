@@ -2,6 +2,7 @@
 // list leaves out: primary groups, and directories that do not list members.
 #pragma once
 
+#include <chrono>
 #include <mutex>
 #include <unordered_map>
 #include <unordered_set>
@@ -27,9 +28,13 @@ class GroupCache {
   void refresh();
 
  private:
+  void ask_again();
+
   std::mutex mutex_;
   std::unordered_map<std::uint32_t, std::vector<std::uint32_t>> known_;
   std::vector<std::uint32_t> wanted_;
+  std::unordered_set<std::uint32_t> unanswered_;
+  std::chrono::steady_clock::time_point next_retry_;
   bool learns_names_ = false;
   std::unordered_map<std::uint32_t, ClientNames> names_;
   std::unordered_set<std::string> texts_;  // that names_ points into, so none is ever erased

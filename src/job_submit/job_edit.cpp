@@ -87,6 +87,7 @@ void write_rewrite(job_desc_msg_t& job, const Request& before, const Answer& ans
     replace(job.job_size_str, before.node_counts_up_to(job.max_nodes));
 #endif
   write(job.time_limit, rewrite.minutes);
+  write(job.time_min, rewrite.time_min);
   write(job.min_cpus, rewrite.min_cpus);
   write(job.ntasks_per_node, rewrite.tasks_per_node);
   write(job.pn_min_cpus, rewrite.mincpus);

@@ -37,6 +37,7 @@ job_desc_msg_t describe(const job_record_t& job) {
 
 Request queued_request(const job_desc_msg_t& description, const job_record_t& job) {
   Request request = slurm::read_request(description);
+  request.queued_in = slurm::as_text(job.partition);
   request.submitted = job.details->submit_time;
   request.interactive = job.batch_flag == 0;
   request.defaulted = parse_count(spank_variable(job, kOmittedVariable).value_or("")).value_or(0);

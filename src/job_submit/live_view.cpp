@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/util/strings.hpp"
 #include "job_submit/slurmctld_api.hpp"
 #include "slurm/hostlist.hpp"
 
@@ -113,6 +114,9 @@ std::optional<std::vector<std::size_t>> LiveView::nodes(std::string_view hostlis
   // Each trial of a fix resolves the request anew, and a list can have thousands of nodes.
   const auto [known, is_new] = hostlists_.try_emplace(std::string(hostlist));
   if (!is_new) return known->second;
+#if SGATE_SLURM_AT_LEAST(24, 11)
+  if (contains(hostlist, "{")) return known->second = nodes_of_functions(hostlist);
+#endif
   return known->second = slurm::node_indices(hostlist, cluster().group_of_node.size(),
                                              [](char* name) -> std::optional<std::size_t> {
                                                const node_record_t* const node =
@@ -121,6 +125,33 @@ std::optional<std::vector<std::size_t>> LiveView::nodes(std::string_view hostlis
                                                return node->index;
                                              });
 }
+
+#if SGATE_SLURM_AT_LEAST(24, 11)
+// For a list such as "switch{s1},n[1-4]". Only Slurm knows what each function stands for.
+std::optional<std::vector<std::size_t>> LiveView::nodes_of_functions(std::string_view hostlist) {
+  std::string functions;
+  std::string names;
+  for (const std::string_view item : split(hostlist))
+    (contains(item, "{") ? functions : names) += std::string(item) + ',';
+  // Each function takes a walk over the nodes, and a range could make a great many of one.
+  constexpr std::ptrdiff_t kMostFunctions = 64;
+  if (contains(functions, "[") || std::ranges::count(functions, '{') > kMostFunctions)
+    return std::nullopt;
+  steps.spend(multiply(split(functions).size(), static_cast<Count>(node_record_count) / 8));
+  auto found =
+      names.empty() ? std::vector<std::size_t>() : nodes(names.substr(0, names.size() - 1));
+  bitstr_t* given = nullptr;
+  if (node_name2bitmap(functions.data(), false, &given, nullptr) != SLURM_SUCCESS) found.reset();
+  if (found) {
+    for (const std::size_t node : *found) bit_set(given, static_cast<bitoff_t>(node));
+    found->clear();
+    for (int node = 0; next_node_bitmap(given, &node) != nullptr; ++node)
+      found->push_back(static_cast<std::size_t>(node));
+  }
+  FREE_NULL_BITMAP(given);
+  return found;
+}
+#endif
 
 std::optional<Count> LiveView::licenses(std::string_view name) {
   // A hierarchical resource has several entries of one name.

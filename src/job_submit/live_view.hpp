@@ -58,6 +58,8 @@ class LiveView : public slurm::RecordView {
   [[nodiscard]] std::uint32_t slurm_uid() const override;
 
  private:
+  std::optional<std::vector<std::size_t>> nodes_of_functions(std::string_view hostlist);
+
   ClusterCache& cache_;
   bool uses_cache_;
   std::optional<std::string> cached_account_;

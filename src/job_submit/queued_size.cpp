@@ -65,6 +65,7 @@ SizeCounts size_of_job(const job_record_t& job, UserView& view) {
         gpus_in(job.gres_list_alloc, [](const gres_job_state_t& gres) { return gres.total_gres; })};
   }
   Request request = slurm::read_request(describe(job));
+  request.queued_in = request.partitions;
   request.max_nodes_is_a_cap = spank_variable(job, kOwnMaxNodesVariable).has_value();
   const Resolution resolution = resolve(request, view);
   if (resolution.partitions.empty()) return {job.details->min_nodes, job.details->min_cpus};

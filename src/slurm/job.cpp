@@ -57,8 +57,11 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
     request.tasks = multiply(*request.tasks_per_node, *request.min_nodes);
   }
   request.min_cpus = given(job.min_cpus).value_or(request.min_nodes.value_or(1));
-  if (job.overcommit == NO_VAL8 && job.min_cpus != NO_VAL && request.tasks > request.min_cpus) {
-    request.min_cpus = multiply(*request.tasks, request.cpus_per_task.value_or(1));
+  // slurmrestd and libslurm may leave the CPUs out, and Slurm works them out after the hook.
+  if (job.overcommit == NO_VAL8 &&
+      (job.min_cpus == NO_VAL ? since(23, 2) : request.tasks > request.min_cpus)) {
+    request.min_cpus =
+        multiply(request.tasks.value_or(request.min_cpus), request.cpus_per_task.value_or(1));
   }
 
   request.exclusive = job.shared == JOB_SHARED_NONE || (job.reboot != NO_VAL16 && job.reboot != 0);
@@ -178,6 +181,7 @@ Request read_request(const slurm_job_info_t& job) {
   desc.overcommit = tasks > Count{desc.min_cpus} ? 1 : 0;
 
   Request request = read_request(desc);
+  request.queued_in = request.partitions;
   request.submitted = job.submit_time;
   request.interactive = job.batch_flag == 0;
   if (request.tasks && !request.overcommit)

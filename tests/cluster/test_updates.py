@@ -120,6 +120,13 @@ def test_the_exclusions_of_one_component_do_not_reach_the_next(cluster):
     assert [cluster.job(f"{job}+{component}")["ExcNodeList"] for component in (0, 1)] == ["g[1-4]", "(null)"]
 
 
+def test_the_rules_of_a_draining_partition_hold_for_its_jobs(cluster):
+    put_in_force(cluster, "Partition=a MaxNodes=2\n")
+    job = cluster.submit("-H")
+    cluster.admin("scontrol update PartitionName=a State=DRAIN")
+    assert update(cluster, job, "NumNodes=4-4").returncode == 1
+
+
 def test_a_partition_on_trial_does_not_lift_the_rules_of_another_in_the_list(cluster):
     put_in_force(cluster, "Mode=warn\nPartition=a MaxNodes=2 Mode=enforce\n")
     assert cluster.job(cluster.submit("-H -p a,b -N 4"))["Partition"] == "b"

@@ -100,6 +100,78 @@ def test_a_pending_reason_has_its_cause_and_a_next_step(site, name):
         free(site, job, group)
 
 
+@pytest.fixture(scope="module")
+def gpus(start):
+    conf = CONF.replace("RealMemory=4000", "RealMemory=4000 Gres=gpu:4") + "GresTypes=gpu\nAccountingStorageTRES=gres/gpu\n"
+    accounts = ["add qos few MaxTRESPerJob=gres/gpu=2,cpu=4", "add account lab",
+                "add user lab1 Account=lab QOS=few DefaultQOS=few"]
+    return start(Site(conf, accounts, "NodeName=n[1-4] Name=gpu File=/dev/nvidia[0-3]\n"), policy="mode=log")
+
+
+@pytest.mark.parametrize("arguments", ["--gpus=4", "-n 4 --gpus-per-task=1", "--gres=gpu:4", "--gpus=2 --cpus-per-gpu=4",
+                                       "-N 2 --ntasks-per-node=4", "-N 2 --ntasks-per-node=2 -c 2", "-p short -N 1-4",
+                                       "-n 8 --array=0-40:2"])
+def test_slurm_takes_each_next_step_from_the_owner_and_an_update_frees_the_job(gpus, arguments):
+    step = 0
+    while True:
+        gpus.cancel_all()
+        job = gpus.submit(arguments)
+        [group] = why(gpus, job)
+        assert group["verdict"] == "never", group
+        if step == len(group["next"]):
+            return
+        command = group["next"][step]["command"]
+        result = gpus.run(["sh", "-c", command], "lab1")
+        assert (result.returncode, result.stderr) == (0, ""), command
+        wait_for(lambda: gpus.queue("%T", f"-t all -j {job}") != ["PENDING"], f"{command} to free the job")
+        step += 1
+
+
+def test_a_next_step_leaves_the_running_tasks_of_an_array_alone(site):
+    site.cancel_all()
+    site.restart()
+    job = site.submit("-N 4 --exclusive -t 5-0 --array=0-40:2")
+    site.wait_started(job)
+    site.admin(LATER.split(" ", 1)[1] + "Users=root Flags=maint,ignore_jobs Nodes=ALL")
+    [group] = why(site, job)
+    assert site.run(["sh", "-c", group["next"][0]["command"]], "lab1").returncode == 0, group
+    assert site.queue("%l", "-t R,CF") == ["5-00:00:00"] and site.queue("%l", "-t PD") != ["5-00:00:00"]
+
+
+def test_a_job_in_a_draining_partition_is_not_held_to_the_limits_of_its_alternate(site):
+    site.cancel_all()
+    site.restart()
+    job = site.submit("-t 2-0 -b now+1hour")
+    site.admin("scontrol update PartitionName=main Alternate=short State=DRAIN")
+    assert why(site, job)[0]["verdict"] == "ok"
+
+
+def test_a_limit_that_the_qos_of_a_hidden_partition_overrides_is_not_blamed():
+    conf = CONF.replace("PrivateData=cloud", "PrivateData=cloud,partitions").replace("DefaultTime=60", "QOS=week")
+    accounts = ["add qos week MaxWall=7-0", "add account lab", "add user lab1 Account=lab MaxWall=1-0"]
+    with Cluster(Site(conf, accounts)) as cluster:
+        job = cluster.submit("-t 3-0 -b now+1hour")
+        answer = json.loads(cluster.run(f"sgate why --json {job}", "lab1").stdout)
+        assert answer["groups"][0]["verdict"] == "ok" and "hides the partitions" in " ".join(answer["notes"])
+
+
+def test_check_does_not_take_a_refusal_for_the_delay_of_a_reservation(site):
+    site.cancel_all()
+    site.restart()
+    site.admin(LATER.split(" ", 1)[1] + "Users=root Flags=maint,daily Nodes=ALL")
+    for arguments, code in (("-N 3 --contiguous -x n2", 1), ("-N 2 --contiguous -x n2", 0)):
+        assert site.run(f"sgate check -t 5-0 {arguments} --wrap true", "lab1").returncode == code
+    assert site.sbatch("-N 3 --contiguous -x n2").returncode == 1
+
+
+def test_jobs_with_different_begin_times_get_the_first_and_the_last(site):
+    site.cancel_all()
+    site.restart()
+    last, first = site.submit("-b now+3days"), site.submit("-b now+1hour")
+    [group] = json.loads(site.run("sgate why --json", "lab1").stdout)["groups"]
+    assert re.search(f"holds job {first} until .* the last, job {last}, ", " ".join(group["message"]))
+
+
 def test_a_node_that_powers_down_is_named():
     with Cluster(Site(CONF + "SuspendTimeout=600\n", ACCOUNTS)) as cluster:
         cluster.admin("scontrol update NodeName=n3 State=POWER_DOWN_FORCE")

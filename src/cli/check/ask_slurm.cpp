@@ -23,6 +23,8 @@ void overrule(Json& answer, Verdict verdict, const std::string& reason, const Wo
   answer["start"] = nullptr;
 }
 
+bool is_a_reservation(const Json& delay) { return delay.at("cause") == "reservation"; }
+
 // With --test-only Slurm also reports what would only delay a real job, in the words of a refusal.
 bool only_delays(const std::string& cause, const Json& answer) {
   const auto is_one_of = [&](std::initializer_list<int> codes) {
@@ -32,7 +34,9 @@ bool only_delays(const std::string& cause, const Json& answer) {
                  ESLURM_PARTITION_DOWN, ESLURM_JOB_HELD}))
     return true;
   const auto is_delayed = [&](const Json& part) {
-    return part.value("delays", Json()) != Json::array() ||
+    const Json delays = part.value("delays", Json());
+    return delays.is_null() || !std::ranges::all_of(delays, is_a_reservation) ||
+           (!delays.empty() && cause != slurm_strerror(ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE)) ||
            (cause == slurm_strerror(ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE) &&
             part.value("test_misjudges_nodes", false));
   };
@@ -44,10 +48,17 @@ bool only_delays(const std::string& cause, const Json& answer) {
 
 // With --test-only Slurm leaves out all nodes and cores that are reserved when the job could begin,
 // even those of a magnetic reservation that would take it in. A real job gets in or waits for them.
-bool fits_after_reservations(Sbatch& sbatch, Words options, const std::string& cause) {
+bool fits_after_reservations(Sbatch& sbatch, Words options, const std::string& cause,
+                             bool is_delayed) {
+  if (cause != slurm_strerror(ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE)) return false;
   options.emplace_back("--begin=now+520weeks");
-  return cause == slurm_strerror(ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE) &&
-         sbatch.run(options).exit_code == 0;
+  if (!is_delayed) return sbatch.run(options).exit_code == 0;
+  // A reservation that repeats may be in the way then too, but hardly half a day later as well.
+  options.emplace_back("--time=1");
+  const auto is_refused = [&] { return last_error_line(sbatch.run(options).err) == cause; };
+  if (!is_refused()) return true;
+  options.emplace_back("--begin=now+87372hours");
+  return !is_refused();
 }
 
 }  // namespace
@@ -69,7 +80,9 @@ void ask_slurm(Sbatch& sbatch, const Words& leading, Json& answer) {
   }
   const std::string cause = last_error_line(output.err);
   if (output.exit_code == 0 || only_delays(cause, answer) ||
-      fits_after_reservations(sbatch, options, cause))
+      fits_after_reservations(
+          sbatch, options, cause,
+          answer.contains("components") || answer.value("delays", Json()) != Json::array()))
     return;
   const SubmitResult result = submit_result_of(output.err);
   if (result == SubmitResult::Unreachable || result == SubmitResult::Unknown)

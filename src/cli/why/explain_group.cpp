@@ -38,7 +38,8 @@ class GroupExplainer {
       const bool too_large = group_.finding->requested > group_.finding->value;
       if (!too_large || !delays()) full_limit(*group_.finding);
     } else if (!is_about_nodes() || !delays()) {
-      static_cast<Explanation&>(result_) = explain_reason(group_.jobs, snapshot_);
+      static_cast<Explanation&>(result_) =
+          explain_reason(group_.jobs, !group_.judgement.left_to_slurm, snapshot_);
     }
     const std::string_view own_words = job_.state_desc != nullptr ? as_text(job_.state_desc) : "";
     if (!own_words.empty() || group_.reason != slurm_reason(job_))
@@ -64,17 +65,17 @@ class GroupExplainer {
       const DelayText text = describe_delay(delay, request_, view_, now);
       result_.lines.insert(result_.lines.end(), text.lines.begin(), text.lines.end());
       result_.until = std::max(result_.until, text.until);
-      if (const auto step = text.fix ? as_update(*text.fix, job_, request_) : std::nullopt)
+      if (const auto step = text.fix ? as_update(*text.fix, job_, request_, queue_) : std::nullopt)
         result_.steps.push_back(*step);
       if (delay.kind == Delay::Kind::PartitionDown)
         result_.steps.push_back(
             {"sinfo --summarize",
              "shows which partitions are up; scontrol update can move the job"});
       if (delay.kind != Delay::Kind::UnavailableNodes) continue;
-      if (!request_.required_nodes.empty())
+      if (const auto id =
+              request_.required_nodes.empty() ? std::nullopt : resizing_argument(job_, queue_))
         result_.steps.push_back(
-            {fmt::format("scontrol update JobId={} ReqNodeList=", job_argument(job_)),
-             "lets it run on any node"});
+            {fmt::format("scontrol update JobId={} ReqNodeList=", *id), "lets it run on any node"});
       result_.steps.push_back({"sinfo -R", "shows whether the nodes are back"});
     }
     return !found.empty();
@@ -93,29 +94,30 @@ class GroupExplainer {
                                        ? std::vector<Fix>()
                                        : fixes_without_rules(request_, group_.judgement, view_);
     for (const Fix& fix : fixes) {
-      if (const auto step = as_update(fix, job_, request_)) result_.steps.push_back(*step);
+      if (const auto step = as_update(fix, job_, request_, queue_)) result_.steps.push_back(*step);
     }
     if (!result_.steps.empty()) return;
-    result_.steps.push_back(
-        {"scancel " + (job_.het_job_id != 0 ? std::to_string(job_.het_job_id) : job_argument(job_)),
-         fixes.empty() ? "then submit a job that fits"
-                       : fmt::format("then submit it with {}, which {}",
-                                     fmt::join(fixes[0].options, " "), fixes[0].effect)});
+    result_.steps.push_back({job_.het_job_id != 0 ? fmt::format("scancel {}", job_.het_job_id)
+                                                  : cancel_command({&job_}),
+                             fixes.empty()
+                                 ? "then submit a job that fits"
+                                 : fmt::format("then submit it with {}, which {}",
+                                               fmt::join(fixes[0].options, " "), fixes[0].effect)});
   }
 
   void dependency(bool never) {
     const Dependent dependent = Dependent::of(job_);
     static_cast<Explanation&>(result_) = dependencies_.explain(dependent);
     if (result_.lines.empty()) say("its dependency is met, which the scheduler has yet to see");
+    QueuedJobs named = group_.jobs;
+    named.resize(std::min<std::size_t>(named.size(), 100));
     Words ids;
-    for (const QueuedJob* job :
-         std::span(group_.jobs).first(std::min<std::size_t>(group_.jobs.size(), 100)))
-      ids.push_back(job_argument(*job));
+    for (const QueuedJob* job : named) ids.push_back(pending_argument(*job));
     const std::string kept = never ? dependencies_.without_failed(dependent) : "";
     result_.steps.push_back(
         {fmt::format("scontrol update JobId={} Dependency={}", fmt::join(ids, ","), kept),
          "lets it start without waiting for that"});
-    if (never) result_.steps.push_back({fmt::format("scancel {}", fmt::join(ids, " "))});
+    if (never) result_.steps.push_back({cancel_command(named)});
   }
 
   [[nodiscard]] bool counts(const Finding& limit, const QueuedJob& job) const {

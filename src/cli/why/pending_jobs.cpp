@@ -53,8 +53,8 @@ std::optional<Finding> main_cause(const QueuedJob& job, const Judgement& judgeme
 // What tells jobs with the same reason apart, so that one explanation holds for a whole group.
 std::string subject_of(const QueuedJob& job) {
   const bool by_size = job.state_reason == WAIT_NODE_NOT_AVAIL || job.state_desc != nullptr;
-  return fmt::format("{} {} {} {} {} {} {} {}", job.priority == 0 ? "" : as_text(job.partition),
-                     as_text(job.state_desc),
+  return fmt::format("{} {} {} {} {} {} {} {} {}", job.bitflags & CRON_JOB,
+                     job.priority == 0 ? "" : as_text(job.partition), as_text(job.state_desc),
                      job.state_reason == WAIT_DEPENDENCY || job.state_reason == WAIT_DEP_INVALID
                          ? as_text(job.dependency)
                          : "",
@@ -90,7 +90,11 @@ class Grouper {
       component_nodes_[job.het_job_id][std::string(judgement.own_nodes.first)] +=
           judgement.own_nodes.second;
     }
-    const std::optional<Finding> cause = main_cause(job, judgement, snapshot_.cluster());
+    std::optional<Finding> cause = main_cause(job, judgement, snapshot_.cluster());
+    // The QOS of a partition that PrivateData hides may override the limit that sgate has found.
+    if (cause && cause->reason() != slurm_reason(job) &&
+        snapshot_.controller().partitions() == nullptr)
+      cause.reset();
     const bool is_behind_a_failure =
         job.state_reason == WAIT_DEP_INVALID || dependencies_.is_never_met(Dependent::of(job));
     const Verdict verdict = cause                 ? cause->verdict

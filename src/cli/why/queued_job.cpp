@@ -1,5 +1,8 @@
 #include "cli/why/queued_job.hpp"
 
+#include <fmt/ranges.h>
+
+#include "core/model/array.hpp"
 #include "core/util/strings.hpp"
 
 namespace sgate::cli {
@@ -9,8 +12,9 @@ std::string slurm_reason(const QueuedJob& job) {
 }
 
 std::string job_label(const QueuedJob& job) {
+  constexpr std::size_t kLongestIndices = 64;  // as in squeue
   if (job.array_task_str != nullptr)
-    return fmt::format("{}_[{}]", job.array_job_id, job.array_task_str);
+    return fmt::format("{}_[{}]", job.array_job_id, printable(job.array_task_str, kLongestIndices));
   if (job.array_task_id != NO_VAL) return fmt::format("{}_{}", job.array_job_id, job.array_task_id);
   return job.het_job_id != 0 ? fmt::format("{}+{}", job.het_job_id, job.het_job_offset)
                              : std::to_string(job.job_id);
@@ -18,6 +22,36 @@ std::string job_label(const QueuedJob& job) {
 
 std::string job_argument(const QueuedJob& job) {
   return job.array_task_str != nullptr ? std::to_string(job.array_job_id) : job_label(job);
+}
+
+std::string pending_argument(const QueuedJob& job) {
+  if (job.array_task_str == nullptr) return job_label(job);
+  const std::string_view tasks = job.array_task_str;
+  // scontrol release takes neither a step nor a throttle.
+  return fmt::format("'{}_[{}]'", job.array_job_id,
+                     contains(tasks, ":")
+                         ? fmt::format("{}", fmt::join(read_indices(tasks, NO_VAL), ","))
+                         : std::string(tasks.substr(0, tasks.find('%'))));
+}
+
+std::optional<std::string> resizing_argument(const QueuedJob& job, const job_info_msg_t& queue) {
+  const auto is_other_task = [&](const QueuedJob& other) {
+    return other.array_job_id == job.array_job_id && other.job_id != job.job_id;
+  };
+  if (job.het_job_id != 0 ||
+      (job.array_task_str != nullptr && std::ranges::any_of(jobs_in(queue), is_other_task)))
+    return std::nullopt;
+  return job_argument(job);
+}
+
+std::string cancel_command(const QueuedJobs& jobs) {
+  Words ids;
+  bool has_array = false;
+  for (const QueuedJob* job : jobs) {
+    has_array |= job->array_task_str != nullptr;
+    ids.push_back(job_argument(*job));
+  }
+  return fmt::format("scancel {}{}", has_array ? "--state=PENDING " : "", fmt::join(ids, " "));
 }
 
 std::string name_jobs(const QueuedJobs& jobs) {

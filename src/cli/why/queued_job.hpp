@@ -26,8 +26,14 @@ inline bool holds_nodes(const QueuedJob& job) {
 std::string slurm_reason(const QueuedJob& job);
 // As squeue shows it: 12, 12_3, 12_[4-9], 12+1.
 std::string job_label(const QueuedJob& job);
-// As scontrol takes it. The pending tasks of an array go by the array's id.
+// For a command that only shows the job. The pending tasks of an array go by the array's id.
 std::string job_argument(const QueuedJob& job);
+// For a command that changes it, and must leave the running tasks of an array alone: '12_[4-9]'.
+std::string pending_argument(const QueuedJob& job);
+// For NumNodes and ReqNodeList. scontrol takes them for no component, and for no part of an array.
+std::optional<std::string> resizing_argument(const QueuedJob& job, const job_info_msg_t& queue);
+// It leaves the running tasks of an array alone.
+std::string cancel_command(const QueuedJobs& jobs);
 // "job 12" or "jobs 12, 14", with the first few named.
 std::string name_jobs(const QueuedJobs& jobs);
 void sort_by_end(QueuedJobs& jobs);

@@ -38,7 +38,8 @@ const std::map<std::string_view, FixedReason> kFixedReasons{
     {"BurstBufferStageIn", kBurstBuffer},
     {"Cleaning", kRequeued},
     {"Constraints",
-     {"the nodes with its features are in use", "sinfo --Format=NodeList,Features,StateLong"}},
+     {"no node meets its --extra or --prefer now", "scontrol show job {}",
+      "shows what it asks for; scontrol show node shows each node's Extra and features"}},
     {"FedJobLock",
      {"another cluster of the federation is trying to start it", "squeue --sibling --jobs={}"}},
     {"FrontEndDown",
@@ -55,7 +56,7 @@ const std::map<std::string_view, FixedReason> kFixedReasons{
     {"JobHeldUser", {"it is held, and starts only when it is released", "scontrol release {}"}},
     {"JobHoldMaxRequeue",
      {"it was requeued too often, so Slurm holds it; its output should say why",
-      "scontrol release {}"}},
+      "scontrol release {}", "for an admin"}},
     {"JobLaunchFailure",
      {"it could not be launched, and was requeued; the node's slurmd log says why",
       "scontrol show job {}"}},
@@ -69,6 +70,8 @@ const std::map<std::string_view, FixedReason> kFixedReasons{
     {"PartitionConfig",
      {"it asks for more than its partition has, or the partition does not admit it",
       "sgate limits"}},
+    {"PartitionDown",
+     {"its partition is down, and starts no jobs until an admin sets it up", "sinfo"}},
     {"PartitionInactive",
      {"its partition is inactive, and starts no jobs until an admin sets it up", "sinfo"}},
     {"PowerNotAvail", kPower},
@@ -97,8 +100,8 @@ const std::map<std::string_view, FixedReason> kFixedReasons{
 
 class ReasonExplainer {
  public:
-  ReasonExplainer(const QueuedJobs& jobs, Snapshot& snapshot)
-      : jobs_(jobs), job_(*jobs[0]), snapshot_(snapshot) {}
+  ReasonExplainer(const QueuedJobs& jobs, bool judged, Snapshot& snapshot)
+      : jobs_(jobs), job_(*jobs[0]), judged_(judged), snapshot_(snapshot) {}
 
   Explanation run() {
     const std::string reason = slurm_reason(job_);
@@ -119,7 +122,9 @@ class ReasonExplainer {
     } else if (reason.starts_with("Assoc") || reason.starts_with("QOS") ||
                reason.starts_with("Max") || reason.starts_with("Partition") ||
                reason == "AccountingPolicy") {
-      say("a limit held it when the scheduler last looked, and sgate finds none full now");
+      say(judged_ && snapshot_.controller().partitions() != nullptr
+              ? "a limit held it when the scheduler last looked, and sgate finds none full now"
+              : "a limit holds it, and sgate cannot tell for this job whether that will end");
       step("sgate limits", "shows the limits and their usage");
     } else {
       say("sgate knows no more about this reason than its name");
@@ -134,10 +139,12 @@ class ReasonExplainer {
   // `scontrol show` takes one job, and the other commands a list.
   void step(std::string_view command, std::string effect = {}) {
     constexpr std::size_t kJobsInACommand = 100;
+    const bool changes_jobs = contains(command, "update") || contains(command, "release");
     Words ids;
     for (const QueuedJob* job : std::span(jobs_).first(
              contains(command, "show job") ? 1 : std::min(jobs_.size(), kJobsInACommand))) {
-      if (!has(ids, job_argument(*job))) ids.push_back(job_argument(*job));
+      const std::string id = changes_jobs ? pending_argument(*job) : job_argument(*job);
+      if (!has(ids, id)) ids.push_back(id);
     }
     const std::string list = fmt::format("{}", fmt::join(ids, ","));
     result_.steps.push_back({fmt::format(fmt::runtime(command), list, list), std::move(effect)});
@@ -209,9 +216,22 @@ class ReasonExplainer {
   }
 
   void begin_time() {
-    result_.until = std::max(job_.eligible_time, job_.start_time);
-    say(fmt::format("{} it until {}", job_.restart_cnt > 0 ? "its requeue holds" : "--begin holds",
-                    coming(*result_.until)));
+    const auto due = [](const QueuedJob* job) {
+      return std::max(job->eligible_time, job->start_time);
+    };
+    const auto [first, last] = std::ranges::minmax(jobs_, {}, due);
+    const bool is_cron = (job_.bitflags & CRON_JOB) != 0;
+    result_.until = due(first);
+    say(fmt::format("{} holds {} until {}",
+                    is_cron                ? "scrontab"
+                    : job_.restart_cnt > 0 ? "its requeue"
+                                           : "--begin",
+                    due(first) == due(last) ? "it" : "job " + job_label(*first),
+                    coming(due(first))));
+    if (due(first) != due(last))
+      say(fmt::format("the last, job {}, is due at {}", job_label(*last), coming(due(last))));
+    // Slurm lets nobody update the job of a crontab.
+    if (is_cron) return step("scrontab -l", "shows its schedule");
     step("scontrol update JobId={} StartTime=now", "lets it start at once");
   }
 
@@ -279,14 +299,15 @@ class ReasonExplainer {
 
   const QueuedJobs& jobs_;
   const QueuedJob& job_;
+  bool judged_;
   Snapshot& snapshot_;
   Explanation result_;
 };
 
 }  // namespace
 
-Explanation explain_reason(const QueuedJobs& jobs, Snapshot& snapshot) {
-  return ReasonExplainer(jobs, snapshot).run();
+Explanation explain_reason(const QueuedJobs& jobs, bool judged, Snapshot& snapshot) {
+  return ReasonExplainer(jobs, judged, snapshot).run();
 }
 
 }  // namespace sgate::cli

@@ -6,7 +6,8 @@
 
 namespace sgate::cli {
 
-// The jobs wait for the same reason, and the first is explained.
-Explanation explain_reason(const QueuedJobs& jobs, Snapshot& snapshot);
+// The jobs wait for the same reason, and the first is explained. `judged` says that sgate could
+// hold it against the limits.
+Explanation explain_reason(const QueuedJobs& jobs, bool judged, Snapshot& snapshot);
 
 }  // namespace sgate::cli

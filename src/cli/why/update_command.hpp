@@ -5,7 +5,9 @@
 
 namespace sgate::cli {
 
-// The result is empty if `scontrol update` cannot change one of the fix's options.
-std::optional<NextStep> as_update(const Fix& fix, const QueuedJob& job, const Request& request);
+// The result is empty if the job's owner cannot change, with `scontrol update`, one of the fix's
+// options.
+std::optional<NextStep> as_update(const Fix& fix, const QueuedJob& job, const Request& request,
+                                  const job_info_msg_t& queue);
 
 }  // namespace sgate::cli

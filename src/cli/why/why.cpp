@@ -74,6 +74,7 @@ int explain_waits(const WhyOptions& options, Format format) {
   const User user = find_user(options.user);
   // A job id on the command line may belong to any user, so all jobs are loaded then.
   const bool everyone = options.all_users || (!ids.empty() && options.user.empty());
+  setenv("SLURM_BITSTR_LEN", "0", 1);  // Otherwise libslurm cuts an array's indices short.
   Controller controller;
   controller.load_accounting(everyone ? "" : user.name);
   std::shared_ptr<const job_info_msg_t> own_jobs;
@@ -108,6 +109,8 @@ int explain_waits(const WhyOptions& options, Format format) {
     notes.push_back(fmt::format("Job {} is not pending, or not visible to you.", id));
   if (snapshot.lacks_parents(user.uid))
     notes.emplace_back("PrivateData hides the parent accounts, whose limits also apply.");
+  if (controller.partitions() == nullptr)
+    notes.emplace_back("PrivateData hides the partitions, whose limits and QOS also apply.");
   if (format == Format::Json) {
     Json all{{"schema", kJsonSchema}, {"groups", Json::array()}, {"notes", notes}};
     for (const WaitGroup& group : groups)

@@ -33,14 +33,15 @@ bool is_below_a_minimum(const Finding& finding) {
          finding.cause == Cause::PartOfANode;
 }
 
-// MinCPUsNode=1 can leave a job with -c 4 a single CPU. The result asks for just what is left.
+// MinCPUsNode=1 can leave a job with -c 4 a single CPU. Slurm then follows no plain rule, so the
+// result asks for one CPU on each node.
 std::optional<Request> with_too_few_cpus(const Update& update) {
   Request lean = update.after;
   const Count for_tasks = multiply(lean.tasks_per_node.value_or(1), lean.cpus_per_task.value_or(1));
   if (lean.overcommit || lean.mincpus >= update.before.mincpus || lean.mincpus >= for_tasks)
     return std::nullopt;
-  lean.tasks = lean.min_cpus;
-  lean.tasks_per_node = lean.cpus_per_task = std::nullopt;
+  lean.tasks = lean.min_cpus = lean.min_nodes.value_or(1);
+  lean.mincpus = lean.tasks_per_node = lean.cpus_per_task = std::nullopt;
   return lean;
 }
 

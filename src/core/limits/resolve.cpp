@@ -128,7 +128,8 @@ class Resolver {
   // A partition that takes no jobs passes them to its Alternate.
   const Partition* open_partition(const Partition* partition) const {
     for (std::size_t hops = 0; partition != nullptr && hops <= cluster_.partitions.size(); ++hops) {
-      if (partition->state_submit) return partition;
+      if (partition->state_submit || has(split(request_.queued_in), partition->name))
+        return partition;
       partition = cluster_.partition(partition->alternate);
     }
     return nullptr;

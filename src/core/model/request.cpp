@@ -77,6 +77,37 @@ void read_gres(Request& request, std::string_view text, Count GresRequest::*amou
   }
 }
 
+void add_counts_of_gpus(Request& request, bool cpus_follow) {
+  bool added = false;
+  const auto imply = [&](std::optional<Count>& count, Count value) {
+    if (value == 0 || count >= value) return;
+    count = value;
+    added = true;
+  };
+  for (const GresRequest& gres : request.gres) {
+    if (gres.per_node > 0 && gres.per_job > 0) {
+      imply(request.min_nodes, gres.per_job / gres.per_node);
+      imply(request.max_nodes, gres.per_job / gres.per_node);
+    }
+    if (gres.per_task > 0) {
+      imply(request.tasks, gres.per_job / gres.per_task);
+      imply(request.tasks_per_node, gres.per_node / gres.per_task);
+    }
+    if (!gres.is_gpu()) continue;
+    const Count gpus =
+        std::max(gres.per_job, multiply(gres.per_node, request.min_nodes.value_or(1)));
+    imply(request.tasks, multiply(gpus, request.tasks_per_gpu.value_or(0)));
+    imply(request.cpus_per_task, multiply(gres.per_task, request.cpus_per_gpu));
+  }
+  if (!added) return;
+  // Slurm checks some limits before it has these counts, so only the site's rules go by them.
+  request.beyond_model = Beyond::Verdict;
+  if (cpus_follow && !request.overcommit)
+    request.min_cpus =
+        std::max(request.min_cpus, multiply(request.tasks.value_or(request.min_nodes.value_or(1)),
+                                            request.cpus_per_task.value_or(1)));
+}
+
 Count read_per_gpu(std::string_view text) {
   Request scratch;
   read_gres(scratch, text, &GresRequest::per_job);

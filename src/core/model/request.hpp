@@ -64,6 +64,7 @@ struct Request {
   std::uint32_t uid = 0, gid = 0;
   std::string_view name{};  // only for the log
   std::string_view account{}, partitions{}, qos{}, reservation{};
+  std::string_view queued_in{};  // the partitions of a queued job, which keep it while they drain
   std::string_view constraint{}, prefer{}, required_nodes{}, excluded_nodes{}, array{};
 
   std::string_view node_counts{};  // "1-2,4" for --nodes=1,2,4; empty for a plain range
@@ -148,6 +149,10 @@ struct Request {
 
 // Reads one of Slurm's tres_per_* strings ("gres:gpu:a100:2", "gres/gpu=2") into `amount`.
 void read_gres(Request& request, std::string_view text, Count GresRequest::*amount);
+// The tasks, nodes and CPUs that options such as --ntasks-per-gpu come to. sbatch fills them in,
+// but not with --clusters, and neither does slurmrestd. Slurm then does so after the hook.
+// With `cpus_follow`, the job's CPUs rise with its tasks.
+void add_counts_of_gpus(Request& request, bool cpus_follow);
 // The GPU entry of cpus_per_tres or mem_per_tres.
 Count read_per_gpu(std::string_view text);
 void read_licenses(Request& request, std::string_view text);

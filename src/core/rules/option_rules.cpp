@@ -24,10 +24,10 @@ Count default_minutes(const Request& request, const Resolution& resolution,
   return longest;
 }
 
-// Slurm ends a batch job without a time limit at its deadline.
+// Slurm ends a job without a time limit at its deadline.
 bool ends_by_deadline(const Request& request, Count minutes) {
   const std::time_t start = std::max(request.begin, std::time(nullptr));
-  return request.deadline != 0 && !request.interactive &&
+  return request.deadline != 0 &&
          request.deadline - start <= static_cast<std::time_t>(minutes * 60);
 }
 
@@ -59,6 +59,9 @@ Request with_max_time(const Request& request, const Resolution& resolution,
   }
   Request timed = request;
   timed.time = MaybeUnlimited(std::max(minutes, request.time_min.value_or(1)));
+  // Slurm does this for a job without a time, so that it can still start shortly before its
+  // deadline.
+  if (request.deadline != 0 && !request.time && !request.time_min) timed.time_min = 1;
   return timed;
 }
 

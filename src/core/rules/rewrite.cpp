@@ -18,6 +18,7 @@ constexpr auto kCounts = std::to_array<CountField>({
     {&Rewrite::min_nodes, &Request::min_nodes},
     {&Rewrite::max_nodes, &Request::max_nodes},
     {&Rewrite::tasks_per_node, &Request::tasks_per_node, "ntasks-per-node"},
+    {&Rewrite::time_min, &Request::time_min, "time-min"},
     {&Rewrite::mincpus, &Request::mincpus, "mincpus"},
     {&Rewrite::sockets_per_node, &Request::sockets_per_node, "sockets-per-node"},
     {&Rewrite::tasks_per_socket, &Request::tasks_per_socket, "ntasks-per-socket"},
