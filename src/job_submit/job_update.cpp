@@ -74,7 +74,10 @@ bool needs_an_operator(const job_desc_msg_t& update, const job_record_t& job) {
     return given != NO_VAL16 && given != present;
   };
   const bool has_set_priority = job.direct_set_prio != 0 && job.priority != 0;
-  return update.shared != NO_VAL16 || update.core_spec != NO_VAL16 || update.deadline != 0 ||
+  const bool sets_priority =
+      update.priority != 0 && update.priority < NO_VAL && update.priority != job.priority;
+  return sets_priority || update.shared != NO_VAL16 || update.core_spec != NO_VAL16 ||
+         update.deadline != 0 ||
          (update.contiguous != NO_VAL16 && update.contiguous >= details.contiguous) ||
          changes(update.ntasks_per_node, details.ntasks_per_node) ||
          (details.mc_ptr != nullptr &&

@@ -129,14 +129,18 @@ std::optional<std::vector<std::size_t>> LiveView::nodes(std::string_view hostlis
 #if SGATE_SLURM_AT_LEAST(24, 11)
 // For a list such as "switch{s1},n[1-4]". Only Slurm knows what each function stands for.
 std::optional<std::vector<std::size_t>> LiveView::nodes_of_functions(std::string_view hostlist) {
+  // Each function takes a walk over the nodes, and Slurm logs each name that it does not know.
+  constexpr std::ptrdiff_t kMostFunctions = 64;
+  constexpr std::size_t kLongestList = 65536;
+  if (hostlist.size() > kLongestList || std::ranges::count(hostlist, '{') > kMostFunctions)
+    return std::nullopt;
   std::string functions;
   std::string names;
-  for (const std::string_view item : split(hostlist))
-    (contains(item, "{") ? functions : names) += std::string(item) + ',';
-  // Each function takes a walk over the nodes, and a range could make a great many of one.
-  constexpr std::ptrdiff_t kMostFunctions = 64;
-  if (contains(functions, "[") || std::ranges::count(functions, '{') > kMostFunctions)
-    return std::nullopt;
+  for (const std::string_view item : split(hostlist)) {
+    const bool is_function = contains(item, "{");
+    if (is_function && !std::ranges::all_of(split(item, "{}"), is_safe_word)) return std::nullopt;
+    (is_function ? functions : names) += std::string(item) + ',';
+  }
   steps.spend(multiply(split(functions).size(), static_cast<Count>(node_record_count) / 8));
   auto found =
       names.empty() ? std::vector<std::size_t>() : nodes(names.substr(0, names.size() - 1));

@@ -52,17 +52,18 @@ bool ConfLines::read(const std::string& path, int depth) {
     if (!joined.empty() && joined.back() == '\\') {
       joined.pop_back();
     } else {
-      take(std::exchange(joined, {}), path, first, depth);
+      take(std::exchange(joined, {}), path, {first, number}, depth);
     }
   }
   return file.is_open();
 }
 
-void ConfLines::take(const std::string& text, const std::string& file, int number, int depth) {
+void ConfLines::take(const std::string& text, const std::string& file, std::pair<int, int> numbers,
+                     int depth) {
   const auto words = split(text, kBlanks);
   if (words.size() != 2 || !iequals(words[0], "include")) {
     if (Assignments found = assignments_in(text); !found.empty())
-      lines.push_back({file, number, std::move(found)});
+      lines.push_back({file, numbers.first, numbers.second, std::move(found)});
     return;
   }
   std::string pattern(words[1]);

@@ -12,7 +12,7 @@ using Assignments = std::vector<Assignment>;
 
 struct ConfLine {
   std::string file;
-  int number = 0;
+  int number = 0, last_number = 0;  // they differ for a line that is continued with a backslash
   Assignments assignments;
 };
 
@@ -29,7 +29,8 @@ struct ConfLines {
 
  private:
   bool read(const std::string& path, int depth);
-  void take(const std::string& text, const std::string& file, int number, int depth);
+  void take(const std::string& text, const std::string& file, std::pair<int, int> numbers,
+            int depth);
 
   std::string path_;
 };

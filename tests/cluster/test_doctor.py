@@ -67,7 +67,7 @@ def noted(report, text):
 
 
 def edits(finding):
-    return re.findall(r"(?:replace|add this to|at the end of) (/[^\s:,]+)(?::(\d+))?.*\n  (.*)",
+    return re.findall(r"(?:replace|add this to|at the end of) (/[^\s:,]+)(?::([\d-]+))?.*\n  (.*)",
                       finding["fix"])
 
 
@@ -76,7 +76,7 @@ def follow(changes):
     assert changes
     for name, number, line in changes:
         lines = Path(name).read_text().splitlines()
-        at = slice(int(number) - 1, int(number)) if number else slice(len(lines), None)
+        at = slice(int(number.split("-")[0]) - 1, int(number.split("-")[-1])) if number else slice(len(lines), None)
         lines[at] = [line]
         Path(name).write_text("\n".join(lines) + "\n")
 
@@ -216,6 +216,16 @@ def test_a_missing_or_damaged_plugin(cluster):
     assert ids(report) == [] and noted(report, "may not read")
 
 
+def test_a_plugin_that_is_missing_is_not_to_be_loaded(cluster):
+    cluster.restart(job_submit="")
+    try:
+        report = doctor(cluster, **seen_from(cluster, f":{cluster.plugins}", ""))
+    finally:
+        cluster.restart(job_submit="sgate")
+    [finding] = [finding for finding in report["findings"] if finding["id"] == "plugin-not-loaded"]
+    assert "plugin-missing" in ids(report) and "JobSubmitPlugins" not in finding["fix"]
+
+
 def test_a_login_node_needs_neither_the_gate_nor_the_rules(cluster):
     cluster.write_policy("rules=/nowhere")
     client = seen_from(cluster, f":{cluster.plugins}", "")
@@ -296,8 +306,9 @@ def test_a_line_of_an_included_file_is_edited_there(cluster):
     extra = cluster.dir / "extra.conf"
     extra.write_text("# large\npartitionname=big \\\n Nodes = b[1-2] DefMemPerNode=99000 # too much\n")
     configure(cluster, NODES + SMALL + "Include extra.conf\n")
-    assert edits(only(doctor(cluster), "defaults-never-start")) == [
-        (str(extra), "2", "partitionname=big Nodes=b[1-2] DefMemPerCPU=4000")]
+    changes = edits(only(doctor(cluster), "defaults-never-start"))
+    assert changes == [(str(extra), "2-3", "partitionname=big Nodes=b[1-2] DefMemPerCPU=4000")]
+    assert_cured(cluster, changes)
 
 
 def test_spanning_partitions_share_a_finding_with_nothing_to_paste(cluster):

@@ -77,6 +77,8 @@ def test_overcommit_is_stopped_at_submission_and_inside_a_job(cluster):
     assert output.count("5 tasks on 2 CPUs") == 1 and "ran" not in output
     assert "rc=1" in output and output.count("fits") == 2
     assert batch(cluster, "-n 2", script, "lab2").count("ran") == 5
+    # A step inherits this variable from the shell of another job.
+    assert batch(cluster, "-n 2", "SLURM_JOB_CPUS_PER_NODE=1 srun -n 2 echo ran").count("ran") == 2
 
 
 @pytest.mark.parametrize("arguments", ["Overcommit=no MpiMapping=auto steprate=1/1", "bogus Mode= steprate=0/0"])

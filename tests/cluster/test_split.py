@@ -152,3 +152,23 @@ def test_each_index_runs_once_under_kills_stalls_restarts_and_lost_replies(clust
     runs, faults = split_under_faults(cluster, "0-59%8", seed=1)
     assert faults["kills"] and faults["stalls"] and faults["dropped replies"], faults
     assert tasks(runs) == list(range(60)) and most_at_once(runs) <= 8
+
+
+def test_a_dependency_that_slurm_has_purged_does_not_stop_later_slices(start):
+    cluster = start(Site.live(ACCOUNTS, "MinJobAge=2\n"))
+    parent = cluster.submit("--hold", script="true")
+    write_script(cluster, "after.sh", "while [ ! -e go ]; do sleep 0.2; done")
+    client = cluster.spawn(f"{SPLIT} -d afterok:{parent} -a 1-25 after.sh")
+    wait_for(lambda: len(cluster.queue(options="-r")) == 10, "a full cap")
+    cluster.admin(f"scontrol release {parent}")
+    wait_for(lambda: cluster.run(f"scontrol show job {parent}").returncode, "the parent to be purged", 150)
+    (cluster.work / "go").touch()
+    errors = client.communicate()[1]
+    assert client.returncode == 0, errors
+    assert tasks(runs_of(cluster, "after.sh")) == list(range(1, 26))
+
+
+def test_a_users_format_of_times_does_not_change_the_begin_time(cluster):
+    result = cluster.run(f"{SPLIT} -a 1-3 --begin=2099-01-02T03:04 --wrap true", "lab1",
+                         env={"SLURM_TIME_FORMAT": "%F %T"})
+    assert cluster.job(result.stdout.split()[-1])["EligibleTime"] == "2099-01-02T03:04:00"

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from harness.daemon import wait_for
-from harness.restore import controller_paused
+from harness.restore import controller_paused, policy_restored
 from harness.site import Site
 
 ACCOUNTS = ["add account lab", "add user lab1 Account=lab MaxSubmitJobs=20",
@@ -103,3 +103,10 @@ def test_a_loop_of_300_against_a_cap_of_20(cluster):
     assert (client.returncode, errors, len(set(ids.split()))) == (0, "", 300)
     wait_for(lambda: not cluster.queue(), "the last jobs")
     assert sorted(map(int, (cluster.work / "ran").read_text().split())) == list(range(1, 301))
+
+
+def test_an_array_that_can_never_fit_is_not_waited_for_in_a_trial(cluster):
+    with policy_restored(cluster):
+        cluster.set_policy("mode=log")
+        result = cluster.run("sgate submit --max-wait=20 -a 1-21 --wrap true", "lab1")
+    assert result.returncode == 1 and "can never start" in result.stderr

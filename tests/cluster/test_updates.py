@@ -68,6 +68,27 @@ def test_cpus_that_do_not_match_the_tasks_count_as_slurm_gives_them(cluster, rul
     assert update(cluster, cluster.submit(f"-H {arguments}"), change).returncode == 1
 
 
+def test_fewer_cpus_per_task_are_no_breach_of_a_minimum_that_the_job_still_meets(cluster):
+    put_in_force(cluster, "MinCores=8\n")
+    job = cluster.submit("-H -N 1 --ntasks-per-node=8 -c 4")
+    assert update(cluster, job, "CPUsPerTask=2 MinCPUsNode=2 NumCPUs=16").returncode == 0
+    assert int(released(cluster, job)["NumCPUs"]) >= 8
+
+
+def test_a_job_that_is_below_a_minimum_is_still_held_to_a_cap(cluster):
+    put_in_force(cluster, "")
+    job = cluster.submit("-H -N 1 -n 16 -c 2")
+    cluster.set_policy("", "MinCores=64 MaxCores=32\n")
+    assert update(cluster, job, "MinCPUsNode=1 NumTasks=32 NumCPUs=40").returncode == 1
+
+
+def test_a_priority_that_slurm_denies_does_not_move_a_job_without_its_new_memory(cluster):
+    put_in_force(cluster, "Partition=b MaxMemPerNode=4G\n")
+    job = cluster.submit("--mem=64G --begin=now+1hour")
+    assert update(cluster, job, "Partition=b MinMemoryNode=4096 Priority=4294967290").returncode == 1
+    assert cluster.job(job)["Partition"] == "a"
+
+
 def test_more_tasks_than_cpus_are_left_to_slurm(cluster):
     put_in_force(cluster, "")
     job = cluster.submit("-H -N 1-2 -n 1 --ntasks-per-node=1")

@@ -52,3 +52,10 @@ TEST(the_search_for_room_is_exact_and_short) {
     }
   }
 }
+
+TEST(a_dependency_keeps_only_the_terms_that_hold_for_each_task_anew) {
+  assert_text(dependency_after_start("afterok:7:8,after:9+5"), "");
+  assert_text(dependency_after_start("afterok:7,AfterCorr:8,singleton"), "AfterCorr:8,singleton");
+  assert_text(dependency_after_start("afterok:7?afterany:8"), "");
+  assert_text(dependency_after_start("afterok:7?aftercorr:8"), "afterok:7?aftercorr:8");
+}

@@ -2,6 +2,7 @@
 
 #include "cli/check/conflicting_options.hpp"
 #include "cli/sbatch/errors.hpp"
+#include "cli/sbatch/flags.hpp"
 #include "cli/why/pending_jobs.hpp"
 #include "core/util/strings.hpp"
 
@@ -49,14 +50,16 @@ bool only_delays(const std::string& cause, const Json& answer) {
 // With --test-only Slurm leaves out all nodes and cores that are reserved when the job could begin,
 // even those of a magnetic reservation that would take it in. A real job gets in or waits for them.
 bool fits_after_reservations(Sbatch& sbatch, Words options, const std::string& cause,
-                             bool is_delayed) {
+                             const Json& answer) {
   if (cause != slurm_strerror(ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE)) return false;
   options.emplace_back("--begin=now+520weeks");
-  if (!is_delayed) return sbatch.run(options).exit_code == 0;
-  // A reservation that repeats may be in the way then too, but hardly half a day later as well.
-  options.emplace_back("--time=1");
+  const auto has_delays = [](const Json& part) { return !part.value("delays", Json()).empty(); };
+  if (!std::ranges::any_of(answer.value("components", Json::array({answer})), has_delays))
+    return sbatch.run(options).exit_code == 0;
+  // The user's own --begin would override the one above, so the delay may be all there is.
   const auto is_refused = [&] { return last_error_line(sbatch.run(options).err) == cause; };
-  if (!is_refused()) return true;
+  if (!is_refused() || !read_sbatch_flags(sbatch).begin.empty()) return true;
+  // A reservation that repeats may be in the way then too, but hardly half a day later as well.
   options.emplace_back("--begin=now+87372hours");
   return !is_refused();
 }
@@ -80,9 +83,7 @@ void ask_slurm(Sbatch& sbatch, const Words& leading, Json& answer) {
   }
   const std::string cause = last_error_line(output.err);
   if (output.exit_code == 0 || only_delays(cause, answer) ||
-      fits_after_reservations(
-          sbatch, options, cause,
-          answer.contains("components") || answer.value("delays", Json()) != Json::array()))
+      fits_after_reservations(sbatch, options, cause, answer))
     return;
   const SubmitResult result = submit_result_of(output.err);
   if (result == SubmitResult::Unreachable || result == SubmitResult::Unknown)

@@ -30,8 +30,9 @@ ConfFile::ConfFile(const std::string& path, std::string name)
       name_(is_readable && !path.starts_with("/proc/") ? shown(path) : std::move(name)) {}
 
 std::string ConfFile::source_of(const os::ConfLine& line) const {
-  return fmt::format("{}:{}", line.file.starts_with("/proc/") ? name_ : shown(line.file),
-                     line.number);
+  return fmt::format("{}:{}{}", line.file.starts_with("/proc/") ? name_ : shown(line.file),
+                     line.number,
+                     line.last_number > line.number ? fmt::format("-{}", line.last_number) : "");
 }
 
 const os::ConfLine* ConfFile::last_with(std::string_view key) const {

@@ -64,8 +64,11 @@ std::string with_sgate_last(std::string_view list) {
   return appended(others, "sgate");
 }
 
+// What is known of job_submit_sgate.so. slurmctld may exit if it is told to load a faulty one.
+enum class GateFile { Sound, Faulty, NotChecked };
+
 void check_list(const std::string& in_force, const std::string& written, const Host& host,
-                const slurm_conf_t* running, Diagnosis& diagnosis) {
+                const slurm_conf_t* running, GateFile file, Diagnosis& diagnosis) {
   const bool controller_answers = running != nullptr;
   const bool wrong_now = !ends_in_sgate(in_force);
   if (!wrong_now && ends_in_sgate(written)) return;
@@ -77,10 +80,13 @@ void check_list(const std::string& in_force, const std::string& written, const H
   if (controller_answers) evidence.push_back(describe("the running slurmctld", in_force));
   if (!controller_answers || written != in_force)
     evidence.push_back(describe("slurm.conf", written));
-  const Fix fix = ends_in_sgate(written)
-                      ? Fix{"slurm.conf is right already, so run:", {"scontrol reconfigure"}}
-                      : host.slurm_conf.set({"JobSubmitPlugins", with_sgate_last(written)},
-                                            "run scontrol reconfigure");
+  Fix fix = ends_in_sgate(written)
+                ? Fix{"slurm.conf is right already, so run:", {"scontrol reconfigure"}}
+                : host.slurm_conf.set({"JobSubmitPlugins", with_sgate_last(written)},
+                                      "run scontrol reconfigure");
+  if (file == GateFile::Faulty) fix = {"first mend the plugin's file, then run sgate doctor again"};
+  if (file == GateFile::NotChecked)
+    fix.advice = "once each controller has the plugin, built for its Slurm, " + fix.advice;
   if (lists_sgate(wrong_now ? in_force : written)) {
     diagnosis.findings.push_back(
         {"plugin-not-last",
@@ -166,14 +172,13 @@ void check_gate_plugin(const Host& host, const slurm_conf_t* running, Diagnosis&
   std::string written = host.slurm_conf.value("JobSubmitPlugins");
   const std::string in_force(running != nullptr ? as_text(running->job_submit_plugins) : written);
   if (!host.slurm_conf.readable()) written = in_force;
-  check_list(in_force, written, host, running, diagnosis);
 
   const Releases releases = releases_of(host, running);
   if (host.plugin_dirs.empty() ||
       (!host.is_controller && find_plugins(host.plugin_dirs, kGateFile).empty())) {
     diagnosis.notes.push_back(
         fmt::format("Not checked: {}. Run sgate doctor on the controller's host too.", kGateFile));
-    return;
+    return check_list(in_force, written, host, running, GateFile::NotChecked, diagnosis);
   }
   Expectation expected{"plugin",
                        kGateFile,
@@ -182,11 +187,16 @@ void check_gate_plugin(const Host& host, const slurm_conf_t* running, Diagnosis&
                        {}};
   if (lists_sgate(written)) expected.other_fixes.push_back(start_without_sgate(host, written));
   const std::size_t known = diagnosis.findings.size();
+  const std::size_t notes = diagnosis.notes.size();
   check_files(expected, host, releases, diagnosis);
+  const GateFile file = diagnosis.findings.size() > known ? GateFile::Faulty
+                        : diagnosis.notes.size() > notes  ? GateFile::NotChecked
+                                                          : GateFile::Sound;
+  check_list(in_force, written, host, running, file, diagnosis);
 
   // A restart is advised only if the plugin passed its check, as slurmctld would otherwise not
   // start.
-  if (diagnosis.findings.size() == known && host.is_controller && releases.running &&
+  if (file != GateFile::Faulty && host.is_controller && releases.running &&
       releases.next() != releases.running) {
     diagnosis.findings.push_back(
         {"restart-pending",

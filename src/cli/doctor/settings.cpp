@@ -78,9 +78,11 @@ void check_array_size(const Cluster& cluster, Diagnosis& diagnosis) {
          "sgate submit --split"}}});
 }
 
-// A user who has left keeps an association without a uid, which harms nobody.
+// With use_client_ids, slurmctld learns each uid from the user's first request.
 void check_uids(Controller& controller, Diagnosis& diagnosis) {
-  if (controller.accounting() == nullptr) return;
+  if (controller.accounting() == nullptr ||
+      contains(lower(slurm::as_text(controller.conf().authinfo)), "use_client_ids"))
+    return;
   std::set<std::string> unlinked;
   for (const auto* record :
        slurm::items_of<slurmdb_assoc_rec_t>(controller.accounting()->assoc_list)) {

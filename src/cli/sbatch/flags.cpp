@@ -11,10 +11,11 @@ namespace sgate::cli {
 
 SbatchFlags read_sbatch_flags(Sbatch& sbatch) {
   // With --verbose, sbatch lists its options before it contacts slurmctld. It is killed at the end
-  // of that list, because slurmctld may still be stalled.
+  // of that list, because slurmctld may still be stalled. A user's own format of times could not be
+  // sent back as a --begin.
   const auto listing = [](Sbatch& one) {
     return one
-        .run({"--test-only", std::string(kProbeOption), "--verbose"}, {},
+        .run({"--test-only", std::string(kProbeOption), "--verbose"}, "SLURM_TIME_FORMAT=standard",
              [](Output& so_far) { return !contains(so_far.err, "end of defined options"); })
         .err;
   };
@@ -40,6 +41,7 @@ SbatchFlags read_sbatch_flags(Sbatch& sbatch) {
     if (words[1] == "array") flags.array = words[3];
     if (words[1] == "begin") flags.begin = words[3];
     if (words[1] == "deadline") flags.deadline = words[3];
+    if (words[1] == "dependency") flags.dependency = words[3];
   }
   return flags;
 }

@@ -9,7 +9,7 @@ namespace sgate::cli {
 struct SbatchFlags {
   bool parsable = false, quiet = false, waits = false, holds = false;
   bool has_export_file = false;
-  std::string clusters, array, begin, deadline;
+  std::string clusters, array, begin, deadline, dependency;
   // Every option that is set, by its long name. A flag has the value "set".
   std::vector<std::pair<std::string, std::string>> all;
 

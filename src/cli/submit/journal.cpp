@@ -224,6 +224,7 @@ void Journal::replay(Count max_array_size) {
     } else if (Slice* const slice = slices.find(job)) {
       slice->share = line.at("share");
       slice->released = line.at("released");
+      slice->has_started = line.value("started", false);
       slice->ended = line.at("ended");
       if (slice->ended) slice->active = 0;
       if (line.at("exit_code").is_number()) slice->exit_code = line.at("exit_code").get<int>();
@@ -247,6 +248,7 @@ void Journal::save(const Slice& slice) {
   append({{"job", slice.job},
           {"share", slice.share},
           {"released", slice.released},
+          {"started", slice.has_started},
           {"ended", slice.ended},
           {"exit_code", slice.exit_code ? Json(*slice.exit_code) : Json()}});
 }

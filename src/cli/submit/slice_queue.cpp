@@ -97,6 +97,7 @@ void look_at_queue(Journal& journal, bool user_holds, Count min_job_age) {
     if (slice.ended) continue;
     QueuedArray& array = arrays[slice.job];
     slice.active = array.active;
+    if (array.has_started && !std::exchange(slice.has_started, true)) journal.save(slice);
     for (const auto& [index, code] : array.exit_codes) slice.exit_codes[index] = code;
     if (slice.active > 0) continue;
     int highest = 0;

@@ -64,8 +64,7 @@ class Splitter {
     journal_.finish();
     announce();
     if (format_ == Format::Text && !flags_.quiet && !flags_.parsable && slices_.sent.size() > 1)
-      write_to(stdout, fmt::format("To run a job after all {} tasks: --dependency={}\n",
-                                   all_.size(), dependency()));
+      print_dependency();
     report(Verdict::Ok, "");
     journal_.remove();
     return exit_code;
@@ -201,6 +200,8 @@ class Splitter {
     // "now+1hour" must mean the same for each slice.
     if (!journal_.begin().empty()) words.push_back("--begin=" + journal_.begin());
     if (!journal_.deadline().empty()) words.push_back("--deadline=" + journal_.deadline());
+    if (!flags_.dependency.empty() && std::ranges::any_of(slices_.sent, &Slice::has_started))
+      words.push_back("--dependency=" + dependency_after_start(flags_.dependency));
     // The user's --once key goes with the first slice alone.
     if (!slices_.sent.empty() && has_once())
       words.push_back(
@@ -324,10 +325,33 @@ class Splitter {
     write_to(stderr, fmt::format("sgate: {}\n", text));
   }
 
+  // Slurm may have purged such a slice, or be about to. From 23.02 it then refuses a dependency on
+  // it, and before that it takes the dependency as met.
+  [[nodiscard]] bool is_old(const Slice& slice) const {
+    return slice.ended && min_job_age_ > 0 &&
+           std::time(nullptr) - slice.submitted >= static_cast<std::time_t>(min_job_age_ / 2);
+  }
+
   [[nodiscard]] std::string dependency() const {
     std::string text = "afterok";
-    for (const Slice& slice : slices_.sent) text += fmt::format(":{}", slice.job);
+    for (const Slice& slice : slices_.sent) {
+      if (!is_old(slice) || slice.exit_code != 0 || &slice == &slices_.sent.back())
+        text += fmt::format(":{}", slice.job);
+    }
     return text;
+  }
+
+  void print_dependency() {
+    Words doubtful;
+    for (const Slice& slice : slices_.sent) {
+      if (is_old(slice) && slice.exit_code != 0) doubtful.push_back(std::to_string(slice.job));
+    }
+    write_to(stdout, doubtful.empty()
+                         ? fmt::format("To run a job after all {} tasks: --dependency={}\n",
+                                       all_.size(), dependency())
+                         : fmt::format("Before you run a job after all {} tasks, look in sacct for "
+                                       "failed ones of job {}\n",
+                                       all_.size(), listed(doubtful, 8)));
   }
 
   [[nodiscard]] long waited() const {

@@ -51,7 +51,8 @@ class Submitter {
       if (result == SubmitResult::BadUsage) return pass_on_failure(output);
       const bool needs_room = result == SubmitResult::NoRoom || result == SubmitResult::Closed;
       if (result == SubmitResult::Refused || (result == SubmitResult::Closed && !is_patient_) ||
-          (output.killed && is_above_max_job_count()))
+          (output.killed && is_above_max_job_count()) ||
+          (result == SubmitResult::NoRoom && is_above_submit_limit(output)))
         return give_up(output, Verdict::Never, kExitNever);
       const int exit_code = needs_room ? kExitRetry : kExitUnavailable;
       if (is_a_test(output.err)) return give_up(output, Verdict::Retry, exit_code);
@@ -98,6 +99,21 @@ class Submitter {
         "sgate: {}its {} tasks are too many for MaxJobCount={}; use sgate submit --split\n",
         kNeverLead, tasks, *max_job_count_);
     return true;
+  }
+
+  // Under mode=log Slurm only names the limit, so the gate is asked once whether the job could ever
+  // be within it.
+  bool is_above_submit_limit(const Output& output) {
+    if (output.killed || contains(output.err, "sgate: ") || std::exchange(has_asked_gate_, true))
+      return false;
+    for (const Json& answer : answers_in(sbatch_.run({"--test-only", std::string(kProbeOption)}))) {
+      if (answer.at("verdict") != name_of(Verdict::Never) ||
+          !contains(output.err, answer.at("findings").at(0).at("reason").get<std::string>()))
+        continue;
+      for (const std::string line : answer.at("message")) closing_words_ += "sgate: " + line + '\n';
+      return true;
+    }
+    return false;
   }
 
   Output attempt() {
@@ -360,6 +376,7 @@ class Submitter {
   std::optional<std::chrono::seconds> min_job_age_;  // how long the controller keeps a finished job
   std::optional<SbatchFlags> flags_;
   std::optional<Count> max_job_count_;
+  bool has_asked_gate_ = false;
   std::string closing_words_;
   std::optional<std::uint32_t> job_;
   bool stopped_in_time_ = false;  // sbatch was killed before it could send the job again

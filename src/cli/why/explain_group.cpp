@@ -112,7 +112,7 @@ class GroupExplainer {
     QueuedJobs named = group_.jobs;
     named.resize(std::min<std::size_t>(named.size(), 100));
     Words ids;
-    for (const QueuedJob* job : named) ids.push_back(pending_argument(*job));
+    for (const QueuedJob* job : named) ids.push_back(pending_argument(*job, queue_));
     const std::string kept = never ? dependencies_.without_failed(dependent) : "";
     result_.steps.push_back(
         {fmt::format("scontrol update JobId={} Dependency={}", fmt::join(ids, ","), kept),

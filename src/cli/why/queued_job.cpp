@@ -24,14 +24,15 @@ std::string job_argument(const QueuedJob& job) {
   return job.array_task_str != nullptr ? std::to_string(job.array_job_id) : job_label(job);
 }
 
-std::string pending_argument(const QueuedJob& job) {
+std::string pending_argument(const QueuedJob& job, const job_info_msg_t& queue) {
   if (job.array_task_str == nullptr) return job_label(job);
   const std::string_view tasks = job.array_task_str;
-  // scontrol release takes neither a step nor a throttle.
-  return fmt::format("'{}_[{}]'", job.array_job_id,
-                     contains(tasks, ":")
-                         ? fmt::format("{}", fmt::join(read_indices(tasks, NO_VAL), ","))
-                         : std::string(tasks.substr(0, tasks.find('%'))));
+  if (!contains(tasks, ":"))
+    return fmt::format("'{}_[{}]'", job.array_job_id, tasks.substr(0, tasks.find('%')));
+  // scontrol takes no step, so each index is named unless these are all the array's tasks.
+  return resizing_argument(job, queue)
+      .value_or(
+          fmt::format("'{}_[{}]'", job.array_job_id, fmt::join(read_indices(tasks, NO_VAL), ",")));
 }
 
 std::optional<std::string> resizing_argument(const QueuedJob& job, const job_info_msg_t& queue) {

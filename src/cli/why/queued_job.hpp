@@ -29,7 +29,7 @@ std::string job_label(const QueuedJob& job);
 // For a command that only shows the job. The pending tasks of an array go by the array's id.
 std::string job_argument(const QueuedJob& job);
 // For a command that changes it, and must leave the running tasks of an array alone: '12_[4-9]'.
-std::string pending_argument(const QueuedJob& job);
+std::string pending_argument(const QueuedJob& job, const job_info_msg_t& queue);
 // For NumNodes and ReqNodeList. scontrol takes them for no component, and for no part of an array.
 std::optional<std::string> resizing_argument(const QueuedJob& job, const job_info_msg_t& queue);
 // It leaves the running tasks of an array alone.

@@ -143,7 +143,9 @@ class ReasonExplainer {
     Words ids;
     for (const QueuedJob* job : std::span(jobs_).first(
              contains(command, "show job") ? 1 : std::min(jobs_.size(), kJobsInACommand))) {
-      const std::string id = changes_jobs ? pending_argument(*job) : job_argument(*job);
+      const std::string id = changes_jobs && job->array_task_str != nullptr
+                                 ? pending_argument(*job, snapshot_.controller().all_jobs())
+                                 : job_argument(*job);
       if (!has(ids, id)) ids.push_back(id);
     }
     const std::string list = fmt::format("{}", fmt::join(ids, ","));

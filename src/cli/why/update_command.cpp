@@ -56,7 +56,7 @@ std::optional<NextStep> as_update(const Fix& fix, const QueuedJob& job, const Re
       request.time && request.time->limited())
     words.push_back("TimeLimit=" + format_minutes(request.time->value()));
   const auto id =
-      counts.contains("--nodes") ? resizing_argument(job, queue) : pending_argument(job);
+      counts.contains("--nodes") ? resizing_argument(job, queue) : pending_argument(job, queue);
   if (!id) return std::nullopt;
   // Slurm keeps the CPU and node counts that it worked out at submission, unless they are given.
   if (const auto each = counts["--cpus-per-task"])

@@ -29,8 +29,8 @@ bool has_rule_finding(const Findings& findings) {
 }
 
 bool is_below_a_minimum(const Finding& finding) {
-  return finding.cause == Cause::MinimumPerJob || finding.cause == Cause::MinimumPerNode ||
-         finding.cause == Cause::PartOfANode;
+  return (finding.cause == Cause::MinimumPerJob && finding.resource == kCores) ||
+         finding.cause == Cause::MinimumPerNode || finding.cause == Cause::PartOfANode;
 }
 
 // MinCPUsNode=1 can leave a job with -c 4 a single CPU. Slurm then follows no plain rule, so the
@@ -38,7 +38,9 @@ bool is_below_a_minimum(const Finding& finding) {
 std::optional<Request> with_too_few_cpus(const Update& update) {
   Request lean = update.after;
   const Count for_tasks = multiply(lean.tasks_per_node.value_or(1), lean.cpus_per_task.value_or(1));
-  if (lean.overcommit || lean.mincpus >= update.before.mincpus || lean.mincpus >= for_tasks)
+  if (lean.overcommit || lean.mincpus >= update.before.mincpus || lean.mincpus >= for_tasks ||
+      lean.min_cpus >=
+          multiply(lean.tasks.value_or(lean.min_nodes.value_or(1)), lean.cpus_per_task.value_or(1)))
     return std::nullopt;
   lean.tasks = lean.min_cpus = lean.min_nodes.value_or(1);
   lean.mincpus = lean.tasks_per_node = lean.cpus_per_task = std::nullopt;
@@ -62,9 +64,9 @@ class UpdateDecision {
     Evaluation after = as_queued(update_.after);
     const Mode mode = after.rules.mode();
     if (const auto lean = with_too_few_cpus(update_)) {
-      Evaluation least = as_queued(*lean);
-      if (std::ranges::any_of(least.judgement.findings, is_below_a_minimum))
-        after = std::move(least);
+      Findings findings = as_queued(*lean).judgement.findings;
+      std::erase_if(findings, std::not_fn(is_below_a_minimum));
+      add_rule_findings(after.judgement, findings);
     }
     const bool rules_hold = !has_rule_finding(after.judgement.findings);
     const bool caps_hold = std::ranges::none_of(after.judgement.findings, is_over_a_cap);

@@ -61,7 +61,9 @@ Request with_max_time(const Request& request, const Resolution& resolution,
   timed.time = MaybeUnlimited(std::max(minutes, request.time_min.value_or(1)));
   // Slurm does this for a job without a time, so that it can still start shortly before its
   // deadline.
-  if (request.deadline != 0 && !request.time && !request.time_min) timed.time_min = 1;
+  if (request.deadline != 0 && !request.time && !request.time_min &&
+      !resolution.partitions[0]->default_time)
+    timed.time_min = 1;
   return timed;
 }
 

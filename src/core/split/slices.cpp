@@ -1,6 +1,10 @@
 #include "core/split/slices.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
+
+#include "core/util/strings.hpp"
 
 namespace sgate {
 
@@ -51,6 +55,18 @@ bool Slices::runs_by_itself(Count throttle) const {
            return slice.active == 0 ||
                   (slice.released && (slice.share >= slice.active || slice.share == throttle));
          });
+}
+
+std::string dependency_after_start(std::string_view dependency) {
+  const auto holds_anew = [](std::string_view term) {
+    return lower(term).starts_with("aftercorr") || iequals(term, "singleton");
+  };
+  auto terms = split(dependency, ",?");
+  // Of alternatives, it is not known which was met.
+  if (contains(dependency, "?"))
+    return std::string(std::ranges::any_of(terms, holds_anew) ? dependency : "");
+  std::erase_if(terms, std::not_fn(holds_anew));
+  return fmt::format("{}", fmt::join(terms, ","));
 }
 
 Count most_that_fit(Count guess, Count most, const std::function<bool(Count)>& fits) {

@@ -20,7 +20,8 @@ struct Slice {
   // How many of its tasks may run at once. At 0 it is held. It never falls, so an update that
   // reaches the controller late or twice cannot take the array past its throttle.
   Count share = 0;
-  bool released = false;  // Slurm has confirmed the release
+  bool released = false;     // Slurm has confirmed the release
+  bool has_started = false;  // a task has, so its --dependency was met
   // Once no task is left: the highest exit code, which is empty if Slurm purged a task unseen.
   bool ended = false;
   std::optional<int> exit_code{};
@@ -47,6 +48,10 @@ struct Slices {
   // Whether the array needs the command no more: all is released, and no share will ever rise.
   [[nodiscard]] bool runs_by_itself(Count throttle) const;
 };
+
+// What is left of an array's --dependency once one of its tasks has started: the terms that hold
+// for each task anew. From 23.02, Slurm refuses a term whose job it has purged.
+std::string dependency_after_start(std::string_view dependency);
 
 // The most tasks, up to `most`, for which `fits` is true, or 0. The search begins at `guess`, and
 // takes two calls if that is right.
