@@ -8,7 +8,7 @@ import pytest
 from harness.cluster import slurm_version
 from harness.daemon import wait_for
 from harness.output import fixes, has_figures, sgates_own, unwrapped
-from harness.placement import numbers
+from harness.placement import numbers, reserved_cores
 from harness.services import TOP
 from harness.site import CLOUD, Site
 
@@ -260,6 +260,15 @@ def test_an_update_finds_no_way_around_a_rule(cluster):
     cluster.admin("scontrol update ReservationName=hero EndTime=now+1")
     wait_for(lambda: "Reservation" not in cluster.job(wide), "the reservation to go")
     assert cluster.run(f"scontrol release {wide}", "lab1").returncode == 1
+
+
+def test_a_job_in_a_reservation_of_cores_is_not_left_with_a_partition_of_whole_nodes(start):
+    cluster = start(Site(NODES + "PartitionName=whole Nodes=x[1-8] OverSubscribe=EXCLUSIVE\n", ACCOUNTS, GRES),
+                    policy="WholeNodes=always")
+    cluster.admin("scontrol create reservation ReservationName=half StartTime=now Duration=60 Users=lab1 "
+                  + reserved_cores("x[1-2]", 2, 20))
+    assert "WholeNodes" in cluster.sbatch("-p xeon40,whole --reservation=half").stderr and not cluster.queue()
+    assert started(cluster, "-p xeon40,whole")["Partition"] == "whole"
 
 
 def test_a_trial_changes_no_job_and_is_counted(cluster):

@@ -102,15 +102,16 @@ def test_a_pending_reason_has_its_cause_and_a_next_step(site, name):
 
 @pytest.fixture(scope="module")
 def gpus(start):
-    conf = CONF.replace("RealMemory=4000", "RealMemory=4000 Gres=gpu:4") + "GresTypes=gpu\nAccountingStorageTRES=gres/gpu\n"
+    conf = CONF.replace("RealMemory=4000", "RealMemory=4000 Gres=gpu:4")
+    conf += "GresTypes=gpu\nAccountingStorageTRES=gres/gpu\n"
     accounts = ["add qos few MaxTRESPerJob=gres/gpu=2,cpu=4", "add account lab",
                 "add user lab1 Account=lab QOS=few DefaultQOS=few"]
     return start(Site(conf, accounts, "NodeName=n[1-4] Name=gpu File=/dev/nvidia[0-3]\n"), policy="mode=log")
 
 
-@pytest.mark.parametrize("arguments", ["--gpus=4", "-n 4 --gpus-per-task=1", "--gres=gpu:4", "--gpus=2 --cpus-per-gpu=4",
-                                       "-N 2 --ntasks-per-node=4", "-N 2 --ntasks-per-node=2 -c 2", "-p short -N 1-4",
-                                       "-n 8 --array=0-40:2"])
+@pytest.mark.parametrize("arguments", [
+    "--gpus=4", "-n 4 --gpus-per-task=1", "--gres=gpu:4", "--gpus=2 --cpus-per-gpu=4", "-N 2 --ntasks-per-node=4",
+    "-N 2 --ntasks-per-node=2 -c 2", "-p short -N 1-4", "-n 8 --array=0-40:2"])
 def test_slurm_takes_each_next_step_from_the_owner_and_an_update_frees_the_job(gpus, arguments):
     step = 0
     while True:

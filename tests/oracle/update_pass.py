@@ -73,7 +73,8 @@ def with_updates(scheduler: Scheduler, cases: Sequence[Case]) -> None:
         heading = f"scontrol update {' '.join(case.update)}\nplain Slurm then: {expected.allocation} {expected.said}\n"
         case.starts_after_its_update = bool(expected.allocation and expected.was_updated)
         for name, gid in (("no rule", None), (WITH_ROOM, gids[ROOM])):
-            if case.starts_after_its_update and not ((run := _run(scheduler, case, gid)).allocation and run.was_updated):
+            run = _run(scheduler, case, gid) if case.starts_after_its_update else None
+            if run and not (run.allocation and run.was_updated):
                 case.faults.setdefault(Fault.UPDATE_KEPT_OUT, f"{heading}under {name}: {run.said}")
         case.update_meets_a_rule = bool(expected.allocation and _is_broken(rule, case, expected.allocation))
         run = _run(scheduler, case, gids[case.number])

@@ -512,6 +512,9 @@ RuleOutcome apply_rules(const Request& request, Resolution resolution, const Rul
   std::vector<std::string_view> usable;
   context.view.steps.attempt(Work::Rules, [&] {
     for (const Partition* partition : partitions) {
+      // A partition that hands out whole nodes has none to give in a reservation of cores.
+      if (partition->unit == Unit::Node && context.view.reserves_cores(request.reservation))
+        continue;
       RuleOutcome alone = within(partition->name);
       if (is_refusal(alone.judgement.verdict)) continue;
       usable.push_back(partition->name);
