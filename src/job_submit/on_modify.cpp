@@ -151,7 +151,7 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
     } else {
       current.edit.redo(update);
     }
-    if (answer.may_update) mark_as_updated(job);
+    if (answer.may_update && digest_of(before) != digests.second) mark_as_updated(job);
     state().index.note_update(job);
   }
   // The figures are the owner's, of which a coordinator may not see all.

@@ -41,10 +41,10 @@ void show_whole_array(spank_t spank) {
 }
 
 void stop_if_overcommitted(spank_t spank, const StepRules& rules) {
-  // Without --overcommit Slurm has checked the step itself, and the variables below may be those of
-  // one component only, or of the job from whose shell srun was run.
+  // Without --overcommit or --cpus-per-gpu, Slurm has checked the step itself, and the variables
+  // below may be those of one component only, or of the job from whose shell srun was run.
   if (rules.overcommit == Overcommit::Yes || !is_job_step(spank) ||
-      !job_variable(spank, "SLURM_OVERCOMMIT"))
+      !(job_variable(spank, "SLURM_OVERCOMMIT") || job_variable(spank, "SLURM_CPUS_PER_GPU")))
     return;
   Count tasks = item(spank, S_JOB_TOTAL_TASK_COUNT);
   Count cpus = total_of(job_variable(spank, "SLURM_JOB_CPUS_PER_NODE").value_or(""));
@@ -52,7 +52,7 @@ void stop_if_overcommitted(spank_t spank, const StepRules& rules) {
   if (!in_all) {
     tasks = item(spank, S_JOB_LOCAL_TASK_COUNT);
     cpus = parse_count(job_variable(spank, "SLURM_CPUS_ON_NODE").value_or("")).value_or(tasks);
-    if (tasks <= cpus) return;
+    if (!job_variable(spank, "SLURM_OVERCOMMIT") || tasks <= cpus) return;
   }
   if (item(spank, in_all ? S_TASK_GLOBAL_ID : S_TASK_ID) == 0) {
     fmt::print(stderr,

@@ -129,7 +129,10 @@ def test_a_trial_is_scored_and_a_wrong_prediction_is_named(cluster):
     report = audit(cluster)
     trial = report["trial"]
     assert (trial["would_refuse"], trial["would_change"], trial["wrong"], trial["missed"]) == (3, 1, [], [missed])
-    assert "safe to enforce" in report["verdict"]
+    assert "safe to enforce" in report["verdict"] and "may not be all" in audit(cluster, "-u lab3")["verdict"]
+    with database_stopped(cluster):
+        assert "may not be all" in audit(cluster)["verdict"]
+    cluster.run(f"scontrol update JobId={never} NumCPUs=40", "lab1")  # which changes nothing
 
     # The limit is lifted behind the gate's back, so the job that it called hopeless starts.
     cluster.sacctmgr("modify account lab set MaxTRESPerJob=cpu=64")
@@ -149,6 +152,19 @@ def test_private_data_hides_other_users_jobs():
         own, _ = cluster.submit("-n 40"), cluster.submit("-n 40", "lab2")
         report = audit(cluster, user="lab1")
         assert report["stuck"]["ids"] == [own] and "PrivateData hides other users' jobs" in report["notes"][0]
+
+
+def test_a_requeued_job_is_a_wrong_prediction_and_counts_once_in_a_sum(cluster):
+    cluster.write_policy("mode=log")
+    cluster.restart(job_submit="sgate")
+    job = cluster.submit("-N 5 -n 40 --requeue")
+    cluster.sacctmgr("modify account lab set MaxTRESPerJob=cpu=64")
+    cluster.wait_started(job)
+    time.sleep(1)  # slurmdbd tells the runs apart by their time of submission
+    cluster.admin(f"scontrol requeuehold {job}")
+    wait_for(lambda: "REQUEUED" in cluster.admin(f"sacct -nXD -j {job} -o State"), "the record of the first run")
+    report = audit(cluster, draft(cluster, "MaxSubmitNodes=5\n"), code=1)
+    assert (report["trial"]["wrong"], report["draft"]["jobs"], report["draft"]["refused"]) == ([job], 1, 0)
 
 
 def test_without_slurmdbd_the_queue_is_audited():

@@ -51,6 +51,18 @@ TEST(a_sum_is_replayed_in_the_order_of_submission_without_the_jobs_that_it_refus
   assert_text(effect_of("MaxSubmitNodes=7", jobs), "0000");
 }
 
+TEST(the_runs_of_a_requeued_job_count_once_and_the_tasks_of_an_array_each) {
+  std::vector<JobRecord> jobs{past_job(1, "srun -N2 a", 100, 200),
+                              past_job(1, "srun -N2 a", 200, 300)};
+  for (JobRecord& run : jobs) {
+    run.own_id = 1;
+    run.started = run.submitted;
+  }
+  assert_text(effect_of("MaxSubmitNodes=2", jobs), "0000");
+  jobs[1].own_id = 2;
+  assert_text(effect_of("MaxSubmitNodes=2", jobs), "1000");
+}
+
 TEST(a_rate_counts_an_array_once_and_gets_back_the_token_of_a_refused_job) {
   std::vector<JobRecord> jobs{past_job(1, "srun -N3 a", 100), past_job(2, "srun a", 101),
                               past_job(2, "srun a", 101), past_job(5, "srun a", 102),

@@ -121,6 +121,9 @@ int audit(const AuditOptions& options, Format format) {
   if (gate) report.gate_mode = gate->at("policy").at("mode");
   report.trial = evidence.score(gate ? std::optional<Time>(gate->at("since")) : std::nullopt);
 
+  report.is_partial =
+      !problem.empty() || uid || !options.accounts.empty() || !options.partitions.empty() ||
+      (!controller.is_operator() && (controller.conf().private_data & PRIVATE_DATA_JOBS) != 0);
   if (!problem.empty())
     notes.push_back(fmt::format("Only the queue was read in full, as {}.", problem));
   note_what_is_hidden(controller, notes);

@@ -186,7 +186,8 @@ JobRecord History::record_of(const slurm_job_info_t& job) const {
       .allocated_nodes = started ? job.num_nodes : 0,
       .allocated_cpus = started ? job.num_cpus : 0,
       .allocated_gpus = amount_in(job.tres_alloc_str, "gres/gpu"),
-      .allocated_memory = amount_in(job.tres_alloc_str, "mem", parse_mib)};
+      .allocated_memory = amount_in(job.tres_alloc_str, "mem", parse_mib),
+      .own_id = job.job_id};
   if ((job.bitflags & JOB_MEM_SET) != 0) record.memory = slurm::read_memory(job.pn_min_memory);
   record.selected = selects(record);
   return record;
@@ -228,7 +229,8 @@ void History::take(const slurmdb_job_rec_t& job, const Database& database, const
       .allocated_nodes = started ? job.alloc_nodes : 0,
       .allocated_cpus = amount_in(job.tres_alloc_str, "1"),
       .allocated_gpus = amount_in(job.tres_alloc_str, database.gpu_id),
-      .allocated_memory = amount_in(job.tres_alloc_str, "2")};
+      .allocated_memory = amount_in(job.tres_alloc_str, "2"),
+      .own_id = job.jobid};
   if (job.req_mem != NO_VAL64 && (job.req_mem & ~MEM_PER_CPU) != 0)
     record.memory = slurm::read_memory(job.req_mem);
   // Slurm keeps a record of a job that it refused late, though that was never queued.
@@ -261,7 +263,7 @@ void History::read_database(Time since, Time now, const Visit& visit,
     const Time first = std::max(last - window + 1, since);
     const Count found =
         take_all(database.jobs({JOB_COMPLETE, JOB_CANCELLED, JOB_FAILED, JOB_TIMEOUT, JOB_NODE_FAIL,
-                                JOB_PREEMPTED, JOB_BOOT_FAIL, JOB_DEADLINE, JOB_OOM},
+                                JOB_PREEMPTED, JOB_BOOT_FAIL, JOB_DEADLINE, JOB_OOM, JOB_REQUEUE},
                                first, last));
     progress(first, all);
     last = first - 1;

@@ -17,6 +17,7 @@ struct AuditReport {
   std::string draft_path{};
   TrialScore trial{};
   std::string gate_mode{};  // empty if no gate answers
+  bool is_partial = false;  // some jobs were not read, so a wrong prediction may have gone unseen
   Words notes{};
   std::function<std::string(std::uint32_t)> name_of_user{};
 

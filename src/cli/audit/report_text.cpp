@@ -186,6 +186,9 @@ std::string AuditReport::verdict() const {
   if (!trial.wrong.empty())
     return fmt::format("Do not enforce yet. {} that sgate would have refused started unchanged.",
                        jobs(trial.wrong.size()));
+  if (trial.would_refuse() + trial.changed.size() > 0 && is_partial)
+    return "No prediction was wrong among the jobs that were read, but those may not be all of the "
+           "trial's.";
   if (trial.would_refuse() + trial.changed.size() > 0)
     return fmt::format(
         "{} None of the trial's predictions was wrong. Enforcing refuses {} that could never "

@@ -189,8 +189,18 @@ class Splitter {
                       result == SubmitResult::BadUsage ? kExitUsage : kExitNever};
   }
 
-  // Runs sbatch on the next `size` indices.
+  // Runs sbatch on the next `size` indices. From 23.02, Slurm refuses a dependency on a job that it
+  // has purged. If a task has started, that dependency was met.
   Output send(Count size, const Words& leading) {
+    Output output = send_once(size, leading);
+    if (has_met_dependency_ || last_error_line(output.err) != slurm_strerror(ESLURM_DEPENDENCY) ||
+        std::ranges::none_of(slices_.sent, &Slice::has_started))
+      return output;
+    has_met_dependency_ = true;
+    return send_once(size, leading);
+  }
+
+  Output send_once(Count size, const Words& leading) {
     const bool is_whole = size == all_.size();
     Words words = command_.options;
     words.push_back("--array=" + (is_whole ? journal_.array()
@@ -200,7 +210,7 @@ class Splitter {
     // "now+1hour" must mean the same for each slice.
     if (!journal_.begin().empty()) words.push_back("--begin=" + journal_.begin());
     if (!journal_.deadline().empty()) words.push_back("--deadline=" + journal_.deadline());
-    if (!flags_.dependency.empty() && std::ranges::any_of(slices_.sent, &Slice::has_started))
+    if (has_met_dependency_)
       words.push_back("--dependency=" + dependency_after_start(flags_.dependency));
     // The user's --once key goes with the first slice alone.
     if (!slices_.sent.empty() && has_once())
@@ -393,7 +403,7 @@ class Splitter {
   std::vector<std::uint32_t> announced_;
   std::optional<SteadyClock::time_point> outage_;
   std::optional<bool> has_spank_;
-  bool must_measure_ = false, was_duplicate_ = false;
+  bool must_measure_ = false, was_duplicate_ = false, has_met_dependency_ = false;
   Count unnamed_at_ = 0;
   milliseconds pause_ = kShortestRound;
   Output last_refusal_;

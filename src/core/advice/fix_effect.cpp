@@ -77,7 +77,11 @@ FixEffect effect_of(const Request& request, const Judgement& before, const Reque
   const auto plain = [](Count count) { return count; };
   compare(request.tasks || fixed.tasks ? "the tasks" : "the nodes", was.tasks, now.tasks, plain);
   compare("the CPUs per task", was.cpus_per_task, now.cpus_per_task, plain);
-  compare("the CPUs per GPU", was.cpus_per_gpu, now.cpus_per_gpu, plain);
+  if (was.cpus_per_gpu > 0) {
+    compare("the CPUs per GPU", was.cpus_per_gpu, now.cpus_per_gpu, plain);
+  } else if (now.cpus_per_gpu > 0) {
+    changes.push_back(fmt::format("gives each GPU {}", format_quantity("cpu", now.cpus_per_gpu)));
+  }
   compare(request.gres.empty() || request.gres[0].is_gpu() ? "the GPUs"
                                                            : printable(request.gres[0].name),
           was.gres, now.gres, plain);

@@ -237,6 +237,7 @@ void DraftReplay::add(const JobRecord& job) {
                       .started = job.started,
                       .ended = job.ended,
                       .id = job.id,
+                      .own_id = job.own_id,
                       .tasks = static_cast<std::uint32_t>(job.tasks),
                       .allocated_nodes = static_cast<std::uint32_t>(job.allocated_nodes),
                       .allocated_cpus = static_cast<std::uint32_t>(job.allocated_cpus),
@@ -247,10 +248,29 @@ void DraftReplay::add(const JobRecord& job) {
                       .selected = job.selected});
 }
 
+// A job that was requeued has a record for each run, but is in the queue only once.
+void DraftReplay::join_runs() {
+  std::ranges::sort(entries_, {},
+                    [](const Entry& job) { return std::tuple(job.id, job.own_id, job.submitted); });
+  std::size_t kept = 0;
+  for (const Entry& job : entries_) {
+    Entry* const before = kept > 0 ? &entries_[kept - 1] : nullptr;
+    if (before != nullptr && job.own_id != 0 && job.own_id == before->own_id &&
+        job.id == before->id && before->started != 0 &&
+        job.request->uid() == before->request->uid()) {
+      before->ended = job.ended;
+    } else {
+      entries_[kept++] = job;
+    }
+  }
+  entries_.resize(kept);
+}
+
 DraftEffect DraftReplay::run(
     const Policy& policy, const Views& views,
     const std::function<std::vector<std::uint32_t>(std::uint32_t)>& groups_of,
     const std::function<void(Count, Count)>& progress) {
+  join_runs();
   // A task that was requeued has a later time of submission, and so has a later component at times.
   std::ranges::sort(entries_, {},
                     [](const Entry& job) { return std::pair(job.id, job.submitted); });

@@ -47,12 +47,15 @@ class DraftReplay {
   struct Entry {
     const RecordedRequest* request;
     Time submitted, started, ended;
-    std::uint32_t id, tasks, allocated_nodes, allocated_cpus, allocated_gpus, allocated_memory;
+    std::uint32_t id, own_id, tasks, allocated_nodes, allocated_cpus, allocated_gpus,
+        allocated_memory;
     std::uint16_t component;
     bool is_component, selected;
   };
 
  private:
+  void join_runs();
+
   std::set<RecordedRequest> requests_;
   std::vector<Entry> entries_;
 };

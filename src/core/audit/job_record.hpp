@@ -31,6 +31,7 @@ struct JobRecord {
   const Request* request = nullptr;
   // False for a job that -A or -p leaves out. It still counts towards its user's sums and rates.
   bool selected = true;
+  std::uint32_t own_id = 0;  // of the task or component, which each of its runs has; 0 if not known
 };
 
 // A job's request as one short text, so that a million of them can be kept and compared.

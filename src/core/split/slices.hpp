@@ -50,7 +50,7 @@ struct Slices {
 };
 
 // What is left of an array's --dependency once one of its tasks has started: the terms that hold
-// for each task anew. From 23.02, Slurm refuses a term whose job it has purged.
+// for each task anew.
 std::string dependency_after_start(std::string_view dependency);
 
 // The most tasks, up to `most`, for which `fits` is true, or 0. The search begins at `guess`, and
