@@ -89,10 +89,11 @@ def test_a_priority_that_slurm_denies_does_not_move_a_job_without_its_new_memory
     assert cluster.job(job)["Partition"] == "a"
 
 
-def test_more_tasks_than_cpus_are_left_to_slurm(cluster):
+@pytest.mark.parametrize("cpus", [1, 4])
+def test_more_tasks_than_its_cpus_or_nodes_hold_are_left_to_slurm(cluster, cpus):
     put_in_force(cluster, "")
     job = cluster.submit("-H -N 1-2 -n 1 --ntasks-per-node=1")
-    assert update(cluster, job, "NumTasks=4 NumCPUs=1").returncode == 0
+    assert update(cluster, job, f"NumTasks=4 NumCPUs={cpus}").returncode == 0
 
 
 def test_a_gres_that_slurm_does_not_read_meets_no_minimum(cluster):

@@ -47,6 +47,14 @@ std::optional<Request> with_too_few_cpus(const Update& update) {
   return lean;
 }
 
+// Only an update can leave a job more tasks than its CPUs or its nodes hold. Slurm may start it all
+// the same, with fewer.
+bool has_too_many_tasks(const Request& request) {
+  return (!request.overcommit && request.tasks > request.min_cpus) ||
+         (request.tasks_per_node && request.max_nodes &&
+          request.tasks > multiply(*request.tasks_per_node, *request.max_nodes));
+}
+
 class UpdateDecision {
  public:
   UpdateDecision(Gate& gate, const Update& update, const GateContext& context)
@@ -112,9 +120,7 @@ class UpdateDecision {
   Resolution resolved(const Request& request) {
     Resolution resolution = resolve_queued(request, context_.view);
     resolution.jobs = update_.jobs;
-    // Only an update can leave a job more tasks than CPUs, and Slurm then goes by the CPUs.
-    resolution.left_to_slurm |=
-        update_.exempt || (!request.overcommit && request.tasks > request.min_cpus);
+    resolution.left_to_slurm |= update_.exempt || has_too_many_tasks(request);
     return resolution;
   }
 
