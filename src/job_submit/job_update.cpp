@@ -8,6 +8,7 @@ namespace sgate::controller {
 namespace {
 
 constexpr bool kTasksSetCpus = slurm::since(23, 2);  // 5446431ef4, debd7c076a
+constexpr bool kAnyUpdateRecountsTasks = kTasksSetCpus && !slurm::since(25, 11);  // 35cc9135c4
 
 Count or_one(std::uint16_t count) { return count < NO_VAL16 ? std::max<Count>(count, 1) : 1; }
 
@@ -66,6 +67,13 @@ std::optional<job_desc_msg_t> updated(job_desc_msg_t job, const job_desc_msg_t& 
   derive_tasks(job, update);
   job.min_cpus = derive_cpus(job, before, update);
   return job;
+}
+
+bool would_recount_tasks(const job_desc_msg_t& job, const job_desc_msg_t& update) {
+  const std::uint16_t each = job.ntasks_per_node != 0 ? job.ntasks_per_node : job.ntasks_per_tres;
+  return kAnyUpdateRecountsTasks && update.num_tasks == NO_VAL && update.min_nodes == NO_VAL &&
+         each != 0 && each < NO_VAL16 && job.num_tasks != 0 &&
+         job.num_tasks != multiply(job.min_nodes, each);
 }
 
 bool needs_an_operator(const job_desc_msg_t& update, const job_record_t& job) {

@@ -90,7 +90,7 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
       before.bitflags &= ~static_cast<std::uint64_t>(USE_MIN_NODES);
     }
     after = updated(before, update);
-    if (!after && lost_its_reservation) after = before;
+    if (!after && (lost_its_reservation || would_recount_tasks(before, update))) after = before;
   }
   if (!after) {
     state().index.note_update(job);
@@ -146,6 +146,8 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
       // To Slurm, 0 means no maximum.
       if (answer.voids_max_nodes && has_gates_max_nodes && update.max_nodes == NO_VAL)
         update.max_nodes = 0;
+      if (answer.keeps_tasks && would_recount_tasks(before, update))
+        update.num_tasks = before.num_tasks;
       write_rewrite(update, change.after, answer, *cluster);
       current.edit.end(update);
     } else {

@@ -96,6 +96,15 @@ def test_more_tasks_than_its_cpus_or_nodes_hold_are_left_to_slurm(cluster, cpus)
     assert update(cluster, job, f"NumTasks=4 NumCPUs={cpus}").returncode == 0
 
 
+@pytest.mark.parametrize("rule, arguments", [("MinNodes=3", "-n 6 --ntasks-per-node=2"),
+                                             ("MaxCores=6", "-N 2 -n 5 --ntasks-per-node=3")])
+def test_a_release_leaves_a_job_under_a_rule_its_tasks(cluster, rule, arguments):
+    put_in_force(cluster, rule + "\n")
+    job = cluster.submit(f"-H {arguments}")
+    tasks = cluster.job(job)["NumTasks"]
+    assert released(cluster, job)["NumTasks"] == tasks
+
+
 def test_a_gres_that_slurm_does_not_read_meets_no_minimum(cluster):
     put_in_force(cluster, "Partition=gpu MinGPUs=1\n")
     result = update(cluster, cluster.submit("-H"), "Partition=gpu TresPerNode=gres/gpu:1")

@@ -85,6 +85,8 @@ struct Answer {
   bool may_update = false;  // Slurm lets the caller change this job
   // For an update: the gate's earlier max_nodes is void, unless this answer brings a new one.
   bool voids_max_nodes = false;
+  // For an update: Slurm must not change the job's task count by itself, as the rules rest on it.
+  bool keeps_tasks = false;
   // For an update: how many further tasks of the array can have the same answer without a new
   // decision.
   Count holds_for_tasks = kLargestCount;

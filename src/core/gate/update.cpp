@@ -165,6 +165,7 @@ class UpdateDecision {
     if (mode == Mode::Enforce) {
       answer.rewrite = after.rewrite;
       answer.enforcing_max_nodes = after.enforcing_max_nodes;
+      answer.keeps_tasks = after.rules.limit_the_allocation();
     }
     if (!after.is_summed) return answer;
     if (mode != Mode::Enforce) answer.trial_size = after.size;
