@@ -220,3 +220,18 @@ def test_an_oversized_rules_file_is_refused_and_the_saved_one_survives(cluster):
     assert "over the limit of 4 MiB" in cluster.log()
     cluster.restart()
     assert "rules.conf:1" in cluster.sbatch("-N 2").stderr
+
+
+def test_cpus_per_gpu_count_the_cores_that_one_task_per_core_gives_them(start):
+    conf = CLOUD + """
+SelectTypeParameters=CR_Core,CR_ONE_TASK_PER_CORE
+GresTypes=gpu
+NodeName=n[1-4] Sockets=2 CoresPerSocket=6 ThreadsPerCore=2 Gres=gpu:4
+PartitionName=main Nodes=ALL Default=YES DefCpuPerGPU=4
+"""
+    cluster = start(Site(conf, gres="NodeName=n[1-4] Name=gpu File=/dev/nvidia[0-3]\n"), policy="MaxCores=6")
+    for arguments in ("--ntasks-per-node=12 --gpus-per-node=1", "-N 1 --gpus-per-node=2", "--gpus=3",
+                      "-n 2 --gpus-per-node=2"):
+        if "MaxCores" not in cluster.sbatch(f"--test-only {arguments}").stderr:
+            assert cluster.size_at_start(arguments)[1] <= 12, arguments
+    assert cluster.size_at_start("-N 1 -n 8 --gpus-per-node=1") == (1, 8)

@@ -57,6 +57,20 @@ Count cpus_of_most_gpus(const PartitionRequest& job, const NodeFit& fit, Count n
   return cpus;
 }
 
+// Under CR_ONE_TASK_PER_CORE, a job with CPUs per GPU uses all threads of its cores. But newer
+// releases give it a core for each of its --ntasks-per-node, and for each CPU of its GPUs. The
+// newest give no more of the latter than the job has tasks.
+Count cores_of_one_task_per_core(const PartitionRequest& job, const NodeFit& fit, Count nodes) {
+  const SlurmBehaviour& slurm = job.cluster.behaviour;
+  if (!slurm.keeps_cores_of_most_tasks || !job.cluster.one_task_per_core ||
+      job.size.cpus_per_gpu == 0)
+    return 0;
+  Count for_gpus = cpus_of_most_gpus(job, fit, nodes);
+  if (slurm.most_tasks_are_the_jobs)
+    for_gpus = std::min(for_gpus, job.request.tasks.value_or(for_gpus));
+  return std::max(job.request.tasks_per_node.value_or(0), for_gpus);
+}
+
 }  // namespace
 
 bool gets_cores_for_most_tasks(const PartitionRequest& job) {
@@ -88,7 +102,7 @@ Count gres_cpus(const PartitionRequest& job, const NodeFit& fit, Count nodes) {
   if (job.cluster.behaviour.keeps_cores_of_most_tasks &&
       (job.request.enforces_binding || job.has_gres_per_task()))
     cpus = std::max(cpus, multiply(job.request.tasks_per_node.value_or(1), job.size.cpus_per_task));
-  Count cores = divide_up(cpus, fit.threads);
+  Count cores = std::max(divide_up(cpus, fit.threads), cores_of_one_task_per_core(job, fit, nodes));
   if (job.request.enforces_binding) {
     // The job gets a core on each socket with its GRES, and none elsewhere.
     const Count sockets = sockets_with_gres(job, kind);

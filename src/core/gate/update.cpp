@@ -47,12 +47,8 @@ std::optional<Request> with_too_few_cpus(const Update& update) {
   return lean;
 }
 
-// Only an update can leave a job more tasks than its CPUs or its nodes hold. Slurm may start it all
-// the same, with fewer.
-bool has_too_many_tasks(const Request& request) {
-  return (!request.overcommit && request.tasks > request.min_cpus) ||
-         (request.tasks_per_node && request.max_nodes &&
-          request.tasks > multiply(*request.tasks_per_node, *request.max_nodes));
+bool is_about_nodes(const Finding& finding) {
+  return finding.kind() == CauseKind::Hardware || finding.kind() == CauseKind::PartitionNodes;
 }
 
 class UpdateDecision {
@@ -70,6 +66,13 @@ class UpdateDecision {
   Answer run() {
     if (update_.by_operator && !(resizes_ && update_.has_gates_max_nodes)) return {};
     Evaluation after = as_queued(update_.after);
+    // Slurm may start a job on nodes that hold fewer tasks than an update has given it.
+    if (update_.after.tasks > update_.before.tasks &&
+        update_.after.min_nodes <= update_.before.min_nodes && !after.passes_unchanged &&
+        std::ranges::any_of(after.judgement.findings, is_about_nodes)) {
+      may_run_with_fewer_tasks_ = true;
+      after = as_queued(update_.after);
+    }
     const Mode mode = after.rules.mode();
     if (const auto lean = with_too_few_cpus(update_)) {
       Findings findings = as_queued(*lean).judgement.findings;
@@ -120,7 +123,9 @@ class UpdateDecision {
   Resolution resolved(const Request& request) {
     Resolution resolution = resolve_queued(request, context_.view);
     resolution.jobs = update_.jobs;
-    resolution.left_to_slurm |= update_.exempt || has_too_many_tasks(request);
+    // Only an update can leave a job more tasks than CPUs, and Slurm then goes by the CPUs.
+    resolution.left_to_slurm |= update_.exempt || may_run_with_fewer_tasks_ ||
+                                (!request.overcommit && request.tasks > request.min_cpus);
     return resolution;
   }
 
@@ -182,6 +187,7 @@ class UpdateDecision {
   UserJobs jobs_;
   RuleUser user_;
   bool resizes_;
+  bool may_run_with_fewer_tasks_ = false;
 };
 
 }  // namespace
