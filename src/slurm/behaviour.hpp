@@ -54,6 +54,7 @@ constexpr SlurmBehaviour kBehaviour{
     .memory_keeps_cpus_per_task = since(24, 5, 2) && !since(24, 11, 1),  // e7f4ce2fdb, 1fe40cd63a
     .memory_resets_task_size = since(24, 11, 4),                         // 7abc03ec6c
     .tests_nodes_despite_partition_limits = since(24, 11),
+    .cpus_per_task_hides_gres = since(23, 11) && !since(24, 11),
     .queues_over_partition_node_limits = since(25, 11, 2),  // a6b55a8113
     .qos_keeps_min_nodes_off = since(26, 5),
     .spreads_cores_for_job_gres = since(23, 2),

@@ -123,3 +123,15 @@ def test_on_a_newer_slurm_predictions_are_logged_until_the_admin_enforces():
         cluster.set_policy("mode=enforce")
         assert cluster.sbatch("-q small -n 8").returncode == 1
         assert "is newer than" not in cluster.run("sgate doctor").stdout
+
+
+def test_gpus_under_select_linear_are_explained_only_where_slurm_refuses_them(start):
+    conf = CLOUD + """
+SelectType=select/linear
+GresTypes=gpu
+NodeName=n[1-2] Sockets=1 CoresPerSocket=4 ThreadsPerCore=1 Gres=gpu:2
+PartitionName=main Nodes=ALL Default=YES
+"""
+    cluster = start(Site(conf, gres="NodeName=n[1-2] Name=gpu File=/dev/nvidia[0-1]\n"))
+    result = cluster.sbatch("--gpus=1 -c 2")
+    assert result.returncode == 1 or result.stderr == ""

@@ -37,6 +37,8 @@ def _figure(key: str, request: Request, allocation: Allocation) -> float:
     figures = [FIGURES[key](part) for part in allocation.parts]
     if key in ("MaxGPUs", "MaxSubmitGPUs") and request.components > 1:
         return sum(figures)
+    if key == "MaxSubmitGPUs":
+        return max(figures) * request.array_tasks
     return min(figures) if key.startswith("Min") else max(figures)
 
 
@@ -70,8 +72,6 @@ def _value(draw: random.Random, key: str, request: Request, allocation: Allocati
     if key == "WholeNodes":
         return draw.choice(["never", "multinode", "multinode", "always"])
     figure = int(min(_figure(key, request, allocation), 100_000))
-    if key == "MaxSubmitGPUs":
-        figure *= request.array_tasks
     # At the job's figure, with room, just short of it, and far short of it.
     values = [figure, figure, figure * 2, figure - 1, figure // 2]
     if key.startswith("Min"):

@@ -100,6 +100,9 @@ struct SlurmBehaviour {
   // Under EnforcePartLimits=NO, a job over a partition's limits is still refused if no nodes fit
   // it, unless it asks for more CPUs than the partition has.
   bool tests_nodes_despite_partition_limits = false;
+  // Under select/linear, --cpus-per-task lets a job in with options such as --gpus, which it
+  // ignores.
+  bool cpus_per_task_hides_gres = false;
   // The exception to that: a job over the partition's size, MinNodes or MaxNodes is queued
   // untested.
   bool queues_over_partition_node_limits = false;

@@ -101,6 +101,9 @@ class CauseSearch {
   }
 
   [[nodiscard]] bool needs_cons_tres() const {
+    if (cluster_.behaviour.cpus_per_task_hides_gres && request_.cpus_per_task)
+      return std::ranges::any_of(request_.gres,
+                                 [](const GresRequest& gres) { return gres.per_task > 0; });
     return request_.cpus_per_gpu > 0 || request_.memory_per_gpu > 0 ||
            std::ranges::any_of(request_.gres, [&](const GresRequest& gres) {
              // With --ntasks-per-gpu the count per job may be one that sgate has derived.
