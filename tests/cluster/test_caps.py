@@ -235,3 +235,22 @@ PartitionName=main Nodes=ALL Default=YES DefCpuPerGPU=4
         if "MaxCores" not in cluster.sbatch(f"--test-only {arguments}").stderr:
             assert cluster.size_at_start(arguments)[1] <= 12, arguments
     assert cluster.size_at_start("-N 1 -n 8 --gpus-per-node=1") == (1, 8)
+
+
+@pytest.mark.parametrize("select, partition, arguments, cores", [
+    ("SelectTypeParameters=CR_Core", "MaxCPUsPerNode=3", "-n 4", 2),
+    ("SelectTypeParameters=CR_Core,CR_ONE_TASK_PER_CORE", "", "-n 12 --overcommit --cores-per-socket=2", 1),
+    ("SelectTypeParameters=CR_Core,CR_ONE_TASK_PER_CORE", "DefCpuPerGPU=2",
+     "--ntasks-per-socket=3 --gres=gpu:1 --gres-flags=enforce-binding --threads-per-core=1", 2),
+    ("SelectType=select/linear", "", "-n 1 --spread-job --contiguous", 9)])
+def test_a_cap_on_cores_holds_where_slurm_adds_some(start, select, partition, arguments, cores):
+    conf = CLOUD + f"""
+{select}
+GresTypes=gpu
+NodeName=n[1-4] Sockets=1 CoresPerSocket=8 ThreadsPerCore=2 Gres=gpu:2
+PartitionName=main Nodes=ALL Default=YES {partition}
+"""
+    cluster = start(Site(conf, gres="NodeName=n[1-4] Name=gpu File=/dev/nvidia[0-1]\n"),
+                    policy=f"MaxNodes=3 MaxCores={cores}")
+    if "MaxCores" not in cluster.sbatch(f"--test-only {arguments}").stderr:
+        assert cluster.size_at_start(arguments)[1] <= 2 * cores

@@ -130,11 +130,12 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
       continue;
     }
     const Count per_task = job.size.cpus_per_task;
-    // Each node but one may end on a core that is only partly used.
+    // Each node but one may end on a core that is only partly used. With one CPU for each task that
+    // takes an odd MaxCPUsPerNode.
     const bool whole_cores =
-        same_threads &&
-        (per_task % fit.threads == 0 ||
-         (per_task == 1 && !job.request.tasks_per_gpu && job.size.cpus_per_gpu == 0));
+        same_threads && (per_task % fit.threads == 0 ||
+                         (per_task == 1 && !job.request.tasks_per_gpu &&
+                          job.size.cpus_per_gpu == 0 && fit.capacity % fit.threads == 0));
     Count slack =
         even || whole_cores || fit.threads == 1 ? 0 : multiply(nodes - 1, cost(job, fit, 1));
     if (job.partition.unit == Unit::Socket) {

@@ -102,6 +102,12 @@ Count gres_cpus(const PartitionRequest& job, const NodeFit& fit, Count nodes) {
   if (job.cluster.behaviour.keeps_cores_of_most_tasks &&
       (job.request.enforces_binding || job.has_gres_per_task()))
     cpus = std::max(cpus, multiply(job.request.tasks_per_node.value_or(1), job.size.cpus_per_task));
+  // Each socket with its GRES gets those of a full --ntasks-per-socket.
+  if (job.cluster.behaviour.keeps_cores_of_most_tasks && job.request.enforces_binding &&
+      !job.request.tasks_per_node)
+    cpus = std::max(cpus, multiply(multiply(job.request.tasks_per_socket.value_or(0),
+                                            sockets_with_gres(job, kind)),
+                                   job.size.cpus_per_task));
   Count cores = std::max(divide_up(cpus, fit.threads), cores_of_one_task_per_core(job, fit, nodes));
   if (job.request.enforces_binding) {
     // The job gets a core on each socket with its GRES, and none elsewhere.

@@ -128,6 +128,10 @@ Count PartitionRequest::most_cpus(Count nodes) const {
   // Despite --overcommit, these releases may give each task its --cpus-per-task.
   if (request.overcommit && request.cpus_per_task && cluster.behaviour.cpus_follow_tasks)
     cpus = std::max(cpus, multiply(size.tasks.value_or(1), size.cpus_per_task));
+  // Under CR_ONE_TASK_PER_CORE, one that names sockets or cores gets a core for each thread of one.
+  if (request.overcommit && cluster.one_task_per_core && request.tasks > Count{1} &&
+      (request.sockets_per_node || request.cores_per_socket))
+    cpus = std::max(cpus, multiply(nodes, partition.most_threads));
   if (request.tasks_per_gpu && request.max_nodes) {
     const Count tasks = multiply(most_gpus(nodes), *request.tasks_per_gpu);
     cpus = std::max(cpus, multiply(tasks, size.cpus_per_task));

@@ -158,6 +158,9 @@ std::optional<Count> enforcing_max_nodes(const Request& request, const Resolutio
   if (cluster.behaviour.tasks_are_max_nodes && !request.max_nodes && !request.tasks_per_gpu &&
       request.tasks >= lowest_node_count(request, resolution, cluster))
     width = std::min(width, *request.tasks);
+  // So it is with --spread-job, for which any wider maximum would bring more nodes.
+  if (request.spread_job && request.tasks && !request.max_nodes)
+    width = std::min(width, std::max(*request.tasks, size.nodes));
   const auto is_as_small = [&](const PartitionRequest& job) {
     return cluster.hardware_is_fixed(job.partition) && job.partition.nodes <= width;
   };
