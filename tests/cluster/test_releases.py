@@ -135,3 +135,22 @@ PartitionName=main Nodes=ALL Default=YES
     cluster = start(Site(conf, gres="NodeName=n[1-2] Name=gpu File=/dev/nvidia[0-1]\n"))
     result = cluster.sbatch("--gpus=1 -c 2")
     assert result.returncode == 1 or result.stderr == ""
+
+
+def test_a_limit_on_gpus_under_select_linear_refuses_no_job_that_starts():
+    conf = CLOUD + """
+SelectType=select/linear
+GresTypes=gpu
+AccountingStorageTRES=gres/gpu
+NodeName=n[1-2] Sockets=1 CoresPerSocket=4 ThreadsPerCore=1 Gres=gpu:4
+PartitionName=main Nodes=ALL Default=YES
+"""
+    accounts = ["add qos few MaxTRESPerUser=gres/gpu=4", "add account lab",
+                "add user lab1 Account=lab QOS=few DefaultQOS=few"]
+    with Cluster(Site(conf, accounts, "NodeName=n[1-2] Name=gpu File=/dev/nvidia[0-3]\n"), job_submit="") as cluster:
+        arguments = "-n 5 --gpus-per-node=3 --exclusive"
+        job = cluster.submit(arguments)
+        wait_for(lambda: cluster.queue("%T %r", f"-j {job}") != ["PENDING None"], "the scheduler")
+        starts = cluster.queue("%T", f"-j {job}") != ["PENDING"]
+        cluster.restart(job_submit="sgate")
+        assert (cluster.sbatch(arguments).returncode == 0) == starts

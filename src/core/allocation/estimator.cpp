@@ -371,6 +371,8 @@ void AllocationEstimator::count_gres(AllocationBounds& allocation, const NodeSet
               : sum_over(node_set.fits, allocation.nodes, Pick::Smallest, with_node);
       if (allocation.least[id] == 0) allocation.least[id] = asked_for;
     }
+    if (cluster.select_linear && cluster.behaviour.counts_gres_of_one_whole_node)
+      allocation.least[id] /= allocation.nodes;
     // A request for any GPU may get an a100, and then counts against a limit on gres/gpu:a100.
     const bool asked = std::ranges::any_of(
         job_.request.gres, [&](const GresRequest& gres) { return gres.name == name; });
