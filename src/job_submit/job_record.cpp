@@ -25,7 +25,9 @@ job_desc_msg_t describe(const job_record_t& job) {
   desc.overcommit = details.overcommit;
   desc.task_dist = details.task_dist;
   slurm::drop_implicit_max_nodes(desc);
-  if ((details.whole_node & WHOLE_NODE_REQUIRED) != 0) desc.shared = JOB_SHARED_NONE;
+  // In older releases the value for --exclusive=mcs has the bit of --exclusive too.
+  if ((details.whole_node & WHOLE_NODE_REQUIRED) != 0 && details.whole_node != WHOLE_NODE_MCS)
+    desc.shared = JOB_SHARED_NONE;
 
   // The orig_ fields hold the request from before Slurm adjusted it to MaxMemPerCPU.
   desc.min_cpus = details.orig_min_cpus;

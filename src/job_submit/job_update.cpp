@@ -71,6 +71,10 @@ std::optional<job_desc_msg_t> updated(job_desc_msg_t job, const job_desc_msg_t& 
 
 bool would_recount_tasks(const job_desc_msg_t& job, const job_desc_msg_t& update) {
   const std::uint16_t each = job.ntasks_per_node != 0 ? job.ntasks_per_node : job.ntasks_per_tres;
+  // A job that an earlier update gave more tasks than its nodes hold can start only by the recount.
+  if (job.max_nodes != 0 && job.num_tasks > multiply(job.max_nodes, job.ntasks_per_node) &&
+      each == job.ntasks_per_node)
+    return false;
   return kAnyUpdateRecountsTasks && update.num_tasks == NO_VAL && update.min_nodes == NO_VAL &&
          each != 0 && each < NO_VAL16 && job.num_tasks != 0 &&
          job.num_tasks != multiply(job.min_nodes, each);

@@ -105,6 +105,11 @@ def test_a_release_leaves_a_job_under_a_rule_its_tasks(cluster, rule, arguments)
     assert released(cluster, job)["NumTasks"] == tasks
 
 
+def test_exclusive_mcs_does_not_pass_for_whole_nodes(cluster):
+    put_in_force(cluster, "WholeNodes=multinode\n")
+    assert update(cluster, cluster.submit("-H --exclusive=mcs"), "NumNodes=3-3").returncode == 1
+
+
 def test_a_gres_that_slurm_does_not_read_meets_no_minimum(cluster):
     put_in_force(cluster, "Partition=gpu MinGPUs=1\n")
     result = update(cluster, cluster.submit("-H"), "Partition=gpu TresPerNode=gres/gpu:1")
