@@ -66,14 +66,23 @@ std::optional<job_desc_msg_t> updated(job_desc_msg_t job, const job_desc_msg_t& 
   if (update.min_nodes == INFINITE) job.min_nodes = before.min_nodes;  // NumNodes=ALL
   derive_tasks(job, update);
   job.min_cpus = derive_cpus(job, before, update);
+  // Slurm checks the GRES anew when they or the tasks change, and gives each task its CPUs.
+  const auto has_gres = [](const job_desc_msg_t& one) {
+    return !slurm::read_request(one).gres.empty();
+  };
+  if (slurm::since(25, 5) && (job.num_tasks != before.num_tasks || has_gres(update)) &&
+      has_gres(job))
+    job.min_cpus =
+        std::max(job.min_cpus, as_field(multiply(job.num_tasks, or_one(job.cpus_per_task))));
   return job;
 }
 
 bool would_recount_tasks(const job_desc_msg_t& job, const job_desc_msg_t& update) {
   const std::uint16_t each = job.ntasks_per_node != 0 ? job.ntasks_per_node : job.ntasks_per_tres;
   // A job that an earlier update gave more tasks than its nodes hold can start only by the recount.
-  if (job.max_nodes != 0 && job.num_tasks > multiply(job.max_nodes, job.ntasks_per_node) &&
-      each == job.ntasks_per_node)
+  // From 23.11 sbatch sends the nodes that the tasks need, so those are its lowest count.
+  const Count nodes = slurm::since(23, 11) ? job.min_nodes : job.max_nodes;
+  if (each == job.ntasks_per_node && nodes != 0 && job.num_tasks > multiply(nodes, each))
     return false;
   return kAnyUpdateRecountsTasks && update.num_tasks == NO_VAL && update.min_nodes == NO_VAL &&
          each != 0 && each < NO_VAL16 && job.num_tasks != 0 &&

@@ -41,10 +41,11 @@ def released(cluster, job):
     return cluster.job(job)
 
 
-def test_more_tasks_alone_do_not_take_a_job_past_a_cap(cluster):
+@pytest.mark.parametrize("arguments, tasks", [("-n 1", 40), ("-p gpu -n 1 -c 2 --gpus-per-node=1", 4)])
+def test_more_tasks_alone_do_not_take_a_job_past_a_cap(cluster, arguments, tasks):
     put_in_force(cluster, "MaxCores=4\n")
-    job = cluster.submit("-H -n 1")
-    update(cluster, job, "NumTasks=40")
+    job = cluster.submit(f"-H {arguments}")
+    update(cluster, job, f"NumTasks={tasks}")
     assert int(released(cluster, job)["NumCPUs"]) <= 4
 
 
