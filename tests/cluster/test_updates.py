@@ -101,9 +101,9 @@ def test_more_tasks_than_its_cpus_or_nodes_hold_are_left_to_slurm(cluster, cpus)
                                              ("MaxCores=6", "-N 2 -n 5 --ntasks-per-node=3")])
 def test_a_release_leaves_a_job_under_a_rule_its_tasks(cluster, rule, arguments):
     put_in_force(cluster, rule + "\n")
-    job = cluster.submit(f"-H {arguments}")
-    tasks = cluster.job(job)["NumTasks"]
-    assert released(cluster, job)["NumTasks"] == tasks
+    never_held = cluster.submit(arguments)
+    cluster.wait_started(never_held)
+    assert released(cluster, cluster.submit(f"-H {arguments}"))["NumTasks"] == cluster.job(never_held)["NumTasks"]
 
 
 def test_exclusive_mcs_does_not_pass_for_whole_nodes(cluster):

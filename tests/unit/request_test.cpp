@@ -75,3 +75,19 @@ TEST(components_are_counted_by_colons_and_by_directives) {
   assert_int_equal(count("sbatch -n1 : -n2 job.sh", "#SBATCH hetjob\n"), 2);
   assert_int_equal(count("sbatch job.sh", "#SBATCH hetjob\ntrue\n#SBATCH hetjob\n"), 2);
 }
+
+TEST(gpu_options_bring_the_tasks_that_a_client_has_left_out) {
+  Request request{.min_cpus = 2, .cpus_per_task = 2, .tasks_per_gpu = 8};
+  read_gres(request, "gres/gpu:4", &GresRequest::per_job);
+  Request older = request;
+  add_counts_of_gpus(older, false);
+  assert_true(older.tasks == Count{32} && older.min_cpus == 2);
+  add_counts_of_gpus(request, true);
+  assert_true(request.min_cpus == 64 && request.beyond_model == Beyond::Verdict);
+
+  // Where sbatch has filled them in, the gate keeps its verdict.
+  request.beyond_model = Beyond::Nothing;
+  const Request filled_in = request;
+  add_counts_of_gpus(request, true);
+  assert_true(request == filled_in);
+}

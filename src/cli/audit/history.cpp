@@ -200,8 +200,9 @@ void History::take(const slurmdb_job_rec_t& job, const Database& database, const
                                                                               : nullptr;
   // The queue knows a pending job better, and slurmdbd may not have heard yet that a job has ended.
   if (job.end == 0 && (live == nullptr || is_pending(*live))) return;
-  const bool started =
-      job.alloc_nodes > 0 && job.start != 0 && !as_text(job.tres_alloc_str).empty();
+  // Slurm 22.05 records no start for a run that is requeued while its nodes power up.
+  const Time start = job.start == 0 && job.state == JOB_REQUEUE ? job.end : job.start;
+  const bool started = job.alloc_nodes > 0 && start != 0 && !as_text(job.tres_alloc_str).empty();
   const auto qos = database.qos_names.find(job.qosid);
   JobRecord record{
       .id = submitted_id(job, job.jobid),
@@ -211,7 +212,7 @@ void History::take(const slurmdb_job_rec_t& job, const Database& database, const
       .tasks = tasks_in_mask(as_text(job.array_task_str)),
       .submitted = job.submit,
       .eligible = job.eligible == INFINITE ? 0 : job.eligible,
-      .started = started ? job.start : 0,
+      .started = started ? start : 0,
       .ended = job.end,
       .cancelled = (job.state & JOB_STATE_BASE) == JOB_CANCELLED,
       .account = as_text(job.account),

@@ -97,7 +97,6 @@ void add_counts_of_gpus(Request& request, bool cpus_follow) {
     const Count gpus =
         std::max(gres.per_job, multiply(gres.per_node, request.min_nodes.value_or(1)));
     imply(request.tasks, multiply(gpus, request.tasks_per_gpu.value_or(0)));
-    imply(request.cpus_per_task, multiply(gres.per_task, request.cpus_per_gpu));
   }
   if (!added) return;
   // Slurm checks some limits before it has these counts, so only the site's rules go by them.
