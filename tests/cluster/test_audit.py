@@ -160,9 +160,10 @@ def test_a_requeued_job_is_a_wrong_prediction_and_counts_once_in_a_sum(cluster):
     job = cluster.submit("-N 5 -n 40 --requeue")
     cluster.sacctmgr("modify account lab set MaxTRESPerJob=cpu=64")
     cluster.wait_started(job)
+    wait_for(lambda: "cpu=" in cluster.admin(f"sacct -nXP -j {job} -o AllocTRES"), "slurmdbd to hear of the start")
     time.sleep(1)  # slurmdbd tells the runs apart by their time of submission
     cluster.admin(f"scontrol requeuehold {job}")
-    wait_for(lambda: "REQUEUED" in cluster.admin(f"sacct -nXD -j {job} -o State"), "the record of the first run")
+    wait_for(lambda: cluster.admin("sacct -anXD -s RQ -S now-1hour -E now"), "the record of the first run")
     report = audit(cluster, draft(cluster, "MaxSubmitNodes=5\n"), code=1)
     assert (report["trial"]["wrong"], report["draft"]["jobs"], report["draft"]["refused"]) == ([job], 1, 0)
 

@@ -201,7 +201,7 @@ void History::take(const slurmdb_job_rec_t& job, const Database& database, const
   // The queue knows a pending job better, and slurmdbd may not have heard yet that a job has ended.
   if (job.end == 0 && (live == nullptr || is_pending(*live))) return;
   // Slurm 22.05 records no start for a run that is requeued while its nodes power up.
-  const Time start = job.start == 0 && job.state == JOB_REQUEUE ? job.end : job.start;
+  const Time start = job.start == NO_VAL ? job.end : job.start;
   const bool started = job.alloc_nodes > 0 && start != 0 && !as_text(job.tres_alloc_str).empty();
   const auto qos = database.qos_names.find(job.qosid);
   JobRecord record{
