@@ -93,6 +93,7 @@ libcore_la_SOURCES = \
   src/core/verdict/fast_path.cpp src/core/verdict/fast_path.hpp \
   src/core/verdict/judge.cpp src/core/verdict/judge.hpp \
   src/core/verdict/node_causes.cpp src/core/verdict/node_causes.hpp \
+  src/core/verdict/dependency.cpp src/core/verdict/dependency.hpp \
   src/core/verdict/node_doubts.cpp src/core/verdict/node_doubts.hpp \
   src/core/verdict/node_test.cpp src/core/verdict/node_test.hpp \
   src/core/verdict/other_causes.cpp src/core/verdict/other_causes.hpp \

@@ -54,6 +54,9 @@ void read_devices(slurm::NodeFields& fields, const gres_state_t& gres, const nod
 
 slurm::NodeFields fields_of(const node_record_t& node) {
   slurm::NodeFields fields = slurm::node_fields(node, node.tot_sockets);
+#if SGATE_SLURM_AT_LEAST(24, 5)
+  fields.cores_kept_for_a_gpu = node.res_cores_per_gpu;
+#endif
   for (const gres_state_t* gres :
        slurm::items_of<gres_state_t>(node.gres != nullptr ? node.gres_list : nullptr)) {
     fields.gres_flags |= gres->config_flags;
@@ -145,6 +148,10 @@ void ClusterCache::rebuild(Nodes nodes) {
     partition_info_t fields = slurm::partition_fields(*partition);
     fields.flags &= ~PART_FLAG_DEFAULT;
     if (partition == default_part_loc) fields.flags |= PART_FLAG_DEFAULT;
+#if SGATE_SLURM_AT_LEAST(23, 2)
+    // Slurm opens a partition to all if none of its AllowAccounts exists.
+    if (partition->allow_accts_list == nullptr) fields.allow_accounts = nullptr;
+#endif
     const auto [own, is_first] =
         built.try_emplace(key_of_nodes(*partition), builder.partitions().size());
     const auto earlier = partition_with_nodes_.find(own->first);

@@ -83,8 +83,9 @@ void write_rewrite(job_desc_msg_t& job, const Request& before, const Answer& ans
   write(job.max_nodes, answer.enforcing_max_nodes);
 #if SGATE_SLURM_AT_LEAST(23, 2)
   // Slurm drops the whole list of node counts if one of them is above max_nodes.
-  if (job.job_size_str != nullptr && job.max_nodes != before.max_nodes)
-    replace(job.job_size_str, before.node_counts_up_to(job.max_nodes));
+  if (job.job_size_str != nullptr && (rewrite.min_nodes || job.max_nodes != before.max_nodes))
+    replace(job.job_size_str,
+            before.node_counts_between(rewrite.min_nodes.value_or(0), job.max_nodes));
 #endif
   write(job.time_limit, rewrite.minutes);
   write(job.time_min, rewrite.time_min);
@@ -101,6 +102,7 @@ void write_rewrite(job_desc_msg_t& job, const Request& before, const Answer& ans
   if (rewrite.socket_distribution) write_distribution(job, *rewrite.socket_distribution);
   if (!rewrite.excluded_kinds.empty())
     exclude_kinds(job, before.excluded_nodes, rewrite.excluded_kinds, cluster);
+  if (rewrite.drops_prefer) xfree(job.prefer);
   if (rewrite.partitions) replace(job.partition, *rewrite.partitions);
 }
 
@@ -109,6 +111,9 @@ void write_size_marks(Variables spank, std::uint64_t& flags, const Request& befo
   if (answer.voids_max_nodes && spank.take(kOwnMaxNodesVariable))
     flags &= ~static_cast<std::uint64_t>(USE_MIN_NODES);
   if (answer.voids_max_nodes) spank.take(kTrialSizeVariable);
+  if (answer.voids_exclusions) spank.take(kOwnExclusionsVariable);
+  if (!answer.rewrite.excluded_kinds.empty())
+    spank.set(kOwnExclusionsVariable, before.excluded_nodes);
   // Where a rule has fixed the node count, an update must not undo that.
   const bool is_fixed =
       answer.rewrite.min_nodes && answer.rewrite.min_nodes == answer.rewrite.max_nodes;

@@ -8,8 +8,8 @@ namespace sgate::controller {
 
 void write_rewrite(job_desc_msg_t& job, const Request& before, const Answer& answer,
                    const Cluster& cluster);
-// Notes who set the job's max_nodes, and its size under a trial. An update can carry neither
-// variables nor flags, so for one these are the job record's own.
+// Notes who set the job's max_nodes and excluded its nodes, and its size under a trial. An update
+// can carry neither variables nor flags, so for one these are the job record's own.
 void write_size_marks(Variables spank, std::uint64_t& flags, const Request& before,
                       const Answer& answer);
 // Voids the mark of a trial, if the job has one.

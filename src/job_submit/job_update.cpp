@@ -1,5 +1,6 @@
 #include "job_submit/job_update.hpp"
 
+#include "core/util/strings.hpp"
 #include "job_submit/job_record.hpp"
 #include "slurm/behaviour.hpp"
 #include "slurm/job.hpp"
@@ -7,13 +8,17 @@
 namespace sgate::controller {
 namespace {
 
-constexpr bool kTasksSetCpus = slurm::since(23, 2);  // 5446431ef4, debd7c076a
-constexpr bool kAnyUpdateRecountsTasks = kTasksSetCpus && !slurm::since(25, 11);  // 35cc9135c4
-
-Count or_one(std::uint16_t count) { return count < NO_VAL16 ? std::max<Count>(count, 1) : 1; }
-
 std::uint32_t as_field(Count count) {
   return static_cast<std::uint32_t>(std::min<Count>(count, NO_VAL - 1));
+}
+
+// A --tres-per-task may name CPUs alone.
+bool has_gres(const job_desc_msg_t& job) {
+  return slurm::given(job.ntasks_per_tres) ||
+         std::ranges::any_of(
+             std::array{job.tres_per_job, job.tres_per_node, job.tres_per_socket,
+                        job.tres_per_task},
+             [](const char* text) { return contains(slurm::as_text(text), "gres"); });
 }
 
 // A new node count brings a task for each node, or the job's --ntasks-per-node.
@@ -22,7 +27,7 @@ void derive_tasks(job_desc_msg_t& job, const job_desc_msg_t& update) {
   if (update.min_nodes >= NO_VAL) return;
   const bool has_one_node_count =
       job.max_nodes == job.min_nodes || job.max_nodes == 0 || job.max_nodes == NO_VAL;
-  if (kTasksSetCpus && update.num_tasks == NO_VAL && has_one_node_count &&
+  if (slurm::kUpdatedTasksSetCpus && update.num_tasks == NO_VAL && has_one_node_count &&
       job.ntasks_per_node != 0 && job.ntasks_per_node < NO_VAL16)
     job.num_tasks = as_field(multiply(job.min_nodes, job.ntasks_per_node));
   if (job.num_tasks != 0) job.num_tasks = std::max(job.num_tasks, job.min_nodes);
@@ -32,15 +37,16 @@ void derive_tasks(job_desc_msg_t& job, const job_desc_msg_t& update) {
 // MinCPUsNode on each node, and one CPU for each of a new number of tasks.
 std::uint32_t derive_cpus(const job_desc_msg_t& job, const job_desc_msg_t& before,
                           const job_desc_msg_t& update) {
-  const Count on_nodes = multiply(or_one(job.pn_min_cpus), job.min_nodes);
+  const Count on_nodes = multiply(slurm::given(job.pn_min_cpus).value_or(1), job.min_nodes);
   if (update.min_nodes < NO_VAL) {
-    const Count of_tasks =
-        multiply(std::max(job.num_tasks, job.min_nodes), or_one(job.cpus_per_task));
+    const Count of_tasks = multiply(std::max(job.num_tasks, job.min_nodes),
+                                    slurm::given(job.cpus_per_task).value_or(1));
     if (std::max(of_tasks, on_nodes) > job.min_cpus) return as_field(std::max(of_tasks, on_nodes));
   }
   if (update.min_cpus != NO_VAL) return update.min_cpus;
   if (update.pn_min_cpus != NO_VAL16 && update.pn_min_cpus != 0) return as_field(on_nodes);
-  return kTasksSetCpus && job.num_tasks != before.num_tasks ? job.num_tasks : job.min_cpus;
+  return slurm::kUpdatedTasksSetCpus && job.num_tasks != before.num_tasks ? job.num_tasks
+                                                                          : job.min_cpus;
 }
 
 }  // namespace
@@ -67,25 +73,22 @@ std::optional<job_desc_msg_t> updated(job_desc_msg_t job, const job_desc_msg_t& 
   derive_tasks(job, update);
   job.min_cpus = derive_cpus(job, before, update);
   // Slurm checks the GRES anew when they or the tasks change, and gives each task its CPUs.
-  const auto has_gres = [](const job_desc_msg_t& one) {
-    return !slurm::read_request(one).gres.empty();
-  };
-  if (slurm::since(25, 5) && (job.num_tasks != before.num_tasks || has_gres(update)) &&
+  if (slurm::kTasksOfGresBringCpus && (job.num_tasks != before.num_tasks || has_gres(update)) &&
       has_gres(job))
     job.min_cpus =
-        std::max(job.min_cpus, as_field(multiply(job.num_tasks, or_one(job.cpus_per_task))));
+        std::max(job.min_cpus,
+                 as_field(multiply(job.num_tasks, slurm::given(job.cpus_per_task).value_or(1))));
   return job;
 }
 
 bool would_recount_tasks(const job_desc_msg_t& job, const job_desc_msg_t& update) {
   const std::uint16_t each = job.ntasks_per_node != 0 ? job.ntasks_per_node : job.ntasks_per_tres;
   // A job that an earlier update gave more tasks than its nodes hold can start only by the recount.
-  // From 23.11 sbatch sends the nodes that the tasks need, so those are its lowest count.
-  const Count nodes = slurm::since(23, 11) ? job.min_nodes : job.max_nodes;
+  const Count nodes = slurm::kSbatchCountsNodesOfTasks ? job.min_nodes : job.max_nodes;
   if (each == job.ntasks_per_node && nodes != 0 && job.num_tasks > multiply(nodes, each))
     return false;
-  return kAnyUpdateRecountsTasks && update.num_tasks == NO_VAL && update.min_nodes == NO_VAL &&
-         each != 0 && each < NO_VAL16 && job.num_tasks != 0 &&
+  return slurm::kAnyUpdateRecountsTasks && update.num_tasks == NO_VAL &&
+         update.min_nodes == NO_VAL && each != 0 && each < NO_VAL16 && job.num_tasks != 0 &&
          job.num_tasks != multiply(job.min_nodes, each);
 }
 

@@ -112,6 +112,10 @@ std::vector<UnavailableNode> LiveView::unavailable_nodes() {
   return nodes;
 }
 
+bool LiveView::lacks_job(std::uint32_t id) {
+  return find_job_record(id) == nullptr && find_job_array_rec(id, INFINITE) == nullptr;
+}
+
 std::vector<ReservedNodes> LiveView::reservations_until(std::time_t time) {
   std::vector<ReservedNodes> found;
   for (const slurmctld_resv_t* one : slurm::items_of<slurmctld_resv_t>(resv_list)) {
@@ -120,6 +124,7 @@ std::vector<ReservedNodes> LiveView::reservations_until(std::time_t time) {
       continue;
     found.push_back(
         {as_text(one->name), one->start_time, one->end_time, nodes_in(one->node_bitmap)});
+    found.back().period = slurm::longest_period(one->flags);
     steps.spend(steps_to_read(found.back().nodes));
   }
   return found;
@@ -131,10 +136,11 @@ std::vector<ReservedNodes> LiveView::standing_reservations() {
   for (const slurmctld_resv_t* one : slurm::items_of<slurmctld_resv_t>(resv_list)) {
     steps.spend(1);
     if (one->start_time > now || one->end_time < now + kStandingSeconds ||
-        (one->flags & slurm::kUnforeseeableReservation) != 0)
+        (one->flags & RESERVE_FLAG_TIME_FLOAT) != 0)
       continue;
     found.push_back({as_text(one->name), one->start_time, one->end_time, nodes_in(one->node_bitmap),
                      one->core_bitmap != nullptr});
+    found.back().is_magnetic = (one->flags & RESERVE_FLAG_MAGNETIC) != 0;
     steps.spend(steps_to_read(found.back().nodes));
   }
   return found;

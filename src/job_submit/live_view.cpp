@@ -131,8 +131,8 @@ std::optional<std::vector<std::size_t>> LiveView::nodes(std::string_view hostlis
 std::optional<std::vector<std::size_t>> LiveView::nodes_of_functions(std::string_view hostlist) {
   // Each function takes a walk over the nodes, and Slurm logs each name that it does not know.
   constexpr std::ptrdiff_t kMostFunctions = 64;
-  constexpr std::size_t kLongestList = 65536;
-  if (hostlist.size() > kLongestList || std::ranges::count(hostlist, '{') > kMostFunctions)
+  if (hostlist.size() > slurm::kLongestHostlist ||
+      std::ranges::count(hostlist, '{') > kMostFunctions)
     return std::nullopt;
   std::string functions;
   std::string names;
@@ -158,12 +158,20 @@ std::optional<std::vector<std::size_t>> LiveView::nodes_of_functions(std::string
 #endif
 
 std::optional<Count> LiveView::licenses(std::string_view name) {
+#if SGATE_SLURM_AT_LEAST(26, 5)
+  // With it, matlab stands for the remote licence matlab@server.
+  const bool is_fuzzy = xstrcasestr(slurm_conf.license_params, "RemoteFuzzyMatch") != nullptr;
+#else
+  const bool is_fuzzy = false;
+#endif
   // A hierarchical resource has several entries of one name.
   Count total = 0;
   // slurmdbd's updates free entries under no lock that a hook holds, so the list's own lock is
   // kept.
   find_in<licenses_t>(cluster_licenses(), [&](const licenses_t& license) {
-    total = add(total, as_text(license.name) == name ? license.total : 0);
+    const std::string_view own = as_text(license.name);
+    const bool matches = own == name || (is_fuzzy && own.substr(0, own.find('@')) == name);
+    total = add(total, matches ? license.total : 0);
     return false;
   });
   if (total == 0) return std::nullopt;

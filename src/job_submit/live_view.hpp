@@ -40,6 +40,7 @@ class LiveView : public slurm::RecordView {
   bool is_outside_allowed_groups(const Partition& partition, std::uint32_t gid) override;
   bool is_kept_out_of(std::string_view name, std::string_view account) override;
   bool names_unknown_node(std::string_view hostlist) override;
+  bool lacks_job(std::uint32_t id) override;
   bool has_unlinked_users() override;
   std::vector<std::string> license_names() override;
   std::vector<std::string> usable_reservations() override;

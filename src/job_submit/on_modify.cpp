@@ -11,6 +11,7 @@
 #include "job_submit/queued_size.hpp"
 #include "job_submit/state.hpp"
 #include "job_submit/update_edit.hpp"
+#include "slurm/behaviour.hpp"
 #include "slurm/job.hpp"
 
 namespace sgate::controller {
@@ -71,6 +72,8 @@ Answer decide(Update& change, const job_record_t& job, std::uint32_t caller,
   change.other_components = other_components(job, context.view);
   Answer answer = state().gate.admit(change, context);
   answer.may_update = true;
+  // A list that the update brings replaces the gate's as well.
+  answer.voids_exclusions |= change.after.excluded_nodes != change.before.excluded_nodes;
   return answer;
 }
 
@@ -83,8 +86,10 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
   const bool has_gates_max_nodes = spank_variable(job, kOwnMaxNodesVariable).has_value();
   const bool lost_its_reservation = update.priority == INFINITE && job.resv_name == nullptr &&
                                     spank_variable(job, kReservedVariable);
+  std::optional<std::string> own_exclusions(spank_variable(job, kOwnExclusionsVariable));
   if (IS_JOB_PENDING((&job)) && job.details != nullptr) {
     before = describe(job);
+    if (own_exclusions) before.exc_nodes = own_exclusions->data();
     if (has_gates_max_nodes) {
       before.max_nodes = NO_VAL;
       before.bitflags &= ~static_cast<std::uint64_t>(USE_MIN_NODES);
@@ -104,13 +109,19 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
                 .exempt = has_exemption(job),
                 .time_from_limits = has_time_from_limits(job),
                 .has_gates_max_nodes = has_gates_max_nodes,
+                .has_gates_exclusions = own_exclusions.has_value(),
+                .takes_time_of_qos = slurm::kQosUpdateSetsTime && update.time_limit == NO_VAL &&
+                                     update.qos != nullptr &&
+                                     slurm::as_text(update.qos) != slurm::as_text(before.qos),
                 .lost_its_reservation = lost_its_reservation,
                 .needs_an_operator = needs_an_operator(update, job)};
   change.after.defaulted &= ~options_given(update);
+  const std::uint64_t digest_before = digest_of(before);
   // Slurm takes the GRES and the QOS out of the update when it gives them to the first task, so the
   // same update can come to something else for the next.
-  const std::pair digests(digest_of(before) + change.jobs * 8 + (change.exempt ? 4 : 0) +
-                              (change.time_from_limits ? 2 : 0) + (has_gates_max_nodes ? 1 : 0),
+  const std::pair digests(digest_before + change.jobs * 16 + (change.has_gates_exclusions ? 8 : 0) +
+                              (change.exempt ? 4 : 0) + (change.time_from_limits ? 2 : 0) +
+                              (has_gates_max_nodes ? 1 : 0),
                           digest_of(*after));
   Answer& answer = current.answer;
   std::shared_ptr<const Cluster> cluster;  // of a new decision
@@ -146,6 +157,8 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
       // To Slurm, 0 means no maximum.
       if (answer.voids_max_nodes && has_gates_max_nodes && update.max_nodes == NO_VAL)
         update.max_nodes = 0;
+      if (answer.voids_exclusions && own_exclusions && update.exc_nodes == nullptr)
+        update.exc_nodes = xstrdup(own_exclusions->c_str());
       if (answer.keeps_tasks && would_recount_tasks(before, update))
         update.num_tasks = before.num_tasks;
       write_rewrite(update, change.after, answer, *cluster);
@@ -153,7 +166,7 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
     } else {
       current.edit.redo(update);
     }
-    if (answer.may_update && digest_of(before) != digests.second) mark_as_updated(job);
+    if (answer.may_update && digest_before != digests.second) mark_as_updated(job);
     state().index.note_update(job);
   }
   // The figures are the owner's, of which a coordinator may not see all.

@@ -90,7 +90,7 @@ std::vector<std::uint32_t> ids_after(std::string_view query, const Request& requ
 // Gives an operator's probe the user that it names. Anyone else's stays their own.
 Request request_of(const job_desc_msg_t& job) {
   Request request = slurm::read_request(job);
-  add_counts_of_gpus(request, slurm::since(25, 5));  // c3307bb1c6
+  add_counts_of_gpus(request, slurm::kTasksOfGresBringCpus);
   const auto ids =
       is_probe(request) ? ids_after(kAsUserQuery, request) : std::vector<std::uint32_t>();
   if (ids.size() != 2) return request;

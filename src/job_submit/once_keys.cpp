@@ -72,7 +72,8 @@ std::vector<std::string> take_once_hashes(job_desc_msg_t& job,
     environment.take(kStepRulesVariable);
   }
   if (attempt) once_hashes.push_back(once_hash_of_attempt(*attempt));
-  for (const auto name : {kUsageTagVariable, kOwnMaxNodesVariable, kTrialSizeVariable})
+  for (const auto name :
+       {kUsageTagVariable, kOwnMaxNodesVariable, kTrialSizeVariable, kOwnExclusionsVariable})
     spank.take(name);
   return once_hashes;
 }

@@ -25,7 +25,7 @@ Answer Decision::make(const std::function<Answer(const GateContext&)>& decide, C
                     updated_);
     const auto has_fresher_facts = [&](const Judgement& judgement) {
       const auto is_over_a_sum = [](const Finding& finding) {
-        return finding.cause == Cause::CapOverJobs;
+        return finding.cause == Cause::CapOverJobs && finding.verdict == Verdict::Retry;
       };
       return first && (view.used_stale_account() ||
                        (recounts_ && queue.may_lag() &&

@@ -21,8 +21,8 @@ class UpdateEdit {
 
  private:
   using Desc = job_desc_msg_t;
-  static constexpr std::array kCounts{&Desc::min_nodes, &Desc::max_nodes, &Desc::min_cpus,
-                                      &Desc::num_tasks, &Desc::time_limit};
+  static constexpr std::array kCounts{&Desc::min_nodes, &Desc::max_nodes,  &Desc::min_cpus,
+                                      &Desc::num_tasks, &Desc::time_limit, &Desc::time_min};
 #if SGATE_SLURM_AT_LEAST(23, 2)
   static constexpr std::array kTexts{&Desc::exc_nodes, &Desc::partition, &Desc::job_size_str};
 #else

@@ -1,5 +1,5 @@
-// The first Slurm release with each behaviour of core/model/slurm_behaviour.hpp, and the
-// commit of Slurm's that brought it, where that is known.
+// The first Slurm release with each behaviour that sgate follows, and the commit of Slurm's that
+// brought it, where that is known. core/model/slurm_behaviour.hpp describes those of kBehaviour.
 #pragma once
 
 #include "core/model/slurm_behaviour.hpp"
@@ -25,6 +25,7 @@ constexpr SlurmBehaviour kBehaviour{
     .ends_node_range_at_tasks = since(26, 5) && !since(26, 5, 4),  // 496893603b
     .zero_default_memory_inherits = since(25, 5),                  // 2d5d853549
     .holds_time_against_deadline = since(23, 2),
+    .refuses_unknown_dependency = since(23, 2),
     .licenses_only_on_leader = since(23, 2),
     .checks_components_alone = since(26, 5),  // faacddcb1e
     .spreads_past_max_nodes = since(25, 5),   // 3882b360b8
@@ -54,12 +55,34 @@ constexpr SlurmBehaviour kBehaviour{
     .memory_keeps_cpus_per_task = since(24, 5, 2) && !since(24, 11, 1),  // e7f4ce2fdb, 1fe40cd63a
     .memory_resets_task_size = since(24, 11, 4),                         // 7abc03ec6c
     .tests_nodes_despite_partition_limits = since(24, 11),
-    .cpus_per_task_hides_gres = since(23, 11) && !since(24, 11),
     .queues_over_partition_node_limits = since(25, 11, 2),  // a6b55a8113
+    .cpus_per_task_hides_gres = since(23, 11) && !since(24, 11),
     .qos_keeps_min_nodes_off = since(26, 5),
     .spreads_cores_for_job_gres = since(23, 2),
     .spreads_cores_for_any_gres = since(25, 11),
     .owner_needs_all_cpus = !since(24, 5),  // 0812721655
 };
+
+// The rest concern how settings and a job's fields are read, which the core does not see.
+
+// SchedulerParameters has ignore_constraint_validation.
+constexpr bool kHasIgnoreConstraintValidation = since(24, 11);
+// Slurm spells a GPU gres/gpu. Before, it took `TresPerJob=gres/gpu:1` and gave the job no GPU.
+constexpr bool kGresHasSlash = since(23, 11);
+// A job from slurmrestd or libslurm that names no CPU count gets the CPUs of its tasks.
+constexpr bool kMissingCpusFollowTasks = since(23, 2);
+// Tasks that follow from GPU options, or that an update gives a job with GRES, bring their CPUs.
+constexpr bool kTasksOfGresBringCpus = since(25, 5);  // c3307bb1c6
+// sbatch sends the nodes that --ntasks and --ntasks-per-node need as the lowest node count.
+constexpr bool kSbatchCountsNodesOfTasks = since(23, 11);
+// The queue shows Slurm's estimate of a job's nodes as the top of its node range.
+constexpr bool kShowsEstimateAsMaxNodes = since(23, 11) && !since(26, 5);
+// An update of the tasks sets the CPUs, and one of the nodes keeps the tasks per node.
+constexpr bool kUpdatedTasksSetCpus = since(23, 2);  // 5446431ef4, debd7c076a
+// Any update can set a job's tasks to its nodes x --ntasks-per-node.
+constexpr bool kAnyUpdateRecountsTasks = since(23, 2) && !since(25, 11);  // 35cc9135c4
+// An update of the QOS that names no time sets the time limit to the MaxWall of that QOS.
+constexpr bool kQosUpdateSetsTime =
+    (since(25, 5, 6) && !since(25, 11)) || (since(25, 11, 1) && !since(25, 11, 5));
 
 }  // namespace sgate::slurm

@@ -30,6 +30,12 @@ std::vector<std::string> access_list(const char* list) {
   return iequals(as_text(list), "ALL") ? std::vector<std::string>() : strings_of(as_text(list));
 }
 
+// `scontrol update` keeps the letter case in which accounts were typed. A release that looks them
+// up among the associations ignores it.
+std::string account_names(const char* list) {
+  return kBehaviour.accounts_inherit_access ? lower(as_text(list)) : std::string(as_text(list));
+}
+
 // "gpu:a100:4(S:0,1),bandwidth:no_consume:4G"
 std::vector<Gres> read_node_gres(std::string_view text) {
   std::string plain;
@@ -107,6 +113,18 @@ Count job_default(SlurmList own, SlurmList cluster, std::uint16_t type) {
   return 0;
 }
 
+void read_scheduler_parameters(Cluster& cluster, std::string_view parameters) {
+  constexpr std::string_view kArrayTasks = "max_array_tasks=";
+  for (const std::string_view parameter : split(parameters)) {
+    if (parameter.starts_with(kArrayTasks))
+      cluster.max_array_tasks =
+          parse_count(parameter.substr(kArrayTasks.size())).value_or(kLargestCount);
+  }
+  cluster.ignores_prefer_validation = contains(parameters, "ignore_prefer_validation");
+  cluster.ignores_constraint_validation =
+      kHasIgnoreConstraintValidation && contains(parameters, "ignore_constraint_validation");
+}
+
 void read_allocation_settings(Partition& partition, const partition_info_t& info,
                               const slurm_conf_t& conf) {
   unsigned select = conf.select_type_param;
@@ -170,6 +188,7 @@ ClusterBuilder::ClusterBuilder(const slurm_conf_t& conf, std::vector<std::string
       SGATE_SLURM_AT_LEAST(23, 11) && (conf.select_type_param & kSharesSpanGpus) != 0;
   cluster_.max_job_count = conf.max_job_cnt;
   cluster_.max_array_size = conf.max_array_sz;
+  read_scheduler_parameters(cluster_, lower(as_text(conf.sched_params)));
   cluster_.gres_names = strings_of(as_text(conf.gres_plugins));
   cluster_.tres_names = std::move(tres_names);
   if (cluster_.tres_names.size() <= kBilling)
@@ -204,6 +223,7 @@ void ClusterBuilder::add_node(std::size_t index, const NodeFields& node) {
   }
   NodeKind& own = cluster_.kinds[kind->second];
   own.most_cores_of_a_gpu = std::max(own.most_cores_of_a_gpu, node.most_cores_of_a_gpu);
+  own.cores_kept_for_a_gpu = std::max(own.cores_kept_for_a_gpu, node.cores_kept_for_a_gpu);
   own.cores_of_all_gpus = std::max(own.cores_of_all_gpus, node.cores_of_all_gpus);
   own.most_shares_of_a_gpu = std::max(own.most_shares_of_a_gpu, node.most_shares_of_a_gpu);
   own.most_gpus_of_a_socket = std::max(own.most_gpus_of_a_socket, node.most_gpus_of_a_socket);
@@ -222,8 +242,8 @@ Partition ClusterBuilder::read_settings(const partition_info_t& info) const {
   partition.name = as_text(info.name);
   partition.qos = as_text(info.qos_char);
   partition.alternate = as_text(info.alternate);
-  partition.allow_accounts = access_list(info.allow_accounts);
-  partition.deny_accounts = strings_of(as_text(info.deny_accounts));
+  partition.allow_accounts = access_list(account_names(info.allow_accounts).c_str());
+  partition.deny_accounts = strings_of(account_names(info.deny_accounts));
   partition.allow_qos = access_list(info.allow_qos);
   partition.deny_qos = strings_of(as_text(info.deny_qos));
   partition.is_default = flagged(PART_FLAG_DEFAULT);
@@ -240,6 +260,10 @@ Partition ClusterBuilder::read_settings(const partition_info_t& info) const {
   partition.max_time = maybe_unlimited(info.max_time);
   partition.max_nodes = maybe_unlimited(info.max_nodes);
   partition.max_cpus_per_node = maybe_unlimited(info.max_cpus_per_node);
+#if SGATE_SLURM_AT_LEAST(24, 11)
+  // Before, the limit only kept a job off the sockets of which the partition used that much.
+  partition.max_cpus_per_socket = maybe_unlimited(info.max_cpus_per_socket);
+#endif
   partition.min_nodes = info.min_nodes;
   partition.priority_tier = info.priority_tier;
   if (info.default_time != NO_VAL) partition.default_time = maybe_unlimited(info.default_time);

@@ -18,7 +18,7 @@ struct NodeFields {
   std::uint32_t gres_flags = 0;
   std::string explicit_gres{};
   Count most_cores_of_a_gpu = 0, most_shares_of_a_gpu = 0, most_gpus_of_a_socket = 0;
-  Count cores_of_all_gpus = 0;
+  Count cores_of_all_gpus = 0, cores_kept_for_a_gpu = 0;
 };
 
 // The controller's node record and the public one differ only in what they call the sockets.
@@ -55,6 +55,9 @@ partition_info_t partition_fields(const Record& record) {
   info.flags = record.flags;
   info.job_defaults_list = record.job_defaults_list;
   info.max_cpus_per_node = record.max_cpus_per_node;
+#if SGATE_SLURM_AT_LEAST(23, 2)
+  info.max_cpus_per_socket = record.max_cpus_per_socket;
+#endif
   info.max_mem_per_cpu = record.max_mem_per_cpu;
   info.max_nodes = record.max_nodes;
   info.max_share = record.max_share;

@@ -12,9 +12,8 @@ namespace sgate::slurm {
 std::optional<std::vector<std::size_t>> node_indices(std::string_view hostlist,
                                                      std::size_t node_slots, const FindNode& find) {
   // Slurm would copy text that it cannot parse into its log.
-  constexpr std::size_t kLongestList = 65536;
   const auto pieces = split(hostlist, ",[] \t");
-  if (hostlist.size() > kLongestList || !std::ranges::all_of(pieces, is_safe_word))
+  if (hostlist.size() > kLongestHostlist || !std::ranges::all_of(pieces, is_safe_word))
     return std::nullopt;
 
   const auto destroy = [](auto* list) { slurm_hostlist_destroy(list); };

@@ -9,6 +9,9 @@
 
 namespace sgate::slurm {
 
+// In bytes. A job with a longer list is left to Slurm.
+constexpr std::size_t kLongestHostlist = 65536;
+
 using FindNode = std::function<std::optional<std::size_t>(char* name)>;
 
 // Sorted, without repeats. Empty if a name is unknown, or the list is far longer than the cluster.

@@ -10,26 +10,15 @@
 namespace sgate::slurm {
 namespace {
 
-// Slurm takes 0, NO_VAL and INFINITE alike as "not set" in these fields.
-std::optional<Count> given(std::uint16_t value) {
-  if (value == 0 || value >= NO_VAL16) return std::nullopt;
-  return value;
-}
-
-std::optional<Count> given(std::uint32_t value) {
-  if (value == 0 || value >= NO_VAL) return std::nullopt;
-  return value;
-}
-
 // The start of a script or command line, which holds the options. The rest may be megabytes.
 std::string_view head(const char* text) {
   constexpr std::size_t kHead = 16384;
   return text != nullptr ? std::string_view(text, strnlen(text, kHead)) : std::string_view();
 }
 
-// Before 23.11, Slurm takes `scontrol update TresPerJob=gres/gpu:1`, and gives the job no GPU.
+// Slurm passes over a spelling that its release does not know.
 std::string_view as_gres(std::string_view text) {
-  return since(23, 11) || contains(text, "gres:") ? text : "";
+  return kGresHasSlash || contains(text, "gres:") ? text : "";
 }
 
 void read_layout(Request& request, const job_desc_msg_t& job) {
@@ -39,7 +28,8 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
   request.max_nodes = given(job.max_nodes);
   if (job.max_nodes == INFINITE) request.max_nodes = INFINITE;  // here Slurm takes it as a number
   // From 26.05 the task count stands in for a missing maximum, so -N0 -n4 is an ordinary job.
-  if (since(26, 5) && request.takes_no_nodes() && request.tasks) request.min_nodes.reset();
+  if (kBehaviour.tasks_are_max_nodes && request.takes_no_nodes() && request.tasks)
+    request.min_nodes.reset();
   request.mincpus = given(job.pn_min_cpus);
   request.tasks_per_node = given(job.ntasks_per_node);
   request.tasks_per_socket = given(job.ntasks_per_socket);
@@ -59,7 +49,7 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
   request.min_cpus = given(job.min_cpus).value_or(request.min_nodes.value_or(1));
   // slurmrestd and libslurm may leave the CPUs out, and Slurm works them out after the hook.
   if (job.overcommit == NO_VAL8 &&
-      (job.min_cpus == NO_VAL ? since(23, 2) : request.tasks > request.min_cpus)) {
+      (job.min_cpus == NO_VAL ? kMissingCpusFollowTasks : request.tasks > request.min_cpus)) {
     request.min_cpus =
         multiply(request.tasks.value_or(request.min_cpus), request.cpus_per_task.value_or(1));
   }
@@ -90,7 +80,7 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
 // For a plain task count, some releases report their estimate of the nodes as the top of the node
 // range: -n 12 shows as NumNodes=2-2. It cannot be told from -N 1-2, nor -n 5 from -N 1 -n 5.
 bool may_report_estimate_as_max_nodes(const slurm_job_info_t& job, std::uint32_t min_nodes) {
-  return since(23, 11) && !since(26, 5) && job.max_nodes == job.num_nodes &&
+  return kShowsEstimateAsMaxNodes && job.max_nodes == job.num_nodes &&
          (job.num_nodes > min_nodes || min_nodes == 1) && !given(job.ntasks_per_node) &&
          job.cpus_per_task <= 1 && !given(job.ntasks_per_core);
 }

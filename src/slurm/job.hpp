@@ -7,6 +7,17 @@
 
 namespace sgate::slurm {
 
+// Slurm takes 0, NO_VAL and INFINITE alike as "not set" in these fields.
+inline std::optional<Count> given(std::uint16_t value) {
+  if (value == 0 || value >= NO_VAL16) return std::nullopt;
+  return value;
+}
+
+inline std::optional<Count> given(std::uint32_t value) {
+  if (value == 0 || value >= NO_VAL) return std::nullopt;
+  return value;
+}
+
 // The controller's job record and the public one spell these groups of fields alike.
 template <class Job>
 void copy_common_fields(job_desc_msg_t& desc, const Job& job) {

@@ -10,6 +10,17 @@ namespace sgate::slurm {
 // A floating reservation has no fixed start, and a magnetic one may take the job in.
 constexpr std::uint64_t kUnforeseeableReservation = RESERVE_FLAG_TIME_FLOAT | RESERVE_FLAG_MAGNETIC;
 
+// See ReservedNodes::period. A WEEKDAY reservation skips the weekend, and a WEEKEND one the week.
+constexpr std::time_t longest_period(std::uint64_t flags) {
+  constexpr std::time_t kHour = 3600;
+  constexpr std::time_t kDay = 24 * kHour;
+  if ((flags & RESERVE_FLAG_HOURLY) != 0) return kHour;
+  if ((flags & RESERVE_FLAG_DAILY) != 0) return kDay;
+  if ((flags & RESERVE_FLAG_WEEKDAY) != 0) return 3 * kDay;
+  if ((flags & RESERVE_FLAG_WEEKEND) != 0) return 6 * kDay;
+  return (flags & RESERVE_FLAG_WEEKLY) != 0 ? 7 * kDay : 0;
+}
+
 template <class Node>
 std::optional<UnavailableNode> as_unavailable(std::size_t index, const Node& node) {
   const std::uint32_t flags = node.node_state;

@@ -32,9 +32,43 @@ bool is_near_miss(const std::vector<std::string_view>& words) {
                                     fs::path(words[1]).filename() != "spank_sgate.so"));
 }
 
-// `near_miss` is set to the file and line of the first.
+bool has_wildcards(const std::string& pattern) {
+  return pattern.find_first_of("*?[") != std::string::npos;
+}
+
+fs::path folder_of(const std::string& pattern) {
+  return fs::path(pattern.substr(0, pattern.find_first_of("*?["))).parent_path();
+}
+
+// A folder that cannot be read, as on a lost mount, must not pass for an empty one.
+std::optional<std::string> unreadable_folder(const fs::path& folder, const std::string& source) {
+  std::error_code error;
+  if (folder.empty() || fs::directory_iterator(folder, error) != fs::directory_iterator() || !error)
+    return std::nullopt;
+  return fmt::format("{}: cannot read {}: {}", source, printable(folder.string(), 256),
+                     error.message());
+}
+
+// Slurm ends a line at any #, so `help=https://wiki/hpc#limits mode=log` would enforce.
+void check_cut_link(std::string_view line, const std::string& source, LoadedPolicy& loaded) {
+  const std::size_t cut = line.find('#');
+  if (cut == std::string_view::npos || has(kBlanks, line[cut - 1]) ||
+      !lower(split(line.substr(0, cut), kBlanks).back()).starts_with("help="))
+    return;
+  const std::string_view after_link =
+      line.substr(std::min(line.find_first_of(kBlanks, cut), line.size()));
+  if (contains(after_link.substr(0, after_link.find('#')), "=")) {
+    loaded.problems.push_back(source +
+                              ": the # in help= starts a comment, which hides the "
+                              "arguments after it; use a link without #");
+  } else {
+    loaded.warnings.push_back(source + ": the link of help= ends at its #, which starts a comment");
+  }
+}
+
+// `doubt` is set to the first sign that sgate's line may have been missed.
 void read_stack(const std::string& path, std::vector<fs::path>& seen, LoadedPolicy& loaded,
-                std::string& near_miss) {
+                std::string& doubt) {
   std::error_code error;
   const fs::path identity = fs::weakly_canonical(path, error);
   if (fs::status(path, error).type() == fs::file_type::not_found || has(seen, identity) ||
@@ -49,11 +83,15 @@ void read_stack(const std::string& path, std::vector<fs::path>& seen, LoadedPoli
   for (int number = 1; std::getline(lines, line); ++number) {
     const auto words = split(std::string_view(line).substr(0, line.find('#')), kBlanks);
     const std::string source = fmt::format("{}:{}", name, number);
-    if (is_near_miss(words) && near_miss.empty()) near_miss = source;
+    if (is_near_miss(words) && doubt.empty())
+      doubt = source + ": expected a line like 'optional spank_sgate.so mode=log'";
     if (words.size() < 2) continue;
     if (iequals(words[0], "include")) {
-      for (const std::string& file : files_matching(fs::path(path).parent_path() / words[1]))
-        read_stack(file, seen, loaded, near_miss);
+      const std::string pattern = fs::path(path).parent_path() / words[1];
+      // Debian's plugstack.conf includes a folder that need not exist.
+      if (doubt.empty() && fs::status(folder_of(pattern), error).type() != fs::file_type::not_found)
+        doubt = unreadable_folder(folder_of(pattern), source).value_or("");
+      for (const std::string& file : files_matching(pattern)) read_stack(file, seen, loaded, doubt);
     } else if (fs::path(words[1]).filename() != "spank_sgate.so") {
       continue;
     } else if (!iequals(words[0], "optional") && !iequals(words[0], "required")) {
@@ -63,6 +101,7 @@ void read_stack(const std::string& path, std::vector<fs::path>& seen, LoadedPoli
       loaded.warnings.push_back(
           fmt::format("{}: ignored, since {} already loads sgate", source, loaded.text.source));
     } else {
+      check_cut_link(line, source, loaded);
       loaded.text = {.source = source,
                      .plugin_path = std::string(words[1]),
                      .required = iequals(words[0], "required"),
@@ -89,26 +128,25 @@ IncludeReader include_reader(LoadedPolicy& loaded, RulesFrom rules_from) {
   return [&loaded, rules_from](const std::string& pattern, const std::string& source) {
     const auto [entry, is_new] = loaded.text.included.try_emplace(pattern);
     if (!is_new || rules_from == RulesFrom::SavedText) return entry->second;
-    // A folder that cannot be read, as on a lost mount, must not pass for an empty one.
-    const std::string folder =
-        fs::path(pattern.substr(0, pattern.find_first_of("*?["))).parent_path();
-    std::error_code error;
-    if (!folder.empty() && pattern.find_first_of("*?[") != std::string::npos &&
-        fs::directory_iterator(folder, error) == fs::directory_iterator() && error) {
-      loaded.problems.push_back(
-          fmt::format("{}: cannot read {}: {}", source, printable(folder, 256), error.message()));
+    if (auto problem =
+            has_wildcards(pattern) ? unreadable_folder(folder_of(pattern), source) : std::nullopt) {
+      loaded.problems.push_back(std::move(*problem));
       return entry->second;
     }
     std::size_t bytes = 0;
-    for (const std::string& path : pattern.find_first_of("*?[") == std::string::npos
-                                       ? std::vector{pattern}
-                                       : files_matching(pattern)) {
+    for (const std::string& path :
+         has_wildcards(pattern) ? files_matching(pattern) : std::vector{pattern}) {
       if (bytes > kLargestPolicyFile) break;  // the parser refuses that much
       entry->second.push_back({path, read_text_file(path, source, loaded.problems).value_or("")});
       bytes += entry->second.back().text.size();
     }
     return entry->second;
   };
+}
+
+void look_up_names(ParsedPolicy parsed, const Directory& directory, LoadedPolicy& loaded) {
+  loaded.policy = Policy(std::move(parsed), directory);
+  std::ranges::copy(loaded.policy.warnings, std::back_inserter(loaded.warnings));
 }
 
 void parse(LoadedPolicy& loaded, RulesFrom rules_from, Listing listing) {
@@ -118,7 +156,7 @@ void parse(LoadedPolicy& loaded, RulesFrom rules_from, Listing listing) {
         read_text_file(parsed.rules_path, loaded.text.source, loaded.problems).value_or("");
   }
   parse_rules(parsed, loaded.text.rules, loaded.problems, include_reader(loaded, rules_from));
-  loaded.policy = Policy(std::move(parsed), system_directory(listing), loaded.warnings);
+  look_up_names(std::move(parsed), system_directory(listing), loaded);
 }
 
 }  // namespace
@@ -149,11 +187,9 @@ std::optional<std::string> read_text_file(const std::string& path, const std::st
 LoadedPolicy load_policy(const std::string& plugstack_path, Listing listing) {
   LoadedPolicy loaded;
   std::vector<fs::path> seen;
-  std::string near_miss;
-  read_stack(plugstack_path, seen, loaded, near_miss);
-  if (loaded.text.source.empty() && !near_miss.empty())
-    loaded.problems.push_back(near_miss +
-                              ": expected a line like 'optional spank_sgate.so mode=log'");
+  std::string doubt;
+  read_stack(plugstack_path, seen, loaded, doubt);
+  if (loaded.text.source.empty() && !doubt.empty()) loaded.problems.push_back(doubt);
   parse(loaded, RulesFrom::File, listing);
   return loaded;
 }
@@ -165,13 +201,13 @@ LoadedPolicy load_rules(const std::string& path) {
   parsed.rules_path = path;
   parse_rules(parsed, read_text_file(path, loaded.text.source, loaded.problems).value_or(""),
               loaded.problems, include_reader(loaded, RulesFrom::File));
-  loaded.policy = Policy(std::move(parsed), system_directory(), loaded.warnings);
+  look_up_names(std::move(parsed), system_directory(), loaded);
   return loaded;
 }
 
 LoadedPolicy load_policy_for_a_fault() {
   LoadedPolicy loaded;
-  loaded.policy = Policy(policy_for_a_fault(), system_directory(), loaded.warnings);
+  loaded.policy = Policy(policy_for_a_fault(), system_directory());
   return loaded;
 }
 

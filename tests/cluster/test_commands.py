@@ -124,7 +124,7 @@ def test_check_tells_waiting_from_no_room(rwth):
 
 
 def test_check_passes_on_what_only_slurm_knows(merlin):
-    code, answer = ask(merlin, "check -d afterok: --wrap true")
+    code, answer = ask(merlin, "check -d before:1 --wrap true")
     assert code == 1 and "Job dependency problem" in answer["message"][0]
 
 

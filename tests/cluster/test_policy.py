@@ -79,9 +79,11 @@ def test_a_faulty_line_keeps_the_last_good_policy(cluster, argument, complaint):
 
 @pytest.mark.parametrize("line", [
     "optional {plugin} mode=log MaxNodse=1", "optional {plugin} mode=log rules=/nowhere", "optinal {plugin} mode=log",
-    "{plugin} mode=log", "optional spank_sgate mode=log"])
+    "{plugin} mode=log", "optional spank_sgate mode=log", "optional {plugin} help=https://wiki/hpc#limits mode=log",
+    "include closed.d/*.conf"])
 def test_a_faulty_first_policy_only_logs(line):
     cluster = Cluster(Site(Site.live().conf))
+    (cluster.dir / "closed.d").symlink_to("closed.d")  # Even root, who runs the controller here, cannot read this.
     cluster.plugstack.write_text(line.format(plugin=cluster.plugins / "spank_sgate.so") + "\n")
     with cluster:
         assert "the defaults with mode=log" in cluster.log()

@@ -135,6 +135,11 @@ PartitionName=main Nodes=ALL Default=YES
     cluster = start(Site(conf, gres="NodeName=n[1-2] Name=gpu File=/dev/nvidia[0-1]\n"))
     result = cluster.sbatch("--gpus=1 -c 2")
     assert result.returncode == 1 or result.stderr == ""
+    cluster.restart("")
+    plain = cluster.sbatch("--gpus=1 -c 2")
+    assert (result.returncode, slurms_own(result.stderr)) == (plain.returncode, slurms_own(plain.stderr))
+    # Older releases refuse the job in sbatch, where the gate never sees it.
+    assert ("only per node" in result.stderr) == ("Batch job submission failed" in plain.stderr)
 
 
 def test_a_limit_on_gpus_under_select_linear_refuses_no_job_that_starts():

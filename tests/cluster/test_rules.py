@@ -18,7 +18,7 @@ DefMemPerCPU=1000
 GresTypes=gpu
 NodeName=x[1-8] Sockets=2 CoresPerSocket=20 ThreadsPerCore=1 RealMemory=192000
 NodeName=g[1-4] Sockets=2 CoresPerSocket=32 ThreadsPerCore=1 RealMemory=512000 Gres=gpu:a100:4
-NodeName=m[1-2] Sockets=4 CoresPerSocket=8 ThreadsPerCore=2 RealMemory=1500000
+NodeName=m[1-2] Sockets=4 CoresPerSocket=8 ThreadsPerCore=2 RealMemory=1500000 Features=fat
 PartitionName=xeon40 Nodes=x[1-8] Default=YES MaxTime=7-0 DefaultTime=1-0
 PartitionName=large Nodes=x[1-8] MaxTime=7-0
 PartitionName=short Nodes=x[1-8] MaxTime=60
@@ -38,13 +38,6 @@ YESTERDAY, TODAY = (datetime.date.today() - datetime.timedelta(days) for days in
 @pytest.fixture(scope="module")
 def cluster(start):
     return start(Site(NODES, ACCOUNTS, GRES))
-
-
-def put_in_force(cluster, rules):
-    """With an empty queue. After a reconfigure, no job would start on cloud nodes that are powering up."""
-    cluster.cancel_all()
-    cluster.write_policy("", rules)
-    cluster.restart()
 
 
 def started(cluster, arguments, user="lab1"):
@@ -96,7 +89,7 @@ RECIPES = {
 @pytest.mark.parametrize("number", range(1, 11))
 def test_a_recipe_of_the_cookbook(cluster, number):
     bad, key, good = RECIPES[number]
-    put_in_force(cluster, cookbook()[number])
+    cluster.put_in_force(cookbook()[number])
     if "hero" in good:
         cluster.admin(HERO)
     if bad.startswith("srun"):
@@ -109,12 +102,12 @@ def test_a_recipe_of_the_cookbook(cluster, number):
 @pytest.mark.parametrize("no_nodes", ["-N 0", "--nodelist="])
 def test_a_node_count_of_zero_is_no_way_round_a_rule(cluster, no_nodes):
     """Slurm 26.05 gives such a job nodes for its tasks, and older releases refuse it."""
-    put_in_force(cluster, "MinCores=4\n")
+    cluster.put_in_force("MinCores=4\n")
     assert cluster.sbatch(f"{no_nodes} -n 2").returncode == 1
 
 
 def test_gpus_are_counted_however_they_are_spelt(cluster):
-    put_in_force(cluster, "Partition=gpu* MinGPUs=2 MaxGPUs=3\n")
+    cluster.put_in_force("Partition=gpu* MinGPUs=2 MaxGPUs=3\n")
     refused(cluster, "-p gpu_a -N 0-4 -n 4", 0, 2, "MinGPUs", has_fix=False)
     for few in ("--gres=gpu", "--gpus=a100:1", "--gpus-per-node=1", "-n 1 --gpus-per-task=1"):
         refused(cluster, f"-p gpu_a {few}", 1, 2, "MinGPUs")
@@ -131,7 +124,7 @@ def test_gpus_are_counted_however_they_are_spelt(cluster):
 
 
 def test_memory_per_node_and_per_gpu(cluster):
-    put_in_force(cluster, "Partition=mixed,xeon40 MaxMemPerNode=190000\nPartition=mixed MaxMemPerNode=200G\n"
+    cluster.put_in_force("Partition=mixed,xeon40 MaxMemPerNode=190000\nPartition=mixed MaxMemPerNode=200G\n"
                           "Partition=gpu_a MaxMemPerGPU=100G\nPartition=bigmem MinMemPerNode=700G\n")
     for arguments in ("--mem=0", "--mem=191000", "-N 1 -n 10 --mem-per-cpu=19100"):
         refused(cluster, arguments, "190000M", "MaxMemPerNode")
@@ -146,7 +139,7 @@ def test_memory_per_node_and_per_gpu(cluster):
 
 
 def test_max_sockets_holds_on_busy_nodes(cluster):
-    put_in_force(cluster, "Group=stud* MaxSockets=1\nGroup=students Partition=bigmem MaxSockets=2\n")
+    cluster.put_in_force("Group=stud* MaxSockets=1\nGroup=students Partition=bigmem MaxSockets=2\n")
     for blocker in ("-N 7 --ntasks-per-node=30", "-p gpu_a -N 4 --ntasks-per-node=20 --gres=gpu:1"):
         cluster.wait_started(cluster.submit(f"{blocker} -m block:cyclic"))
     cases = [("-n 8", 20, 1), ("-c 4", 20, 1), ("-N 3 -n 9", 20, 1), ("-p bigmem -c 32", 16, 2),
@@ -164,7 +157,7 @@ def test_max_sockets_holds_on_busy_nodes(cluster):
 
 
 def test_a_minimum_raises_a_range_and_no_fixed_count(cluster):
-    put_in_force(cluster, "Partition=xeon40 MinNodes=3\nPartition=bigmem MinCores=4\n")
+    cluster.put_in_force("Partition=xeon40 MinNodes=3\nPartition=bigmem MinCores=4\n")
     job = cluster.submit("-H -N 1-4")
     assert cluster.job(job)["NumNodes"] == "3-4" and update(cluster, job, "NumNodes=2-2") == 1
     refused(cluster, "-n 8", 1, 3, "MinNodes")
@@ -173,7 +166,7 @@ def test_a_minimum_raises_a_range_and_no_fixed_count(cluster):
 
 
 def test_max_time_is_also_the_default_where_that_is_longer(cluster):
-    put_in_force(cluster, "Account=astro MaxTime=4:00:00\n")
+    cluster.put_in_force("Account=astro MaxTime=4:00:00\n")
     limits = {arguments: started(cluster, arguments)["TimeLimit"]
               for arguments in ("", "-p large", "-p short", "-t 5", "-A law")}
     assert list(limits.values()) == ["04:00:00", "04:00:00", "01:00:00", "00:05:00", "1-00:00:00"]
@@ -192,8 +185,76 @@ def test_max_time_is_also_the_default_where_that_is_longer(cluster):
     assert cluster.job(unnamed)["TimeLimit"] == "04:00:00"
 
 
+def test_max_time_keeps_a_job_without_a_time_to_the_listed_partition_that_has_its_nodes(cluster):
+    cluster.put_in_force("MaxTime=4:00:00\n")
+    assert started(cluster, "-p short,gpu_a -w x1")["TimeLimit"] == "01:00:00"
+    assert started(cluster, "-p short,gpu_a --gres=gpu:1")["TimeLimit"] == "04:00:00"
+
+
+def test_the_minimum_of_one_listed_partition_does_not_close_another(cluster):
+    cluster.put_in_force("Partition=gpu* MinGPUs=1\nPartition=bigmem MinMemPerNode=700G\n")
+    assert started(cluster, "-p xeon40,gpu_a --exclusive")["Partition"] == "xeon40"
+    assert started(cluster, "-p xeon40,bigmem --mem=0")["Partition"] == "xeon40"
+
+
+def test_a_job_loses_a_preference_for_nodes_that_a_rule_excludes(cluster):
+    cluster.put_in_force("MaxMemPerNode=200G\n")
+    assert started(cluster, "-p mixed --mem=0 --prefer=fat")["NodeList"].startswith("x")
+
+
+def test_the_memory_of_a_node_follows_the_gpus_that_it_must_hold(cluster):
+    cluster.put_in_force("MinMemPerNode=400G\n")
+    started(cluster, "-p gpu_a -N 2 --gpus=8 --mem-per-gpu=100G")
+    refused(cluster, "-p gpu_a -N 2 --gpus=7 --mem-per-gpu=100G", "300G", "MinMemPerNode", has_fix=False)
+
+
+def test_a_minimum_trims_a_list_of_node_counts(cluster):
+    cluster.put_in_force("MinNodes=3\n")
+    blocker = cluster.submit("-N 6 --exclusive")
+    cluster.wait_started(blocker)
+    job = cluster.submit("-N 2,4" if slurm_version() >= (23, 2) else "-N 2-4")  # older releases have no lists
+    wait_for(lambda: cluster.job(job)["Reason"] != "None" or cluster.job(job)["JobState"] != "PENDING", "a try")
+    assert cluster.job(job)["JobState"] == "PENDING"
+    cluster.admin(f"scancel {blocker}")
+    cluster.wait_started(job)
+    assert cluster.job(job)["NumNodes"] == "4"
+
+
+def test_specialised_cores_are_no_way_to_a_whole_node(start):
+    cluster = start(Site(NODES + "AllowSpecResourcesUsage=YES\n", ACCOUNTS, GRES), policy="WholeNodes=never")
+    assert "it may not take whole nodes with --core-spec" in cluster.sbatch("-n 1 -S 0").stderr
+    assert not cluster.queue()
+
+
+def test_a_change_of_qos_does_not_take_a_job_past_max_time(start):
+    """Some releases give the job the MaxWall of its new QOS."""
+    accounts = ["add qos long MaxWall=7-0", "add qos over MaxWall=7-0 Flags=PartitionTimeLimit", "add account lab",
+                "add user lab1 Account=lab QOS=normal,long,over DefaultQOS=normal"]
+    cluster = start(Site(NODES + "EnforcePartLimits=ALL\n", accounts, GRES), policy="MaxTime=4:00:00")
+    job = cluster.submit("-H -t 60")
+    assert update(cluster, job, "QOS=long") == 0
+    assert (cluster.job(job)["QOS"], cluster.job(job)["TimeLimit"]) == ("long", "01:00:00")
+    assert started(cluster, "-p short -q over")["TimeLimit"] == "04:00:00"
+
+
+def test_limits_lists_the_reservations_that_rules_name_among_many(cluster):
+    cluster.put_in_force("MaxNodes=2\nReservation=r9 Exempt=yes\n")
+    for day in range(1, 10):
+        cluster.admin(f"scontrol create reservation ReservationName=r{day} StartTime=now+{day}days Duration=60 "
+                      "Users=lab1 Nodes=x1")
+    assert "reservation r9: Exempt=yes" in cluster.run("sgate limits -A astro -p short", "lab1").stdout
+
+
+def test_a_name_that_is_unknown_when_the_policy_is_read_holds_once_it_is_known(cluster):
+    cluster.put_in_force("Group=newcomers MaxNodes=1\n")
+    assert "there is no group 'newcomers'" in cluster.log()
+    with open("/etc/group", "a") as groups:  # The sandbox has its own.
+        groups.write("newcomers:x:69999:lab3\n")
+    wait_for(lambda: "MaxNodes" in cluster.sbatch("--test-only -N 2", "lab3").stderr, "the group to be learnt")
+
+
 def test_required_options_are_named_and_hold_for_an_update(cluster):
-    put_in_force(cluster, "Account=astro Require=time,partition,account,mem,nodes\n")
+    cluster.put_in_force("Account=astro Require=time,partition,account,mem,nodes\n")
     said = refused(cluster, "-n 2", "--time", "--partition", "--account", "--mem", "--nodes")
     assert fixes(said)[0] == "--time=1-00:00:00 --partition=xeon40 --account=astro --mem-per-cpu=1000M --nodes=1"
     assert "must give --nodes" in cluster.run("srun -t 5 -p short -A astro --mem=1G true", "lab1").stderr
@@ -202,7 +263,7 @@ def test_required_options_are_named_and_hold_for_an_update(cluster):
 
 
 def test_a_sum_over_an_account_counts_all_its_users(cluster):
-    put_in_force(cluster, "ParentAccount=physics MaxSubmitNodes=4 SumOver=account\nAccount=law MaxSubmitGPUs=6\n")
+    cluster.put_in_force("ParentAccount=physics MaxSubmitNodes=4 SumOver=account\nAccount=law MaxSubmitGPUs=6\n")
     first = cluster.submit("-H -N 3")
     assert "no room now" in refused(cluster, "-N 2", 2, 4, 3, "account", user="lab2", has_fix=False)
     listing = cluster.run("sgate limits -p short", "lab2").stdout
@@ -219,14 +280,14 @@ def test_a_sum_over_an_account_counts_all_its_users(cluster):
 
 
 def test_a_users_sum_covers_every_account_below_the_parent(cluster):
-    put_in_force(cluster, "ParentAccount=physics MaxSubmitNodes=4\n")
+    cluster.put_in_force("ParentAccount=physics MaxSubmitNodes=4\n")
     for arguments in ("-A astro -N 2", "-A optics -N 2", "-A law -N 8"):
         cluster.submit(f"-H {arguments}")
     assert cluster.sbatch().returncode == 1 and cluster.sbatch(user="lab2").returncode == 0
 
 
 def test_job_types_days_exemptions_and_messages(cluster):
-    put_in_force(cluster, f'Reservation=her* Exempt=yes\nMaxNodes=2 Message="voir le guide # 3 à N=2"\n'
+    cluster.put_in_force(f'Reservation=her* Exempt=yes\nMaxNodes=2 Message="voir le guide # 3 à N=2"\n'
                           f"Users=lab2 Until={TODAY} MaxNodes=3\nUser=lab1 Until={YESTERDAY} MaxNodes=3\n"
                           "JobType=interactive MaxCores=2\n")
     assert "the site says: voir le guide # 3 à N=2\n" in refused(cluster, "-N 3", "MaxNodes")
@@ -245,7 +306,7 @@ def test_job_types_days_exemptions_and_messages(cluster):
 
 
 def test_an_update_finds_no_way_around_a_rule(cluster):
-    put_in_force(cluster, "")
+    cluster.put_in_force("")
     old = cluster.submit("-H -t 2-0")
     cluster.set_policy("", "MaxNodes=2\nPartition=xeon40 MaxTime=1-0\nPartition=large MaxTime=60 WholeNodes=never\n"
                            "Reservation=hero Exempt=yes\n")
@@ -272,7 +333,7 @@ def test_a_job_in_a_reservation_of_cores_is_not_left_with_a_partition_of_whole_n
 
 
 def test_a_trial_changes_no_job_and_is_counted(cluster):
-    put_in_force(cluster, "Mode=warn MaxTime=60\nPartition=gpu_a MinGPUs=1\n")
+    cluster.put_in_force("Mode=warn MaxTime=60\nPartition=gpu_a MinGPUs=1\n")
     result = cluster.sbatch("-H -p gpu_a -t 5")
     assert result.returncode == 0 and "on trial would refuse" in result.stderr
     job = cluster.job(cluster.submit("-H"))
@@ -285,7 +346,7 @@ def test_included_files_are_read_in_place_and_kept_with_the_last_good_policy(clu
     (cluster.dir / "rules.d").mkdir()
     included = cluster.dir / "rules.d" / "a.conf"
     included.write_text("\r\nPartitionName=DEFAULT MaxNodes=2\r\n")
-    put_in_force(cluster, "MaxNodes=1\ninclude rules.d/*.conf\nAccounts=law MaxNodes=3\n")
+    cluster.put_in_force("MaxNodes=1\ninclude rules.d/*.conf\nAccounts=law MaxNodes=3\n")
     refused(cluster, "-N 3", f"{included}:2")
     started(cluster, "-N 3 -A law")
     included.write_text("Include ../rules.conf\n")
@@ -297,7 +358,7 @@ def test_included_files_are_read_in_place_and_kept_with_the_last_good_policy(clu
 
 
 def test_the_doctor_names_lines_that_do_nothing_or_refuse_everything(cluster):
-    put_in_force(cluster, "")
+    cluster.put_in_force("")
     draft = cluster.dir / "draft.conf"
     lines = {"policy-shadowed": "Partition=gpu_a MaxGPUs=2", "": "Partition=gpu* MaxGPUs=4",
              "policy-expired": f"Until={YESTERDAY} MaxNodes=1", "policy-contradiction": "Partition=short MinGPUs=1",

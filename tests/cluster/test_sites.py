@@ -19,7 +19,7 @@ OTHER_VERDICTS = {("reports/down", "-p off"): "retry", ("dept", "-p gpus --gres=
 # The gate does not look at other jobs' states, so only `sgate check` and `sgate why` see this.
 LET_IN = {("reports/dependency", "-d afterok:101")}
 # Refused with Slurm's words alone.
-UNEXPLAINED = {*OTHER_VERDICTS, ("reports/dependency", "-d afterok:"), ("reports/dependency", "-d afterok:55")}
+UNEXPLAINED = set(OTHER_VERDICTS)
 # Slurm's own error would make sbatch try again for two minutes.
 OTHER_WORDS = {("dept", "-a 1-30000%100")}
 # The cases were measured on 22.05. These end otherwise from a later release on. "tell" is for a job that Slurm

@@ -48,6 +48,7 @@ REFUSED = {
     "-p gpu -n 8 --gpus=1 --ntasks-per-gpu=1 --mem-per-gpu=100": "make room for 1",
     **({"-N 2 --contiguous -w n1,n3": "which makes 3 nodes, and --nodes allows 2"}
        if slurm_version() < (23, 2) else {}),
+    **({"-N 1 -w n1,n2 -n 9": "it needs 9 CPUs"} if slurm_version() >= (23, 2) else {}),
     **({"-p part --exclusive=user": "need all 8 CPUs of a node, and partition part allows 6"}
        if slurm_version() < (24, 5) else {})}
 
@@ -142,3 +143,11 @@ def test_a_fix_drops_the_option_that_leaves_no_nodes(cluster, arguments, dropped
 def test_no_fix_needs_a_node_that_is_reserved_for_good(cluster):
     assert "--time=1:00:00" in fixes(cluster.sbatch("-t 90 -N 3").stderr)
     assert "--time=1:00:00" not in fixes(cluster.sbatch("-t 90 -N 4").stderr)
+
+
+def test_a_fix_keeps_within_a_magnetic_reservation_or_out_of_it():
+    magnet = "scontrol create reservation ReservationName=magnet StartTime=now Duration=infinite Users=lab1 "
+    with Cluster(Site(NODES, ACCOUNTS, SITE.gres, setup=[magnet + "Nodes=n[2-4] Flags=MAGNETIC"])) as cluster:
+        assert "--time=1:00:00" not in fixes(cluster.sbatch("-t 90 -N 4").stderr)
+        assert "--time=1:00:00" in fixes(cluster.sbatch("-t 90 -N 3").stderr)
+        cluster.wait_started(cluster.submit("-t 60 -N 3"))

@@ -23,13 +23,6 @@ def cluster(start):
     return start(Site(NODES, gres=GRES))
 
 
-def put_in_force(cluster, rules):
-    """With an empty queue. After a reconfigure, no job would start on cloud nodes that are powering up."""
-    cluster.cancel_all()
-    cluster.write_policy("", rules)
-    cluster.restart()
-
-
 def update(cluster, job, change):
     return cluster.run(f"scontrol update JobId={job} {change}", "lab1")
 
@@ -43,10 +36,20 @@ def released(cluster, job):
 
 @pytest.mark.parametrize("arguments, tasks", [("-n 1", 40), ("-p gpu -n 1 -c 2 --gpus-per-node=1", 4)])
 def test_more_tasks_alone_do_not_take_a_job_past_a_cap(cluster, arguments, tasks):
-    put_in_force(cluster, "MaxCores=4\n")
+    cluster.put_in_force("MaxCores=4\n")
     job = cluster.submit(f"-H {arguments}")
     update(cluster, job, f"NumTasks={tasks}")
     assert int(released(cluster, job)["NumCPUs"]) <= 4
+
+
+@pytest.mark.parametrize("user", ["lab1", "root"])
+def test_the_nodes_that_a_rule_excluded_are_worked_out_anew(cluster, user):
+    cluster.put_in_force("Partition=mixed MaxMemPerNode=200G\n")
+    job = cluster.submit("-H -p mixed --mem=0 -x g1")
+    assert cluster.run(f"scontrol update JobId={job} NumNodes=2-2", user).returncode == 0
+    assert cluster.job(job)["ExcNodeList"].startswith("g[1-4]")
+    assert cluster.run(f"scontrol update JobId={job} Partition=gpu", user).returncode == 0
+    assert released(cluster, job)["NodeList"] == "g[2-3]"
 
 
 def test_more_tasks_alone_get_the_nodes_that_they_need_under_a_cap_with_room(cluster):
@@ -54,7 +57,7 @@ def test_more_tasks_alone_get_the_nodes_that_they_need_under_a_cap_with_room(clu
     change = "NumTasks=64" + " NumCPUs=64" * (slurm_version() < (23, 2))
     records = []
     for rules in ("", "MaxNodes=8\n"):
-        put_in_force(cluster, rules)
+        cluster.put_in_force(rules)
         job = cluster.submit("-H -n 1")
         assert update(cluster, job, change).returncode == 0
         records.append([released(cluster, job)[field] for field in ("NumNodes", "NumCPUs")])
@@ -65,26 +68,26 @@ def test_more_tasks_alone_get_the_nodes_that_they_need_under_a_cap_with_room(clu
     ("MinCores=4", "-c 4", "MinCPUsNode=1"), ("MinCores=4", "-N 2 --ntasks-per-node=2", "MinCPUsNode=1"),
     ("MaxCores=4", "-n 8 --overcommit", "NumCPUs=8")])
 def test_cpus_that_do_not_match_the_tasks_count_as_slurm_gives_them(cluster, rule, arguments, change):
-    put_in_force(cluster, rule + "\n")
+    cluster.put_in_force(rule + "\n")
     assert update(cluster, cluster.submit(f"-H {arguments}"), change).returncode == 1
 
 
 def test_fewer_cpus_per_task_are_no_breach_of_a_minimum_that_the_job_still_meets(cluster):
-    put_in_force(cluster, "MinCores=8\n")
+    cluster.put_in_force("MinCores=8\n")
     job = cluster.submit("-H -N 1 --ntasks-per-node=8 -c 4")
     assert update(cluster, job, "CPUsPerTask=2 MinCPUsNode=2 NumCPUs=16").returncode == 0
     assert int(released(cluster, job)["NumCPUs"]) >= 8
 
 
 def test_a_job_that_is_below_a_minimum_is_still_held_to_a_cap(cluster):
-    put_in_force(cluster, "")
+    cluster.put_in_force("")
     job = cluster.submit("-H -N 1 -n 16 -c 2")
     cluster.set_policy("", "MinCores=64 MaxCores=32\n")
     assert update(cluster, job, "MinCPUsNode=1 NumTasks=32 NumCPUs=40").returncode == 1
 
 
 def test_a_priority_that_slurm_denies_does_not_move_a_job_without_its_new_memory(cluster):
-    put_in_force(cluster, "Partition=b MaxMemPerNode=4G\n")
+    cluster.put_in_force("Partition=b MaxMemPerNode=4G\n")
     job = cluster.submit("--mem=64G --begin=now+1hour")
     assert update(cluster, job, "Partition=b MinMemoryNode=4096 Priority=4294967290").returncode == 1
     assert cluster.job(job)["Partition"] == "a"
@@ -92,7 +95,7 @@ def test_a_priority_that_slurm_denies_does_not_move_a_job_without_its_new_memory
 
 @pytest.mark.parametrize("cpus", [1, 4])
 def test_more_tasks_than_its_cpus_or_nodes_hold_are_left_to_slurm(cluster, cpus):
-    put_in_force(cluster, "")
+    cluster.put_in_force("")
     job = cluster.submit("-H -N 1-2 -n 1 --ntasks-per-node=1")
     assert update(cluster, job, f"NumTasks=4 NumCPUs={cpus}").returncode == 0
 
@@ -100,25 +103,25 @@ def test_more_tasks_than_its_cpus_or_nodes_hold_are_left_to_slurm(cluster, cpus)
 @pytest.mark.parametrize("rule, arguments", [("MinNodes=3", "-n 6 --ntasks-per-node=2"),
                                              ("MaxCores=6", "-N 2 -n 5 --ntasks-per-node=3")])
 def test_a_release_leaves_a_job_under_a_rule_its_tasks(cluster, rule, arguments):
-    put_in_force(cluster, rule + "\n")
+    cluster.put_in_force(rule + "\n")
     never_held = cluster.submit(arguments)
     cluster.wait_started(never_held)
     assert released(cluster, cluster.submit(f"-H {arguments}"))["NumTasks"] == cluster.job(never_held)["NumTasks"]
 
 
 def test_exclusive_mcs_does_not_pass_for_whole_nodes(cluster):
-    put_in_force(cluster, "WholeNodes=multinode\n")
+    cluster.put_in_force("WholeNodes=multinode\n")
     assert update(cluster, cluster.submit("-H --exclusive=mcs"), "NumNodes=3-3").returncode == 1
 
 
 def test_a_gres_that_slurm_does_not_read_meets_no_minimum(cluster):
-    put_in_force(cluster, "Partition=gpu MinGPUs=1\n")
+    cluster.put_in_force("Partition=gpu MinGPUs=1\n")
     result = update(cluster, cluster.submit("-H"), "Partition=gpu TresPerNode=gres/gpu:1")
     assert result.returncode == (slurm_version() < (23, 11))
 
 
 def test_a_list_of_node_counts_is_cut_to_the_cap(cluster):
-    put_in_force(cluster, "MaxNodes=4\n")
+    cluster.put_in_force("MaxNodes=4\n")
     job = cluster.submit("-H")
     has_lists = slurm_version() >= (23, 2)
     assert update(cluster, job, f"NumNodes={'1,2,8' if has_lists else '1-8'} NumTasks=8").returncode == 0
@@ -127,7 +130,7 @@ def test_a_list_of_node_counts_is_cut_to_the_cap(cluster):
 
 @pytest.mark.parametrize("field", ["OverSubscribe=NO", "TasksPerNode=40", "CoreSpec=1"])
 def test_a_field_that_slurm_denies_does_not_meet_a_rule(cluster, field):
-    put_in_force(cluster, "WholeNodes=multinode\n")
+    cluster.put_in_force("WholeNodes=multinode\n")
     job = cluster.submit("-H -N 1")
     result = update(cluster, job, f"NumNodes=2-2 {field}")
     assert result.returncode == 1 and "permission denied" in result.stderr
@@ -136,7 +139,7 @@ def test_a_field_that_slurm_denies_does_not_meet_a_rule(cluster, field):
 
 def test_each_task_of_an_array_is_judged_by_what_slurm_leaves_of_the_update(cluster):
     """Slurm gives the GRES to the first task only."""
-    put_in_force(cluster, "Partition=gpu MinGPUs=1\n")
+    cluster.put_in_force("Partition=gpu MinGPUs=1\n")
     job = cluster.submit("-H --array=0-3")
     update(cluster, f"{job}_[0-2]", "Partition=gpu Gres=gpu:1")
     moved = [row for row in cluster.queue("%P %b", "--array") if row.startswith("gpu ")]
@@ -144,28 +147,28 @@ def test_each_task_of_an_array_is_judged_by_what_slurm_leaves_of_the_update(clus
 
 
 def test_the_exclusions_of_one_task_are_not_added_to_those_of_the_next(cluster):
-    put_in_force(cluster, "MaxMemPerNode=200G\n")
+    cluster.put_in_force("MaxMemPerNode=200G\n")
     job = cluster.submit("-H -p mixed --mem=1G --array=0-5")
     assert update(cluster, f"{job}_[0-4]", "MinMemoryNode=0").returncode == 0
     assert [cluster.job(f"{job}_{task}")["ExcNodeList"] for task in range(5)] == ["g[1-4]"] * 5
 
 
 def test_the_exclusions_of_one_component_do_not_reach_the_next(cluster):
-    put_in_force(cluster, "MaxMemPerNode=200G\n")
+    cluster.put_in_force("MaxMemPerNode=200G\n")
     job = cluster.submit("-H -p mixed --mem=1G : -p a --mem=1G")
     assert update(cluster, job, "MinMemoryNode=0").returncode == 0
     assert [cluster.job(f"{job}+{component}")["ExcNodeList"] for component in (0, 1)] == ["g[1-4]", "(null)"]
 
 
 def test_the_rules_of_a_draining_partition_hold_for_its_jobs(cluster):
-    put_in_force(cluster, "Partition=a MaxNodes=2\n")
+    cluster.put_in_force("Partition=a MaxNodes=2\n")
     job = cluster.submit("-H")
     cluster.admin("scontrol update PartitionName=a State=DRAIN")
     assert update(cluster, job, "NumNodes=4-4").returncode == 1
 
 
 def test_a_partition_on_trial_does_not_lift_the_rules_of_another_in_the_list(cluster):
-    put_in_force(cluster, "Mode=warn\nPartition=a MaxNodes=2 Mode=enforce\n")
+    cluster.put_in_force("Mode=warn\nPartition=a MaxNodes=2 Mode=enforce\n")
     assert cluster.job(cluster.submit("-H -p a,b -N 4"))["Partition"] == "b"
     job = cluster.submit("-H -p a,b")
     assert update(cluster, job, "NumNodes=4-4").returncode == 0

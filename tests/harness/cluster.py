@@ -243,6 +243,12 @@ class Cluster:
         self.write_policy(arguments, rules)
         self.reconfigure()
 
+    def put_in_force(self, rules: str) -> None:
+        """With an empty queue. After a reconfigure, no job would start on cloud nodes that are powering up."""
+        self.cancel_all()
+        self.write_policy("", rules)
+        self.restart()
+
     def log(self) -> str:
         return (self.dir / "slurmctld.log").read_text(errors="replace")
 

@@ -2,18 +2,17 @@
 
 It waits for no job that does not start at once, so it tries many times the rules of the other passes.
 """
-from typing import Iterator, Optional, Sequence, Union
+from typing import Iterator, Optional, Sequence
 
 from . import rules
 from .allocation import Allocation, hosts
 from .caps import Cap
 from .cases import Case, Fault
 from .reference import STARTS, Outcome
+from .rules import Rule, is_broken
 from .scheduler import Answer, Scheduler
 from .shapes import FIGURES, ShapeRule
 from .states import spreading_states
-
-Rule = Union[Cap, ShapeRule]
 
 
 def _broken_rules(allocation: Allocation) -> Iterator[Rule]:
@@ -54,11 +53,8 @@ def with_rules_just_short(scheduler: Scheduler, cases: Sequence[Case]) -> None:
                 continue
             case.rules_just_short += 1
             answer, allocation = _run(scheduler, case, gids[number])
-            if not allocation:
-                continue
-            is_cap = isinstance(rule, Cap)
-            if rule.is_passed_by(allocation) if is_cap else rule.is_broken_by(case.request, allocation):
-                fault = Fault.PAST_CAP if is_cap else Fault.BREACH
+            if allocation and is_broken(rule, case.request, allocation):
+                fault = Fault.PAST_CAP if isinstance(rule, Cap) else Fault.BREACH
                 case.faults[fault] = (f"{case.faults.get(fault, '')}under {rule} ({name}): {allocation} "
                                       f"{allocation.parts[0].shares}\n{answer.said}")
     scheduler.clear()

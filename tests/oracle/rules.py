@@ -4,10 +4,13 @@ import threading
 from pathlib import Path
 from typing import Mapping, Union
 
+from .allocation import Allocation
 from .caps import Cap
+from .requests import Request
 from .scheduler import Scheduler
 from .shapes import ShapeRule
 
+Rule = Union[Cap, ShapeRule]
 FIRST_GID = 70000
 _lock = threading.Lock()
 
@@ -20,7 +23,11 @@ def _group(index: int) -> int:
     return FIRST_GID + index
 
 
-def put_in_force(scheduler: Scheduler, caps: Mapping[int, Union[Cap, ShapeRule]]) -> dict[int, int]:
+def is_broken(rule: Rule, request: Request, allocation: Allocation) -> bool:
+    return rule.is_passed_by(allocation) if isinstance(rule, Cap) else rule.is_broken_by(request, allocation)
+
+
+def put_in_force(scheduler: Scheduler, caps: Mapping[int, Rule]) -> dict[int, int]:
     """Returns the gid for each request number. A job submitted without one meets no rule."""
     first_with = {cap: number for number, cap in reversed(list(caps.items())) if cap.shared}
     indices = {number: first_with[cap] if cap.shared else number for number, cap in caps.items()}

@@ -4,18 +4,18 @@ A job that starts after its update on plain Slurm must do so with the gate too, 
 room. Under a rule that the job kept before its update, whatever comes of the update must keep it as well.
 """
 import random
-from typing import NamedTuple, Optional, Sequence, Union
+from typing import NamedTuple, Optional, Sequence
 
 from . import rules
 from .allocation import Allocation
 from .caps import FAR_CORES, FAR_NODES, Cap
 from .cases import Case, Fault
 from .reference import STARTS, Outcome
+from .rules import Rule, is_broken
 from .scheduler import Scheduler
 from .shapes import FIGURES, ShapeRule
 from .updates import update_for
 
-Rule = Union[Cap, ShapeRule]
 WITH_ROOM = Cap(nodes=FAR_NODES, cores=FAR_CORES, shared=True)
 ROOM = 9999  # its number among those of the requests
 
@@ -39,18 +39,14 @@ def _run(scheduler: Scheduler, case: Case, gid: Optional[int] = None) -> Run:
     return Run(allocation, result.returncode == 0, result.stderr + reason)
 
 
-def _is_broken(rule: Rule, case: Case, allocation: Allocation) -> bool:
-    return rule.is_passed_by(allocation) if isinstance(rule, Cap) else rule.is_broken_by(case.request, allocation)
-
-
 def _rule_in_the_way(case: Case, before: Allocation, after: Optional[Allocation]) -> Rule:
     """One that is set at what the job got before its update, and if possible one that the update breaks."""
     kept: list[Rule] = [Cap(nodes=before.nodes), Cap(cores=before.cores)]
     kept += [ShapeRule(((key, str(int(figure))),)) for key in sorted(FIGURES.keys() - {"MaxSubmitGPUs"})
              if 0 < (figure := FIGURES[key](before.parts[0])) < float("inf")]
     kept.append(ShapeRule((("WholeNodes", "multinode"),)))
-    kept = [rule for rule in kept if not _is_broken(rule, case, before)]
-    broken = [rule for rule in kept if after and _is_broken(rule, case, after)]
+    kept = [rule for rule in kept if not is_broken(rule, case.request, before)]
+    broken = [rule for rule in kept if after and is_broken(rule, case.request, after)]
     return random.Random(f"rule {case.seed} {case.number}").choice(broken or kept)
 
 
@@ -76,9 +72,9 @@ def with_updates(scheduler: Scheduler, cases: Sequence[Case]) -> None:
             run = _run(scheduler, case, gid) if case.starts_after_its_update else None
             if run and not (run.allocation and run.was_updated):
                 case.faults.setdefault(Fault.UPDATE_KEPT_OUT, f"{heading}under {name}: {run.said}")
-        case.update_meets_a_rule = bool(expected.allocation and _is_broken(rule, case, expected.allocation))
+        case.update_meets_a_rule = bool(expected.allocation and is_broken(rule, case.request, expected.allocation))
         run = _run(scheduler, case, gids[case.number])
-        if run.allocation and _is_broken(rule, case, run.allocation):
+        if run.allocation and is_broken(rule, case.request, run.allocation):
             case.faults[Fault.UPDATE_PAST_A_RULE] = (f"{heading}under {rule}: {run.allocation} "
                                                      f"{run.allocation.parts[0].shares} {run.said}")
     scheduler.clear()

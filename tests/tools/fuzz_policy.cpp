@@ -11,13 +11,12 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   Problems problems;
   ParsedPolicy parsed = parse_arguments({text.substr(0, text.find('\n'))}, "line", problems);
   parse_rules(parsed, text, problems);
-  const Policy policy(
-      std::move(parsed),
-      {[](const std::string& name) { return std::optional<std::uint32_t>(name.size()); },
-       [](const std::string&) {
-         return Directory::Group{1, {2}};
-       }},
-      problems);
+  const Policy policy(std::move(parsed), {[](const std::string& name) {
+                                            return std::optional<std::uint32_t>(name.size());
+                                          },
+                                          [](const std::string&) {
+                                            return Directory::Group{1, {2}};
+                                          }});
   const RulesInForce rules = policy.in_force({2, {1}, "a", "p", "q"});
   for (std::size_t key = 0; key < kKeyCount; ++key)
     format_setting(static_cast<Key>(key), rules.setting(static_cast<Key>(key)));

@@ -38,6 +38,18 @@ TEST(faulty_rules_name_line_and_cause) {
   assert_contains(complaint(std::string("M\0a\0", 4)), "save it as UTF-8");
 }
 
+TEST(lines_that_may_not_mean_what_they_seem_keep_their_meaning_and_get_a_warning) {
+  const Policy cut = policy_of("Partition=a MaxNodes=2 \\\n# MaxCores=4 \\\n  MaxTime=30");
+  assert_true(cut.in_force({9, {}, "", "b", ""}).cap(Key::MaxTime).limited());
+  assert_text(
+      listed(cut.warnings),
+      "r.conf:1: the rule ends at its commented row, so the rows after that are a new rule");
+  const Policy twice = policy_of("Partition=a Partition=b MaxNodes=2");
+  assert_true(twice.in_force({9, {}, "", "b", ""}).cap(Key::MaxNodes).limited());
+  assert_contains(listed(twice.warnings), "r.conf:1: Partition is given twice");
+  assert_true(policy_of("# Partition=a \\\nMaxNodes=2 \\\n# why\nMaxCores=4").warnings.empty());
+}
+
 TEST(a_misspelt_choice_gets_the_nearest_one) {
   assert_text(complaint("Layout=balance"),
               "r.conf:1: 'balance' is no value for Layout: expected any|socket|balanced; did you "

@@ -39,11 +39,10 @@ TEST(an_unknown_user_or_group_is_a_warning_and_selects_nobody) {
   Problems problems;
   ParsedPolicy parsed = parse_arguments({"rules=r.conf"}, "", problems);
   parse_rules(parsed, "User=gone MaxNodes=1\nGroup=lost MaxNodes=1", problems);
-  const Policy policy(std::move(parsed),
-                      {[](const std::string&) { return std::nullopt; },
-                       [](const std::string&) { return std::nullopt; }},
-                      problems);
-  assert_text(listed(problems),
+  const Policy policy(std::move(parsed), {[](const std::string&) { return std::nullopt; },
+                                          [](const std::string&) { return std::nullopt; }});
+  assert_true(policy.matches_names());
+  assert_text(listed(policy.warnings),
               "r.conf:1: there is no user 'gone', r.conf:2: there is no group 'lost'");
   assert_null(policy.in_force({0, {0}}).rule(Key::MaxNodes));
 }

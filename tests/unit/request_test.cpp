@@ -55,7 +55,8 @@ TEST(amounts_per_gpu_are_read_in_both_spellings) {
 
 TEST(a_list_of_node_counts_and_a_segment_bound_the_counts_that_a_job_can_have) {
   const Request listed{.node_counts = "1-2,4,8-10"};
-  assert_text(listed.node_counts_up_to(9), "1-2,4,8-9");
+  assert_text(listed.node_counts_between(0, 9), "1-2,4,8-9");
+  assert_text(listed.node_counts_between(2, 7), "2,4");
   assert_int_equal(listed.node_count_from(3), 4);
   assert_int_equal(listed.node_count_from(9), 9);
   assert_int_equal(Request{}.node_count_from(3), 3);

@@ -23,7 +23,7 @@ inline Policy policy_of(std::string_view rules, const std::string& arguments = "
       [](const std::string& name) {
         return name == "students" ? std::optional(Directory::Group{50, {8}}) : std::nullopt;
       }};
-  return {std::move(parsed), directory, problems};
+  return {std::move(parsed), directory};
 }
 
 inline std::string command_line_of(const Options& options) {

@@ -49,8 +49,13 @@ std::optional<Json> stats_of_gate(Controller& controller) {
   return answers[0];
 }
 
+// The PrivateData flags that apply to the caller.
+unsigned hidden_from(Controller& controller) {
+  return controller.is_operator() ? 0U : controller.conf().private_data;
+}
+
 void note_what_is_hidden(Controller& controller, Words& notes) {
-  const unsigned hidden = controller.is_operator() ? 0U : controller.conf().private_data;
+  const unsigned hidden = hidden_from(controller);
   if ((hidden & PRIVATE_DATA_JOBS) != 0)
     notes.emplace_back("PrivateData hides other users' jobs from you.");
   if ((hidden & (PRIVATE_DATA_USAGE | PRIVATE_DATA_USERS | PRIVATE_DATA_PARTITIONS |
@@ -121,9 +126,9 @@ int audit(const AuditOptions& options, Format format) {
   if (gate) report.gate_mode = gate->at("policy").at("mode");
   report.trial = evidence.score(gate ? std::optional<Time>(gate->at("since")) : std::nullopt);
 
-  report.is_partial =
-      !problem.empty() || uid || !options.accounts.empty() || !options.partitions.empty() ||
-      (!controller.is_operator() && (controller.conf().private_data & PRIVATE_DATA_JOBS) != 0);
+  report.is_partial = !problem.empty() || uid || !options.accounts.empty() ||
+                      !options.partitions.empty() ||
+                      (hidden_from(controller) & PRIVATE_DATA_JOBS) != 0;
   if (!problem.empty())
     notes.push_back(fmt::format("Only the queue was read in full, as {}.", problem));
   note_what_is_hidden(controller, notes);

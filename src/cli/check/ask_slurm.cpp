@@ -73,11 +73,12 @@ void ask_slurm(Sbatch& sbatch, const Words& leading, Json& answer) {
   constexpr std::string_view kEstimate = " to start at ";
   if (const std::size_t at = output.err.find(kEstimate);
       output.exit_code == 0 && at != std::string::npos) {
-    // Slurm's estimate leaves out most delays, and behind jobs without a time limit it is years
-    // off.
+    // Slurm's estimate leaves out full limits and most delays, and behind jobs without a time limit
+    // it is years off.
     const std::string start = output.err.substr(at + kEstimate.size(), format_date(0).size());
     constexpr std::time_t kHalfAYear = std::time_t{183} * 86400;
-    if (answer.value("delays", Json()) == Json::array() &&
+    if (answer.at("verdict") == name_of(Verdict::Ok) &&
+        answer.value("delays", Json()) == Json::array() &&
         start < format_date(std::time(nullptr) + kHalfAYear))
       answer["start"] = start;
   }

@@ -63,7 +63,10 @@ Json to_json(const std::vector<SiteRule>& rules) {
 // from the one that slurmctld has loaded.
 void add_site_rules(std::vector<RouteLimits>& entries, std::uint32_t uid, Words& notes) {
   const auto answers = answers_in(probe_for(fmt::format("{}{}", kRulesQuery, uid)));
-  if (answers.empty() || !answers[0].contains("places")) return;
+  if (answers.empty() || !answers[0].contains("places")) {
+    notes.emplace_back("The gate did not list the site's rules, so any that apply are missing.");
+    return;
+  }
   if (!answers[0].value("complete", true))
     notes.emplace_back(
         "There are too many places for the gate to list the site's rules for all; `sgate check` "
@@ -123,7 +126,8 @@ int show_limits(const LimitsOptions& options, Format format) {
   if (snapshot.lacks_parents(user.uid))
     notes.emplace_back("PrivateData hides the parent accounts, whose limits also apply.");
   if (controller.partitions() == nullptr)
-    notes.emplace_back("PrivateData hides the partitions, whose limits and QOS also apply.");
+    notes.emplace_back(
+        "PrivateData hides the partitions, whose limits, QOS and site rules also apply.");
   if (!view.cluster().enforces_limits)
     notes.emplace_back("This cluster enforces no association or QOS limits.");
   if (entries.empty()) {

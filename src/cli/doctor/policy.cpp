@@ -49,8 +49,7 @@ void swap_rules(LoadedPolicy& loaded, const std::string& path) {
   merged.step_rate = loaded.policy.step_rate;
   merged.rules = {loaded.policy.rules.at(0)};
   append(merged.rules, candidate.policy.rules);
-  Words known_warnings;
-  loaded.policy = Policy(std::move(merged), os::system_directory(), known_warnings);
+  loaded.policy = Policy(std::move(merged), os::system_directory());
 }
 
 // Turns "cannot read" problems into notes where slurmctld may still be able to read the file: this
@@ -155,7 +154,8 @@ LoadedPolicy check_policy(const Host& host, const DoctorOptions& options, Diagno
         fmt::format("The site's mode is {}, under which the gate refuses nothing.",
                     format_setting(Key::Mode, loaded.policy.in_force({}).setting(Key::Mode))));
   }
-  warn("policy-ignored", "part of the policy has no effect", loaded.warnings, diagnosis);
+  warn("policy-ignored", "part of the policy has no effect, or not the likely one", loaded.warnings,
+       diagnosis);
   return loaded;
 }
 

@@ -158,6 +158,9 @@ Cluster Controller::cluster(Nodes with_nodes, const std::vector<std::string>& fa
     open.state_up = PARTITION_UP;
     open.max_share = 1;
     open.max_time = open.max_nodes = open.max_cpus_per_node = INFINITE;
+#if SGATE_SLURM_AT_LEAST(23, 2)
+    open.max_cpus_per_socket = INFINITE;
+#endif
     open.default_time = NO_VAL;
     builder.add_partition(open, std::vector<std::size_t>());
   }

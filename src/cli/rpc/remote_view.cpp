@@ -73,7 +73,11 @@ class Snapshot::RemoteView : public slurm::RecordView {
           (one.flags & slurm::kUnforeseeableReservation) != 0)
         continue;
       if (auto indices = nodes(as_text(one.node_list)))
-        found.push_back({as_text(one.name), one.start_time, one.end_time, std::move(*indices)});
+        found.push_back({.name = as_text(one.name),
+                         .start = one.start_time,
+                         .end = one.end_time,
+                         .nodes = std::move(*indices),
+                         .period = slurm::longest_period(one.flags)});
     }
     return found;
   }

@@ -140,7 +140,9 @@ class GroupExplainer {
         sentence(limit, view_));
     result_.steps.push_back({"sgate limits", "shows where there is room"});
     if (!has_usage(limit)) return;
-    if (limit.has_scope(Scope::Cumulative))
+    // What running jobs do not spend of their time limits is free again when they end.
+    if (limit.has_scope(Scope::Cumulative) &&
+        (limit.held == 0 || add(subtract(limit.used, limit.held), limit.requested) > limit.value))
       return say("it waits until the budget is refilled or its usage decays");
     for (const QueuedJob& job : jobs_in(queue_)) {
       if (job.user_id == group_.uid && counts(limit, job)) result_.holders.push_back(&job);

@@ -30,9 +30,8 @@ std::string pending_argument(const QueuedJob& job, const job_info_msg_t& queue) 
   if (!contains(tasks, ":"))
     return fmt::format("'{}_[{}]'", job.array_job_id, tasks.substr(0, tasks.find('%')));
   // scontrol takes no step, so each index is named unless these are all the array's tasks.
-  return resizing_argument(job, queue)
-      .value_or(
-          fmt::format("'{}_[{}]'", job.array_job_id, fmt::join(read_indices(tasks, NO_VAL), ",")));
+  if (auto whole_array = resizing_argument(job, queue)) return std::move(*whole_array);
+  return fmt::format("'{}_[{}]'", job.array_job_id, fmt::join(read_indices(tasks, NO_VAL), ","));
 }
 
 std::optional<std::string> resizing_argument(const QueuedJob& job, const job_info_msg_t& queue) {

@@ -119,6 +119,10 @@ class ReasonExplainer {
       say(std::string(fixed->second.cause));
       if (!fixed->second.command.empty())
         step(fixed->second.command, std::string(fixed->second.effect));
+    } else if (contains(reason, "Minutes") && may_have_no_time_limit()) {
+      say("if it was submitted without --time, Slurm counts it as running for ever");
+      step("scontrol update JobId={} TimeLimit=" + format_minutes(job_.time_limit),
+           "gives it the partition's MaxTime as a limit of its own");
     } else if (reason.starts_with("Assoc") || reason.starts_with("QOS") ||
                reason.starts_with("Max") || reason.starts_with("Partition") ||
                reason == "AccountingPolicy") {
@@ -135,6 +139,14 @@ class ReasonExplainer {
 
  private:
   void say(std::string line) { result_.lines.push_back(std::move(line)); }
+
+  // The queue shows the partition's MaxTime for such a job.
+  [[nodiscard]] bool may_have_no_time_limit() const {
+    const Partition* const partition =
+        snapshot_.cluster().partition(slurm::as_text(job_.partition));
+    return partition != nullptr && !partition->default_time &&
+           partition->max_time == MaybeUnlimited(job_.time_limit);
+  }
 
   // `scontrol show` takes one job, and the other commands a list.
   void step(std::string_view command, std::string effect = {}) {

@@ -49,10 +49,9 @@ std::optional<NextStep> as_update(const Fix& fix, const QueuedJob& job, const Re
     if (name == "--nodes" && counts[name]) value += '-' + value;
     if (contains(value, "[")) value = fmt::format("'{}'", value);  // a shell would expand n[1-2]
     words.push_back(fmt::format(fmt::runtime(field->second), value,
-                                slurm::since(23, 11) ? "gres/gpu" : "gres:gpu"));
+                                slurm::kGresHasSlash ? "gres/gpu" : "gres:gpu"));
   }
-  // Slurm 25.05 takes a change of QOS for an attempt to raise the time limit, unless that is given.
-  if (slurm::since(25, 5) && counts.contains("--qos") && !counts.contains("--time") &&
+  if (slurm::kQosUpdateSetsTime && counts.contains("--qos") && !counts.contains("--time") &&
       request.time && request.time->limited())
     words.push_back("TimeLimit=" + format_minutes(request.time->value()));
   const auto id =

@@ -39,13 +39,16 @@ struct Asked {
     route = &result.route;
     if (!minutes) minutes = result.time.clip(kEndlessMinutes);
     const JobSize& size = result.size;
+    // The user's own figures count, and not those into which MaxMemPerCPU divides them.
+    const Memory own = request.memory.value_or(route->partition->default_memory);
     if (size.memory_per_gpu > 0) {
       memory = multiply(size.memory_per_gpu, gpu_total(request, nodes));
-    } else if (size.memory.mib > 0) {
-      memory = multiply(size.memory.mib, size.memory.per == Memory::Per::Cpu ? size.cpus : nodes);
+    } else if (size.memory.per == Memory::Per::Cpu) {
+      memory_per_cpu = own.mib;
+      if (own.mib > 0) memory = multiply(own.mib, requested_cpus(request, judgement.resolution));
+    } else if (const Count each = own.mib > 0 ? own.mib : route->partition->most_memory) {
+      memory = multiply(each, nodes);
     }
-    if (size.memory_per_gpu == 0 && size.memory.per == Memory::Per::Cpu)
-      memory_per_cpu = size.memory.mib;
     // A default per CPU is also paid for the idle thread of a core.
     if (result.allocation && !result.allocation->mixed && size.memory_per_gpu == 0 &&
         size.memory.per == Memory::Per::Cpu && route->partition->counts_memory)
@@ -131,6 +134,12 @@ FixEffect effect_of(const Request& request, const Judgement& before, const Reque
   if (request.exclusive && !fixed.exclusive) {
     changes.emplace_back("gets only the CPUs that it asks for, on nodes that no other user shares");
     effect.kind = FixEffect::Kind::LessWork;
+  }
+  if (!request.gres.empty() && !fixed.gres.empty() && !request.gres[0].type.empty() &&
+      fixed.gres[0].type.empty()) {
+    changes.push_back(
+        fmt::format("takes any type in place of {}", printable(request.gres[0].type)));
+    effect.kind = std::max(effect.kind, FixEffect::Kind::Elsewhere);
   }
   if (request.enforces_binding && !fixed.enforces_binding)
     changes.emplace_back("some CPUs are far from its GPUs");

@@ -55,11 +55,19 @@ void set_cpus_per_task(Candidate& candidate, Count cpus) {
   request.mincpus =
       request.mentions("--mincpus") ? std::max(request.mincpus.value_or(1), cpus) : cpus;
   request.cpus_per_task = cpus;
-  candidate.options.push_back(fmt::format("--cpus-per-task={}", cpus));
+  // sbatch takes only one of the two spellings.
+  candidate.options.push_back(fmt::format(
+      "--{}={}",
+      request.mentions("--tres-per-task=cpu") && request.gres.empty() ? "tres-per-task=cpu"
+                                                                      : "cpus-per-task",
+      cpus));
 }
 
 void add_cpu_options(std::vector<AdjustableOption>& adjustables, const Request& request) {
   const Count nodes = request.min_nodes.value_or(1);
+  // Of two equal cuts the first is offered, and this one keeps every task.
+  if (request.cpus_per_task && request.cpus_per_gpu == 0)
+    adjustables.push_back({*request.cpus_per_task, 1, set_cpus_per_task});
   if (request.tasks && !request.tasks_per_node)
     adjustables.push_back({*request.tasks, nodes, set_tasks});
   if (request.tasks && request.tasks_per_node && !request.min_nodes) {
@@ -87,8 +95,6 @@ void add_cpu_options(std::vector<AdjustableOption>& adjustables, const Request& 
                              set_tasks(candidate, multiply(count, width));
                            }});
   }
-  if (request.cpus_per_task && request.cpus_per_gpu == 0)
-    adjustables.push_back({*request.cpus_per_task, 1, set_cpus_per_task});
 }
 
 template <Memory::Per kPer>
@@ -389,13 +395,28 @@ std::vector<Candidate> with_names_corrected(const Request& request, const Findin
   return candidate.options.empty() ? std::vector<Candidate>() : std::vector{candidate};
 }
 
+std::vector<Candidate> with_any_gres_type(const Request& request, const Finding& finding) {
+  if (finding.kind() != CauseKind::Hardware || request.gres.size() != 1 ||
+      request.gres[0].type.empty() || finding.resource != request.gres[0].spelling ||
+      has_coupled_counts(request))
+    return {};
+  Candidate candidate{request};
+  GresRequest& gres = candidate.request.gres[0];
+  gres.type = {};
+  gres.spelling = gres.name;
+  const auto option = gres_option(candidate.request);
+  if (!option) return {};
+  option->apply(candidate, option->current);
+  return {candidate};
+}
+
 std::optional<Candidate> with_tasks_per_node(Candidate candidate, const RouteResult& route) {
   Request& request = candidate.request;
   if (!request.tasks || request.tasks_per_node || request.overcommit || !route.allocation ||
       request.gres.empty() || has_coupled_counts(request) || !request.required_nodes.empty())
     return std::nullopt;
   const Count nodes = route.allocation->nodes;
-  if (nodes == 1 || *request.tasks % nodes != 0) return std::nullopt;
+  if (*request.tasks % nodes != 0) return std::nullopt;
   if (request.min_nodes != nodes || request.max_nodes != nodes) set_nodes(candidate, nodes);
   request.tasks_per_node = *request.tasks / nodes;
   candidate.options.push_back(fmt::format("--ntasks-per-node={}", *request.tasks_per_node));

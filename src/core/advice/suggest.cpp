@@ -74,16 +74,23 @@ class FixSearch {
     const bool may_resize = std::ranges::none_of(
         findings, [&](const Finding& finding) { return !view_.visibility().shows(finding); });
 
+    Candidate base{request_};
     if (may_resize && judgement_.verdict == Verdict::Never) {
       view_.steps.spend(findings.size() * 8);
-      if (findings[0].kind() == CauseKind::Name)
-        take_first(with_names_corrected(request_, findings[0], valid_names(findings[0], view_)));
+      if (findings[0].kind() == CauseKind::Name) {
+        const auto corrected =
+            with_names_corrected(request_, findings[0], valid_names(findings[0], view_));
+        // What the job meant may be in another partition.
+        if (!corrected.empty() && !take_first(corrected)) base = corrected[0];
+      }
       take_first(equivalent_requests(request_, judgement_));
     }
+    if (may_resize && judgement_.verdict == Verdict::Never)
+      take_first(with_any_gres_type(request_, findings[0]));
     if (may_resize) resize();
 
     std::vector<Tried> failed;
-    for (Candidate& candidate : other_routes()) {
+    for (Candidate& candidate : other_routes(base)) {
       const auto keeping_the_work = std::ranges::count_if(
           found_, [](const Found& found) { return found.first != FixEffect::Kind::LessWork; });
       if (static_cast<std::size_t>(keeping_the_work) + (resized_ ? 1 : 0) >= kMostFixes) break;
@@ -373,9 +380,8 @@ class FixSearch {
     return best;
   }
 
-  [[nodiscard]] Candidate move_to(const Route& route) const {
+  [[nodiscard]] Candidate move_to(const Route& route, Candidate candidate) const {
     const Resolution& now = judgement_.resolution;
-    Candidate candidate{request_};
     const auto set = [&](std::string_view option, std::string_view Request::*field,
                          std::string_view name) {
       candidate.request.*field = name;
@@ -417,11 +423,12 @@ class FixSearch {
   }
 
   [[nodiscard]] bool wastes_gpus(const Partition& partition) const {
-    return request_.gres.empty() && partition.nodes > 0 &&
+    const bool names_nodes = !request_.reservation.empty() || !request_.required_nodes.empty();
+    return request_.gres.empty() && !names_nodes && partition.nodes > 0 &&
            gres_on_node(view_.cluster().kinds[partition.first_kind], "gpu", {}) > 0;
   }
 
-  std::vector<Candidate> other_routes() {
+  std::vector<Candidate> other_routes(const Candidate& base) {
     const Cluster& cluster = view_.cluster();
     const bool hides_partitions = !view_.visibility().partitions;
     std::vector<Route> routes = usable_routes(view_, {.most = kMostRoutes});
@@ -452,8 +459,8 @@ class FixSearch {
     std::vector<std::tuple<int, std::size_t>> order;
     std::vector<Candidate> candidates;
     for (const Route& route : routes) {
-      candidates.push_back(move_to(route));
-      const auto changes = static_cast<int>(candidates.back().options.size());
+      candidates.push_back(move_to(route, base));
+      const auto changes = static_cast<int>(candidates.back().options.size() - base.options.size());
       if (changes > 0)
         order.emplace_back(changes * 2 + distance(route, meant), candidates.size() - 1);
     }

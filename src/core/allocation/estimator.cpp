@@ -40,6 +40,19 @@ Finding what_gpus_lack(const PartitionRequest& job, const Fits& fits, Finding fi
   return finding;
 }
 
+// MaxMemPerCPU turns too much memory into too many CPUs. If no node has that memory, it is to
+// blame.
+Finding as_memory(const PartitionRequest& job, Finding finding) {
+  const auto& asked = job.request.memory;
+  if (finding.resource != "cpu" || !job.size.memory_added_cpus || !asked) return finding;
+  const Count tasks = job.min_cpus_per_node() / job.size.cpus_per_task;
+  const Count memory =
+      multiply(asked->mib,
+               asked->per == Memory::Per::Cpu ? tasks * job.request.cpus_per_task.value_or(1) : 1);
+  if (memory <= job.partition.most_memory) return finding;
+  return never(Cause::NodeTooSmall, job.partition.name, "mem", job.partition.most_memory, memory);
+}
+
 // Requests that some releases leave pending for ever, although the hardware fits them. Advice must
 // not suggest these.
 bool stalls(const PartitionRequest& job, const Fits& fits, Count nodes) {
@@ -77,11 +90,15 @@ bool AllocationEstimator::node_count_is_approximate() const {
 }
 
 bool AllocationEstimator::size_is_approximate() const {
+  return job_.request.overcommit || is_approximate_besides_overcommit();
+}
+
+bool AllocationEstimator::is_approximate_besides_overcommit() const {
   const Request& request = job_.request;
   const bool gpus_by_socket = std::ranges::any_of(
       request.gres, [](const GresRequest& gres) { return gres.per_socket > 0; });
   return !choice_.hardware_known || contains(request.binding_constraint(), "*") ||
-         request.overcommit || request.tasks_per_gpu || gpus_by_socket || job_.size.may_be_larger;
+         request.tasks_per_gpu || gpus_by_socket || job_.size.may_be_larger;
 }
 
 bool AllocationEstimator::dependable() const {
@@ -165,6 +182,7 @@ bool AllocationEstimator::fits_any_idle_nodes() const {
       (partition.unit == Unit::Socket ||
        partition.most_cpus < partition.most_cpus_with_specialised))
     return false;
+  if (partition.most_restricted_cores > 0) return false;
   return !node_count_is_approximate() && !job_.has_feature_counts() && !request.core_spec &&
          request.reservation.empty() && request.beyond_model == Beyond::Nothing &&
          (request.gres.empty() || job_.partition.beyond_model == Beyond::Nothing);
@@ -315,7 +333,7 @@ std::optional<NodeSet> AllocationEstimator::node_set(std::size_t index) const {
 }
 
 Finding AllocationEstimator::obstacle() const {
-  if (choice_.obstacle) return *choice_.obstacle;
+  if (choice_.obstacle) return as_memory(job_, *choice_.obstacle);
   const Count available = total(choice_.fits, &NodeFit::available);
   const Count usable = std::min(job_.highest_nodes(), available);
   if (usable >= job_.lowest_nodes()) {
@@ -410,7 +428,6 @@ void AllocationEstimator::count_memory(AllocationBounds& allocation, const NodeS
             ? least
             : multiply(sum_over(node_set.fits, nodes, Pick::Largest, gpus_of), size.memory_per_gpu);
   } else if (size.memory.per == Memory::Per::Cpu) {
-    const Count cpus = job_.cpus_asked(nodes);
     least = multiply(least_cost(job_, node_set.fits, nodes, reach, cpus_granted(node_set, nodes),
                                 cpus_given_memory),
                      size.memory.mib);
@@ -423,9 +440,7 @@ void AllocationEstimator::count_memory(AllocationBounds& allocation, const NodeS
         (!job_.request.gres.empty() ||
          (choice_.hardware_known && std::ranges::any_of(node_set.fits, has_specialised))))
       least = multiply(cpus_granted(node_set, nodes), size.memory.mib);
-    most = multiply(most_cost(job_, node_set.fits, nodes, cpus, cpus_given_memory,
-                              modelled_unless(approximate())),
-                    size.memory.mib);
+    most = multiply(most_of(cpus_given_memory, node_set, nodes), size.memory.mib);
   } else if (size.memory.mib > 0) {
     least = most = multiply(nodes, size.memory.mib);
   } else {
@@ -434,6 +449,21 @@ void AllocationEstimator::count_memory(AllocationBounds& allocation, const NodeS
     most = choice_.hardware_known ? sum_over(node_set.fits, nodes, Pick::Largest, memory_of)
                                   : kLargestCount;
   }
+}
+
+Count AllocationEstimator::most_of(Cost cost, const NodeSet& node_set, Count nodes) const {
+  const Request& request = job_.request;
+  // On one node, an overcommitted job gets no more CPUs than its tasks would have had without.
+  if (request.overcommit && job_.highest_nodes() == 1 && !is_approximate_besides_overcommit() &&
+      !request.sockets_per_node && !request.cores_per_socket && !request.plane_or_arbitrary) {
+    const Count tasks = std::max(job_.size.tasks.value_or(1), request.tasks_per_node.value_or(1));
+    const Count cpus =
+        std::max({job_.size.cpus, job_.size.mincpus, multiply(tasks, job_.size.cpus_per_task),
+                  multiply(job_.most_gpus(1), job_.size.cpus_per_gpu)});
+    return most_cost(job_, node_set.fits, 1, cpus, cost, Precision::Modelled);
+  }
+  return most_cost(job_, node_set.fits, nodes, job_.cpus_asked(nodes), cost,
+                   modelled_unless(approximate()));
 }
 
 Count AllocationEstimator::most_cores(const NodeSet& node_set, Count nodes) const {
@@ -479,11 +509,9 @@ AllocationBounds AllocationEstimator::allocation(const NodeSet& node_set, Count 
                               .most = none,
                               .fit = node_set.fits[0],
                               .mixed = node_set.fits.size() > 1};
-  const Count cpus = job_.cpus_asked(nodes);
   allocation.least[kNode] = allocation.most[kNode] = nodes;
   allocation.least[kCpu] = least_cost(job_, node_set.fits, nodes, widest, granted, cpus_counted);
-  allocation.most[kCpu] =
-      most_cost(job_, node_set.fits, nodes, cpus, cpus_counted, modelled_unless(approximate()));
+  allocation.most[kCpu] = most_of(cpus_counted, node_set, nodes);
   allocation.least_cores = least_cost(job_, node_set.fits, nodes, widest, granted, cores_taken);
   allocation.most_cores = most_cores(node_set, nodes);
   count_memory(allocation, node_set, widest);

@@ -83,7 +83,9 @@ class AllocationEstimator {
 
  private:
   [[nodiscard]] bool size_is_approximate() const;
+  [[nodiscard]] bool is_approximate_besides_overcommit() const;
   [[nodiscard]] bool node_count_is_approximate() const;
+  [[nodiscard]] Count most_of(Cost cost, const NodeSet& node_set, Count nodes) const;
   [[nodiscard]] std::optional<Finding> shortfall(const std::vector<NodeFit>& fits, Count nodes,
                                                  Pick pick) const;
   [[nodiscard]] Count nodes_to_hold(const std::vector<NodeFit>& fits, Count low, Count high,

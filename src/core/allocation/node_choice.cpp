@@ -1,5 +1,6 @@
 #include "core/allocation/node_choice.hpp"
 
+#include <map>
 #include <span>
 
 namespace sgate {
@@ -7,12 +8,29 @@ namespace {
 
 using Kinds = std::span<const NodeCount>;
 
-bool may_use(const PartitionRequest& job, const NodeGroup& group, StepBudget& steps) {
-  const std::string_view constraint = job.request.binding_constraint();
-  steps.spend(2 + constraint.size() / 4);
-  return !std::ranges::binary_search(job.request.excluded_kinds, group.kind) &&
-         (constraint.empty() || may_satisfy(constraint, job.cluster.feature_sets[group.features]));
-}
+// Says which groups of nodes the constraint and the site's rules leave a job.
+class GroupFilter {
+ public:
+  GroupFilter(const PartitionRequest& job, StepBudget& steps) : job_(job), steps_(steps) {}
+
+  bool admits(const NodeGroup& group) {
+    if (std::ranges::binary_search(job_.request.excluded_kinds, group.kind)) return false;
+    const std::string_view constraint = job_.request.binding_constraint();
+    if (constraint.empty()) return true;
+    // Hundreds of groups share a few sets of features, so each set is looked at once.
+    const auto [known, is_new] = satisfies_.try_emplace(group.features);
+    if (is_new) {
+      steps_.spend(2 + constraint.size() / 4);
+      known->second = may_satisfy(constraint, job_.cluster.feature_sets[group.features]);
+    }
+    return known->second;
+  }
+
+ private:
+  const PartitionRequest& job_;
+  StepBudget& steps_;
+  std::map<std::size_t, bool> satisfies_;  // by position in Cluster::feature_sets
+};
 
 Count nodes_with_index(const std::vector<NodeCount>& sorted, std::size_t index) {
   const auto found = std::ranges::lower_bound(sorted, index, {}, &NodeCount::index);
@@ -37,10 +55,13 @@ std::vector<NodeCount> eligible_kinds(const PartitionRequest& job, const Resolut
       groups_of(resolution.excluded_nodes, job, *resolution.steps);
   std::vector<NodeCount> kinds;
   const std::vector<NodeCount> listed = groups_of(resolution.chosen_from, job, *resolution.steps);
-  for (const NodeCount& entry : resolution.chosen_from.empty() ? job.partition.groups : listed) {
+  const auto& groups = resolution.chosen_from.empty() ? job.partition.groups : listed;
+  resolution.steps->spend(groups.size() / 4);
+  GroupFilter filter(job, *resolution.steps);
+  for (const NodeCount& entry : groups) {
     const NodeGroup& group = job.cluster.groups[entry.index];
     const Count nodes = entry.nodes - nodes_with_index(excluded, entry.index);
-    if (may_use(job, group, *resolution.steps) && nodes > 0) kinds.push_back({group.kind, nodes});
+    if (nodes > 0 && filter.admits(group)) kinds.push_back({group.kind, nodes});
   }
   resolution.steps->spend(kinds.size() * 2);
   sum_by_index(kinds);
@@ -73,6 +94,10 @@ class Chooser {
     if (closest_ && (choice_.fits.empty() || !required_fit_)) {
       choice_.obstacle = never(Cause::NodeTooSmall, job_.partition.name, closest_->resource,
                                closest_->has, closest_->needs);
+      choice_.obstacle->name = !request.required_nodes.empty()         ? "--nodelist"
+                               : !request.binding_constraint().empty() ? "--constraint"
+                               : !request.excluded_nodes.empty()       ? "--exclude"
+                                                                       : "";
     } else if (choice_.fits.empty() || !required_match) {
       choice_.obstacle =
           never_by_name(Cause::NoMatchingNodes, job_.partition.name, request.binding_constraint());
@@ -90,8 +115,9 @@ class Chooser {
       required_.push_back({cluster.group_of_node[node], 1});
     sum_by_index(required_);
     bool match = true;
+    GroupFilter filter(job_, steps_);
     for (NodeCount& entry : required_) {
-      match &= may_use(job_, cluster.groups[entry.index], steps_);
+      match &= filter.admits(cluster.groups[entry.index]);
       entry.index = cluster.groups[entry.index].kind;
     }
     sum_by_index(required_);

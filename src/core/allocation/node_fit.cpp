@@ -66,8 +66,17 @@ std::optional<Shortfall> check_node_config(const PartitionRequest& job, const No
   return std::nullopt;
 }
 
+// Slurm rounds MaxCPUsPerSocket down to whole cores. select/linear knows no sockets.
+Count usable_cores_of_a_socket(const PartitionRequest& job, const NodeKind& kind) {
+  const MaybeUnlimited cpus = job.partition.max_cpus_per_socket;
+  if (!cpus.limited() || job.cluster.select_linear || &kind == &kAnyNode)
+    return kind.cores_per_socket;
+  return std::min(kind.cores_per_socket, cpus.value() / kind.threads);
+}
+
 Count usable_cores(const PartitionRequest& job, const NodeKind& kind) {
-  const Count cores = std::min(subtract(kind.cores, job.cores_of_others), job.most_cores_of_a_node);
+  const Count cores = std::min({subtract(kind.cores, job.cores_of_others), job.most_cores_of_a_node,
+                                kind.sockets * usable_cores_of_a_socket(job, kind)});
   if (!job.keeps_next_to_gpus || kind.cores_of_all_gpus == 0) return cores;
   const GresRequest& gres = *job.request.only_gpu_entry();
   const Count gpus = gres.per_node > 0 ? gres.per_node : gres.per_job > 0 ? gres.per_job : kPlenty;
@@ -112,6 +121,8 @@ std::optional<Shortfall> fit_cpus(const PartitionRequest& job, NodeFit& fit) {
       multiply(job.request.sockets_per_node.value_or(1), job.request.cores_per_socket.value_or(1));
   if (named_cores > kind.cores && job.request.cores_per_socket)
     return {{kCores, kind.cores, named_cores}};
+  if (const Count cores = usable_cores_of_a_socket(job, kind); job.request.cores_per_socket > cores)
+    return {{"cores per socket", cores, *job.request.cores_per_socket}};
   fit.capacity = cpus_on_cores(job, fit, usable);
   if (const auto tasks = job.request.tasks_per_socket) {
     const Count on_socket = kind.cores_per_socket * kind.threads;

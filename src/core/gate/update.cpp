@@ -51,6 +51,22 @@ bool is_about_nodes(const Finding& finding) {
   return finding.kind() == CauseKind::Hardware || finding.kind() == CauseKind::PartitionNodes;
 }
 
+// See Update::takes_time_of_qos. A longer MaxWall is left out, since Slurm denies one that the
+// partition does not allow, and under MaxTime the job keeps its own time.
+Update with_time_of_qos(Update update, UserView& view) {
+  const Qos* const qos = update.takes_time_of_qos && view.has_accounting()
+                             ? view.qos(update.after.qos, update.after.account)
+                             : nullptr;
+  if (qos == nullptr || !update.after.time) return update;
+  const auto wall = std::ranges::find(qos->limits, LimitId::MaxWall, &LimitValue::limit);
+  if (wall != qos->limits.end())
+    update.after.time = MaybeUnlimited(update.after.time->clip(wall->value));
+  return update;
+}
+
+// Whether Slurm's limits are held against a request, or only the site's rules.
+enum class Limits { Judged, LeftToSlurm };
+
 class UpdateDecision {
  public:
   UpdateDecision(Gate& gate, const Update& update, const GateContext& context)
@@ -64,15 +80,14 @@ class UpdateDecision {
   }
 
   Answer run() {
-    if (update_.by_operator && !(resizes_ && update_.has_gates_max_nodes)) return {};
+    const bool has_bounds = update_.has_gates_max_nodes || update_.has_gates_exclusions;
+    if (update_.by_operator && !(resizes_ && has_bounds)) return {};
     Evaluation after = as_queued(update_.after);
     // Slurm may start a job on nodes that hold fewer tasks than an update has given it.
     if (update_.after.tasks > update_.before.tasks &&
         update_.after.min_nodes <= update_.before.min_nodes && !after.passes_unchanged &&
-        std::ranges::any_of(after.judgement.findings, is_about_nodes)) {
-      may_run_with_fewer_tasks_ = true;
-      after = as_queued(update_.after);
-    }
+        std::ranges::any_of(after.judgement.findings, is_about_nodes))
+      after = as_queued(update_.after, Limits::LeftToSlurm);
     const Mode mode = after.rules.mode();
     if (const auto lean = with_too_few_cpus(update_)) {
       Findings findings = as_queued(*lean).judgement.findings;
@@ -83,10 +98,13 @@ class UpdateDecision {
     const bool caps_hold = std::ranges::none_of(after.judgement.findings, is_over_a_cap);
     if (update_.by_operator) {
       // An operator may take a job past the rules. Within them it stays bounded.
-      if (!rules_hold || mode != Mode::Enforce) return {.voids_max_nodes = true};
+      if (!rules_hold || mode != Mode::Enforce)
+        return {.voids_max_nodes = true, .voids_exclusions = true};
       Answer answer = accept(after, mode);
       answer.rewrite = {.max_nodes = after.rewrite.max_nodes,
                         .use_min_nodes = after.rewrite.use_min_nodes};
+      if (update_.has_gates_exclusions)
+        answer.rewrite.excluded_kinds = after.rewrite.excluded_kinds;
       return answer;
     }
     // Slurm would keep the fields that it applies before the denied one, and those alone may break
@@ -102,7 +120,7 @@ class UpdateDecision {
     if (after.judgement.findings.empty()) return caps_hold ? accept(after, mode) : Answer();
     Answer answer = refusal_in(mode, after.passes_unchanged, {update_.after, after.judgement},
                                subject(), context_);
-    answer.voids_max_nodes = resizes_;
+    answer.voids_max_nodes = answer.voids_exclusions = resizes_;
     return answer;
   }
 
@@ -124,13 +142,14 @@ class UpdateDecision {
     Resolution resolution = resolve_queued(request, context_.view);
     resolution.jobs = update_.jobs;
     // Only an update can leave a job more tasks than CPUs, and Slurm then goes by the CPUs.
-    resolution.left_to_slurm |= update_.exempt || may_run_with_fewer_tasks_ ||
-                                (!request.overcommit && request.tasks > request.min_cpus);
+    resolution.left_to_slurm |=
+        update_.exempt || (!request.overcommit && request.tasks > request.min_cpus);
     return resolution;
   }
 
-  Evaluation as_queued(const Request& request) {
+  Evaluation as_queued(const Request& request, Limits limits = Limits::Judged) {
     Resolution resolution = resolved(request);
+    resolution.left_to_slurm |= limits == Limits::LeftToSlurm;
     const JudgeOptions options{
         .queued = true,
         .time_from_limits = update_.time_from_limits && request.time == update_.before.time,
@@ -167,8 +186,12 @@ class UpdateDecision {
                         ? prediction_in({update_.after, after.judgement}, subject(), context_)
                         : Answer();
     answer.voids_max_nodes = resizes_;
+    answer.voids_exclusions = resizes_ && (after.rules_hold || mode != Mode::Enforce);
     if (mode == Mode::Enforce) {
       answer.rewrite = after.rewrite;
+      if (update_.takes_time_of_qos && after.rules.cap(Key::MaxTime).limited() &&
+          after.request.time)
+        answer.rewrite.minutes = after.request.time->clip(kEndlessMinutes);
       answer.enforcing_max_nodes = after.enforcing_max_nodes;
       answer.keeps_tasks = after.rules.limit_the_allocation();
     }
@@ -187,13 +210,12 @@ class UpdateDecision {
   UserJobs jobs_;
   RuleUser user_;
   bool resizes_;
-  bool may_run_with_fewer_tasks_ = false;
 };
 
 }  // namespace
 
 Answer Gate::admit(const Update& update, const GateContext& context) {
-  Answer answer = UpdateDecision(*this, update, context).run();
+  Answer answer = UpdateDecision(*this, with_time_of_qos(update, context.view), context).run();
   answer.action.rewrites = !answer.rewrite.empty();
   if (!answer.stale && context.counters != nullptr)
     context.counters->count(Call::Update, name_of(answer.verdict), answer.action);

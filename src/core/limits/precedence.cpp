@@ -86,6 +86,7 @@ Finding LimitInForce::finding(Verdict verdict, Count requested, const Route& rou
           .value = value,
           .requested = requested,
           .used = cluster.enforces_safe ? add(used, running_minutes_left) : used,
+          .held = cluster.enforces_safe ? running_minutes_left : 0,
           .limit = limit,
           .association = association,
           .qos = qos,

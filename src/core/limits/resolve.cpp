@@ -52,7 +52,7 @@ class Resolver {
     view_.steps.spend((request_.constraint.size() + request_.prefer.size()) / 4);
     const FeatureCounts constrained = feature_counts(request_.constraint);
     const FeatureCounts preferred = feature_counts(request_.prefer);
-    const bool has_room = !request_.max_nodes &&
+    const bool has_room = !request_.max_nodes && !cluster_.ignores_prefer_validation &&
                           std::ranges::any_of(result_.partitions, [&](const Partition* partition) {
                             return partition->max_nodes.allows(preferred.fewest_nodes);
                           });
@@ -70,6 +70,8 @@ class Resolver {
       result_.left_to_slurm = true;
     } else if (!request_.array.empty() && size->last_index >= cluster_.max_array_size) {
       return fail(never(Cause::ArrayIndex, {}, kJobs, cluster_.max_array_size, size->last_index));
+    } else if (!request_.array.empty() && size->tasks > cluster_.max_array_tasks) {
+      return fail(never(Cause::ArrayTasks, {}, kJobs, cluster_.max_array_tasks, size->tasks));
     } else if (size->tasks > 1 && size->tasks > cluster_.most_jobs()) {
       return fail(never(Cause::MaxJobCount, {}, kJobs, cluster_.most_jobs(), size->tasks));
     }
@@ -118,7 +120,7 @@ class Resolver {
       required.clear();
       excluded.clear();
       result_.listed_nodes = request_.min_nodes.value_or(result_.listed_nodes);
-      result_.left_to_slurm = true;
+      nodes_are_unsure_ = true;
     } else {
       result_.listed_nodes = required.size();
     }

@@ -88,6 +88,8 @@ void Cluster::count_kinds(Partition& partition) const {
     Count gpus = 0;
     for (const Gres& gres : kinds[index].gres) gpus += gres.name == "gpu" ? gres.count : 0;
     partition.most_gpus = std::max(partition.most_gpus, gpus);
+    partition.most_restricted_cores =
+        std::max(partition.most_restricted_cores, gpus * kinds[index].cores_kept_for_a_gpu);
     partition.most_threads = std::max(partition.most_threads, kinds[index].threads);
   }
 }

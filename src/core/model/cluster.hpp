@@ -51,6 +51,7 @@ struct NodeKind {
   // From gres.conf, which only the controller knows; 0 if unknown. No verdict rests on them.
   Count most_cores_of_a_gpu = 0, most_shares_of_a_gpu = 0, most_gpus_of_a_socket = 0;
   Count cores_of_all_gpus = 0;
+  Count cores_kept_for_a_gpu = 0;  // RestrictedCoresPerGPU
 
   [[nodiscard]] Count cores_with_specialised() const { return sockets * cores_per_socket; }
 };
@@ -83,6 +84,7 @@ struct PartitionNodes {
   Count most_cpus_with_specialised = 0;
   Count least_cpus = 0, most_cpus = 0;  // on any one node, without its specialised cores
   Count least_memory = 0, most_memory = 0, most_gpus = 0, most_sockets = 0;  // on any one node
+  Count most_restricted_cores = 0;  // that one node keeps for jobs with its GPUs
   Count most_nodes_in_a_tree = kLargestCount, most_cpus_in_a_tree = kLargestCount;
 
   [[nodiscard]] bool overlaps(const PartitionNodes& other) const;
@@ -97,7 +99,7 @@ struct Partition : PartitionNodes {
   bool preemptible = false;  // by the jobs of a partition of a higher tier
   bool has_alloc_nodes = false, oversubscribes = false;
 
-  MaybeUnlimited max_time, max_nodes, max_cpus_per_node;
+  MaybeUnlimited max_time, max_nodes, max_cpus_per_node, max_cpus_per_socket;
   Count min_nodes = 0, priority_tier = 1;
   std::optional<MaybeUnlimited> default_time;
 
@@ -138,6 +140,9 @@ struct Cluster {
   bool dynamic_nodes = false;
   PrivateData private_data;
   Count max_array_size = 0, max_job_count = kLargestCount;
+  // SchedulerParameters
+  Count max_array_tasks = kLargestCount;
+  bool ignores_prefer_validation = false, ignores_constraint_validation = false;
   bool shares_span_gpus = false;  // MULTIPLE_SHARING_GRES_PJ
 
   std::vector<std::string> tres_names;  // by TresIndex
@@ -175,6 +180,10 @@ struct Cluster {
 
   // Fills in what the partition has in any one tree of switches, from its `members`.
   void count_trees(Partition& partition) const;
+  // Whether Slurm refuses a constraint with a feature that no node has now.
+  [[nodiscard]] bool validates_features() const {
+    return !dynamic_nodes && !ignores_constraint_validation;
+  }
   // Whether the nodes known now are all that the partition can have until it is reconfigured.
   [[nodiscard]] bool hardware_is_fixed(const Partition& partition) const {
     return !dynamic_nodes && partition.nodes > 0;

@@ -59,6 +59,7 @@ enum class Cause {
   QosNeedsReservation,
   PartitionNeedsReservation,
   ArrayIndex,
+  ArrayTasks,
   MaxJobCount,
   Licenses,
   PartitionCpus,
@@ -81,6 +82,8 @@ enum class Cause {
   UnknownLicense,
   UnknownReservation,
   UnknownNode,
+  UnknownDependency,
+  DependencyWithoutJob,
   ExcludedNode,
   ReservationAccess,
   ReservationSize,
@@ -146,6 +149,7 @@ struct Finding {
 
   std::string_view resource{};  // empty if the finding has no figures
   Count value = 0, requested = 0, used = 0;
+  Count held = 0;     // the part of a budget's `used` that running jobs may yet spend
   Count earlier = 0;  // the part of `requested` that earlier heterogeneous components ask for
   Count nodes = 0;    // how many nodes the figures are for
 

@@ -28,6 +28,9 @@ struct ReservedNodes {
   std::time_t start = 0, end = 0;
   std::vector<std::size_t> nodes;
   bool of_cores = false;  // it leaves some cores of each node to other jobs
+  // If it repeats: the longest time from the start of one occurrence to that of the next.
+  std::time_t period = 0;
+  bool is_magnetic = false;  // it takes in jobs that do not name it
 };
 
 }  // namespace sgate

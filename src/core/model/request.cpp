@@ -19,11 +19,14 @@ std::vector<IndexRange> ranges_up_to(std::string_view list, Count most) {
 
 }  // namespace
 
-std::string Request::node_counts_up_to(Count most) const {
+std::string Request::node_counts_between(Count least, Count most) const {
   std::string text;
-  for (const IndexRange& range : ranges_up_to(node_counts, most))
-    text += (text.empty() ? "" : ",") + std::to_string(range.first) +
-            (range.last > range.first ? '-' + std::to_string(range.last) : "");
+  for (const IndexRange& range : ranges_up_to(node_counts, most)) {
+    const Count first = std::max(range.first, least);
+    if (first > range.last) continue;
+    text += (text.empty() ? "" : ",") + std::to_string(first) +
+            (range.last > first ? '-' + std::to_string(range.last) : "");
+  }
   return text;
 }
 

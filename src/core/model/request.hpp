@@ -124,8 +124,8 @@ struct Request {
   [[nodiscard]] bool can_fill_sockets() const {
     return gres.empty() && !tasks_per_socket && !plane_or_arbitrary;
   }
-  // The entries of `node_counts` up to `most`, in the same form.
-  [[nodiscard]] std::string node_counts_up_to(Count most) const;
+  // The entries of `node_counts` from `least` to `most`, in the same form.
+  [[nodiscard]] std::string node_counts_between(Count least, Count most) const;
   // The highest node count up to `most` that the list of node counts and --segment allow, or 0.
   [[nodiscard]] Count node_count_up_to(Count most) const;
   // The lowest entry of `node_counts` from `least` on, or `least` if there is none.

@@ -34,6 +34,8 @@ struct SlurmBehaviour {
   bool zero_default_memory_inherits = false;
   // A job whose --time ends after its --deadline is refused. Before, it was queued and cancelled.
   bool holds_time_against_deadline = false;
+  // afterok and afternotok must name a job that the controller still has.
+  bool refuses_unknown_dependency = false;
 
   // Only the first component of a heterogeneous job may ask for licenses.
   bool licenses_only_on_leader = false;
@@ -100,12 +102,12 @@ struct SlurmBehaviour {
   // Under EnforcePartLimits=NO, a job over a partition's limits is still refused if no nodes fit
   // it, unless it asks for more CPUs than the partition has.
   bool tests_nodes_despite_partition_limits = false;
-  // Under select/linear, --cpus-per-task lets a job in with options such as --gpus, which it
-  // ignores.
-  bool cpus_per_task_hides_gres = false;
   // The exception to that: a job over the partition's size, MinNodes or MaxNodes is queued
   // untested.
   bool queues_over_partition_node_limits = false;
+  // Under select/linear, --cpus-per-task lets a job in with options such as --gpus, which it
+  // ignores.
+  bool cpus_per_task_hides_gres = false;
   // The QOS flag PartitionMinNodes keeps a job from being raised to the partition's MinNodes.
   bool qos_keeps_min_nodes_off = false;
   // Despite --ntasks-per-socket, a job's cores are spread over all sockets if it asks for GRES per

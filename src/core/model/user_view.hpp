@@ -71,6 +71,7 @@ class UserView {
   }
   virtual ReservedCores reserved_cores_of_a_node(std::string_view /*name*/) { return {}; }
   virtual bool names_unknown_node(std::string_view /*hostlist*/) { return false; }
+  virtual bool lacks_job(std::uint32_t /*id*/) { return false; }
   // Whether the controller has associations of users whose uid it could not find.
   virtual bool has_unlinked_users() { return false; }
   virtual std::vector<std::string> license_names() { return {}; }

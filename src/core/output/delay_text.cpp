@@ -58,6 +58,17 @@ DelayText reservation_text(const Delay& delay, UserView& view, std::time_t start
     return {"reservation", {"it waits for nodes of a reservation, which PrivateData hides"}};
   const ReservedNodes& reservation = delay.reservation;
   const std::string name = printable(reservation.name);
+  const std::time_t gap = reservation.period - (reservation.end - reservation.start);
+  const auto minutes_between = static_cast<Count>(std::max<std::time_t>(gap, 0) / 60);
+  if (reservation.period > 0 && delay.minutes > minutes_between) {
+    return {"reservation",
+            {fmt::format("with a time limit of {} it cannot run between two occurrences of "
+                         "reservation {}, which leave at most {}",
+                         format_minutes(delay.minutes), name, format_minutes(minutes_between)),
+             "it will not start while that reservation repeats"},
+            std::nullopt,
+            shorter_time({.kind = delay.kind, .minutes = delay.minutes, .deadline = gap}, 0)};
+  }
   const std::string cause =
       reservation.start <= start
           ? fmt::format("it needs nodes that are in reservation {}", name)

@@ -21,6 +21,12 @@ void explain_cpus_per_gpu(Lines& lines, const Request& request, const JobSize& s
                               request.cpus_per_gpu > 0 ? "" : " (DefCpuPerGPU)"));
 }
 
+void explain_added_cpus(Lines& lines, const RouteResult& route_result) {
+  if (!route_result.size.memory_added_cpus) return;
+  lines.push_back(fmt::format("Slurm adds CPUs to keep the memory within {} per CPU (MaxMemPerCPU)",
+                              format_memory(route_result.route.partition->max_memory->mib)));
+}
+
 void explain_cpus(Lines& lines, const Request& request, const RouteResult& route_result) {
   const JobSize& size = route_result.size;
   const AllocationBounds& allocation = *route_result.allocation;
@@ -34,11 +40,7 @@ void explain_cpus(Lines& lines, const Request& request, const RouteResult& route
     return;
   }
   if (allocation.least[kCpu] <= asked) return;
-  if (size.memory_added_cpus) {
-    lines.push_back(
-        fmt::format("Slurm adds CPUs to keep the memory within {} per CPU (MaxMemPerCPU)",
-                    format_memory(route_result.route.partition->max_memory->mib)));
-  }
+  explain_added_cpus(lines, route_result);
   explain_cpus_per_gpu(lines, request, size);
   if (route_result.route.partition->unit == Unit::Socket) {
     lines.push_back(
@@ -67,8 +69,8 @@ void explain_memory(Lines& lines, const Request& request, const JobSize& size,
     lines.push_back(fmt::format("{} takes all the memory of each node",
                                 request.memory ? "--mem=0" : "a job without --mem"));
   } else if (size.memory.per == Memory::Per::Cpu) {
-    lines.push_back(
-        fmt::format("memory is {} for each CPU{}", format_memory(size.memory.mib), origin));
+    const Memory asked = allocation != nullptr ? size.memory : request.memory.value_or(size.memory);
+    lines.push_back(fmt::format("memory is {} for each CPU{}", format_memory(asked.mib), origin));
   } else if (allocation != nullptr && allocation->nodes > 1) {
     lines.push_back(fmt::format("memory is {} on each of {} nodes{}",
                                 format_memory(size.memory.mib), allocation->nodes, origin));
@@ -140,13 +142,19 @@ void explain(Lines& lines, const Request& request, const RouteResult& route_resu
       route_result.allocation->nodes <= finding.value)
     lines.emplace_back(
         "without --nodes, Slurm holds it against MaxNodes with a node for each task");
-  if (finding.kind() == CauseKind::Hardware && !request.prefer.empty())
+  if (finding.kind() == CauseKind::Hardware && !request.prefer.empty() &&
+      !view.cluster().ignores_prefer_validation)
     lines.emplace_back("at submission Slurm tests --prefer as if it were --constraint");
   if (view.cluster().behaviour.trims_cores_to_tasks &&
       lacks_only_odd_cpus(request, route_result, finding))
     lines.emplace_back("a node gives only the CPUs of the whole tasks that it can hold");
   if (finding.cause == Cause::MaxMemPerNode && request.overcommit)
     lines.emplace_back("Slurm counts a CPU for each task here, even with --overcommit");
+  if (allocation == nullptr && finding.resource == "cpu") explain_added_cpus(lines, route_result);
+  if (const MaybeUnlimited cpus = route_result.route.partition->max_cpus_per_socket;
+      cpus.limited() && finding.kind() == CauseKind::Hardware && finding.resource == "cpu")
+    lines.push_back(fmt::format("the partition gives it at most {} of a socket (MaxCPUsPerSocket)",
+                                format_quantity("cpu", cpus.value())));
   if ((allocation == nullptr && finding.resource == "cpu") || finding.cause == Cause::CpusOfAllGpus)
     return explain_cpus_per_gpu(lines, request, route_result.size);
   if (allocation == nullptr || finding.cause == Cause::MaxMemPerNode ||

@@ -70,7 +70,8 @@ std::string what_it_asks(const Finding& finding) {
 }
 
 std::string_view state_of_usage(const Finding& finding) {
-  if (finding.has_scope(Scope::Cumulative)) return "spent";
+  if (finding.has_scope(Scope::Cumulative))
+    return finding.held > 0 ? "spent or set aside for running jobs" : "spent";
   if (finding.measures(Measure::QueuedJobs)) return "queued or running";
   return finding.measures(Measure::RunningJobs) ? "running" : "in use";
 }
@@ -134,10 +135,18 @@ std::string omitted_options(const Finding& finding) {
 // For a site rule that sets no figure of its own.
 std::string rule_claim(const Finding& finding) {
   if (finding.cause == Cause::OmittedOptions) return "it must give " + omitted_options(finding);
-  if (finding.cause == Cause::Exclusive) return "it may not take whole nodes with --exclusive";
+  if (finding.cause == Cause::Exclusive)
+    return fmt::format("it may not take whole nodes with {}", finding.name);
   return fmt::format(
       "it takes {} of a node's {} cores, and {}", finding.requested, finding.value,
       finding.nodes > 1 ? "on several nodes it must fill each" : "it must fill its nodes");
+}
+
+// The finding's name is the option that has ruled other nodes out.
+std::string closest_node(const Finding& finding, const std::string& place) {
+  if (finding.name == "--nodelist") return "a node of its --nodelist";
+  return finding.name.empty() ? "the best in " + place
+                              : fmt::format("the best that {} leaves in {}", finding.name, place);
 }
 
 // The switch has no default, so that the compiler names a cause that lacks its sentence.
@@ -175,6 +184,9 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
       return fmt::format(
           "its array goes up to index {}, and indices must stay below {} (MaxArraySize)",
           finding.requested, finding.value);
+    case Cause::ArrayTasks:
+      return fmt::format("its array has {} tasks, and the limit is {} (max_array_tasks)",
+                         finding.requested, finding.value);
     case Cause::Licenses:
       return fmt::format("it needs {} {} licences, and the cluster has {}", finding.requested, name,
                          finding.value);
@@ -206,8 +218,9 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
                              ? "node lists"
                              : fmt::format("constraint '{}'", printable(finding.name)));
     case Cause::NodeTooSmall:
-      return fmt::format("it needs {} on one node, and the best in {} can give it {}",
-                         need_of_hardware(finding), place, finding.value == 0 ? "none" : allowed);
+      return fmt::format("it needs {} on one node, and {} can give it {}",
+                         need_of_hardware(finding), closest_node(finding, place),
+                         finding.value == 0 ? "none" : allowed);
     case Cause::NodesTooFew:
       if (finding.value < finding.nodes)
         return fmt::format("its tasks need {}, and its other options allow {}", need(finding),
@@ -237,6 +250,15 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
       return fmt::format("there is no reservation '{}'", name);
     case Cause::UnknownNode:
       return fmt::format("'{}' names a node that does not exist", name);
+    case Cause::UnknownDependency:
+      return fmt::format(
+          "it depends on job {0}, which is not in the queue; Slurm forgets a job soon after it "
+          "ends (MinJobAge), and sacct -j {0} shows how it ended",
+          name);
+    case Cause::DependencyWithoutJob:
+      return fmt::format(
+          "its dependency '{}' lacks a job id; sbatch --parsable prints an id and nothing else",
+          name);
     case Cause::ExcludedNode:
       return fmt::format("it requires the nodes {}, and --exclude rules out one of them", name);
     case Cause::ReservationAccess:

@@ -237,6 +237,9 @@ std::string rules_answer(const Policy& policy, const RuleUser& user, UserView& v
   constexpr std::size_t kMostReservationsListed = 8;
   auto reservations =
       policy.selects_reservations() ? view.usable_reservations() : std::vector<std::string>();
+  std::erase_if(reservations,
+                [&](const std::string& name) { return !policy.may_select_reservation(name); });
+  const bool lists_all_reservations = reservations.size() <= kMostReservationsListed;
   reservations.resize(std::min(reservations.size(), kMostReservationsListed));
   std::string places;
   const bool complete = view.steps.attempt(Work::Advice, [&] {
@@ -267,7 +270,8 @@ std::string rules_answer(const Policy& policy, const RuleUser& user, UserView& v
                             quoted(route.partition->name), quoted(qos), rules);
     });
   });
-  return fmt::format(R"({}{{"places":[{}],"complete":{}}})", kProbeAnswer, places, complete);
+  return fmt::format(R"({}{{"places":[{}],"complete":{}}})", kProbeAnswer, places,
+                     complete && lists_all_reservations);
 }
 
 }  // namespace sgate

@@ -57,6 +57,9 @@ constexpr std::string_view kTrialSizeVariable = "SGATE_TRIAL_SIZE";
 // Also there: the bits of the Required options that the user left out, for a later update.
 constexpr std::string_view kOmittedVariable = "SGATE_OMITTED";
 
+// Also there if the gate has excluded nodes: the user's own --exclude, which may be empty.
+constexpr std::string_view kOwnExclusionsVariable = "SGATE_OWN_EXCLUDE";
+
 // And this says that the job named a reservation, which Slurm forgets when that has ended.
 constexpr std::string_view kReservedVariable = "SGATE_RESERVED";
 

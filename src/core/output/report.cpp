@@ -116,9 +116,9 @@ bool runs_in_slices(const Judgement& judgement) {
   const Count tasks = judgement.resolution.jobs;
   return judgement.verdict == Verdict::Never &&
          std::ranges::all_of(judgement.findings, [&](const Finding& finding) {
-           const bool sums_tasks = finding.cause == Cause::MaxJobCount ||
-                                   finding.cause == Cause::CapOverJobs ||
-                                   finding.measures(Measure::QueuedJobs);
+           const bool sums_tasks =
+               finding.cause == Cause::MaxJobCount || finding.cause == Cause::ArrayTasks ||
+               finding.cause == Cause::CapOverJobs || finding.measures(Measure::QueuedJobs);
            return finding.verdict != Verdict::Never ||
                   (sums_tasks && tasks > 1 && divide_up(finding.requested, tasks) <= finding.value);
          });

@@ -173,15 +173,24 @@ class FileReader {
       return problems_.push_back(
           fmt::format("{}:1: the file is not plain text; save it as UTF-8", name));
     open_files_.push_back(std::filesystem::path(path).lexically_normal());
-    for_each_line(text, [&](std::string_view line, std::size_t number) {
-      if (const std::vector<std::string> words = words_of(line); !words.empty())
-        read_line(words, fmt::format("{}:{}", name, number));
+    for_each_line(text, [&](const PolicyLine& line) {
+      if (const std::vector<std::string> words = words_of(line.text); !words.empty()) {
+        const std::string source = fmt::format("{}:{}", name, line.number);
+        if (line.ends_at_commented_row)
+          warn(source, "the rule ends at its commented row, so the rows after that are a new rule");
+        read_line(words, source);
+      }
       return problems_.size() < kMostProblems && !is_too_large();
     });
     open_files_.pop_back();
   }
 
  private:
+  void warn(const std::string& source, std::string_view cause) {
+    if (policy_.warnings.size() < kMostProblems)
+      policy_.warnings.push_back(fmt::format("{}: {}", source, cause));
+  }
+
   void read_line(const std::vector<std::string>& words, const std::string& source) {
     LineReader reader(source, problems_);
     constexpr std::string_view kWithEquals = "include=";
@@ -198,7 +207,11 @@ class FileReader {
     for (const SelectorRow& row : kSelectors) selectors.push_back(row.name);
     for (const std::string& word : words) {
       reader.read(word, selectors, [&](std::size_t position, std::string_view value) {
-        reader.read_selector(kSelectors.at(position), value);
+        const SelectorRow& row = kSelectors.at(position);
+        if (row.list != nullptr && !(reader.rule.*row.list).empty())
+          warn(source,
+               fmt::format("{} is given twice, and a job need match only one of them", row.name));
+        reader.read_selector(row, value);
       });
     }
     reader.check_line(true);

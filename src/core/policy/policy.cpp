@@ -86,8 +86,7 @@ void RulesInForce::tighten(const RulesInForce& other) {
   }
 }
 
-Policy::Policy(ParsedPolicy parsed, const Directory& directory, std::vector<std::string>& warnings)
-    : ParsedPolicy(std::move(parsed)) {
+Policy::Policy(ParsedPolicy parsed, const Directory& directory) : ParsedPolicy(std::move(parsed)) {
   Lookup users(directory.user);
   Lookup groups(directory.group);
   Expansion user_names(directory.user_names);
@@ -151,12 +150,15 @@ void Policy::NameIndex::for_each_candidate(std::string_view name, Visit visit) c
 // A rule is filed under its narrowest selector alone, since all its selectors must match anyway.
 void Policy::index(std::size_t position) {
   const Rule& rule = rules[position];
-  const bool has_patterns =
-      std::ranges::any_of(rule.users, is_pattern) || std::ranges::any_of(rule.groups, is_pattern);
-  matches_names_ |= has_patterns;
+  // A name may be unknown only for now, as when slurmctld starts before the name service.
+  const bool needs_names =
+      std::ranges::any_of(rule.users, is_pattern) || std::ranges::any_of(rule.groups, is_pattern) ||
+      rule.uids.size() < rule.users.size() || rule.gids.size() < rule.groups.size();
+  matches_names_ |= needs_names;
   names_groups_ |= !rule.groups.empty();
   selects_job_types_ |= !rule.job_types.empty();
   selects_reservations_ |= !rule.reservations.empty();
+  naming_reservations_.add(rule.reservations, position);
   depends_on_account_ |= !rule.accounts.empty() || !rule.parent_accounts.empty() ||
                          !rule.qos.empty() || rule.sums_over_account();
   if (rule.expires != 0) expiries_.push_back(rule.expires);
@@ -165,14 +167,14 @@ void Policy::index(std::size_t position) {
   }
 
   if (!rule.users.empty()) {
-    if (has_patterns || rule.uids.size() < rule.users.size()) by_user_.add(rule.users, position);
+    if (needs_names) by_user_.add(rule.users, position);
     for (const std::uint32_t uid : rule.uids) by_uid_[uid].push_back(position);
     return;
   }
   if (!rule.accounts.empty()) return by_account_.add(rule.accounts, position);
   if (!rule.parent_accounts.empty()) return by_parent_.add(rule.parent_accounts, position);
   if (!rule.groups.empty()) {
-    if (has_patterns || rule.gids.size() < rule.groups.size()) by_group_.add(rule.groups, position);
+    if (needs_names) by_group_.add(rule.groups, position);
     for (const std::uint32_t gid : rule.gids) by_gid_[gid].push_back(position);
     return;
   }
@@ -211,6 +213,12 @@ RulesInForce Policy::in_force(const RuleTarget& target) const {
   consider(by_type_or_day_);
   if (result.exempt()) result.lift();
   return result;
+}
+
+bool Policy::may_select_reservation(std::string_view name) const {
+  bool found = false;
+  naming_reservations_.for_each_candidate(name, [&](const Positions&) { found = true; });
+  return found;
 }
 
 std::optional<std::uint32_t> Policy::uid_of(const std::string& user) const {

@@ -44,6 +44,7 @@ class RulesInForce {
   // Drops every key that Exempt lifts.
   void lift();
 
+  bool operator==(const RulesInForce&) const = default;
   // Any order, so that sets of rules can be the keys of a map.
   bool operator<(const RulesInForce& other) const {
     return std::ranges::lexicographical_compare(rules_, other.rules_);
@@ -70,15 +71,16 @@ struct Directory {
 struct ParsedPolicy {
   std::string help, rules_path;
   Setting step_rate;
-  std::vector<Rule> rules;  // the first holds the keys of the plugstack.conf line itself
+  std::vector<Rule> rules;            // the first holds the keys of the plugstack.conf line itself
+  std::vector<std::string> warnings;  // of lines that may not mean what their author meant
 };
 
 // A policy that is ready to be asked which rules hold for a job.
 class Policy : public ParsedPolicy {
  public:
   Policy() = default;
-  // Each unknown user or group adds a line to `warnings`.
-  Policy(ParsedPolicy parsed, const Directory& directory, std::vector<std::string>& warnings);
+  // Each unknown user or group adds a warning.
+  Policy(ParsedPolicy parsed, const Directory& directory);
   // A policy points into its own rules, so it can be moved but not copied.
   Policy(Policy&&) = default;
   Policy& operator=(Policy&&) = default;
@@ -92,10 +94,12 @@ class Policy : public ParsedPolicy {
   [[nodiscard]] std::optional<std::uint32_t> gid_of(const std::string& group) const;
   [[nodiscard]] bool names_groups() const { return names_groups_; }
   [[nodiscard]] bool depends_on_account() const { return depends_on_account_; }
-  // Whether a User or Group selector holds `*`, so that in_force() needs the user's names.
+  // Whether a User or Group selector holds `*`, or a name that the name service did not know. Then
+  // in_force() needs the user's names.
   [[nodiscard]] bool matches_names() const { return matches_names_; }
   [[nodiscard]] bool selects_job_types() const { return selects_job_types_; }
   [[nodiscard]] bool selects_reservations() const { return selects_reservations_; }
+  [[nodiscard]] bool may_select_reservation(std::string_view name) const;
   // Whether any line switches the key on.
   [[nodiscard]] bool uses(Key key) const { return used_.test(static_cast<std::size_t>(key)); }
   // How many of the days that Until names were over at that time.
@@ -120,6 +124,7 @@ class Policy : public ParsedPolicy {
 
   std::unordered_map<std::uint32_t, Positions> by_uid_, by_gid_;
   NameIndex by_user_, by_group_, by_account_, by_parent_, by_reservation_, by_qos_, by_partition_;
+  NameIndex naming_reservations_;  // also the rules that are filed under another selector
   Positions by_type_or_day_;
   std::unordered_map<std::string, std::uint32_t> uids_, gids_;
   std::bitset<kKeyCount> used_;

@@ -31,23 +31,24 @@ std::size_t find_outside_message(std::string_view line, std::size_t from, std::s
 
 }  // namespace
 
-void for_each_line(std::string_view text,
-                   const std::function<bool(std::string_view, std::size_t)>& take) {
+void for_each_line(std::string_view text, const std::function<bool(const PolicyLine&)>& take) {
   text = without_byte_order_mark(text);
-  std::string joined;
-  std::size_t first = 1;
+  PolicyLine line;
   bool in_message = false;
   for (std::size_t number = 1; !text.empty(); ++number) {
-    std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    const std::string_view typed = text.substr(0, text.find_first_of("\r\n"));
     text.remove_prefix(
-        std::min(text.size(), line.size() + (text.substr(line.size(), 2) == "\r\n" ? 2 : 1)));
-    line = without_last_blanks(line.substr(0, find_outside_message(line, 0, "#", in_message)));
-    const bool continues = line.ends_with('\\');
-    if (joined.empty()) first = number;
-    joined.append(line.substr(0, line.size() - (continues ? 1 : 0))).append(" ");
+        std::min(text.size(), typed.size() + (text.substr(typed.size(), 2) == "\r\n" ? 2 : 1)));
+    const std::string_view row =
+        without_last_blanks(typed.substr(0, find_outside_message(typed, 0, "#", in_message)));
+    const bool continues = row.ends_with('\\');
+    if (line.text.empty()) line.number = number;
+    line.ends_at_commented_row =
+        !line.text.empty() && row.empty() && without_last_blanks(typed).ends_with('\\');
+    line.text.append(row.substr(0, row.size() - (continues ? 1 : 0))).append(" ");
     if (continues && !text.empty()) continue;
-    if (!take(joined, first)) return;
-    joined.clear();
+    if (!take(line)) return;
+    line.text.clear();
     in_message = false;
   }
 }

@@ -7,10 +7,16 @@
 
 namespace sgate {
 
-// Calls `take` with each line and its number, until it returns false. Comments are left out, and a
-// line that ends in a backslash is joined to the next.
-void for_each_line(std::string_view text,
-                   const std::function<bool(std::string_view, std::size_t)>& take);
+struct PolicyLine {
+  std::string text;
+  std::size_t number = 1;  // of its first row
+  // Its last row is a comment that ends in a backslash, which does not continue the line.
+  bool ends_at_commented_row = false;
+};
+
+// Calls `take` with each line until it returns false. Comments are left out, and a row that ends in
+// a backslash is joined to the next.
+void for_each_line(std::string_view text, const std::function<bool(const PolicyLine&)>& take);
 
 // Blanks may stand around = and in lists. Only the quotes of a Message keep blanks in a word.
 std::vector<std::string> words_of(std::string_view line);

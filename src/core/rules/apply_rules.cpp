@@ -189,12 +189,26 @@ class RuleApplier {
     if (outcome.passes_unchanged && rewritten != original) {
       outcome.request = std::move(rewritten);
       outcome.judgement = judge(outcome.request, resolution_, context_.view, context_.options);
+      drop_excluded_preference(outcome);
       passes = !is_refusal(outcome.judgement.verdict) && !outcome.judgement.left_to_slurm;
     } else if (rewritten != original) {
       outcome.request = std::move(rewritten);
     }
     add_rule_findings(outcome.judgement, findings);
     return passes;
+  }
+
+  // Slurm refuses a job for which a rule has excluded all the nodes that it prefers.
+  void drop_excluded_preference(RuleOutcome& outcome) const {
+    if (!outcome.judgement.only_by_other_cause || outcome.request.prefer.empty() ||
+        outcome.request.excluded_kinds.empty() || context_.options.queued)
+      return;
+    Request indifferent = outcome.request;
+    indifferent.prefer = {};
+    Judgement judgement = judge(indifferent, resolution_, context_.view, context_.options);
+    if (is_refusal(judgement.verdict)) return;
+    outcome.request = std::move(indifferent);
+    outcome.judgement = std::move(judgement);
   }
 
   [[nodiscard]] Finding finding_of(Cause cause, Key key, const Rule& rule) const {
@@ -452,6 +466,24 @@ RuleOutcome apply_in_all_partitions(const Request& request, Resolution resolutio
   return second;
 }
 
+// Whether the job has lost all the nodes of a listed partition to the rules of another. Under
+// MinGPUs on gpu, `-p cpu,gpu --exclusive` would otherwise be held to the nodes with GPUs.
+bool closes_a_partition(const RuleOutcome& outcome, const RuleContext& context) {
+  const auto& excluded = outcome.request.excluded_kinds;
+  if (excluded.empty()) return false;
+  const auto is_excluded = [&](const NodeCount& kind) {
+    return std::ranges::binary_search(excluded, kind.index);
+  };
+  Resolution alone = outcome.judgement.resolution;
+  return std::ranges::any_of(outcome.judgement.resolution.partitions, [&](const Partition* one) {
+    if (!std::ranges::all_of(one->kinds, is_excluded)) return false;
+    alone.partitions = {one};
+    RulesInForce own = rules_for(context.policy, context.user, alone);
+    own.take(Key::Mode, outcome.rules);
+    return own != outcome.rules;
+  });
+}
+
 }  // namespace
 
 RulesInForce rules_for(const Policy& policy, const RuleUser& user, const Resolution& resolution) {
@@ -493,9 +525,11 @@ QueuedUsage usage_of(const RuleOutcome& outcome) {
 RuleOutcome apply_rules(const Request& request, Resolution resolution, const RuleContext& context) {
   RuleOutcome whole = apply_in_all_partitions(request, std::move(resolution), context);
   const auto& partitions = whole.judgement.resolution.partitions;
-  const bool by_rules = (whole.passes_unchanged && is_refusal(whole.judgement.verdict)) ||
+  // The time that MaxTime gives a job may be too long for the only partition that has its nodes.
+  const bool may_pass_unchanged = whole.passes_unchanged || whole.request.time != request.time;
+  const bool by_rules = (may_pass_unchanged && is_refusal(whole.judgement.verdict)) ||
                         std::ranges::any_of(whole.judgement.findings, is_of_a_rule);
-  if (partitions.size() < 2 || !by_rules) return whole;
+  if (partitions.size() < 2 || !(by_rules || closes_a_partition(whole, context))) return whole;
 
   // A rule of one listed partition need not keep the job out of the others.
   const auto within = [&](std::string names) {
@@ -525,7 +559,8 @@ RuleOutcome apply_rules(const Request& request, Resolution resolution, const Rul
   for (; usable.size() > 1;
        usable.resize(usable.size() > kFewPartitions ? kFewPartitions : usable.size() - 1)) {
     RuleOutcome together = within(fmt::format("{}", fmt::join(usable, ",")));
-    if (!is_refusal(together.judgement.verdict)) return together;
+    if (!is_refusal(together.judgement.verdict) && !closes_a_partition(together, context))
+      return together;
   }
   return first ? std::move(*first) : std::move(whole);
 }

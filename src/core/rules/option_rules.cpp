@@ -24,11 +24,29 @@ Count default_minutes(const Request& request, const Resolution& resolution,
   return longest;
 }
 
+// The longest time that all the job's partitions allow.
+MaybeUnlimited minutes_in_all_partitions(const Resolution& resolution) {
+  const auto lifts = [](const Qos* qos) { return qos != nullptr && qos->partition_time_limit; };
+  MaybeUnlimited minutes;
+  if (!resolution.qos.empty() && std::ranges::all_of(resolution.qos, lifts)) return minutes;
+  for (const Partition* partition : resolution.partitions) {
+    if (!partition->max_time.allows(minutes.value())) minutes = partition->max_time;
+  }
+  return minutes;
+}
+
 // Slurm ends a job without a time limit at its deadline.
 bool ends_by_deadline(const Request& request, Count minutes) {
   const std::time_t start = std::max(request.begin, std::time(nullptr));
   return request.deadline != 0 &&
          request.deadline - start <= static_cast<std::time_t>(minutes * 60);
+}
+
+// The option with which the job takes its nodes whole, or none.
+std::string_view whole_node_option(const Request& request, const Cluster& cluster) {
+  if (request.exclusive) return "--exclusive";
+  if (!request.core_spec || !cluster.jobs_set_core_spec) return "";
+  return request.core_spec->threads ? "--thread-spec" : "--core-spec";
 }
 
 }  // namespace
@@ -43,8 +61,8 @@ Request with_max_time(const Request& request, const Resolution& resolution,
   bool from_limits = false;
   const Count longest = request.time ? request.time->value()
                                      : default_minutes(request, resolution, context, from_limits);
-  if (cap.allows(longest) || (!request.time && !resolution.partitions[0]->default_time &&
-                              ends_by_deadline(request, cap.value())))
+  const bool has_no_default = !request.time && !resolution.partitions[0]->default_time;
+  if (cap.allows(longest) || (has_no_default && ends_by_deadline(request, cap.value())))
     return request;
 
   // Slurm lowers a time of its own choice to fit further limits, but never one that it is given.
@@ -53,17 +71,13 @@ Request with_max_time(const Request& request, const Resolution& resolution,
     const Judgement untimed = judge(request, resolution, context.view, context.options);
     if (untimed.route_result) minutes = untimed.route_result->time.clip(minutes);
   }
-  if (context.view.cluster().partition_enforcement == PartitionEnforcement::All) {
-    for (const Partition* partition : resolution.partitions)
-      minutes = partition->max_time.clip(minutes);
-  }
+  if (context.view.cluster().partition_enforcement == PartitionEnforcement::All)
+    minutes = minutes_in_all_partitions(resolution).clip(minutes);
   Request timed = request;
   timed.time = MaybeUnlimited(std::max(minutes, request.time_min.value_or(1)));
   // Slurm does this for a job without a time, so that it can still start shortly before its
   // deadline.
-  if (request.deadline != 0 && !request.time && !request.time_min &&
-      !resolution.partitions[0]->default_time)
-    timed.time_min = 1;
+  if (request.deadline != 0 && has_no_default && !request.time_min) timed.time_min = 1;
   return timed;
 }
 
@@ -93,10 +107,13 @@ Findings check_options(const Request& request, const Resolution& resolution,
     finding.omitted = rule->setting(Key::Require).choice & request.omitted();
     if (finding.omitted != 0) findings.push_back(finding);
   }
+  const std::string_view option = whole_node_option(request, context.view.cluster());
   for (const Rule* rule : lines_of_key(Key::WholeNodes)) {
-    if (request.exclusive &&
-        static_cast<WholeNodes>(rule->setting(Key::WholeNodes).choice) == WholeNodes::Never)
-      findings.push_back(rule_finding(Cause::Exclusive, Key::WholeNodes, *rule, partition));
+    if (option.empty() ||
+        static_cast<WholeNodes>(rule->setting(Key::WholeNodes).choice) != WholeNodes::Never)
+      continue;
+    findings.push_back(rule_finding(Cause::Exclusive, Key::WholeNodes, *rule, partition));
+    findings.back().name = option;
   }
   return findings;
 }

@@ -29,8 +29,9 @@ constexpr auto kCounts = std::to_array<CountField>({
 
 Rewrite Rewrite::between(const Request& before, const Request& after) {
   Rewrite rewrite{.use_min_nodes = after.use_min_nodes && !before.use_min_nodes,
-                  .drops_spread_job = before.spread_job && !after.spread_job,
                   .enforces_binding = after.enforces_binding && !before.enforces_binding,
+                  .drops_spread_job = before.spread_job && !after.spread_job,
+                  .drops_prefer = !before.prefer.empty() && after.prefer.empty(),
                   .excluded_kinds = after.excluded_kinds};
   if (after.time && after.time != before.time) rewrite.minutes = after.time->value();
   if (after.partitions != before.partitions) rewrite.partitions = after.partitions;
@@ -53,6 +54,7 @@ Request Rewrite::apply(Request request) const {
   if (enforces_binding) request.enforce_binding();
   request.use_min_nodes |= use_min_nodes;
   request.spread_job &= !drops_spread_job;
+  if (drops_prefer) request.prefer = {};
   request.socket_distribution = socket_distribution.value_or(request.socket_distribution);
   request.excluded_kinds = excluded_kinds;
   for (const CountField& field : kCounts) {

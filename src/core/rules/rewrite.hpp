@@ -12,7 +12,8 @@ struct Rewrite {
   std::optional<Count> min_nodes{}, max_nodes{}, min_cpus{}, mincpus{};
   std::optional<Count> tasks_per_node{}, tasks_per_socket{}, sockets_per_node{}, cores_per_socket{};
   std::optional<Count> minutes{}, time_min{};
-  bool use_min_nodes = false, drops_spread_job = false, enforces_binding = false;
+  bool use_min_nodes = false, enforces_binding = false;
+  bool drops_spread_job = false, drops_prefer = false;
   std::optional<SocketDistribution> socket_distribution{};
   std::vector<std::size_t> excluded_kinds{};
 

@@ -19,6 +19,7 @@ struct Totals {
   Count cpus = 1;        // the fewest that the job gets
   Count spare_cpus = 0;  // the most that its nodes could hold beyond those
   Count most_cores = kLargestCount;
+  Count most_gpus_of_a_node = kLargestCount;
   SizeCounts least{};
 };
 
@@ -91,8 +92,12 @@ class ShapeBuilder {
     const Count each =
         totals_.nodes == 1 ? gpu_total(job_.request, 1) : std::max<Count>(gpus_of_each_node(), 1);
     const Count others = multiply(totals_.nodes - 1, each);
-    return {each,
-            std::max(each, std::min(subtract(total, others), gres_on_node(*fit.kind, "gpu", {})))};
+    // A node also has those of the job's GPUs that its other nodes cannot hold.
+    const Count least =
+        std::max(each, subtract(gpu_total(job_.request, totals_.nodes),
+                                multiply(totals_.nodes - 1, totals_.most_gpus_of_a_node)));
+    return {least,
+            std::max(least, std::min(subtract(total, others), gres_on_node(*fit.kind, "gpu", {})))};
   }
 
   [[nodiscard]] Count gpus_of_each_node() const {
@@ -244,12 +249,16 @@ std::vector<PartitionRequest> requests_for_shapes(const Request& request,
 Shape shape_of(const AllocationEstimator& estimator, const NodeSet& node_set, Count nodes) {
   const AllocationBounds bounds = estimator.allocation(node_set, nodes, MaybeUnlimited(nodes));
   const Count cpus = estimator.cpus_granted(node_set, nodes);
+  Count most_gpus = 0;
+  for (const NodeFit& fit : node_set.fits)
+    most_gpus = std::max(most_gpus, gres_on_node(*fit.kind, "gpu", {}));
   ShapeBuilder builder(
       estimator.job(),
       {.nodes = nodes,
        .cpus = cpus,
        .spare_cpus = subtract(AllocationEstimator::most_room(node_set, nodes), cpus),
        .most_cores = estimator.choice().hardware_known ? bounds.most_cores : bounds.least_cores,
+       .most_gpus_of_a_node = most_gpus,
        .least = {nodes, bounds.least_cores, estimator.least_gpus(node_set, nodes)}});
   for (const NodeFit& fit : node_set.fits) builder.add(fit);
   return builder.finish();
@@ -265,6 +274,7 @@ Shape shape_on(const PartitionRequest& job, const NodeFit& fit, Count nodes) {
                              .cpus = cpus,
                              .spare_cpus = subtract(multiply(nodes, fit.capacity), cpus),
                              .most_cores = cores,
+                             .most_gpus_of_a_node = gres_on_node(*fit.kind, "gpu", {}),
                              .least = {nodes, cores, gpus}});
   builder.add(fit);
   return builder.finish();

@@ -212,8 +212,8 @@ std::optional<Request> ShapeRules::with_node_range(const Request& request,
   Request changed = request;
   Count low = shapes.fewest;
   if (needs_more(low)) {
-    low = largest_passing(low, shapes.reach, needs_more) + 1;
-    if (low > shapes.reach || !request.node_counts.empty() || request.segment > 0)
+    low = request.node_count_from(largest_passing(low, shapes.reach, needs_more) + 1);
+    if (low > shapes.reach || request.node_count_up_to(low) != low || request.segment > 0)
       return std::nullopt;
     changed.min_nodes = low;
     changed.min_cpus = std::max(request.min_cpus, multiply(low, request.cpus_per_task.value_or(1)));
@@ -307,11 +307,10 @@ ShapeFit ShapeRules::fit_by(const Request& request, bool simply) const {
     // Equal nodes need fewer free cores on a socket than the most that one of uneven nodes may get.
     const bool divides =
         own.fewest > 1 && own.fewest == own.reach && base.tasks.value_or(0) % own.fewest == 0;
-    auto found = divides && has_cause(result.breaches, Cause::CapPerNode)
-                     ? with_equal_nodes(base, own, closest)
-                     : std::nullopt;
+    const bool equal_first = divides && has_cause(result.breaches, Cause::CapPerNode);
+    auto found = equal_first ? with_equal_nodes(base, own, closest) : std::nullopt;
     if (!found) found = with_node_range(base, own);
-    return found ? found : with_equal_nodes(base, own, closest);
+    return found || equal_first ? found : with_equal_nodes(base, own, closest);
   };
   std::optional<Request> found = rewritten(request, shapes);
   if (!found && !simply && resolution_.may_exclude_nodes) {

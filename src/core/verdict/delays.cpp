@@ -103,6 +103,9 @@ class DelaySearch {
     if (!route || route->route.partition != &partition || partition.kinds.size() < 2 ||
         !(route->size.whole_nodes || route->size.memory.is_all()))
       return std::nullopt;
+    // Each kind is tried with all others excluded, which hundreds of kinds make too dear.
+    constexpr std::size_t kMostKinds = 64;
+    if (partition.kinds.size() > kMostKinds) return std::nullopt;
     Resolution resolution = judgement_.resolution;
     resolution.partitions = {&partition};
     Delay delay{Delay::Kind::LargerNodes, partition.name};

@@ -4,6 +4,7 @@
 
 #include "core/allocation/node_fit.hpp"
 #include "core/limits/partition_limits.hpp"
+#include "core/verdict/dependency.hpp"
 
 namespace sgate {
 namespace {
@@ -128,6 +129,7 @@ struct Usage {
 }  // namespace
 
 bool fast_path_accepts(const Request& request, const Resolution& resolution, UserView& view) {
+  if (!request.dependency.empty() && faulty_dependency(request.dependency, view)) return false;
   if (resolution.invalid_name || resolution.left_to_slurm || !request.reservation.empty() ||
       resolution.partitions.size() != 1 || resolution.qos.size() != 1 ||
       !has_plain_options(request))

@@ -338,6 +338,10 @@ class NodeSearch {
       if (cpus > kind.cores && cpus <= kind.cpus && !request_.exclusive)
         return never(Cause::CoresOfGpus, partition_.name, "cpu", kind.cores, cpus);
     }
+    if (cluster_.one_task_per_core && request_.cpus_per_gpu > 0 && !request_.tasks_per_core &&
+        !request_.overcommit && request_.tasks_per_node > kind.cores)
+      return never(Cause::NodeTooSmall, partition_.name, kCores, kind.cores,
+                   *request_.tasks_per_node);
     if (const Count cpus = cpus_for_all_gpus(job, kind);
         !cluster_.select_linear && cpus > kind.cpus)
       return never(Cause::CpusOfAllGpus, partition_.name, "cpu", kind.cpus, cpus);

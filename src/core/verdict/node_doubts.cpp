@@ -20,7 +20,7 @@ class Doubts {
     const bool is_unusual = request_.beyond_model != Beyond::Nothing || request_.tasks_per_gpu;
     return (is_unusual && (spans_sockets() || nodes_ > 1 || !request_.gres.empty())) ||
            about_the_choice_of_nodes() || about_max_cpus_per_node() || about_tasks() ||
-           about_sockets() || about_gres() || about_cpus_of_gpus();
+           about_restricted_cores() || about_sockets() || about_gres() || about_cpus_of_gpus();
   }
 
  private:
@@ -58,6 +58,14 @@ class Doubts {
             !limit.allows(kind_.cores_with_specialised() * kind_.threads));
   }
 
+  // Under RestrictedCoresPerGPU a job gets the cores of a GPU only together with that GPU.
+  [[nodiscard]] bool about_restricted_cores() const {
+    const Count restricted = job_.partition.most_restricted_cores;
+    const Count cores = cores_taken(job_, fit_, divide_up(job_.cpus_asked(nodes_), nodes_));
+    return restricted > 0 && add(cores, restricted) > kind_.cores &&
+           gpu_total(request_, nodes_) < multiply(nodes_, gres_on_node(kind_, "gpu", {}));
+  }
+
   [[nodiscard]] bool about_tasks() const {
     const Count per_task = size_.cpus_per_task;
     // A node must have the CPUs of --mincpus, and yet is given only those of its tasks.
@@ -91,8 +99,15 @@ class Doubts {
     const bool fills_one_socket =
         request_.tasks_per_socket &&
         (slurm_.partial_socket_suffices ? nodes_ > 1 || has_gres : spans_sockets() && has_gres);
+    // Newer releases may still want room on the node for a full --ntasks-per-socket.
+    const bool outgrows_a_node =
+        multiply(request_.tasks_per_socket.value_or(0), size_.cpus_per_task) > fit_.capacity;
+    // Under CR_Socket, a socket with a specialised core may be of no use to the job.
+    const bool needs_specialised_socket = job_.partition.unit == Unit::Socket &&
+                                          kind_.cores < kind_.cores_with_specialised() &&
+                                          (has_gres || names_cores || spans_sockets());
     return (names_cores && size_.cpus > kind_.cores) || (binds_gres && spans_sockets()) ||
-           fills_one_socket;
+           fills_one_socket || outgrows_a_node || needs_specialised_socket;
   }
 
   // Each node must get at least one of each GRES, and must have enough for all the tasks of a

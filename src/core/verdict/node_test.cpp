@@ -55,7 +55,7 @@ bool is_too_long_to_test(std::optional<MaybeUnlimited> time, const Resolution& r
 
 bool tests_prefer(const Request& request, const Resolution& resolution, const Partition& partition,
                   const Cluster& cluster) {
-  return !request.prefer.empty() && !request.held &&
+  return !request.prefer.empty() && !request.held && !cluster.ignores_prefer_validation &&
          !is_too_long_to_test(request.time, resolution, partition, cluster);
 }
 

@@ -5,6 +5,7 @@
 #include "core/allocation/job_size.hpp"
 #include "core/limits/partition_limits.hpp"
 #include "core/util/strings.hpp"
+#include "core/verdict/dependency.hpp"
 #include "core/verdict/node_causes.hpp"
 #include "core/verdict/submit_check.hpp"
 
@@ -25,6 +26,7 @@ class CauseSearch {
     if (auto finding = refused_for_deadline()) return finding;
     if (cluster_.select_linear && needs_cons_tres()) return never(Cause::GresNeedsConsTres, {});
     if (auto finding = unknown_name()) return finding;
+    if (auto finding = faulty_dependency(request_.dependency, view_)) return finding;
     if (auto finding = contiguous_nodes()) return finding;
     if (auto finding = fewer_gres_than_nodes()) return finding;
     if (auto finding = reservation()) return finding;
@@ -141,7 +143,8 @@ class CauseSearch {
     }
     view_.steps.spend(request_.constraint.size() * cluster_.feature_sets.size() / 32);
     const std::string_view feature =
-        cluster_.dynamic_nodes ? "" : unknown_feature(request_.constraint, cluster_.feature_sets);
+        cluster_.validates_features() ? unknown_feature(request_.constraint, cluster_.feature_sets)
+                                      : "";
     if (!feature.empty()) return never_by_name(Cause::UnknownFeature, {}, feature);
     return std::nullopt;
   }

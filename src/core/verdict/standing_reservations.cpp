@@ -8,6 +8,7 @@ StandingReservations::StandingReservations(UserView& view) {
   for (const ReservedNodes& reservation : view.standing_reservations()) {
     const auto& nodes = reservation.nodes;
     all_nodes_.insert(all_nodes_.end(), nodes.begin(), nodes.end());
+    if (reservation.is_magnetic && !reservation.of_cores) magnetic_.push_back(nodes);
     if (reservation.of_cores) {
       cores_of_a_node_ =
           add(cores_of_a_node_, view.reserved_cores_of_a_node(reservation.name).most);
@@ -26,7 +27,10 @@ bool StandingReservations::leave_room_for(PartitionRequest job,
     std::erase_if(nodes, [&](std::size_t node) { return !job.partition.members[node]; });
     return fits_without(nodes, job, resolution);
   };
-  if (fits_beside(all_nodes_)) return true;
+  const auto fits_within = [&](const std::vector<std::size_t>& nodes) {
+    return fits_without({}, job, confined_to(nodes, job.partition, resolution));
+  };
+  if (fits_beside(all_nodes_) || std::ranges::any_of(magnetic_, fits_within)) return true;
   job.cores_of_others = cores_of_a_node_;
   return cores_of_a_node_ > 0 && !job.size.whole_nodes && !request.exclusive_to_owner &&
          fits_beside(whole_nodes_);

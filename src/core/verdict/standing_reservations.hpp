@@ -17,6 +17,7 @@ class StandingReservations {
 
  private:
   std::vector<std::size_t> whole_nodes_, all_nodes_;
+  std::vector<std::vector<std::size_t>> magnetic_;  // the nodes of each
   Count cores_of_a_node_ = 0;  // the most that reservations of cores may hold of one node
 };
 
