@@ -111,8 +111,7 @@ void write_size_marks(Variables spank, std::uint64_t& flags, const Request& befo
   if (answer.voids_max_nodes && spank.take(kOwnMaxNodesVariable))
     flags &= ~static_cast<std::uint64_t>(USE_MIN_NODES);
   if (answer.voids_max_nodes) spank.take(kTrialSizeVariable);
-  if (answer.voids_exclusions) spank.take(kOwnExclusionsVariable);
-  if (!answer.rewrite.excluded_kinds.empty())
+  if (!answer.rewrite.excluded_kinds.empty() && !spank.has_one_like(kOwnExclusionsVariable))
     spank.set(kOwnExclusionsVariable, before.excluded_nodes);
   // Where a rule has fixed the node count, an update must not undo that.
   const bool is_fixed =

@@ -65,17 +65,19 @@ bool LiveView::is_kept_out_of(std::string_view name, std::string_view account) {
   return owner == nullptr && reservation->user_cnt == 0;
 }
 
-bool LiveView::names_unknown_node(std::string_view hostlist) {
+std::string_view LiveView::unknown_node(std::string_view hostlist) {
   // A list may also name a NodeSet or a feature, or stand for ALL, or be too long to read.
-  return !cluster().dynamic_nodes && hostlist.size() < 256 &&
-         hostlist.find_first_of("0123456789") != std::string_view::npos &&
-         hostlist.find_first_of("{*/") == std::string_view::npos &&
-         std::ranges::any_of(split(hostlist, ", "), [&](std::string_view name) {
-           return name.find_first_of("[]") == std::string_view::npos
-                      ? find_node_record2(std::string(name).data()) == nullptr &&
-                            !contains(hostlist, "[")
-                      : name == hostlist && hostlist.size() - hostlist.find('[') <= 9;
-         });
+  if (cluster().dynamic_nodes || hostlist.size() >= 256 ||
+      hostlist.find_first_of("0123456789") == std::string_view::npos)
+    return {};
+  std::string_view unknown;
+  slurm::node_indices(hostlist, cluster().group_of_node.size(), [&](char* name) {
+    steps.spend(1);
+    const node_record_t* const node = find_node_record2(name);
+    if (node == nullptr) unknown = *unknown_nodes_.emplace(name).first;
+    return node != nullptr ? std::optional<std::size_t>(node->index) : std::nullopt;
+  });
+  return unknown;
 }
 
 bool LiveView::has_unlinked_users() { return !cache_.association_ids(NO_VAL).empty(); }
@@ -138,9 +140,13 @@ std::vector<ReservedNodes> LiveView::standing_reservations() {
     if (one->start_time > now || one->end_time < now + kStandingSeconds ||
         (one->flags & RESERVE_FLAG_TIME_FLOAT) != 0)
       continue;
+    // A job that is drawn into one of these may use other nodes or cores beside it.
+    const bool is_magnetic = (one->flags & RESERVE_FLAG_MAGNETIC) != 0;
+    if (is_magnetic && ((one->flags & RESERVE_FLAG_FLEX) != 0 || one->core_bitmap != nullptr))
+      continue;
     found.push_back({as_text(one->name), one->start_time, one->end_time, nodes_in(one->node_bitmap),
                      one->core_bitmap != nullptr});
-    found.back().is_magnetic = (one->flags & RESERVE_FLAG_MAGNETIC) != 0;
+    found.back().is_magnetic = is_magnetic;
     steps.spend(steps_to_read(found.back().nodes));
   }
   return found;
@@ -157,9 +163,15 @@ std::string LiveView::hostlist(const std::vector<std::size_t>& nodes) {
 std::vector<std::string> LiveView::node_ranges() {
   std::vector<std::string> ranges;
   for (const part_record_t* partition : slurm::items_of<part_record_t>(part_list)) {
-    if ((partition->flags & PART_FLAG_HIDDEN) == 0 && visibility().partitions &&
-        !as_text(partition->nodes).empty())
-      ranges.emplace_back(as_text(partition->nodes).substr(0, 64));
+    if ((partition->flags & PART_FLAG_HIDDEN) != 0 || !visibility().partitions) continue;
+    // The list is cut at the commas outside brackets.
+    constexpr std::size_t kBytesToRead = 256;
+    std::string range;
+    for (const std::string_view piece : split(as_text(partition->nodes).substr(0, kBytesToRead))) {
+      range += (range.empty() ? "" : ",") + std::string(piece);
+      if (std::ranges::count(range, '[') == std::ranges::count(range, ']'))
+        ranges.push_back(std::exchange(range, "").substr(0, 64));
+    }
   }
   return ranges;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "job_submit/cluster_cache.hpp"
 #include "slurm/record_view.hpp"
@@ -39,7 +40,7 @@ class LiveView : public slurm::RecordView {
 
   bool is_outside_allowed_groups(const Partition& partition, std::uint32_t gid) override;
   bool is_kept_out_of(std::string_view name, std::string_view account) override;
-  bool names_unknown_node(std::string_view hostlist) override;
+  std::string_view unknown_node(std::string_view hostlist) override;
   bool lacks_job(std::uint32_t id) override;
   bool has_unlinked_users() override;
   std::vector<std::string> license_names() override;
@@ -65,6 +66,7 @@ class LiveView : public slurm::RecordView {
   bool uses_cache_;
   std::optional<std::string> cached_account_;
   std::map<std::string, std::optional<std::vector<std::size_t>>> hostlists_;
+  std::set<std::string> unknown_nodes_;  // which findings point to
 };
 
 }  // namespace sgate::controller

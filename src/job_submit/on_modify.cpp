@@ -72,8 +72,6 @@ Answer decide(Update& change, const job_record_t& job, std::uint32_t caller,
   change.other_components = other_components(job, context.view);
   Answer answer = state().gate.admit(change, context);
   answer.may_update = true;
-  // A list that the update brings replaces the gate's as well.
-  answer.voids_exclusions |= change.after.excluded_nodes != change.before.excluded_nodes;
   return answer;
 }
 
@@ -86,10 +84,11 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
   const bool has_gates_max_nodes = spank_variable(job, kOwnMaxNodesVariable).has_value();
   const bool lost_its_reservation = update.priority == INFINITE && job.resv_name == nullptr &&
                                     spank_variable(job, kReservedVariable);
-  std::optional<std::string> own_exclusions(spank_variable(job, kOwnExclusionsVariable));
+  // A copy, since the hook may replace the variable.
+  const std::optional<std::string> own_exclusions(
+      update.exc_nodes == nullptr ? spank_variable(job, kOwnExclusionsVariable) : std::nullopt);
   if (IS_JOB_PENDING((&job)) && job.details != nullptr) {
     before = describe(job);
-    if (own_exclusions) before.exc_nodes = own_exclusions->data();
     if (has_gates_max_nodes) {
       before.max_nodes = NO_VAL;
       before.bitflags &= ~static_cast<std::uint64_t>(USE_MIN_NODES);
@@ -109,7 +108,7 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
                 .exempt = has_exemption(job),
                 .time_from_limits = has_time_from_limits(job),
                 .has_gates_max_nodes = has_gates_max_nodes,
-                .has_gates_exclusions = own_exclusions.has_value(),
+                .own_exclusions = own_exclusions,
                 .takes_time_of_qos = slurm::kQosUpdateSetsTime && update.time_limit == NO_VAL &&
                                      update.qos != nullptr &&
                                      slurm::as_text(update.qos) != slurm::as_text(before.qos),
@@ -119,7 +118,7 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
   const std::uint64_t digest_before = digest_of(before);
   // Slurm takes the GRES and the QOS out of the update when it gives them to the first task, so the
   // same update can come to something else for the next.
-  const std::pair digests(digest_before + change.jobs * 16 + (change.has_gates_exclusions ? 8 : 0) +
+  const std::pair digests(digest_before + change.jobs * 16 + (own_exclusions ? 8 : 0) +
                               (change.exempt ? 4 : 0) + (change.time_from_limits ? 2 : 0) +
                               (has_gates_max_nodes ? 1 : 0),
                           digest_of(*after));
@@ -143,6 +142,9 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
   }
 
   if (!answer.refusal) {
+    if (answer.voids_exclusions) change.after.excluded_nodes = own_exclusions.value();
+    if (answer.may_update && update.exc_nodes != nullptr)
+      Variables(job.spank_job_env, job.spank_job_env_size).take(kOwnExclusionsVariable);
     write_size_marks({job.spank_job_env, job.spank_job_env_size}, job.bit_flags, change.after,
                      answer);
     if (answer.may_update && change.after.defaulted != change.before.defaulted)
@@ -157,8 +159,7 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
       // To Slurm, 0 means no maximum.
       if (answer.voids_max_nodes && has_gates_max_nodes && update.max_nodes == NO_VAL)
         update.max_nodes = 0;
-      if (answer.voids_exclusions && own_exclusions && update.exc_nodes == nullptr)
-        update.exc_nodes = xstrdup(own_exclusions->c_str());
+      if (answer.voids_exclusions) update.exc_nodes = xstrdup(own_exclusions.value().c_str());
       if (answer.keeps_tasks && would_recount_tasks(before, update))
         update.num_tasks = before.num_tasks;
       write_rewrite(update, change.after, answer, *cluster);

@@ -19,6 +19,8 @@ NodeName=v1 Sockets=2 CoresPerSocket=10 ThreadsPerCore=1 RealMemory=190000 Gres=
 NodeName=h1 Sockets=2 CoresPerSocket=32 ThreadsPerCore=1 RealMemory=1000000 Gres=gpu:nvidia_h100_80gb:4
 PartitionName=short Nodes=c[1-4] Default=YES MaxTime=4:00:00 DefaultTime=60 MaxMemPerCPU=4000
 PartitionName=long Nodes=c[1-4] MaxTime=7-0
+PartitionName=dense Nodes=c[1-4] DefMemPerCPU=4000
+PartitionName=wide Nodes=c[1-4] MinNodes=2 OverSubscribe=EXCLUSIVE
 PartitionName=bigmem Nodes=m1 MaxTime=2-0
 PartitionName=gpu Nodes=a[1-2],v1 MaxTime=2-0 DefaultTime=60
 PartitionName=hopper Nodes=h1 DefaultTime=60 MaxMemPerCPU=15000
@@ -30,13 +32,18 @@ NodeName=h1 Name=gpu Type=nvidia_h100_80gb File=/dev/nvidia[0-3]
 ACCOUNTS = ["add qos one MaxJobsPerUser=1", "add account lab", "add account poor GrpTRESMins=cpu=6000",
             "add account rich GrpTRESMins=cpu=1000000",
             "add user lab1,lab2 Account=lab,poor,rich DefaultAccount=lab QOS=normal,one DefaultQOS=normal"]
-SITE = Site(CONF, ACCOUNTS, GRES, enforce="safe")
+SITE = Site(CONF, ACCOUNTS, GRES, enforce="safe,qos")
 RESERVE = "scontrol create reservation ReservationName=course "
 
 
 @pytest.fixture(scope="module")
 def shared(start):
     return start(SITE)
+
+
+@pytest.fixture(scope="module")
+def ungated(start):
+    return start(SITE, job_submit="")
 
 
 @pytest.fixture
@@ -70,6 +77,14 @@ def why(cluster, job):
     ("-p gpu --gres=gpu:v100:4", ["try: --gres=gpu:4", "takes any type in place of v100"]),
     ("-p gpu --gres=gpu:a100:1 -w v1", ["a node of its --nodelist can give it none", "try: --gres=gpu:1"]),
     ("-p gpu --gres=gpu:a100:1 -C volta", ["the best that --constraint leaves in partition gpu can give it none"]),
+    ("-p shrot --mem=2T -t 10", ["cuts the memory from 2T"]),
+    ("-p 'short, long'", ["try: --partition=short,long", "gets a time limit of 1 hour"]),
+    ("-q oen", ["normal, one try: --qos=one"]),
+    ("-p gpu --gres=gpu:1 -C a100", ["try: --constraint= --gres=gpu:a100:1"]),
+    ("-x c[1-9]", ["'c5' names a node that does not exist", "nearest first: "]),
+    ("-w v1", ["partitions you can use with those nodes: gpu"]),
+    ("-p dense --exclusive", ["each CPU of a whole node", "try: --mem=0", "takes all the memory of its nodes"]),
+    ("-p wdie", ["try: --partition=wide", "takes 2 nodes whole"]),
     ("-d afterok:", ["its dependency 'afterok:' lacks a job id"]),
     ("-d 'afterany:Submitted batch job 12'", ["lacks a job id; sbatch --parsable"])])
 def test_a_refusal(cluster, arguments, words):
@@ -112,10 +127,33 @@ def test_a_budget_that_a_running_job_holds(cluster):
     assert "set aside for running jobs" in said and f"other users' job {holder}" in said and "refilled" not in said
 
 
-def test_a_job_without_a_time_that_a_budget_holds(start):
-    cluster = start(SITE, job_submit="")
-    job = cluster.submit("-A rich -p long -c 2")
-    command = f"scontrol update JobId={job} TimeLimit=7-00:00:00"
-    assert command in why(cluster, job)
-    assert cluster.run(command, "lab1").returncode == 0
+def test_a_job_that_waits_for_a_node_of_its_nodelist(cluster):
+    jobs = [cluster.submit(arguments, "lab2") for arguments in ("-w c1 -t 10", "-w c2 --exclusive")]
+    for job in jobs:
+        cluster.wait_started(job)
+    job = cluster.submit("-w c2")
+    said = why(cluster, job)
+    assert f"its --nodelist names c2, in use by job {jobs[1]} " in said and f"JobId={job} ReqNodeList=" in said
+
+
+def test_a_job_that_excludes_the_nodes_which_are_not_drained(cluster):
+    cluster.admin("scontrol update NodeName=a2 State=DRAIN Reason=fan")
+    job = cluster.submit("-p gpu --gres=gpu:a100:1 -x a1")
+    command = f"scontrol update JobId={job} ExcNodeList="
+    assert command in why(cluster, job) and cluster.run(command, "lab1").returncode == 0
     cluster.wait_started(job)
+    cluster.admin("scontrol update NodeName=a2 State=UNDRAIN")
+
+
+def test_a_job_on_one_node_below_min_nodes(ungated):
+    assert "requires at least 2 (MinNodes)" in why(ungated, ungated.submit("-p wide -N 1 -t 10"))
+
+
+def test_a_job_without_a_time_that_a_budget_holds(ungated):
+    ungated.cancel_all()
+    job = ungated.submit("-A rich -p long -c 2")
+    wait_for(lambda: ungated.queue("%r", f"-j {job}") == ["AssocGrpCPUMinutesLimit"], "the budget to hold it")
+    command = f"scontrol update JobId={job} TimeLimit=7-00:00:00"
+    assert command in why(ungated, job)
+    assert ungated.run(command, "lab1").returncode == 0
+    ungated.wait_started(job)

@@ -17,9 +17,9 @@ PartitionName=typed Nodes=ALL
             ["add account lab", "add user lab1 Account=lab"], setup=["scontrol update PartitionName=typed AllowAccounts=Lab"])
 
 
-@pytest.fixture(scope="module")
-def cluster(start):
-    return start(SITE, policy="MaxSubmitNodes=100")
+@pytest.fixture(scope="module", params=["", "MaxSubmitNodes=100"])
+def cluster(start, request):
+    return start(SITE, policy=request.param)
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,7 @@
 #include "site.hpp"
 
+#include "core/verdict/dependency.hpp"
+
 #include "check.hpp"
 #include "core/rules/socket_layout.hpp"
 
@@ -422,4 +424,17 @@ TEST(a_missed_deadline_is_explained_where_slurm_refuses_the_job_for_it) {
   site.main().default_time = std::exchange(request.time, {});
   assert_contains(site.submit({request}).message, "try: --time=55:00");
   assert_false(answer.refusal.has_value());
+}
+
+TEST(a_dependency_is_faulty_only_where_it_lacks_an_id) {
+  Site site({PlainView::kind(1, 4, 1)}, 4);
+  for (const char* faulty : {"afterok", "afterok:", "afterany:1::2", "singleton,after:job"})
+    assert_true(faulty_dependency(faulty, site).has_value());
+  for (const char* sound : {"singleton", "12", "afterok:1:2?afterany:3_*", "after:4+10",
+                            "afterok:5_[1-9:2]", "afterok: 6", "expand:7"})
+    assert_false(faulty_dependency(sound, site).has_value());
+  // A long list is not cut at a colon, which would look like a missing id.
+  std::string ids = "afterok";
+  for (int id = 1000; id < 2000; ++id) ids += ':' + std::to_string(id);
+  assert_false(faulty_dependency(ids, site).has_value());
 }

@@ -201,10 +201,10 @@ std::string short_line(const RouteLimits& entry) {
                                                                       : label(limit),
                                 figure(limit, limit.value)));
   }
+  if (!owners.empty()) words.push_back(fmt::format("({})", listed(owners)));
   for (const SiteRule& rule : entry.rules) {
     if (!rule.used) words.push_back(setting_of(rule));
   }
-  if (!owners.empty()) words.push_back(fmt::format("({})", listed(owners)));
   for (const std::string& line : exception_lines(entry)) words.push_back('[' + line + ']');
   return words.empty() ? "no limits" : fmt::format("{}", fmt::join(words, " "));
 }

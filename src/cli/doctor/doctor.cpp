@@ -39,9 +39,10 @@ class CheckRun {
     ask([&] {
       running_ = &controller_.emplace().conf();
       controller_->load_accounting("");
-      snapshot_.emplace(*controller_, controller_->cluster(checks_given_files() && !has_minima()
-                                                               ? Controller::Nodes::Skip
-                                                               : Controller::Nodes::Load));
+      snapshot_.emplace(*controller_,
+                        controller_->cluster(checks_given_files() && !has_rules_on_hardware()
+                                                 ? Controller::Nodes::Skip
+                                                 : Controller::Nodes::Load));
     });
     if (slurm::is_untested_release() && policy_.policy.in_force({}).rule(Key::Mode) == nullptr)
       diagnosis_.notes.push_back(slurm::untested_release_notice() + '.');
@@ -77,10 +78,11 @@ class CheckRun {
   }
 
   // A minimum is held against the nodes of its partitions.
-  [[nodiscard]] bool has_minima() const {
-    return std::ranges::any_of(key_table(), [&](const KeyRow& row) {
-      return row.is_minimum() && policy_.policy.uses(row.id);
-    });
+  [[nodiscard]] bool has_rules_on_hardware() const {
+    return policy_.policy.uses(Key::WholeNodes) ||
+           std::ranges::any_of(key_table(), [&](const KeyRow& row) {
+             return row.is_minimum() && policy_.policy.uses(row.id);
+           });
   }
 
   void check_cluster() {

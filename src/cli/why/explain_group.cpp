@@ -57,6 +57,15 @@ class GroupExplainer {
                group_.reason);
   }
 
+  bool fits_without_exclusions(std::time_t now) {
+    if (request_.excluded_nodes.empty()) return false;
+    Request request = request_;
+    request.excluded_nodes = {};
+    Judgement judgement = group_.judgement;
+    judgement.resolution.excluded_nodes.clear();
+    return find_delays(request, judgement, view_, now).empty();
+  }
+
   // Returns false if there is none.
   bool delays() {
     const std::time_t now = std::time(nullptr);
@@ -76,6 +85,10 @@ class GroupExplainer {
               request_.required_nodes.empty() ? std::nullopt : resizing_argument(job_, queue_))
         result_.steps.push_back(
             {fmt::format("scontrol update JobId={} ReqNodeList=", *id), "lets it run on any node"});
+      if (fits_without_exclusions(now))
+        result_.steps.push_back(
+            {fmt::format("scontrol update JobId={} ExcNodeList=", pending_argument(job_, queue_)),
+             "lets it use the nodes that it excludes, " + printable(request_.excluded_nodes)});
       result_.steps.push_back({"sinfo -R", "shows whether the nodes are back"});
     }
     return !found.empty();

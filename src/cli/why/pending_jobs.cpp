@@ -52,7 +52,8 @@ std::optional<Finding> main_cause(const QueuedJob& job, const Judgement& judgeme
 
 // What tells jobs with the same reason apart, so that one explanation holds for a whole group.
 std::string subject_of(const QueuedJob& job) {
-  const bool by_size = job.state_reason == WAIT_NODE_NOT_AVAIL || job.state_desc != nullptr;
+  const bool by_size = job.state_reason == WAIT_NODE_NOT_AVAIL || job.state_desc != nullptr ||
+                       (job.state_reason == WAIT_RESOURCES && !as_text(job.req_nodes).empty());
   return fmt::format("{} {} {} {} {} {} {} {} {}", job.bitflags & CRON_JOB,
                      job.priority == 0 ? "" : as_text(job.partition), as_text(job.state_desc),
                      job.state_reason == WAIT_DEPENDENCY || job.state_reason == WAIT_DEP_INVALID

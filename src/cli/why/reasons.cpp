@@ -3,8 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <map>
+#include <set>
 
 #include "core/util/strings.hpp"
+#include "slurm/hostlist.hpp"
 
 namespace sgate::cli {
 namespace {
@@ -185,6 +187,17 @@ class ReasonExplainer {
     return names;
   }
 
+  [[nodiscard]] QueuedJobs on_required_nodes(QueuedJobs running) const {
+    if (as_text(job_.req_nodes).empty()) return {};
+    const std::vector<std::string> names = slurm::expand_hostlist(as_text(job_.req_nodes));
+    const std::set<std::string> required(names.begin(), names.end());
+    std::erase_if(running, [&](const QueuedJob* other) {
+      return std::ranges::none_of(slurm::expand_hostlist(as_text(other->nodes)),
+                                  [&](const std::string& node) { return required.contains(node); });
+    });
+    return running;
+  }
+
   void competition(bool by_priority) {
     const auto rivals = rival_partitions();
     const auto is_rival = [&](const QueuedJob& other) {
@@ -201,8 +214,16 @@ class ReasonExplainer {
     QueuedJobs running =
         jobs_that([&](const QueuedJob& other) { return holds_nodes(other) && is_rival(other); });
     sort_by_end(running);
+    const QueuedJobs on_its_nodes = on_required_nodes(running);
     const std::string partition = printable(as_text(job_.partition));
-    if (by_priority && !ahead.empty()) {
+    if (!by_priority && !on_its_nodes.empty()) {
+      say(fmt::format("its --nodelist names {}, in use by {}", printable(as_text(job_.req_nodes)),
+                      name_jobs(on_its_nodes)));
+      add_first_end(result_, on_its_nodes);
+      if (const auto id = resizing_argument(job_, snapshot_.controller().all_jobs()))
+        result_.steps.push_back(
+            {fmt::format("scontrol update JobId={} ReqNodeList=", *id), "lets it run on any node"});
+    } else if (by_priority && !ahead.empty()) {
       say(fmt::format("{} of higher priority {} for the nodes of partition {}: {}",
                       format_quantity(kJobs, ahead.size()), ahead.size() == 1 ? "waits" : "wait",
                       partition, name_jobs(ahead)));

@@ -23,6 +23,8 @@ struct Asked {
   Count nodes, tasks, cpus_per_task, cpus_per_gpu, gres, licenses, array_tasks;
   std::optional<Count> minutes{}, memory{}, memory_per_cpu{};
   const Route* route = nullptr;
+  bool whole_nodes = false;
+  Count given_nodes = nodes;  // which a partition's MinNodes can raise
 
   Asked(const Request& request, const Judgement& judgement)
       : nodes(std::max(request.min_nodes.value_or(1),
@@ -34,27 +36,42 @@ struct Asked {
         licenses(request.licenses.empty() ? 0 : request.licenses[0].count),
         array_tasks(judgement.resolution.jobs) {
     if (request.time) minutes = request.time->clip(kEndlessMinutes);
-    if (!judgement.route_result) return;
-    const RouteResult& result = *judgement.route_result;
-    route = &result.route;
-    if (!minutes) minutes = result.time.clip(kEndlessMinutes);
-    const JobSize& size = result.size;
-    // The user's own figures count, and not those into which MaxMemPerCPU divides them.
-    const Memory own = request.memory.value_or(route->partition->default_memory);
-    if (size.memory_per_gpu > 0) {
-      memory = multiply(size.memory_per_gpu, gpu_total(request, nodes));
-    } else if (size.memory.per == Memory::Per::Cpu) {
-      memory_per_cpu = own.mib;
-      if (own.mib > 0) memory = multiply(own.mib, requested_cpus(request, judgement.resolution));
-    } else if (const Count each = own.mib > 0 ? own.mib : route->partition->most_memory) {
-      memory = multiply(each, nodes);
+    if (judgement.route_result) {
+      read_route(request, judgement);
+    } else if (request.memory_per_gpu > 0 || request.memory) {
+      read_memory(request, judgement, request.memory.value_or(Memory()), request.memory_per_gpu);
     }
+  }
+
+  // The user's own figures count, and not those into which MaxMemPerCPU divides them.
+  void read_memory(const Request& request, const Judgement& judgement, Memory own, Count per_gpu) {
+    if (per_gpu > 0) {
+      memory = multiply(per_gpu, gpu_total(request, nodes));
+    } else if (own.per == Memory::Per::Cpu && (own.mib > 0 || !request.memory)) {
+      memory_per_cpu = own.mib;
+      // How many CPUs a whole node has is not known before it is picked.
+      if (own.mib > 0 && !whole_nodes)
+        memory = multiply(own.mib, requested_cpus(request, judgement.resolution));
+    } else if (own.mib > 0 || route != nullptr) {
+      memory = multiply(own.mib > 0 ? own.mib : route->partition->most_memory, nodes);
+    }
+  }
+
+  void read_route(const Request& request, const Judgement& judgement) {
+    const RouteResult& result = *judgement.route_result;
+    const JobSize& size = result.size;
+    route = &result.route;
+    whole_nodes = size.whole_nodes;
+    given_nodes = std::max(nodes, size.min_nodes);
+    if (!minutes) minutes = result.time.clip(kEndlessMinutes);
+    read_memory(request, judgement, request.memory.value_or(route->partition->default_memory),
+                size.memory_per_gpu);
+    if (!result.allocation || size.memory_per_gpu > 0) return;
     // A default per CPU is also paid for the idle thread of a core.
-    if (result.allocation && !result.allocation->mixed && size.memory_per_gpu == 0 &&
-        size.memory.per == Memory::Per::Cpu && route->partition->counts_memory)
+    if (!result.allocation->mixed && size.memory.per == Memory::Per::Cpu &&
+        route->partition->counts_memory)
       memory = result.allocation->least[kMemory];
-    if (size.memory.is_all() && size.memory_per_gpu == 0 && result.allocation)
-      memory = multiply(result.allocation->fit.kind->memory, nodes);
+    if (size.memory.is_all()) memory = multiply(result.allocation->fit.kind->memory, nodes);
   }
 
   [[nodiscard]] bool is_preemptible() const {
@@ -100,7 +117,8 @@ FixEffect effect_of(const Request& request, const Judgement& before, const Reque
   const bool same_size = changes.empty();
   // Fewer tasks bring less memory as a matter of course. Two tasks on a core still do the same
   // work.
-  if (now.memory_per_cpu && now.memory_per_cpu < was.memory_per_cpu) {
+  const bool cuts_memory_per_cpu = now.memory_per_cpu && now.memory_per_cpu < was.memory_per_cpu;
+  if (cuts_memory_per_cpu) {
     compare("the memory per CPU", *was.memory_per_cpu, *now.memory_per_cpu,
             [](Count mib) { return format_memory(mib); });
   } else if (was.memory && now.memory && *now.memory < *was.memory && now.tasks >= was.tasks &&
@@ -112,7 +130,7 @@ FixEffect effect_of(const Request& request, const Judgement& before, const Reque
 
   const bool asks_for_more_memory =
       (fixed.memory != request.memory || fixed.memory_per_gpu != request.memory_per_gpu) &&
-      now.nodes == was.nodes && was.memory && now.memory > was.memory;
+      !cuts_memory_per_cpu && now.nodes == was.nodes && was.memory && now.memory > was.memory;
   if (asks_for_more_memory)
     compare("the memory", *was.memory, *now.memory, [](Count mib) { return format_memory(mib); });
   if (same_size && !asks_for_more_memory && effect.kind == FixEffect::Kind::SameWork &&
@@ -126,6 +144,17 @@ FixEffect effect_of(const Request& request, const Judgement& before, const Reque
     if (fixed.exclusive && !request.exclusive) kept += ", on whole nodes";
     changes.insert(changes.begin(), kept);
   }
+  if (now.whole_nodes && !was.whole_nodes && !fixed.exclusive &&
+      fixed.partitions != request.partitions) {
+    changes.push_back(fmt::format("takes {} whole", format_quantity("node", now.given_nodes)));
+  } else if (now.given_nodes > std::max(now.nodes, was.given_nodes)) {
+    changes.push_back(fmt::format("takes {} nodes (MinNodes)", now.given_nodes));
+  }
+  if (fixed.memory != request.memory && fixed.memory && fixed.memory->is_all())
+    changes.emplace_back("takes all the memory of its nodes");
+  if (!was.minutes && fixed.partitions != request.partitions && now.minutes &&
+      now.minutes < kEndlessMinutes)
+    changes.push_back("gets a time limit of " + spoken_time(*now.minutes));
   if (request.max_nodes > was.nodes && fixed.max_nodes < request.max_nodes && fixed.max_nodes &&
       now.nodes == was.nodes) {
     changes.push_back(fmt::format("takes at most {}, not {}",

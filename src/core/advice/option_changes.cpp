@@ -1,6 +1,7 @@
 #include "core/advice/option_changes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/model/fix.hpp"
 #include "core/util/strings.hpp"
@@ -61,6 +62,17 @@ void set_cpus_per_task(Candidate& candidate, Count cpus) {
       request.mentions("--tres-per-task=cpu") && request.gres.empty() ? "tres-per-task=cpu"
                                                                       : "cpus-per-task",
       cpus));
+}
+
+void set_cpus_per_gpu(Candidate& candidate, Count cpus) {
+  Request& request = candidate.request;
+  // A newer sbatch has counted the CPUs of the GPUs into the job's own.
+  const Count nodes = request.min_nodes.value_or(1);
+  const Count gpus = gpu_total(request, nodes);
+  if (request.cpus_per_gpu > 0 && request.min_cpus == multiply(gpus, request.cpus_per_gpu))
+    request.min_cpus = std::max(request.tasks.value_or(nodes), multiply(gpus, cpus));
+  request.cpus_per_gpu = cpus;
+  candidate.options.push_back(fmt::format("--cpus-per-gpu={}", cpus));
 }
 
 void add_cpu_options(std::vector<AdjustableOption>& adjustables, const Request& request) {
@@ -280,13 +292,13 @@ std::vector<AdjustableOption> size_options(const Request& request, const Judgeme
     if (const auto adjustable = gres_option(request)) adjustables.push_back(*adjustable);
     if (const Count each = judgement.route_result->size.cpus_per_gpu;
         each > 0 && !request.cpus_per_task) {
-      adjustables.push_back({each, 1, [](Candidate& candidate, Count cpus) {
-                               candidate.request.cpus_per_gpu = cpus;
-                               candidate.options.push_back(fmt::format("--cpus-per-gpu={}", cpus));
-                             }});
+      adjustables.push_back({each, 1, set_cpus_per_gpu});
     }
   }
-  adjustables.push_back(memory_option(request, *judgement.route_result, cluster));
+  // The steps may run out, so the option that is most likely to serve comes first.
+  adjustables.insert(
+      judgement.findings.at(0).resource == "mem" ? adjustables.begin() : adjustables.end(),
+      memory_option(request, *judgement.route_result, cluster));
   if (request.licenses.size() == 1 && is_safe_word(request.licenses[0].name)) {
     adjustables.push_back({request.licenses[0].count, 1, [](Candidate& candidate, Count count) {
                              candidate.request.licenses[0].count = count;
@@ -312,6 +324,21 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
       candidates.push_back(changed(
           request, gpus->apply, divide_up(multiply(gpus->current, first.requested), first.value)));
   }
+  const JobSize& size = judgement.route_result->size;
+  // A default per CPU, paid for every CPU of a whole node, may come to more than the node has.
+  if (const Finding& first = judgement.findings[0]; first.cause == Cause::NodeTooSmall &&
+                                                    first.resource == "mem" && size.whole_nodes &&
+                                                    !request.memory && size.memory_per_gpu == 0) {
+    candidates.push_back({request, {"--mem=0"}});
+    candidates.back().request.memory = Memory();
+  }
+  // Slurm keeps a job on few sockets only if its CPUs go by its tasks, and not by its GPUs.
+  if (judgement.findings[0].rule_key == "MaxSockets" && size.cpus_per_gpu > 0 &&
+      request.cpus_per_gpu == 0) {
+    const Count cpus = multiply(gpu_total(request, size.min_nodes), size.cpus_per_gpu);
+    candidates.push_back(changed(request, set_cpus_per_task,
+                                 divide_up(cpus, request.tasks.value_or(size.min_nodes))));
+  }
   // A node range is kept, up to the partition's MaxNodes.
   if (const Finding& first = judgement.findings[0];
       first.cause == Cause::PartitionMaxNodes && request.min_nodes &&
@@ -323,7 +350,6 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
   }
   if (!request.tasks) return candidates;
   const auto& allocation = judgement.route_result->allocation;
-  const JobSize& size = judgement.route_result->size;
   const Count threads = allocation ? allocation->fit.kind->threads
                                    : judgement.route_result->route.partition->most_threads;
   if ((allocation ? allocation->fit.threads : size.tasks_per_core.value()) < threads &&
@@ -366,6 +392,14 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
 
 std::vector<Candidate> with_names_corrected(const Request& request, const Finding& finding,
                                             std::vector<std::string> names) {
+  if (finding.cause == Cause::UnknownPartition && contains(request.partitions, " ")) {
+    Candidate candidate{request};
+    const auto parts = split(request.partitions, ", ");
+    candidate.request.partitions =
+        candidate.request.owned.keep(fmt::format("{}", fmt::join(parts, ",")));
+    candidate.options = {fmt::format("--partition={}", candidate.request.partitions)};
+    if (!parts.empty() && std::ranges::all_of(parts, is_safe_word)) return {candidate};
+  }
   // Only a name that holds the user's own is taken to be the one that was meant.
   const std::string typed = lower(finding.name.substr(finding.name.find(':') + 1));
   std::erase_if(names, [&](const std::string& name) {
@@ -395,15 +429,23 @@ std::vector<Candidate> with_names_corrected(const Request& request, const Findin
   return candidate.options.empty() ? std::vector<Candidate>() : std::vector{candidate};
 }
 
-std::vector<Candidate> with_any_gres_type(const Request& request, const Finding& finding) {
-  if (finding.kind() != CauseKind::Hardware || request.gres.size() != 1 ||
-      request.gres[0].type.empty() || finding.resource != request.gres[0].spelling ||
-      has_coupled_counts(request))
-    return {};
+std::vector<Candidate> with_other_gres_type(const Request& request, const Finding& finding) {
+  if (request.gres.size() != 1 || has_coupled_counts(request)) return {};
   Candidate candidate{request};
   GresRequest& gres = candidate.request.gres[0];
-  gres.type = {};
-  gres.spelling = gres.name;
+  if (gres.type.empty() && finding.cause == Cause::UnknownFeature &&
+      request.constraint == finding.name) {
+    gres.type = finding.name;
+    gres.spelling = candidate.request.owned.keep(fmt::format("{}:{}", gres.name, gres.type));
+    candidate.request.constraint = {};
+    candidate.options = {"--constraint="};
+  } else if (!gres.type.empty() && finding.kind() == CauseKind::Hardware &&
+             finding.resource == gres.spelling) {
+    gres.type = {};
+    gres.spelling = gres.name;
+  } else {
+    return {};
+  }
   const auto option = gres_option(candidate.request);
   if (!option) return {};
   option->apply(candidate, option->current);

@@ -34,8 +34,9 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
 // The request with the one of `names` that the finding's unknown name is a misspelling of.
 std::vector<Candidate> with_names_corrected(const Request& request, const Finding& finding,
                                             std::vector<std::string> names);
-// The request for GRES of any type, if no node has enough of the type that it names.
-std::vector<Candidate> with_any_gres_type(const Request& request, const Finding& finding);
+// The request for GRES of any type, if no node has enough of the type that it names. Or that for a
+// type which it has mistaken for a feature, as in --constraint=a100.
+std::vector<Candidate> with_other_gres_type(const Request& request, const Finding& finding);
 // A job with GRES, with the same tasks on each of the nodes that it needs. Slurm can otherwise fail
 // to lay its tasks out.
 std::optional<Candidate> with_tasks_per_node(Candidate candidate, const RouteResult& route);

@@ -47,6 +47,10 @@ class FixSearch {
   // When the steps run out, the fixes that were found by then are kept.
   std::vector<Fix> run() {
     view_.steps.attempt(Work::Advice, [&] { search(); });
+    if (!resized_ && best_cut_) {
+      resized_ = best_cut_->second.options;
+      found_.push_back(std::move(*best_cut_));
+    }
     if (found_.empty() && unsure_) return {std::move(*unsure_)};
     std::ranges::stable_sort(found_, {}, &Found::first);
     // A smaller job in the same place stays on offer beside two others.
@@ -57,6 +61,12 @@ class FixSearch {
     std::vector<Fix> fixes;
     for (std::size_t i = 0; i < std::min(found_.size(), kMostFixes); ++i)
       fixes.push_back(std::move(found_[i].second));
+    // What may keep the work is worth naming beside fixes that all cut it.
+    if (unsure_ && std::get<0>(unsure_rank_) != FixEffect::Kind::LessWork &&
+        found_[0].first == FixEffect::Kind::LessWork) {
+      fixes.resize(std::min(fixes.size(), kMostFixes - 1));
+      fixes.push_back(std::move(*unsure_));
+    }
     return fixes;
   }
 
@@ -86,7 +96,7 @@ class FixSearch {
       take_first(equivalent_requests(request_, judgement_));
     }
     if (may_resize && judgement_.verdict == Verdict::Never)
-      take_first(with_any_gres_type(request_, findings[0]));
+      take_first(with_other_gres_type(request_, findings[0]));
     if (may_resize) resize();
 
     std::vector<Tried> failed;
@@ -96,7 +106,11 @@ class FixSearch {
       if (static_cast<std::size_t>(keeping_the_work) + (resized_ ? 1 : 0) >= kMostFixes) break;
       if (repeats_a_fix(candidate)) continue;
       Tried moved = tried(std::move(candidate));
-      if (!take(moved)) failed.push_back(std::move(moved));
+      if (take(moved)) continue;
+      // The partition that the user meant is worth further changes, such as a GPU.
+      const bool was_meant =
+          moved.candidate.request.partitions == meant_ && !meant_.empty() && failed.empty();
+      if (!(was_meant && may_resize && cut_down(moved))) failed.push_back(std::move(moved));
     }
     for (std::size_t i = 0; i < failed.size() && found_.size() < kMostFixes && may_resize; ++i) {
       if (!only_time_fails(failed[i].judgement)) continue;
@@ -354,7 +368,10 @@ class FixSearch {
       const double share =
           static_cast<double>(value) / static_cast<double>(std::max<Count>(current, 1));
       if (share <= best.share) return;
-      if (auto sure = made_sure(tried(candidate), share)) best = {share, std::move(*sure)};
+      auto sure = made_sure(tried(candidate), share);
+      if (!sure) return;
+      if (!repeats_a_fix(sure->candidate)) best_cut_ = fix_of(*sure, true);
+      best = {share, std::move(*sure)};
     };
     if (only_time_fails(judgement)) {
       if (const auto candidate = shorten(base, judgement))
@@ -409,23 +426,46 @@ class FixSearch {
   }
 
   // Ranks partitions: one that the user named or meant, then the default or one with the same
-  // hardware, then others. A job without GPUs is sent to nodes with GPUs last of all.
-  [[nodiscard]] int distance(const Route& route, std::string_view meant) const {
+  // hardware, then others, then those that hand out more than it asks for. A job without GPUs is
+  // sent to nodes with GPUs last of all.
+  [[nodiscard]] int distance(const Route& route) const {
     const auto& partitions = judgement_.resolution.partitions;
     const Partition& partition = *route.partition;
-    if (has(partitions, &partition) || partition.name == meant) return 0;
+    if (has(partitions, &partition) || partition.name == meant_) return 0;
     if (wastes_gpus(partition) && !(!partitions.empty() && wastes_gpus(*partitions[0])))
       return kFarthest;
+    if (takes_more_than_asked(partition) &&
+        !(!partitions.empty() && takes_more_than_asked(*partitions[0])))
+      return 3;
     return partition.is_default ||
                    (!partitions.empty() && partitions[0]->first_kind == partition.first_kind)
                ? 1
                : 2;
   }
 
+  [[nodiscard]] bool takes_more_than_asked(const Partition& partition) const {
+    return (partition.unit == Unit::Node && !request_.exclusive) ||
+           partition.min_nodes > request_.min_nodes.value_or(1);
+  }
+
   [[nodiscard]] bool wastes_gpus(const Partition& partition) const {
     const bool names_nodes = !request_.reservation.empty() || !request_.required_nodes.empty();
     return request_.gres.empty() && !names_nodes && partition.nodes > 0 &&
            gres_on_node(view_.cluster().kinds[partition.first_kind], "gpu", {}) > 0;
+  }
+
+  // The partition or QOS of a route whose name is nearest to the job's unknown one.
+  [[nodiscard]] std::string_view name_meant(Cause cause, const std::vector<Route>& routes) const {
+    const auto& invalid = judgement_.resolution.invalid_name;
+    if (!invalid || invalid->cause != cause) return {};
+    std::vector<std::string_view> names;
+    for (const Route& route : routes) {
+      if (cause == Cause::UnknownPartition) names.push_back(route.partition->name);
+      if (cause == Cause::UnknownQos && route.job_qos != nullptr)
+        names.push_back(route.job_qos->name);
+    }
+    view_.steps.spend(names.size() * std::min<std::size_t>(invalid->name.size(), 64) / 4);
+    return names.empty() ? std::string_view() : nearest(invalid->name, names);
   }
 
   std::vector<Candidate> other_routes(const Candidate& base) {
@@ -448,21 +488,17 @@ class FixSearch {
     view_.steps.spend(routes.size() * 10);
     std::erase_if(routes, unsuitable);
 
-    std::string_view meant;
-    if (const auto& invalid = judgement_.resolution.invalid_name;
-        invalid && invalid->cause == Cause::UnknownPartition && !routes.empty()) {
-      std::vector<std::string_view> names;
-      for (const Route& route : routes) names.push_back(route.partition->name);
-      view_.steps.spend(names.size() * std::min<std::size_t>(invalid->name.size(), 64) / 4);
-      meant = nearest(invalid->name, names);
-    }
+    meant_ = name_meant(Cause::UnknownPartition, routes);
+    const std::string_view meant_qos = name_meant(Cause::UnknownQos, routes);
     std::vector<std::tuple<int, std::size_t>> order;
     std::vector<Candidate> candidates;
     for (const Route& route : routes) {
       candidates.push_back(move_to(route, base));
       const auto changes = static_cast<int>(candidates.back().options.size() - base.options.size());
+      const bool has_meant_qos = route.job_qos != nullptr && route.job_qos->name == meant_qos;
       if (changes > 0)
-        order.emplace_back(changes * 2 + distance(route, meant), candidates.size() - 1);
+        order.emplace_back(changes * 2 + distance(route) - (has_meant_qos ? 1 : 0),
+                           candidates.size() - 1);
     }
     std::ranges::sort(order);
     if (!order.empty() && std::get<0>(order[0]) < kFarthest)
@@ -478,10 +514,12 @@ class FixSearch {
   UserView& view_;
   const Trial& trial_;
   int trials_ = 0;
+  std::string_view meant_;  // the partition whose name is nearest to an unknown one
   std::vector<Found> found_;
   std::optional<Fix> unsure_;  // see Fix::is_sure
   std::tuple<FixEffect::Kind, std::size_t, double> unsure_rank_;
   std::optional<Options> resized_;
+  std::optional<Found> best_cut_;  // so far, in case the steps run out before resize() ends
   std::optional<StandingReservations> reservations_;
 };
 

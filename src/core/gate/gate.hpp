@@ -55,8 +55,8 @@ struct Update {
   // The job's max_nodes is the gate's, and is left out of both requests, so that it is worked out
   // anew.
   bool has_gates_max_nodes = false;
-  // Likewise for the nodes that the gate has excluded.
-  bool has_gates_exclusions = false;
+  // The user's own --exclude, if the gate has added to it and the update brings no other.
+  std::optional<std::string_view> own_exclusions{};
   // Slurm will set the time limit to the MaxWall of the job's new QOS, unless the gate sets it.
   bool takes_time_of_qos = false;
   // The job is released after its reservation has gone, and with it any exemption.
@@ -89,7 +89,8 @@ struct Answer {
   bool may_update = false;  // Slurm lets the caller change this job
   // For an update: the gate's earlier max_nodes is void, unless this answer brings a new one.
   bool voids_max_nodes = false;
-  bool voids_exclusions = false;  // likewise
+  // For an update: the job goes back to Update::own_exclusions, and this answer may add to them.
+  bool voids_exclusions = false;
   // For an update: Slurm must not change the job's task count by itself, as the rules rest on it.
   bool keeps_tasks = false;
   // For an update: how many further tasks of the array can have the same answer without a new

@@ -67,21 +67,26 @@ Update with_time_of_qos(Update update, UserView& view) {
 // Whether Slurm's limits are held against a request, or only the site's rules.
 enum class Limits { Judged, LeftToSlurm };
 
+// Whether the job keeps the nodes that the gate has excluded before.
+enum class Exclusions { AsQueued, UsersOwn };
+
 class UpdateDecision {
  public:
-  UpdateDecision(Gate& gate, const Update& update, const GateContext& context)
-      : update_(update),
+  UpdateDecision(Gate& gate, Update update, Exclusions exclusions, const GateContext& context)
+      : update_(std::move(update)),
+        widens_(exclusions == Exclusions::UsersOwn),
         context_(context),
-        jobs_(gate.in_flight, context.queue, update.after.uid),
-        user_(jobs_.rule_user(update.gids, update.names, context)),
-        resizes_(update.lost_its_reservation || changes_more_than_time(update)) {
+        jobs_(gate.in_flight, context.queue, update_.after.uid),
+        user_(jobs_.rule_user(update_.gids, update_.names, context)),
+        resizes_(update_.lost_its_reservation || changes_more_than_time(update_)) {
+    if (widens_)
+      update_.before.excluded_nodes = update_.after.excluded_nodes = *update_.own_exclusions;
     user_.may_rewrite_layout = false;
-    user_.earlier_components = update.other_components;
+    user_.earlier_components = update_.other_components;
   }
 
   Answer run() {
-    const bool has_bounds = update_.has_gates_max_nodes || update_.has_gates_exclusions;
-    if (update_.by_operator && !(resizes_ && has_bounds)) return {};
+    if (update_.by_operator && !(resizes_ && (update_.has_gates_max_nodes || widens_))) return {};
     Evaluation after = as_queued(update_.after);
     // Slurm may start a job on nodes that hold fewer tasks than an update has given it.
     if (update_.after.tasks > update_.before.tasks &&
@@ -99,12 +104,11 @@ class UpdateDecision {
     if (update_.by_operator) {
       // An operator may take a job past the rules. Within them it stays bounded.
       if (!rules_hold || mode != Mode::Enforce)
-        return {.voids_max_nodes = true, .voids_exclusions = true};
+        return {.voids_max_nodes = true, .voids_exclusions = widens_};
       Answer answer = accept(after, mode);
       answer.rewrite = {.max_nodes = after.rewrite.max_nodes,
                         .use_min_nodes = after.rewrite.use_min_nodes};
-      if (update_.has_gates_exclusions)
-        answer.rewrite.excluded_kinds = after.rewrite.excluded_kinds;
+      if (widens_) answer.rewrite.excluded_kinds = after.rewrite.excluded_kinds;
       return answer;
     }
     // Slurm would keep the fields that it applies before the denied one, and those alone may break
@@ -120,7 +124,7 @@ class UpdateDecision {
     if (after.judgement.findings.empty()) return caps_hold ? accept(after, mode) : Answer();
     Answer answer = refusal_in(mode, after.passes_unchanged, {update_.after, after.judgement},
                                subject(), context_);
-    answer.voids_max_nodes = answer.voids_exclusions = resizes_;
+    answer.voids_max_nodes = resizes_;
     return answer;
   }
 
@@ -186,7 +190,9 @@ class UpdateDecision {
                         ? prediction_in({update_.after, after.judgement}, subject(), context_)
                         : Answer();
     answer.voids_max_nodes = resizes_;
-    answer.voids_exclusions = resizes_ && (after.rules_hold || mode != Mode::Enforce);
+    answer.voids_exclusions = widens_ && resizes_ &&
+                              !after.judgement.resolution.partitions.empty() &&
+                              (after.rules_hold || mode != Mode::Enforce);
     if (mode == Mode::Enforce) {
       answer.rewrite = after.rewrite;
       if (update_.takes_time_of_qos && after.rules.cap(Key::MaxTime).limited() &&
@@ -205,7 +211,8 @@ class UpdateDecision {
     return answer;
   }
 
-  const Update& update_;
+  Update update_;
+  bool widens_;
   const GateContext& context_;
   UserJobs jobs_;
   RuleUser user_;
@@ -215,7 +222,14 @@ class UpdateDecision {
 }  // namespace
 
 Answer Gate::admit(const Update& update, const GateContext& context) {
-  Answer answer = UpdateDecision(*this, with_time_of_qos(update, context.view), context).run();
+  const Update timed = with_time_of_qos(update, context.view);
+  Answer answer = UpdateDecision(*this, timed, Exclusions::AsQueued, context).run();
+  // Slurm applies a new list of excluded nodes even if it then refuses another field. So a user's
+  // job loses the gate's exclusions only if it could not start with them.
+  if (update.own_exclusions && (update.by_operator || is_refusal(answer.verdict))) {
+    Answer wider = UpdateDecision(*this, timed, Exclusions::UsersOwn, context).run();
+    if (wider.voids_exclusions || wider.stale) answer = std::move(wider);
+  }
   answer.action.rewrites = !answer.rewrite.empty();
   if (!answer.stale && context.counters != nullptr)
     context.counters->count(Call::Update, name_of(answer.verdict), answer.action);

@@ -84,7 +84,8 @@ class Resolver {
       auto found = view_.nodes(hostlist);
       if (found) indices = std::move(*found);
       result_.left_to_slurm |= !found;
-      if (!found && view_.names_unknown_node(hostlist)) result_.unknown_nodes = hostlist;
+      if (!found && result_.unknown_node.empty())
+        result_.unknown_node = view_.unknown_node(hostlist);
     };
     read(request_.required_nodes, result_.required_nodes);
     read(request_.excluded_nodes, result_.excluded_nodes);
@@ -120,7 +121,8 @@ class Resolver {
       required.clear();
       excluded.clear();
       result_.listed_nodes = request_.min_nodes.value_or(result_.listed_nodes);
-      nodes_are_unsure_ = true;
+      // Slurm turns the list into an exclusion of all other nodes, which the model covers.
+      nodes_are_unsure_ = is_forgotten;
     } else {
       result_.listed_nodes = required.size();
     }

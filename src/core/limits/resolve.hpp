@@ -27,7 +27,7 @@ struct Resolution {
   std::vector<std::size_t> required_nodes, excluded_nodes;
   std::vector<std::size_t> chosen_from;  // a --nodelist to choose from, less what is excluded
   bool may_exclude_nodes = true;         // see SlurmBehaviour::forgets_exclude_with_nodelist
-  std::string_view unknown_nodes;        // a list that names a node which does not exist
+  std::string_view unknown_node;         // of --nodelist or --exclude
   Count listed_nodes = 0;                // how many of its --nodelist the job takes
   JobFeatureCounts feature_counts;
   bool lists_exclusive_partition = false;

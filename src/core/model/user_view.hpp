@@ -70,7 +70,8 @@ class UserView {
     return false;
   }
   virtual ReservedCores reserved_cores_of_a_node(std::string_view /*name*/) { return {}; }
-  virtual bool names_unknown_node(std::string_view /*hostlist*/) { return false; }
+  // The first name in the list that is no node.
+  virtual std::string_view unknown_node(std::string_view /*hostlist*/) { return {}; }
   virtual bool lacks_job(std::uint32_t /*id*/) { return false; }
   // Whether the controller has associations of users whose uid it could not find.
   virtual bool has_unlinked_users() { return false; }

@@ -70,7 +70,8 @@ void explain_memory(Lines& lines, const Request& request, const JobSize& size,
                                 request.memory ? "--mem=0" : "a job without --mem"));
   } else if (size.memory.per == Memory::Per::Cpu) {
     const Memory asked = allocation != nullptr ? size.memory : request.memory.value_or(size.memory);
-    lines.push_back(fmt::format("memory is {} for each CPU{}", format_memory(asked.mib), origin));
+    lines.push_back(fmt::format("memory is {} for each CPU{}{}", format_memory(asked.mib),
+                                size.whole_nodes ? " of a whole node" : "", origin));
   } else if (allocation != nullptr && allocation->nodes > 1) {
     lines.push_back(fmt::format("memory is {} on each of {} nodes{}",
                                 format_memory(size.memory.mib), allocation->nodes, origin));
@@ -106,6 +107,18 @@ void explain_time(Lines& lines, const Request& request, const RouteResult& route
   }
 }
 
+void explain_unfilled_nodes(Lines& lines, const Request& request, const RouteResult& route_result) {
+  const AllocationBounds& allocation = *route_result.allocation;
+  if (allocation.fit.short_of_memory) {
+    lines.push_back(
+        fmt::format("a node has the memory for {} of its CPUs", allocation.fit.capacity));
+    explain_memory(lines, request, route_result.size, &allocation);
+  } else if (allocation.nodes > 1) {
+    lines.push_back(fmt::format("it has {} for {} nodes, which Slurm may divide unevenly",
+                                format_quantity(kCores, allocation.least_cores), allocation.nodes));
+  }
+}
+
 // Whether the nodes have the CPUs, but the job's tasks cannot fill them.
 bool lacks_only_odd_cpus(const Request& request, const RouteResult& route_result,
                          const Finding& finding) {
@@ -125,9 +138,13 @@ void explain(Lines& lines, const Request& request, const RouteResult& route_resu
   const AllocationBounds* const allocation =
       route_result.allocation && !hides_nodes ? &*route_result.allocation : nullptr;
   const bool is_gres = finding.resource.starts_with("gres/");
+  if (finding.cause == Cause::PartOfANode && allocation != nullptr)
+    explain_unfilled_nodes(lines, request, route_result);
   if (finding.cause == Cause::MinimumPerJob || finding.cause == Cause::PartOfANode ||
       finding.cause == Cause::CapOnTime)
     return;
+  if (finding.rule_key == "MaxSockets" && !request.gres.empty() && !route_result.size.whole_nodes)
+    lines.emplace_back("Slurm may spread the cores of a job with GRES over that many sockets");
   if (finding.resource == kTime || by_minutes) explain_time(lines, request, route_result, finding);
   if (finding.resource == "mem" && finding.kind() == CauseKind::Hardware && finding.value == 1)
     return lines.push_back(
@@ -267,6 +284,17 @@ Lines list_alternatives(const Judgement& judgement, UserView& view) {
         "{}: {}",
         finding.cause == Cause::ReservationAccess ? "you can use" : "these exist, nearest first",
         listed(names, 8))};
+  }
+  if (finding.cause == Cause::NodesOutsidePartition && !hides_partitions) {
+    const auto has_them = [&](const Route& route) {
+      view.steps.spend(judgement.resolution.required_nodes.size() / 16);
+      return std::ranges::all_of(judgement.resolution.required_nodes,
+                                 [&](std::size_t node) { return route.partition->members[node]; });
+    };
+    const std::string names = names_of(
+        usable_routes(view, {.qos = WhichQos::AnyOne, .most = kMostRoutesNamed * 3}), has_them,
+        [](const Route& route) -> std::string_view { return route.partition->name; });
+    if (!names.empty()) return {"partitions you can use with those nodes: " + names};
   }
   const bool about_qos = row_of(finding.cause).code == ErrorCode::InvalidQos;
   const bool about_partition = finding.cause == Cause::UnknownPartition ||

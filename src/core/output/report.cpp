@@ -150,7 +150,13 @@ Blocks blocks_of(const Report& report, UserView& view) {
   auto rank = Block::Rank::FirstOfItsKind;
   for (const std::string& line : explain_figures(report.request, judgement, view))
     blocks.push_back({std::exchange(rank, Block::Rank::Further), {"  " + line}});
-  if (!report.rewrite.empty())
+  // What the rules would add has no part in a refusal for the job's own options.
+  const auto is_about_options = [](const Finding& finding) {
+    return has(std::array{Cause::OmittedOptions, Cause::Exclusive, Cause::CapOnTime},
+               finding.cause);
+  };
+  if (!report.rewrite.empty() &&
+      (judgement.findings.empty() || !std::ranges::all_of(judgement.findings, is_about_options)))
     blocks.push_back(
         {Block::Rank::FirstOfItsKind, {"the site's rules add " + joined(report.rewrite)}});
   if (!is_refusal(judgement.verdict)) return blocks;

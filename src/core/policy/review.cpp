@@ -168,6 +168,18 @@ class Reviewer {
                                 rule.source, spelt(key, rule), printable(partition.name),
                                 format_amount(row_of(key).resource, most)));
     }
+    if (rules.choice<WholeNodes>(Key::WholeNodes) != WholeNodes::Always) return;
+    for (const auto& [key, field] :
+         {std::pair(Key::MaxCores, &NodeKind::cores), {Key::MaxSockets, &NodeKind::sockets}}) {
+      const auto fits = [&, key = key, field = field](const NodeCount& entry) {
+        return rules.cap(key).allows(cluster_->kinds[entry.index].*field);
+      };
+      const bool is_own = rules.rule(key) == &rule || rules.rule(Key::WholeNodes) == &rule;
+      if (is_own && std::ranges::none_of(partition.kinds, fits))
+        contradiction(fmt::format("{}: WholeNodes=always cannot be met in partition {} under {}",
+                                  rules.rule(Key::WholeNodes)->source, printable(partition.name),
+                                  spelt(key, *rules.rule(key))));
+    }
   }
 
   void contradiction(std::string text) {

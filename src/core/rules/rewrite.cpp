@@ -74,6 +74,7 @@ Options Rewrite::as_options(const Request& request, bool only_for_cores) const {
   }
   if (use_min_nodes) options.emplace_back("--use-min-nodes");
   if (minutes) options.push_back("--time=" + format_minutes(*minutes));
+  if (drops_prefer) options.emplace_back("--prefer=");
   if (enforces_binding) options.emplace_back("--gres-flags=enforce-binding");
   for (const CountField& field : kCounts) {
     if (const auto& value = this->*field.in_rewrite; value && !field.option.empty())

@@ -1,6 +1,7 @@
 #include "core/rules/shape_rules.hpp"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "core/allocation/gres_cores.hpp"
@@ -35,6 +36,21 @@ std::pair<Cause, Count> figure_for(Key key, const Shape& shape) {
 bool has_cause(const Findings& findings, Cause cause) {
   return std::ranges::any_of(findings,
                              [&](const Finding& finding) { return finding.cause == cause; });
+}
+
+// Those of the job's partitions that are not excluded yet.
+std::vector<std::size_t> kinds_with_gpus(const Request& request, const Resolution& resolution,
+                                         const Cluster& cluster) {
+  std::set<std::size_t> kinds;
+  for (const Partition* partition : resolution.partitions) {
+    resolution.steps->spend(partition->kinds.size() / 4);
+    for (const NodeCount& entry : partition->kinds) {
+      if (gres_on_node(cluster.kinds[entry.index], "gpu", {}) > 0 &&
+          !std::ranges::binary_search(request.excluded_kinds, entry.index))
+        kinds.insert(entry.index);
+    }
+  }
+  return {kinds.begin(), kinds.end()};
 }
 
 }  // namespace
@@ -313,12 +329,18 @@ ShapeFit ShapeRules::fit_by(const Request& request, bool simply) const {
     return found || equal_first ? found : with_equal_nodes(base, own, closest);
   };
   std::optional<Request> found = rewritten(request, shapes);
-  if (!found && !simply && resolution_.may_exclude_nodes) {
+  const auto without = [&](const std::vector<std::size_t>& kinds) -> std::optional<Request> {
+    if (kinds.empty()) return std::nullopt;
     Request fewer = request;
-    exclude_kinds(fewer, unfit_kinds(shapes));
-    if (const Shapes left(*this, fewer, false); fewer != request && !left.empty())
-      found = rewritten(fewer, left);
-  }
+    exclude_kinds(fewer, kinds);
+    const Shapes left(*this, fewer, false);
+    return left.empty() ? std::nullopt : rewritten(fewer, left);
+  };
+  const bool may_exclude = !simply && resolution_.may_exclude_nodes;
+  // A job that asks for no GPUs must not be driven to the nodes that have most of them.
+  if (!found && may_exclude && request.gres.empty() && has_cause(result.breaches, Cause::CapPerGpu))
+    found = without(kinds_with_gpus(request, resolution_, cluster_));
+  if (!found && may_exclude) found = without(unfit_kinds(shapes));
   result.holds = found.has_value();
   if (found) result.request = std::move(*found);
   if (!found && !closest.empty()) result.breaches = std::move(closest);

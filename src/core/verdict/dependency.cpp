@@ -20,6 +20,8 @@ std::optional<Finding> faulty_term(std::string_view term, UserView& view) {
     if (has(std::string_view(" \t\n+-"), target[0])) continue;
     const std::string_view id = target.substr(0, target.find_first_not_of("0123456789"));
     if (id.empty()) return never_by_name(Cause::DependencyWithoutJob, {}, term);
+    // The colon of 12_[1-9:2] starts no job id.
+    if (contains(target, "[")) return std::nullopt;
     const Count number = parse_count(id).value_or(kLargestCount);
     if (needs_a_record && number <= UINT32_MAX &&
         view.lacks_job(static_cast<std::uint32_t>(number)))

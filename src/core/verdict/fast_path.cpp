@@ -136,6 +136,7 @@ bool fast_path_accepts(const Request& request, const Resolution& resolution, Use
     return false;
   const Cluster& cluster = view.cluster();
   const Partition& partition = *resolution.partitions[0];
+  if (partition.max_cpus_per_socket.limited()) return false;
   const Route route =
       route_through(view, partition, resolution.association, resolution.qos[0], resolution.account);
   const PartitionRequest job{request, partition, cluster,

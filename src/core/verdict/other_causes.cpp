@@ -123,8 +123,8 @@ class CauseSearch {
   }
 
   std::optional<Finding> unknown_name() {
-    if (!resolution_.unknown_nodes.empty())
-      return never_by_name(Cause::UnknownNode, {}, resolution_.unknown_nodes);
+    if (!resolution_.unknown_node.empty())
+      return never_by_name(Cause::UnknownNode, {}, resolution_.unknown_node);
     if (std::ranges::any_of(resolution_.required_nodes, [&](std::size_t node) {
           return std::ranges::binary_search(resolution_.excluded_nodes, node);
         }))

@@ -280,8 +280,11 @@ class ScheduleChecker {
     const MaybeUnlimited allowed = most_nodes(NodeLimit::ChosenBySlurm);
     // In a list, a partition's MinNodes may be above what the job was raised to.
     const bool lifted = route_.job_qos != nullptr && route_.job_qos->partition_min_nodes;
-    const bool within_node_limits = allowed.allows(
-        std::max(size().min_nodes, lifted || !partition_admits ? 0 : route_.partition->min_nodes));
+    const Count floor = lifted ? 0 : route_.partition->min_nodes;
+    // Slurm picks no nodes for a job whose own maximum is below MinNodes either.
+    const bool within_node_limits =
+        allowed.allows(std::max(size().min_nodes, partition_admits ? floor : 0)) &&
+        size().max_nodes.allows(floor);
     const bool finds_nodes = has_nodes && (!within_node_limits || allowed.allows(fewest_nodes_));
     // For a list of partitions, every release tests the nodes of each.
     const SlurmBehaviour& slurm = cluster_.behaviour;

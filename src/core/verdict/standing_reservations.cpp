@@ -8,7 +8,7 @@ StandingReservations::StandingReservations(UserView& view) {
   for (const ReservedNodes& reservation : view.standing_reservations()) {
     const auto& nodes = reservation.nodes;
     all_nodes_.insert(all_nodes_.end(), nodes.begin(), nodes.end());
-    if (reservation.is_magnetic && !reservation.of_cores) magnetic_.push_back(nodes);
+    if (reservation.is_magnetic) magnetic_.push_back(nodes);
     if (reservation.of_cores) {
       cores_of_a_node_ =
           add(cores_of_a_node_, view.reserved_cores_of_a_node(reservation.name).most);
