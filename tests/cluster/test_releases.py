@@ -26,13 +26,15 @@ PartitionName=zero Nodes=n[1-8] DefMemPerCPU=0
 PartitionName=mixed Nodes=n[1-8],small1 MaxMemPerNode=1000
 """
 ACCOUNTS = ["add qos deny Flags=DenyOnLimit MaxTRESPerJob=cpu=12", "add qos small MaxTRESPerJob=cpu=8,mem=2000",
-            "add account lab", "add user lab1 Account=lab QOS=normal,deny,small DefaultQOS=normal"]
+            "add qos least MinTRESPerJob=cpu=12", "add account lab",
+            "add user lab1 Account=lab QOS=normal,deny,small,least DefaultQOS=normal"]
 CASES = [
     "-p per_cpu -N 2 --mem=30000", "-p per_cpu -n 4 --ntasks-per-node=4 -c 2 --mem-per-cpu=3001",
     "-q deny -n 4 : -q deny -n 4", "-q small -p whole,main -n 2", "-q small -p zero", "-p two -n 1", "-p two -n 2",
     "-p two -n 4 --ntasks-per-node=1", "-p mixed --exclusive", "-N 1 -n 3 -c 2 --overcommit",
     "-N 3 -n 3 -c 2 --overcommit", "-N 1 -w n1,n2", "-n 999", "-N 12", "-p narrow -n 8", "-p narrow -n 8 --spread-job",
-    "--exclusive -c 12 --ntasks-per-core=2 --mem-per-cpu=5000"]
+    "--exclusive -c 12 --ntasks-per-core=2 --mem-per-cpu=5000", "-q least -N 1 -n 2 --overcommit", "-p two -N 1 -n 20",
+    "-q small -N 1 -w n1,n2 -n 5"]
 
 
 def outcomes(cluster):
@@ -57,10 +59,7 @@ def test_the_gate_follows_the_release(enforcement):
         plain = outcomes(cluster)
         cluster.restart(job_submit="sgate")
         gated = outcomes(cluster)
-    # Under EnforcePartLimits=ALL, these two releases refuse each of the cases that they do not start.
-    none_pends = enforcement == "ALL" and slurm_version()[:2] in ((23, 11), (24, 5))
-    seen = {str(outcome) for outcome, _ in plain.values()}
-    assert "starts" in seen and ("pends" in seen) != none_pends
+    assert {"starts", "pends"} <= {str(outcome) for outcome, _ in plain.values()}
     for arguments, (outcome, _) in plain.items():
         if outcome == "pends":
             assert "can never start" in gated[arguments][1], arguments
