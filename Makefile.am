@@ -7,8 +7,10 @@ plugin_LTLIBRARIES = spank_sgate.la
 
 libcore_la_LIBADD = $(FMT_LIBS) $(XXHASH_LIBS)
 libcore_la_SOURCES = \
+  src/core/advice/corrected_names.cpp src/core/advice/corrected_names.hpp \
   src/core/advice/fix_effect.cpp src/core/advice/fix_effect.hpp \
   src/core/advice/option_changes.cpp src/core/advice/option_changes.hpp \
+  src/core/advice/other_routes.cpp src/core/advice/other_routes.hpp \
   src/core/advice/suggest.cpp src/core/advice/suggest.hpp \
   src/core/allocation/cost_bounds.cpp src/core/allocation/cost_bounds.hpp \
   src/core/allocation/estimator.cpp src/core/allocation/estimator.hpp \
@@ -145,6 +147,7 @@ job_submit_sgate_la_SOURCES = \
   src/job_submit/job_record.cpp src/job_submit/job_record.hpp \
   src/job_submit/job_update.cpp src/job_submit/job_update.hpp \
   src/job_submit/live_names.cpp \
+  src/job_submit/live_outages.cpp \
   src/job_submit/live_view.cpp src/job_submit/live_view.hpp \
   src/job_submit/log.cpp src/job_submit/log.hpp \
   src/job_submit/new_jobs.cpp src/job_submit/new_jobs.hpp \

@@ -110,20 +110,25 @@ bool LiveView::has_core_reservations() {
          }) != nullptr;
 }
 
-std::optional<std::vector<std::size_t>> LiveView::nodes(std::string_view hostlist) {
+const LiveView::Hostlist& LiveView::read_hostlist(std::string_view hostlist) {
   // Each trial of a fix resolves the request anew, and a list can have thousands of nodes.
   const auto [known, is_new] = hostlists_.try_emplace(std::string(hostlist));
-  if (!is_new) return known->second;
+  Hostlist& list = known->second;
+  if (!is_new) return list;
 #if SGATE_SLURM_AT_LEAST(24, 11)
-  if (contains(hostlist, "{")) return known->second = nodes_of_functions(hostlist);
+  if (contains(hostlist, "{")) return list = {nodes_of_functions(hostlist)};
 #endif
-  return known->second = slurm::node_indices(hostlist, cluster().group_of_node.size(),
-                                             [](char* name) -> std::optional<std::size_t> {
-                                               const node_record_t* const node =
-                                                   find_node_record2(name);
-                                               if (node == nullptr) return std::nullopt;
-                                               return node->index;
-                                             });
+  const auto find = [&](char* name) -> std::optional<std::size_t> {
+    if (const node_record_t* const node = find_node_record2(name)) return node->index;
+    list.unknown_node = name;
+    return std::nullopt;
+  };
+  list.nodes = slurm::node_indices(hostlist, cluster().group_of_node.size(), find);
+  return list;
+}
+
+std::optional<std::vector<std::size_t>> LiveView::nodes(std::string_view hostlist) {
+  return read_hostlist(hostlist).nodes;
 }
 
 #if SGATE_SLURM_AT_LEAST(24, 11)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 
 #include "job_submit/cluster_cache.hpp"
 #include "slurm/record_view.hpp"
@@ -60,13 +59,18 @@ class LiveView : public slurm::RecordView {
   [[nodiscard]] std::uint32_t slurm_uid() const override;
 
  private:
+  struct Hostlist {
+    std::optional<std::vector<std::size_t>> nodes{};
+    std::string unknown_node{};
+  };
+
+  const Hostlist& read_hostlist(std::string_view hostlist);
   std::optional<std::vector<std::size_t>> nodes_of_functions(std::string_view hostlist);
 
   ClusterCache& cache_;
   bool uses_cache_;
   std::optional<std::string> cached_account_;
-  std::map<std::string, std::optional<std::vector<std::size_t>>> hostlists_;
-  std::set<std::string> unknown_nodes_;  // which findings point to
+  std::map<std::string, Hostlist> hostlists_;
 };
 
 }  // namespace sgate::controller

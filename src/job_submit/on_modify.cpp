@@ -72,6 +72,10 @@ Answer decide(Update& change, const job_record_t& job, std::uint32_t caller,
   change.other_components = other_components(job, context.view);
   Answer answer = state().gate.admit(change, context);
   answer.may_update = true;
+  // Slurm refuses a list with an unknown node, and keeps the old one.
+  const std::string_view excluded = change.after.excluded_nodes;
+  answer.replaces_exclusions = excluded != change.before.excluded_nodes &&
+                               (excluded.empty() || context.view.nodes(excluded));
   return answer;
 }
 
@@ -143,7 +147,7 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
 
   if (!answer.refusal) {
     if (answer.voids_exclusions) change.after.excluded_nodes = own_exclusions.value();
-    if (answer.may_update && update.exc_nodes != nullptr)
+    if (answer.replaces_exclusions)
       Variables(job.spank_job_env, job.spank_job_env_size).take(kOwnExclusionsVariable);
     write_size_marks({job.spank_job_env, job.spank_job_env_size}, job.bit_flags, change.after,
                      answer);

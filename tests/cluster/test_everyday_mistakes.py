@@ -78,6 +78,7 @@ def why(cluster, job):
     ("-p gpu --gres=gpu:a100:1 -w v1", ["a node of its --nodelist can give it none", "try: --gres=gpu:1"]),
     ("-p gpu --gres=gpu:a100:1 -C volta", ["the best that --constraint leaves in partition gpu can give it none"]),
     ("-p shrot --mem=2T -t 10", ["cuts the memory from 2T"]),
+    ("-p hoper --gres=gpu:1 --mem=0", ["try: --partition=hopper --mem=", "cuts the memory from all of each node"]),
     ("-p 'short, long'", ["try: --partition=short,long", "gets a time limit of 1 hour"]),
     ("-q oen", ["normal, one try: --qos=one"]),
     ("-p gpu --gres=gpu:1 -C a100", ["try: --constraint= --gres=gpu:a100:1"]),
@@ -104,6 +105,13 @@ def test_a_dependency_on_a_job_that_slurm_has_forgotten(cluster):
 def test_a_reservation_in_another_partition(cluster):
     cluster.admin(RESERVE + "Users=lab1 Nodes=a1 StartTime=now Duration=120")
     assert "try: --partition=gpu" in answer_to(cluster, "--reservation=course")
+
+
+def test_a_list_of_nodes_to_choose_from_in_a_reservation(cluster):
+    cluster.admin(RESERVE + "Users=lab1 Nodes=c[1-2] StartTime=now Duration=120")
+    result = cluster.sbatch("--reservation=course -N 1 -w c[1-2]")
+    # Slurm 22.05 has no such lists.
+    assert (result.returncode, result.stderr) == (0, "") if slurm_version() >= (23, 2) else result.returncode == 1
 
 
 def test_a_job_that_is_longer_than_the_gaps_of_a_daily_reservation(cluster):

@@ -53,15 +53,15 @@ def test_the_nodes_that_a_rule_excluded_are_worked_out_anew(cluster, user):
 
 
 @pytest.mark.parametrize("change", ["ExcNodeList=", "ExcNodeList=x1", "MinMemoryNode=1024 TimeLimit=9-0",
-                                    "Partition=mistyped"])
+                                    "Partition=mistyped", "ExcNodeList=nosuch1", "Partition=gpu Reservation=nosuch"])
 def test_no_update_frees_a_job_of_the_exclusions_that_it_still_needs(cluster, change):
     cluster.put_in_force("Partition=mixed MaxMemPerNode=200G\n")
     job = cluster.submit("-H -p mixed --mem=0 -t 10")
     update(cluster, job, change)
     record = cluster.job(job)
     assert "g[1-4]" in record["ExcNodeList"], record
-    assert update(cluster, job, "Partition=gpu").returncode == 0
-    assert released(cluster, job)["NodeList"] == "g1"
+    assert update(cluster, job, "Partition=gpu ReqNodeList=g2").returncode == 0
+    assert released(cluster, job)["NodeList"] == "g2"
 
 
 def test_more_tasks_alone_get_the_nodes_that_they_need_under_a_cap_with_room(cluster):

@@ -77,7 +77,7 @@ class CheckRun {
     }
   }
 
-  // A minimum is held against the nodes of its partitions.
+  // A minimum, and WholeNodes, is held against the nodes of its partitions.
   [[nodiscard]] bool has_rules_on_hardware() const {
     return policy_.policy.uses(Key::WholeNodes) ||
            std::ranges::any_of(key_table(), [&](const KeyRow& row) {

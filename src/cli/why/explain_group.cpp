@@ -81,14 +81,12 @@ class GroupExplainer {
             {"sinfo --summarize",
              "shows which partitions are up; scontrol update can move the job"});
       if (delay.kind != Delay::Kind::UnavailableNodes) continue;
-      if (const auto id =
-              request_.required_nodes.empty() ? std::nullopt : resizing_argument(job_, queue_))
-        result_.steps.push_back(
-            {fmt::format("scontrol update JobId={} ReqNodeList=", *id), "lets it run on any node"});
+      if (auto step = without_nodelist(job_, queue_)) result_.steps.push_back(std::move(*step));
       if (fits_without_exclusions(now))
         result_.steps.push_back(
             {fmt::format("scontrol update JobId={} ExcNodeList=", pending_argument(job_, queue_)),
-             "lets it use the nodes that it excludes, " + printable(request_.excluded_nodes)});
+             fmt::format("lets it use {}, unless a site rule excludes them",
+                         printable(request_.excluded_nodes))});
       result_.steps.push_back({"sinfo -R", "shows whether the nodes are back"});
     }
     return !found.empty();

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "cli/why/update_command.hpp"
 #include "core/util/strings.hpp"
 #include "slurm/hostlist.hpp"
 
@@ -220,9 +221,8 @@ class ReasonExplainer {
       say(fmt::format("its --nodelist names {}, in use by {}", printable(as_text(job_.req_nodes)),
                       name_jobs(on_its_nodes)));
       add_first_end(result_, on_its_nodes);
-      if (const auto id = resizing_argument(job_, snapshot_.controller().all_jobs()))
-        result_.steps.push_back(
-            {fmt::format("scontrol update JobId={} ReqNodeList=", *id), "lets it run on any node"});
+      if (auto next = without_nodelist(job_, snapshot_.controller().all_jobs()))
+        result_.steps.push_back(std::move(*next));
     } else if (by_priority && !ahead.empty()) {
       say(fmt::format("{} of higher priority {} for the nodes of partition {}: {}",
                       format_quantity(kJobs, ahead.size()), ahead.size() == 1 ? "waits" : "wait",

@@ -72,4 +72,12 @@ std::optional<NextStep> as_update(const Fix& fix, const QueuedJob& job, const Re
                   fix.effect};
 }
 
+std::optional<NextStep> without_nodelist(const QueuedJob& job, const job_info_msg_t& queue) {
+  const auto id =
+      slurm::as_text(job.req_nodes).empty() ? std::nullopt : resizing_argument(job, queue);
+  if (!id) return std::nullopt;
+  return NextStep{fmt::format("scontrol update JobId={} ReqNodeList=", *id),
+                  "lets it run on any node"};
+}
+
 }  // namespace sgate::cli

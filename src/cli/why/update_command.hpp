@@ -10,4 +10,7 @@ namespace sgate::cli {
 std::optional<NextStep> as_update(const Fix& fix, const QueuedJob& job, const Request& request,
                                   const job_info_msg_t& queue);
 
+// The result is empty if the job has no --nodelist, or one that scontrol cannot change.
+std::optional<NextStep> without_nodelist(const QueuedJob& job, const job_info_msg_t& queue);
+
 }  // namespace sgate::cli

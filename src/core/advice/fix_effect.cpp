@@ -128,6 +128,12 @@ FixEffect effect_of(const Request& request, const Judgement& before, const Reque
     if (fixed.tasks_per_core != request.tasks_per_core) effect.kind = kind;
   }
 
+  if (!was.memory && request.memory && request.memory->is_all() && fixed.memory != request.memory &&
+      now.memory) {
+    changes.push_back("cuts the memory from all of each node to " + format_memory(*now.memory));
+    effect.kind = FixEffect::Kind::LessWork;
+  }
+
   const bool asks_for_more_memory =
       (fixed.memory != request.memory || fixed.memory_per_gpu != request.memory_per_gpu) &&
       !cuts_memory_per_cpu && now.nodes == was.nodes && was.memory && now.memory > was.memory;

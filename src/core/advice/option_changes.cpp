@@ -1,7 +1,6 @@
 #include "core/advice/option_changes.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "core/model/fix.hpp"
 #include "core/util/strings.hpp"
@@ -10,15 +9,6 @@ namespace sgate {
 namespace {
 
 constexpr std::size_t kMostEquivalents = 8;
-
-// With these options sbatch derives some counts from others, in ways that advice does not follow.
-bool has_coupled_counts(const Request& request) {
-  const bool coupled_gres = std::ranges::any_of(request.gres, [](const GresRequest& gres) {
-    return gres.per_socket > 0 ||
-           (gres.per_job > 0) + (gres.per_node > 0) + (gres.per_task > 0) > 1;
-  });
-  return coupled_gres || request.tasks_per_gpu || request.plane_or_arbitrary;
-}
 
 // With --overcommit sbatch asks for one CPU on each node, whatever the tasks.
 void set_min_cpus(Request& request, Count cpus) {
@@ -170,31 +160,6 @@ AdjustableOption memory_option(const Request& request, const RouteResult& route_
                                          : set_memory<Memory::Per::Node>};
 }
 
-std::optional<AdjustableOption> gres_option(const Request& request) {
-  if (request.gres.size() != 1 || !is_safe_word(request.gres[0].spelling)) return std::nullopt;
-  const GresRequest& gres = request.gres[0];
-  const std::string type = gres.type.empty() ? "" : fmt::format("{}:", gres.type);
-  const auto adjustable = [&](Count GresRequest::*amount, Count lowest, const std::string& option) {
-    return AdjustableOption{gres.*amount, lowest,
-                            [amount, option](Candidate& candidate, Count count) {
-                              candidate.request.gres[0].*amount = count;
-                              candidate.options.push_back(option + std::to_string(count));
-                            }};
-  };
-  if (gres.per_node > 0) {
-    return adjustable(&GresRequest::per_node, 1,
-                      gres.is_gpu() && request.mentions("--gpus-per-node")
-                          ? "--gpus-per-node=" + type
-                          : fmt::format("--gres={}:", gres.spelling));
-  }
-  if (!gres.is_gpu()) return std::nullopt;
-  if (gres.per_job > 0)
-    return adjustable(&GresRequest::per_job,
-                      request.max_nodes.value_or(request.min_nodes.value_or(1)), "--gpus=" + type);
-  if (request.cpus_per_gpu > 0 || gres.per_task == 0) return std::nullopt;
-  return adjustable(&GresRequest::per_task, 1, "--gpus-per-task=" + type);
-}
-
 // Only a plain range can be cut short without guessing which tasks matter.
 std::optional<AdjustableOption> array_option(const Request& request) {
   const std::size_t throttle_at = std::min(request.array.find('%'), request.array.size());
@@ -258,6 +223,39 @@ std::vector<Candidate> safe_neighbours(const Request& request) {
 }
 
 }  // namespace
+
+bool has_coupled_counts(const Request& request) {
+  const bool coupled_gres = std::ranges::any_of(request.gres, [](const GresRequest& gres) {
+    return gres.per_socket > 0 ||
+           (gres.per_job > 0) + (gres.per_node > 0) + (gres.per_task > 0) > 1;
+  });
+  return coupled_gres || request.tasks_per_gpu || request.plane_or_arbitrary;
+}
+
+std::optional<AdjustableOption> gres_option(const Request& request) {
+  if (request.gres.size() != 1 || !is_safe_word(request.gres[0].spelling)) return std::nullopt;
+  const GresRequest& gres = request.gres[0];
+  const std::string type = gres.type.empty() ? "" : fmt::format("{}:", gres.type);
+  const auto adjustable = [&](Count GresRequest::*amount, Count lowest, const std::string& option) {
+    return AdjustableOption{gres.*amount, lowest,
+                            [amount, option](Candidate& candidate, Count count) {
+                              candidate.request.gres[0].*amount = count;
+                              candidate.options.push_back(option + std::to_string(count));
+                            }};
+  };
+  if (gres.per_node > 0) {
+    return adjustable(&GresRequest::per_node, 1,
+                      gres.is_gpu() && request.mentions("--gpus-per-node")
+                          ? "--gpus-per-node=" + type
+                          : fmt::format("--gres={}:", gres.spelling));
+  }
+  if (!gres.is_gpu()) return std::nullopt;
+  if (gres.per_job > 0)
+    return adjustable(&GresRequest::per_job,
+                      request.max_nodes.value_or(request.min_nodes.value_or(1)), "--gpus=" + type);
+  if (request.cpus_per_gpu > 0 || gres.per_task == 0) return std::nullopt;
+  return adjustable(&GresRequest::per_task, 1, "--gpus-per-task=" + type);
+}
 
 std::optional<AdjustableOption> time_option(const Request& request, const Judgement& judgement) {
   if (!judgement.route_result) return std::nullopt;
@@ -388,68 +386,6 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
     }
   }
   return candidates;
-}
-
-std::vector<Candidate> with_names_corrected(const Request& request, const Finding& finding,
-                                            std::vector<std::string> names) {
-  if (finding.cause == Cause::UnknownPartition && contains(request.partitions, " ")) {
-    Candidate candidate{request};
-    const auto parts = split(request.partitions, ", ");
-    candidate.request.partitions =
-        candidate.request.owned.keep(fmt::format("{}", fmt::join(parts, ",")));
-    candidate.options = {fmt::format("--partition={}", candidate.request.partitions)};
-    if (!parts.empty() && std::ranges::all_of(parts, is_safe_word)) return {candidate};
-  }
-  // Only a name that holds the user's own is taken to be the one that was meant.
-  const std::string typed = lower(finding.name.substr(finding.name.find(':') + 1));
-  std::erase_if(names, [&](const std::string& name) {
-    return !is_safe_word(name) || !contains(lower(name), typed);
-  });
-  if (names.size() != 1) return {};
-  Candidate candidate{request};
-  Request& changed = candidate.request;
-  const std::string_view name = changed.owned.keep(names[0]);
-  if (finding.cause == Cause::UnknownFeature && request.constraint == finding.name) {
-    changed.constraint = name;
-    candidate.options = {"--constraint=" + names[0]};
-  } else if (finding.cause == Cause::UnknownReservation && request.reservation == finding.name) {
-    changed.reservation = name;
-    candidate.options = {"--reservation=" + names[0]};
-  } else if (finding.cause == Cause::UnknownLicense && request.licenses.size() == 1) {
-    changed.licenses[0].name = name;
-    candidate.options = {fmt::format("--licenses={}:{}", name, request.licenses[0].count)};
-  } else if (finding.cause == Cause::UnknownGres && request.gres.size() == 1 &&
-             !has_coupled_counts(request)) {
-    GresRequest& gres = changed.gres[0];
-    gres.spelling = name;
-    gres.name = name.substr(0, name.find(':'));
-    gres.type = name.substr(std::min(gres.name.size() + 1, name.size()));
-    if (const auto option = gres_option(changed)) option->apply(candidate, option->current);
-  }
-  return candidate.options.empty() ? std::vector<Candidate>() : std::vector{candidate};
-}
-
-std::vector<Candidate> with_other_gres_type(const Request& request, const Finding& finding) {
-  if (request.gres.size() != 1 || has_coupled_counts(request)) return {};
-  Candidate candidate{request};
-  GresRequest& gres = candidate.request.gres[0];
-  if (gres.type.empty() && finding.cause == Cause::UnknownFeature &&
-      request.constraint == finding.name) {
-    gres.type = finding.name;
-    gres.spelling = candidate.request.owned.keep(fmt::format("{}:{}", gres.name, gres.type));
-    candidate.request.constraint = {};
-    candidate.options = {"--constraint="};
-  } else if (!gres.type.empty() && finding.kind() == CauseKind::Hardware &&
-             finding.resource == gres.spelling) {
-    gres.type = {};
-    gres.spelling = gres.name;
-  } else {
-    return {};
-  }
-  const auto option = gres_option(candidate.request);
-  if (!option) return {};
-  option->apply(candidate, option->current);
-  return {candidate};
 }
 
 std::optional<Candidate> with_tasks_per_node(Candidate candidate, const RouteResult& route) {

@@ -23,6 +23,11 @@ struct AdjustableOption {
   std::function<void(Candidate&, Count)> apply;
 };
 
+// With these options sbatch derives some counts from others, in ways that advice does not follow.
+bool has_coupled_counts(const Request& request);
+
+// The count of the job's one GRES, in the option with which the user gave it.
+std::optional<AdjustableOption> gres_option(const Request& request);
 std::optional<AdjustableOption> time_option(const Request& request, const Judgement& judgement);
 // Changes the node count, and keeps the task count unless --ntasks-per-node ties the two.
 std::optional<AdjustableOption> nodes_option(const Request& request);
@@ -31,12 +36,6 @@ std::vector<AdjustableOption> size_options(const Request& request, const Judgeme
 
 // The same work asked for in another way, such as two tasks on each core.
 std::vector<Candidate> equivalent_requests(const Request& request, const Judgement& judgement);
-// The request with the one of `names` that the finding's unknown name is a misspelling of.
-std::vector<Candidate> with_names_corrected(const Request& request, const Finding& finding,
-                                            std::vector<std::string> names);
-// The request for GRES of any type, if no node has enough of the type that it names. Or that for a
-// type which it has mistaken for a feature, as in --constraint=a100.
-std::vector<Candidate> with_other_gres_type(const Request& request, const Finding& finding);
 // A job with GRES, with the same tasks on each of the nodes that it needs. Slurm can otherwise fail
 // to lay its tasks out.
 std::optional<Candidate> with_tasks_per_node(Candidate candidate, const RouteResult& route);

@@ -51,11 +51,18 @@ std::vector<NodeCount> groups_of(const std::vector<std::size_t>& nodes, const Pa
 
 // The partition's nodes that the constraint, --nodelist and --exclude leave, by kind.
 std::vector<NodeCount> eligible_kinds(const PartitionRequest& job, const Resolution& resolution) {
+  const bool chooses = !resolution.chosen_from.empty();
+  // The excluded nodes need not be among those of a list to choose from.
+  std::vector<std::size_t> left;
+  resolution.steps->spend(chooses ? resolution.excluded_nodes.size() / 16 : 0);
+  std::ranges::set_difference(resolution.chosen_from, resolution.excluded_nodes,
+                              std::back_inserter(left));
+  const std::vector<NodeCount> listed = groups_of(left, job, *resolution.steps);
   const std::vector<NodeCount> excluded =
-      groups_of(resolution.excluded_nodes, job, *resolution.steps);
+      chooses ? std::vector<NodeCount>()
+              : groups_of(resolution.excluded_nodes, job, *resolution.steps);
+  const auto& groups = chooses ? listed : job.partition.groups;
   std::vector<NodeCount> kinds;
-  const std::vector<NodeCount> listed = groups_of(resolution.chosen_from, job, *resolution.steps);
-  const auto& groups = resolution.chosen_from.empty() ? job.partition.groups : listed;
   resolution.steps->spend(groups.size() / 4);
   GroupFilter filter(job, *resolution.steps);
   for (const NodeCount& entry : groups) {

@@ -91,6 +91,7 @@ struct Answer {
   bool voids_max_nodes = false;
   // For an update: the job goes back to Update::own_exclusions, and this answer may add to them.
   bool voids_exclusions = false;
+  bool replaces_exclusions = false;  // the update brings a list of its own, which Slurm will take
   // For an update: Slurm must not change the job's task count by itself, as the rules rest on it.
   bool keeps_tasks = false;
   // For an update: how many further tasks of the array can have the same answer without a new

@@ -5,6 +5,7 @@
 #include "core/gate/refusal.hpp"
 #include "core/gate/user_jobs.hpp"
 #include "core/rules/size_caps.hpp"
+#include "core/verdict/node_test.hpp"
 
 namespace sgate {
 namespace {
@@ -62,6 +63,30 @@ Update with_time_of_qos(Update update, UserView& view) {
   if (wall != qos->limits.end())
     update.after.time = MaybeUnlimited(update.after.time->clip(wall->value));
   return update;
+}
+
+// Whether the excluded nodes leave the job none. The verdict need not see that, as where it leaves
+// the job to Slurm.
+bool is_left_no_nodes(const Request& request, UserView& view) {
+  bool lacks_nodes = false;
+  view.steps.attempt(Work::Rules, [&] {
+    const Resolution resolution = resolve_queued(request, view);
+    lacks_nodes = std::ranges::none_of(
+        requests_for_rules(request, resolution, view.cluster()),
+        [&](const PartitionRequest& job) { return fits_without({}, job, resolution); });
+  });
+  return lacks_nodes;
+}
+
+// Slurm applies a new list of excluded nodes even if it then refuses another field, such as a
+// reservation. So a user's job loses the gate's exclusions only if it could not start with them.
+bool may_lose_exclusions(const Update& update, const Answer& as_queued, UserView& view) {
+  if (!update.own_exclusions || update.by_operator) return update.own_exclusions.has_value();
+  if (update.after.reservation != update.before.reservation && !update.after.reservation.empty() &&
+      (!view.reservation_partition(update.after.reservation) ||
+       view.is_kept_out_of(update.after.reservation, update.after.account)))
+    return false;
+  return is_refusal(as_queued.verdict) || is_left_no_nodes(update.after, view);
 }
 
 // Whether Slurm's limits are held against a request, or only the site's rules.
@@ -224,9 +249,7 @@ class UpdateDecision {
 Answer Gate::admit(const Update& update, const GateContext& context) {
   const Update timed = with_time_of_qos(update, context.view);
   Answer answer = UpdateDecision(*this, timed, Exclusions::AsQueued, context).run();
-  // Slurm applies a new list of excluded nodes even if it then refuses another field. So a user's
-  // job loses the gate's exclusions only if it could not start with them.
-  if (update.own_exclusions && (update.by_operator || is_refusal(answer.verdict))) {
+  if (may_lose_exclusions(timed, answer, context.view)) {
     Answer wider = UpdateDecision(*this, timed, Exclusions::UsersOwn, context).run();
     if (wider.voids_exclusions || wider.stale) answer = std::move(wider);
   }
