@@ -91,6 +91,7 @@ libcore_la_SOURCES = \
   src/core/util/table.hpp \
   src/core/util/token_bucket.cpp src/core/util/token_bucket.hpp \
   src/core/util/units.cpp src/core/util/units.hpp \
+  src/core/verdict/block_causes.cpp src/core/verdict/block_causes.hpp \
   src/core/verdict/delays.cpp src/core/verdict/delays.hpp \
   src/core/verdict/fast_path.cpp src/core/verdict/fast_path.hpp \
   src/core/verdict/judge.cpp src/core/verdict/judge.hpp \

@@ -91,7 +91,7 @@ std::uint64_t digest_nodes() {
 }
 
 // A node under no switch keeps the number 0. Trees that share a node count as one.
-std::vector<std::uint32_t> number_trees(const os::SwitchTrees& trees) {
+std::vector<std::uint32_t> number_trees(const std::vector<os::Topology::Names>& trees) {
   const bool applies = contains(slurm::as_text(slurm_conf.topology_plugin), "tree") &&
                        !contains(lower(slurm::as_text(slurm_conf.topology_param)), "topooptional");
   if (!applies || trees.size() < 2) return {};
@@ -105,6 +105,36 @@ std::vector<std::uint32_t> number_trees(const os::SwitchTrees& trees) {
     }
   }
   return numbers;
+}
+
+BlockTopology find_blocks(const os::Topology& topology) {
+  if (!contains(slurm::as_text(slurm_conf.topology_plugin), "block")) return {};
+  BlockTopology blocks{.sizes = topology.block_sizes};
+  for (const os::Topology::Names& names : topology.base_blocks) {
+    std::vector<std::size_t>& nodes = blocks.base.emplace_back();
+    for (std::string name : names) {
+      if (const node_record_t* const node = find_node_record2(name.data()))
+        nodes.push_back(node->index);
+    }
+  }
+  return blocks;
+}
+
+// Slurm opens a partition to all if none of its AllowAccounts exists.
+bool lacks_allowed_accounts([[maybe_unused]] const part_record_t& partition) {
+#if SGATE_SLURM_AT_LEAST(23, 2)
+  return partition.allow_accounts != nullptr && partition.allow_accts_list == nullptr;
+#else
+  return false;
+#endif
+}
+
+// A new account can change this, and Slurm does not count that as an update of the partition.
+std::vector<bool> partitions_without_allowed_accounts() {
+  std::vector<bool> lacks;
+  for (const part_record_t* partition : slurm::items_of<part_record_t>(part_list))
+    lacks.push_back(lacks_allowed_accounts(*partition));
+  return lacks;
 }
 
 // Two partitions with the same key have the same nodes. Slurm keeps `nodes` as a ranged list.
@@ -140,7 +170,7 @@ void ClusterCache::rebuild(Nodes nodes) {
     for_each_node([&](std::size_t index, const node_record_t& node) {
       builder.add_node(index, fields_of(node));
     });
-    builder.set_trees(number_trees(trees_));
+    builder.set_topology(number_trees(topology_.trees), find_blocks(topology_));
   }
 
   std::unordered_map<std::string, std::size_t> built;
@@ -148,10 +178,7 @@ void ClusterCache::rebuild(Nodes nodes) {
     partition_info_t fields = slurm::partition_fields(*partition);
     fields.flags &= ~PART_FLAG_DEFAULT;
     if (partition == default_part_loc) fields.flags |= PART_FLAG_DEFAULT;
-#if SGATE_SLURM_AT_LEAST(23, 2)
-    // Slurm opens a partition to all if none of its AllowAccounts exists.
-    if (partition->allow_accts_list == nullptr) fields.allow_accounts = nullptr;
-#endif
+    if (lacks_allowed_accounts(*partition)) fields.allow_accounts = nullptr;
     const auto [own, is_first] =
         built.try_emplace(key_of_nodes(*partition), builder.partitions().size());
     const auto earlier = partition_with_nodes_.find(own->first);
@@ -167,6 +194,7 @@ void ClusterCache::rebuild(Nodes nodes) {
   cluster.generation = generation_;
   cluster_ = std::make_shared<const Cluster>(std::move(cluster));
   partition_with_nodes_ = std::move(built);
+  without_allowed_accounts_ = partitions_without_allowed_accounts();
 }
 
 std::shared_ptr<const Cluster> ClusterCache::current() {
@@ -177,7 +205,9 @@ std::shared_ptr<const Cluster> ClusterCache::current() {
   const bool reconfigured =
       !cluster_ || slurm_conf.last_update >= built_at_ || now < built_at_ ||
       cluster_->group_of_node.size() != static_cast<std::size_t>(node_record_count);
-  const bool stale = reconfigured || last_part_update >= built_at_ || tres_count_ != g_tres_count;
+  bool stale = reconfigured || last_part_update >= built_at_ || tres_count_ != g_tres_count;
+  if (std::exchange(accounts_checked_at_, now) != now)
+    stale |= partitions_without_allowed_accounts() != without_allowed_accounts_;
   std::uint64_t digest = node_digest_;
   if (reconfigured || (last_node_update >= nodes_checked_at_ &&
                        (stale || now - nodes_checked_at_ >= kSecondsBetweenWalks))) {
@@ -186,7 +216,7 @@ std::shared_ptr<const Cluster> ClusterCache::current() {
   }
 
   const bool same_nodes =
-      !std::exchange(trees_changed_, false) && cluster_ && digest == node_digest_ &&
+      !std::exchange(topology_changed_, false) && cluster_ && digest == node_digest_ &&
       cluster_->group_of_node.size() == static_cast<std::size_t>(node_record_count);
   if (!stale && same_nodes) return cluster_;
 
@@ -199,15 +229,19 @@ std::shared_ptr<const Cluster> ClusterCache::current() {
   return cluster_;
 }
 
-void ClusterCache::set_trees(os::SwitchTrees trees) {
+void ClusterCache::set_topology(os::Topology topology) {
   const std::lock_guard lock(mutex_);
-  trees_changed_ |= trees != trees_;
-  trees_.swap(trees);
+  topology_changed_ |= topology != topology_;
+  std::swap(topology_, topology);
 }
 
 bool ClusterCache::has_newer_nodes(const Cluster& cluster) {
   const std::lock_guard lock(mutex_);
   if (cluster.generation != generation_) return true;
+  if (partitions_without_allowed_accounts() != without_allowed_accounts_) {
+    accounts_checked_at_ = 0;
+    return true;
+  }
   if (last_node_update < nodes_checked_at_) return false;
   const std::time_t now = std::time(nullptr);
   if (digest_nodes() == node_digest_) {

@@ -23,7 +23,7 @@ class ClusterCache {
   bool has_newer_nodes(const Cluster& cluster);
 
   // From the loader's thread, which needs no lock of Slurm's for this.
-  void set_trees(os::SwitchTrees trees);
+  void set_topology(os::Topology topology);
   // The ids of the user's associations. They serve advice alone, and may lag by seconds.
   std::vector<std::uint32_t> association_ids(std::uint32_t uid);
 
@@ -37,11 +37,12 @@ class ClusterCache {
 
   std::mutex mutex_;
   std::shared_ptr<const Cluster> cluster_;
-  std::time_t built_at_ = 0, nodes_checked_at_ = 0;
+  std::time_t built_at_ = 0, nodes_checked_at_ = 0, accounts_checked_at_ = 0;
   Count generation_ = 0;
   std::unordered_map<std::string, std::size_t> partition_with_nodes_;  // a position in cluster_
-  os::SwitchTrees trees_;
-  bool trees_changed_ = false;
+  std::vector<bool> without_allowed_accounts_;                         // by partition
+  os::Topology topology_;
+  bool topology_changed_ = false;
   std::uint64_t node_digest_ = 0;
   std::size_t tres_count_ = 0;
 

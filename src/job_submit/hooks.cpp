@@ -20,7 +20,7 @@ std::string conf_path(const char* name) {
 void read_slurms_files() {
   static const std::string slurm_conf_path(slurm::as_text(slurm_conf.slurm_conf));
   static const std::string topology_path = conf_path("topology.conf");
-  state().cache.set_trees(os::read_switch_trees(topology_path));
+  state().cache.set_topology(os::read_topology(topology_path));
   for (const std::string& list : os::ConfLines(slurm_conf_path).values("AllowGroups")) {
     for (const std::string_view group : split(list)) state().groups.id_of(std::string(group));
   }

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "core/output/protocol.hpp"
+#include "core/util/strings.hpp"
 #include "job_submit/hooks.hpp"
 #include "job_submit/job_edit.hpp"
 #include "job_submit/job_record.hpp"
@@ -56,6 +57,12 @@ SizeCounts other_components(const job_record_t& job, UserView& view) {
     sum += size_of_job(*other, view);
   }
   return sum;
+}
+
+// Slurm passes over the job's own QOS, but not over a list that repeats its own.
+bool names_other_qos(const job_desc_msg_t& update, const job_desc_msg_t& before) {
+  const std::string_view qos = slurm::as_text(update.qos);
+  return update.qos != nullptr && (qos != slurm::as_text(before.qos) || contains(qos, ","));
 }
 
 Answer decide(Update& change, const job_record_t& job, std::uint32_t caller,
@@ -114,8 +121,7 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
                 .has_gates_max_nodes = has_gates_max_nodes,
                 .own_exclusions = own_exclusions,
                 .takes_time_of_qos = slurm::kQosUpdateSetsTime && update.time_limit == NO_VAL &&
-                                     update.qos != nullptr &&
-                                     slurm::as_text(update.qos) != slurm::as_text(before.qos),
+                                     names_other_qos(update, before),
                 .lost_its_reservation = lost_its_reservation,
                 .needs_an_operator = needs_an_operator(update, job)};
   change.after.defaulted &= ~options_given(update);

@@ -16,7 +16,6 @@ constexpr SlurmBehaviour kBehaviour{
     .reaches_max_job_count = since(25, 5, 3),  // b63d4ac6b8
     .qos_lists = since(24, 11),
     .accounts_inherit_access = since(23, 2),
-    .components_share_nodes = since(23, 2),
     .tries_partitions_apart = since(23, 11, 6),      // f25e28ba60
     .min_nodes_defaults_to_one = since(23, 2),       // 3147115bb6
     .refuses_fewer_tasks_than_nodes = since(26, 5),  // 985d6717c1
@@ -29,6 +28,8 @@ constexpr SlurmBehaviour kBehaviour{
     .licenses_only_on_leader = since(23, 2),
     .checks_components_alone = since(26, 5),  // faacddcb1e
     .spreads_past_max_nodes = since(25, 5),   // 3882b360b8
+    .segments_span_base_blocks = since(25, 11),
+    .ignores_segment_above_job = since(26, 5),
     .counts_gres_of_one_whole_node =
         since(23, 2, 4) && !since(23, 11, 5),  // d62c31da95, 2138683e6e
     .cpus_follow_tasks = since(24, 11, 1),     // dd07218fbb
@@ -40,6 +41,9 @@ constexpr SlurmBehaviour kBehaviour{
     .partial_socket_suffices = since(23, 2),
     .mincpus_counts_usable_threads = since(24, 11, 1),
     .cpus_beyond_those_of_gpus = since(23, 2),
+    .tasks_keep_to_cpus_of_gpus = since(23, 11),
+    .whole_nodes_count_gpus_asked = since(24, 5),
+    .linear_memory_follows_threads = since(23, 11),
     .trims_cores_to_tasks = since(23, 2),
     .holds_back_cpus_of_later_nodes = since(23, 11),
     .binds_a_task_to_each_gpu = since(23, 2) && !since(23, 11),
@@ -67,6 +71,8 @@ constexpr SlurmBehaviour kBehaviour{
 
 // SchedulerParameters has ignore_constraint_validation.
 constexpr bool kHasIgnoreConstraintValidation = since(24, 11);
+// Before, MaxCPUsPerSocket only kept a job off the sockets of which the partition used that much.
+constexpr bool kMaxCpusPerSocketHoldsWhenIdle = since(24, 11, 1);
 // Slurm spells a GPU gres/gpu. Before, it took `TresPerJob=gres/gpu:1` and gave the job no GPU.
 constexpr bool kGresHasSlash = since(23, 11);
 // A job from slurmrestd or libslurm that names no CPU count gets the CPUs of its tasks.

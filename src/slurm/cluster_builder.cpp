@@ -138,6 +138,8 @@ void read_allocation_settings(Partition& partition, const partition_info_t& info
       std::max(beyond_model(FlagsOf::Select, conf.select_type_param | info.cr_type),
                beyond_model(FlagsOf::Partition, info.flags));
   partition.oversubscribes = (info.max_share & ~SHARED_FORCE) > 1;
+  partition.least_loaded_first =
+      (conf.select_type_param & CR_LLN) != 0 || (info.flags & PART_FLAG_LLN) != 0;
   partition.counts_memory = (select & CR_MEMORY) != 0;
 
   const bool inherits = info.def_mem_per_cpu == 0 || (kBehaviour.zero_default_memory_inherits &&
@@ -205,6 +207,7 @@ void ClusterBuilder::keep_nodes(const Cluster& earlier) {
   cluster_.groups = earlier.groups;
   cluster_.group_of_node = earlier.group_of_node;
   cluster_.tree_of_node = earlier.tree_of_node;
+  cluster_.blocks = earlier.blocks;
 }
 
 void ClusterBuilder::add_node(std::size_t index, const NodeFields& node) {
@@ -260,9 +263,9 @@ Partition ClusterBuilder::read_settings(const partition_info_t& info) const {
   partition.max_time = maybe_unlimited(info.max_time);
   partition.max_nodes = maybe_unlimited(info.max_nodes);
   partition.max_cpus_per_node = maybe_unlimited(info.max_cpus_per_node);
-#if SGATE_SLURM_AT_LEAST(24, 11)
-  // Before, the limit only kept a job off the sockets of which the partition used that much.
-  partition.max_cpus_per_socket = maybe_unlimited(info.max_cpus_per_socket);
+#if SGATE_SLURM_AT_LEAST(23, 2)
+  if (kMaxCpusPerSocketHoldsWhenIdle)
+    partition.max_cpus_per_socket = maybe_unlimited(info.max_cpus_per_socket);
 #endif
   partition.min_nodes = info.min_nodes;
   partition.priority_tier = info.priority_tier;

@@ -79,8 +79,9 @@ class ClusterBuilder {
   void keep_nodes(const Cluster& earlier);
   // All nodes come before the first partition. Their strings must outlive the builder.
   void add_node(std::size_t index, const NodeFields& node);
-  void set_trees(std::vector<std::uint32_t> tree_of_node) {
+  void set_topology(std::vector<std::uint32_t> tree_of_node, BlockTopology blocks) {
     cluster_.tree_of_node = std::move(tree_of_node);
+    cluster_.blocks = std::move(blocks);
   }
   void add_partition(const partition_info_t& info, const std::vector<std::size_t>& nodes);
   // For a partition with the same nodes as one that was built before.

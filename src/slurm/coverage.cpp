@@ -151,7 +151,7 @@ constexpr auto kSelectFlags = std::to_array<Flag>({
     {"OTHER_CONS_TRES", 11, kIrrelevant},
     {"NO_DIST_TOPO_BLOCK", 11, kIrrelevant},
     {"CORE_DEFAULT_DIST_BLOCK", 12, kModelled},
-    {"LLN", 14, kIrrelevant},
+    {"LLN", 14, kModelled},
     {"LINEAR", 15, kModelled},
     {"MULTIPLE_SHARING_GRES_PJ", 15, kIrrelevant},
 });
@@ -197,7 +197,7 @@ constexpr auto kPartitionFlags = std::to_array<Flag>({
     {"NO_ROOT", 2, kIrrelevant},
     {"ROOT_ONLY", 3, kModelled},
     {"REQ_RESV", 4, kModelled},
-    {"LLN", 5, kIrrelevant},
+    {"LLN", 5, kModelled},
     {"EXCLUSIVE_USER", 6, kIrrelevant},
     {"PDOI", 7, kIrrelevant},
     {"DEFAULT_CLR", 8, kIrrelevant},

@@ -163,7 +163,8 @@ Request read_request(const slurm_job_info_t& job) {
   copy_details(desc, job);
   copy_layout(desc, job);
   drop_implicit_max_nodes(desc);
-  if (may_report_estimate_as_max_nodes(job, desc.min_nodes)) desc.max_nodes = NO_VAL;
+  const bool max_nodes_is_hidden = may_report_estimate_as_max_nodes(job, desc.min_nodes);
+  if (max_nodes_is_hidden) desc.max_nodes = NO_VAL;
   if ((job.bitflags & JOB_NTASKS_SET) != 0) desc.num_tasks = job.num_tasks;
   if ((job.bitflags & JOB_CPUS_SET) != 0 || job.cpus_per_task > 1)
     desc.cpus_per_task = job.cpus_per_task;
@@ -174,6 +175,7 @@ Request read_request(const slurm_job_info_t& job) {
 
   Request request = read_request(desc);
   request.queued_in = request.partitions;
+  request.max_nodes_is_hidden = max_nodes_is_hidden;
   request.submitted = job.submit_time;
   request.interactive = job.batch_flag == 0;
   if (request.tasks && !request.overcommit)

@@ -89,7 +89,8 @@ void read_stack(const std::string& path, std::vector<fs::path>& seen, LoadedPoli
     if (iequals(words[0], "include")) {
       const std::string pattern = fs::path(path).parent_path() / words[1];
       // Debian's plugstack.conf includes a folder that need not exist.
-      if (doubt.empty() && fs::status(folder_of(pattern), error).type() != fs::file_type::not_found)
+      if (doubt.empty() && has_wildcards(pattern) &&
+          fs::status(folder_of(pattern), error).type() != fs::file_type::not_found)
         doubt = unreadable_folder(folder_of(pattern), source).value_or("");
       for (const std::string& file : files_matching(pattern)) read_stack(file, seen, loaded, doubt);
     } else if (fs::path(words[1]).filename() != "spank_sgate.so") {

@@ -9,17 +9,15 @@
 #include "system/conf_lines.hpp"
 
 namespace sgate::os {
+namespace {
 
-SwitchTrees read_switch_trees(const std::string& path) {
-  std::error_code ignored;
-  if (std::filesystem::exists(std::filesystem::path(path).replace_extension("yaml"), ignored))
-    return {};
+std::vector<Topology::Names> read_trees(const ConfLines& file) {
   struct Switch {
     std::vector<std::string> nodes, children;
   };
   std::map<std::string, Switch> switches;
   std::set<std::string> have_parents;
-  for (const ConfLine& line : ConfLines(path).lines) {
+  for (const ConfLine& line : file.lines) {
     if (!iequals(line.assignments[0].first, "SwitchName")) continue;
     Switch& own = switches[std::string(unquoted(line.assignments[0].second))];
     for (const auto& [key, value] : line.assignments) {
@@ -28,7 +26,7 @@ SwitchTrees read_switch_trees(const std::string& path) {
     }
     have_parents.insert(own.children.begin(), own.children.end());
   }
-  SwitchTrees trees;
+  std::vector<Topology::Names> trees;
   for (const auto& top : switches) {
     if (have_parents.contains(top.first)) continue;
     std::vector<std::string>& nodes = trees.emplace_back();
@@ -42,6 +40,44 @@ SwitchTrees read_switch_trees(const std::string& path) {
     }
   }
   return trees;
+}
+
+void read_blocks(Topology& topology, const ConfLines& file) {
+  // Slurm 23.11 alone has BlockLevels in place of BlockSizes.
+  if (!file.value("BlockLevels").empty()) return;
+  Count first_size = 0;
+  for (const ConfLine& line : file.lines) {
+    if (!iequals(line.assignments[0].first, "BlockName")) continue;
+    Topology::Names& nodes = topology.base_blocks.emplace_back();
+    for (const auto& [key, value] : line.assignments) {
+      if (iequals(key, "Nodes")) nodes = slurm::expand_hostlist(unquoted(value));
+    }
+    if (first_size == 0) first_size = nodes.size();
+  }
+  if (first_size == 0) return topology.base_blocks.clear();
+  const std::string sizes = file.value("BlockSizes");
+  for (const std::string_view size : split(unquoted(sizes))) {
+    if (const auto nodes = parse_count(size); nodes > Count{0})
+      topology.block_sizes.push_back(*nodes);
+  }
+  std::ranges::sort(topology.block_sizes);
+  // By default Slurm has blocks of 1, 2, 4, 8 and 16 base blocks.
+  if (topology.block_sizes.empty())
+    topology.block_sizes = {first_size, first_size * 2, first_size * 4, first_size * 8,
+                            first_size * 16};
+}
+
+}  // namespace
+
+Topology read_topology(const std::string& path) {
+  std::error_code ignored;
+  if (std::filesystem::exists(std::filesystem::path(path).replace_extension("yaml"), ignored))
+    return {};
+  const ConfLines file(path);
+  Topology topology;
+  topology.trees = read_trees(file);
+  read_blocks(topology, file);
+  return topology;
 }
 
 }  // namespace sgate::os

@@ -82,7 +82,7 @@ def why(cluster, job):
     ("-p 'short, long'", ["try: --partition=short,long", "gets a time limit of 1 hour"]),
     ("-q oen", ["normal, one try: --qos=one"]),
     ("-p gpu --gres=gpu:1 -C a100", ["try: --constraint= --gres=gpu:a100:1"]),
-    ("-x c[1-9]", ["'c5' names a node that does not exist", "nearest first: "]),
+    ("-x c[1-9]", ["'c5' names a node that does not exist", "c[1-4]"]),
     ("-w v1", ["partitions you can use with those nodes: gpu"]),
     ("-p dense --exclusive", ["each CPU of a whole node", "try: --mem=0", "takes all the memory of its nodes"]),
     ("-p wdie", ["try: --partition=wide", "takes 2 nodes whole"]),
@@ -144,13 +144,13 @@ def test_a_job_that_waits_for_a_node_of_its_nodelist(cluster):
     assert f"its --nodelist names c2, in use by job {jobs[1]} " in said and f"JobId={job} ReqNodeList=" in said
 
 
-def test_a_job_that_excludes_the_nodes_which_are_not_drained(cluster):
+def test_a_job_that_excludes_the_nodes_which_are_not_drained(cluster, undo):
     cluster.admin("scontrol update NodeName=a2 State=DRAIN Reason=fan")
+    undo(cluster.admin, "scontrol update NodeName=a2 State=UNDRAIN")
     job = cluster.submit("-p gpu --gres=gpu:a100:1 -x a1")
     command = f"scontrol update JobId={job} ExcNodeList="
     assert command in why(cluster, job) and cluster.run(command, "lab1").returncode == 0
     cluster.wait_started(job)
-    cluster.admin("scontrol update NodeName=a2 State=UNDRAIN")
 
 
 def test_a_job_on_one_node_below_min_nodes(ungated):

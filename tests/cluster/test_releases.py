@@ -7,7 +7,7 @@ import pytest
 from harness.cluster import Cluster, slurm_version
 from harness.daemon import wait_for
 from harness.installation import has_plugin
-from harness.output import sgates_own, slurms_own
+from harness.output import sgates_own, slurms_own, unwrapped
 from harness.services import BUILD, new_directory
 from harness.site import CLOUD, Site
 
@@ -34,7 +34,7 @@ CASES = [
     "-p two -n 4 --ntasks-per-node=1", "-p mixed --exclusive", "-N 1 -n 3 -c 2 --overcommit",
     "-N 3 -n 3 -c 2 --overcommit", "-N 1 -w n1,n2", "-n 999", "-N 12", "-p narrow -n 8", "-p narrow -n 8 --spread-job",
     "--exclusive -c 12 --ntasks-per-core=2 --mem-per-cpu=5000", "-q least -N 1 -n 2 --overcommit", "-p two -N 1 -n 20",
-    "-q small -N 1 -w n1,n2 -n 5"]
+    "-q small -N 1 -w n1,n2 -n 5", "-N 7 : -n 1", "-N 8 : -n 1"]
 
 
 def outcomes(cluster):
@@ -78,6 +78,14 @@ def test_a_spread_job_keeps_to_the_cap(cluster):
 
 def test_allow_zero_lic_lets_a_job_wait_for_more_licenses(cluster):
     assert cluster.sbatch("--hold -L tool:3").returncode == 0
+
+
+def test_licenses_of_a_later_component_are_explained_where_slurm_refuses_them(cluster):
+    arguments = "-H -n 1 : -n 1 -L tool:1"
+    result = cluster.sbatch(arguments)
+    refused = slurm_version() >= (23, 2)
+    assert (result.returncode == 1, "only its first component" in unwrapped(result.stderr)) == (refused, refused)
+    assert cluster.run(f"sgate check {arguments} --wrap=true", "lab1").stdout.startswith("never" if refused else "ok")
 
 
 def test_a_list_of_node_counts_is_kept_under_a_cap(cluster):

@@ -202,6 +202,45 @@ def test_a_job_loses_a_preference_for_nodes_that_a_rule_excludes(cluster):
     assert started(cluster, "-p mixed --mem=0 --prefer=fat")["NodeList"].startswith("x")
 
 
+def test_a_job_loses_a_preference_that_would_take_it_past_a_cap(cluster):
+    cluster.put_in_force("MaxNodes=1\n")
+    assert started(cluster, "-p mixed --prefer=fat*2")["NumNodes"] == "1"
+
+
+def test_a_list_loses_only_the_partition_whose_rule_would_close_another(cluster):
+    cluster.put_in_force("Partition=gpu* MinGPUs=1\n")
+    job = cluster.submit("-H -p xeon40,gpu_a,large --exclusive")
+    assert sorted(cluster.job(job)["Partition"].split(",")) == ["large", "xeon40"]
+    cluster.cancel_all()
+
+
+@pytest.mark.parametrize("rule, arguments, absent", [
+    ("WholeNodes=always", "-n 4 --oversubscribe", "--exclusive"),
+    ("MinCores=4", "-p gpu_a --gpus=1 --tres-per-task=cpu=2", "--cpus-per-task")])
+def test_no_fix_has_an_option_that_sbatch_refuses_beside_the_users(cluster, rule, arguments, absent):
+    cluster.put_in_force(rule + "\n")
+    result = cluster.sbatch(arguments)
+    assert result.returncode == 1 and absent not in " ".join(fixes(result.stderr))
+    for fix in fixes(result.stderr):
+        started(cluster, f"{arguments} {fix}")
+
+
+def test_a_memory_cap_under_select_linear_counts_idle_threads_where_slurm_does(start):
+    conf = CLOUD + """
+SelectType=select/linear
+SelectTypeParameters=CR_Memory
+DefMemPerCPU=100
+NodeName=n1 Sockets=2 CoresPerSocket=2 ThreadsPerCore=2 RealMemory=1000
+PartitionName=main Nodes=ALL Default=YES
+"""
+    cluster = start(Site(conf))
+    job = cluster.submit("--threads-per-core=1")
+    cluster.wait_started(job)
+    is_within = "mem=400M" in cluster.admin(f"squeue -h -j {job} -O tres-alloc:100")
+    cluster.put_in_force("MaxMemPerNode=400\n")
+    assert (cluster.sbatch("--threads-per-core=1").returncode == 0) == is_within
+
+
 def test_the_memory_of_a_node_follows_the_gpus_that_it_must_hold(cluster):
     cluster.put_in_force("MinMemPerNode=400G\n")
     started(cluster, "-p gpu_a -N 2 --gpus=8 --mem-per-gpu=100G")

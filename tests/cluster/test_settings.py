@@ -13,8 +13,10 @@ NodeName=large[1-2] Sockets=2 CoresPerSocket=4 ThreadsPerCore=1
 PartitionName=main Nodes=ALL Default=YES
 PartitionName=old Nodes=ALL AllowAccounts=gone
 PartitionName=typed Nodes=ALL
+PartitionName=new Nodes=ALL AllowAccounts=later
 """ + "PartitionName=halves Nodes=large[1-2]" + " MaxCPUsPerSocket=2" * (slurm_version() >= (23, 2)),
-            ["add account lab", "add user lab1 Account=lab"], setup=["scontrol update PartitionName=typed AllowAccounts=Lab"])
+            ["add account lab", "add user lab1 Account=lab"],
+            setup=["scontrol update PartitionName=typed AllowAccounts=Lab"])
 
 
 @pytest.fixture(scope="module", params=["", "MaxSubmitNodes=100"])
@@ -67,6 +69,13 @@ def test_a_job_starts_as_on_plain_slurm_or_is_told_why_not(cluster, plain, argum
     started, said = starts(cluster, arguments)
     assert (started, said == "") == (starts(plain, arguments)[0],) * 2, said
     assert started or "can never start" in said
+
+
+def test_an_account_that_is_added_later_closes_its_partition_to_others(cluster):
+    cluster.sbatch("-H -p new")
+    cluster.sacctmgr("add account later")
+    wait_for(lambda: "allows only account later" in unwrapped(cluster.sbatch("-H -p new").stderr), "the refusal", 10)
+    cluster.cancel_all()
 
 
 def test_a_sum_does_not_hold_a_job_to_cores_that_are_kept_for_gpus(start):

@@ -151,3 +151,5 @@ def test_a_fix_keeps_within_a_magnetic_reservation_or_out_of_it():
         assert "--time=1:00:00" not in fixes(cluster.sbatch("-t 90 -N 4").stderr)
         assert "--time=1:00:00" in fixes(cluster.sbatch("-t 90 -N 3").stderr)
         cluster.wait_started(cluster.submit("-t 60 -N 3"))
+        refusal = cluster.sbatch("-t 90 -N 3", "lab2").stderr
+        assert "MaxTime" in refusal and "--time=1:00:00" not in fixes(refusal)

@@ -53,7 +53,9 @@ def test_the_nodes_that_a_rule_excluded_are_worked_out_anew(cluster, user):
 
 
 @pytest.mark.parametrize("change", ["ExcNodeList=", "ExcNodeList=x1", "MinMemoryNode=1024 TimeLimit=9-0",
-                                    "Partition=mistyped", "ExcNodeList=nosuch1", "Partition=gpu Reservation=nosuch"])
+                                    "Partition=mistyped", "ExcNodeList=nosuch1", "Partition=gpu Reservation=nosuch",
+                                    "Partition=gpu ReqNodeList=nosuch1", "Partition=gpu Gres=gpu:mistyped:1",
+                                    "Partition=gpu Licenses=nosuch"])
 def test_no_update_frees_a_job_of_the_exclusions_that_it_still_needs(cluster, change):
     cluster.put_in_force("Partition=mixed MaxMemPerNode=200G\n")
     job = cluster.submit("-H -p mixed --mem=0 -t 10")
@@ -62,6 +64,13 @@ def test_no_update_frees_a_job_of_the_exclusions_that_it_still_needs(cluster, ch
     assert "g[1-4]" in record["ExcNodeList"], record
     assert update(cluster, job, "Partition=gpu ReqNodeList=g2").returncode == 0
     assert released(cluster, job)["NodeList"] == "g2"
+
+
+def test_an_operators_exception_to_one_rule_leaves_the_exclusions_of_another(cluster):
+    cluster.put_in_force("Partition=mixed MaxMemPerNode=200G MaxTime=10\n")
+    job = cluster.submit("-H -p mixed --mem=0 -t 10")
+    cluster.admin(f"scontrol update JobId={job} TimeLimit=20 NumCPUs=2")
+    assert "g[1-4]" in cluster.job(job)["ExcNodeList"]
 
 
 def test_more_tasks_alone_get_the_nodes_that_they_need_under_a_cap_with_room(cluster):

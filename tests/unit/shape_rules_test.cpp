@@ -113,7 +113,8 @@ TEST(under_cr_socket_a_job_has_the_memory_of_every_socket_that_its_tasks_are_dea
   Site site({PlainView::kind(2, 4, 1)});
   site.main().unit = Unit::Socket;
   site.rules("MaxMemPerNode=799");
-  assert_contains(site.added("-N1 -n2"), "never: SgateMaxMemPerNode 800/799");
+  assert_text(site.added("-N1 -n2"), "--distribution=block:block");
+  assert_contains(site.added("-N1 -n5"), "never: SgateMaxMemPerNode 800/799");
   assert_text(site.added("-N1 -n2 -c2"), "");
   assert_text(site.added("-N1 -n4 --distribution=block:block"), "");
 }

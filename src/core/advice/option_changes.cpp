@@ -48,10 +48,14 @@ void set_cpus_per_task(Candidate& candidate, Count cpus) {
   request.cpus_per_task = cpus;
   // sbatch takes only one of the two spellings.
   candidate.options.push_back(fmt::format(
-      "--{}={}",
-      request.mentions("--tres-per-task=cpu") && request.gres.empty() ? "tres-per-task=cpu"
-                                                                      : "cpus-per-task",
+      "--{}={}", request.mentions("--tres-per-task=cpu") ? "tres-per-task=cpu" : "cpus-per-task",
       cpus));
+  // A second --tres-per-task takes the place of the first, with any GRES that it names.
+  for (const GresRequest& gres : request.gres) {
+    if (gres.per_task > 0 && request.mentions("--tres-per-task=cpu") &&
+        request.mentions(",gres/") && is_safe_word(gres.spelling))
+      candidate.options.back() += fmt::format(",gres/{}={}", gres.spelling, gres.per_task);
+  }
 }
 
 void set_cpus_per_gpu(Candidate& candidate, Count cpus) {
@@ -208,6 +212,24 @@ Candidate respread(const Request& request, Count width, Count nodes) {
   return candidate;
 }
 
+// The job on as few nodes as have its cores. It names its tasks per node, or else newer releases
+// give a node no more of them than its GPUs bring CPUs.
+std::optional<Candidate> with_tasks_beyond_cpus_of_gpus(const Request& request,
+                                                        const RouteResult& route) {
+  const Count nodes = std::max(request.min_nodes.value_or(1),
+                               divide_up(*request.tasks, route.route.partition->most_cores));
+  if (route.size.cpus_per_gpu == 0 || request.tasks_per_node || request.max_nodes == Count{1} ||
+      !nodes_option(request) ||
+      *request.tasks <= multiply(gpu_total(request, nodes), route.size.cpus_per_gpu))
+    return std::nullopt;
+  Candidate candidate = changed(request, set_nodes, nodes);
+  if (nodes == 1) return candidate;
+  candidate.request.tasks_per_node = divide_up(*request.tasks, nodes);
+  candidate.options.push_back(
+      fmt::format("--ntasks-per-node={}", *candidate.request.tasks_per_node));
+  return candidate;
+}
+
 // Requests close to this one, for which the Layout rule may find an even split over sockets.
 std::vector<Candidate> safe_neighbours(const Request& request) {
   std::vector<Candidate> candidates;
@@ -361,6 +383,9 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
     candidates.push_back(std::move(candidate));
   }
 
+  if (const auto packed = with_tasks_beyond_cpus_of_gpus(request, *judgement.route_result))
+    candidates.push_back(*packed);
+
   // The same tasks and GPUs on another number of nodes.
   if (!nodes_option(request) || !request.required_nodes.empty() || request.gres.size() > 1)
     return candidates;
@@ -376,8 +401,9 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
                           finding.cause == Cause::CapPerNode || finding.has_scope(Scope::Node);
     const Count now = finding.nodes > 0 ? finding.nodes : allocation ? allocation->nodes : width;
     const Count nodes = per_node ? divide_up(multiply(finding.requested, now), finding.value)
-                        : finding.resource == "node" ? finding.value
-                                                     : 0;
+                        : finding.cause == Cause::Blocks ? finding.requested
+                        : finding.resource == "node"     ? finding.value
+                                                         : 0;
     // One node more may be needed where the tasks or GPUs do not divide evenly.
     for (Count count = nodes;
          count > 0 && count <= std::min(*request.tasks, nodes + (per_node ? 1 : 0)); ++count) {
@@ -445,7 +471,9 @@ std::vector<Candidate> with_any_nodes(const Request& request) {
 std::vector<Candidate> raised_to_minimum(const Request& request, const Judgement& judgement) {
   std::vector<Candidate> candidates;
   const Cause first = judgement.findings.at(0).cause;
-  if (first == Cause::Layout || first == Cause::PartOfANode) {
+  // sbatch refuses --exclusive beside --oversubscribe, which no option takes back.
+  if ((first == Cause::Layout || first == Cause::PartOfANode) &&
+      !request.mentions("--oversubscribe")) {
     candidates.push_back({request, {"--exclusive"}});
     candidates.back().request.exclusive = true;
   }

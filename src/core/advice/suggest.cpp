@@ -93,9 +93,8 @@ class FixSearch {
         if (!corrected.empty() && !take_first(corrected)) base = corrected[0];
       }
       take_first(equivalent_requests(request_, judgement_));
-    }
-    if (may_resize && judgement_.verdict == Verdict::Never)
       take_first(with_other_gres_type(request_, findings[0]));
+    }
     if (may_resize) resize();
 
     std::vector<Tried> failed;

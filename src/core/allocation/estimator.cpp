@@ -61,9 +61,12 @@ bool stalls(const PartitionRequest& job, const Fits& fits, Count nodes) {
   const auto lacks_memory = [&](const NodeFit& fit) {
     return multiply(fit.kind->cpus, size.memory.mib) > fit.least_memory;
   };
+  const bool names_tasks_of_nodes = std::ranges::all_of(
+      fits, [&](const NodeFit& fit) { return job.names_tasks_that_fit(fit.kind->cores); });
   return (slurm.stalls_overcommit_with_cpus_per_task && job.request.overcommit &&
           job.request.cpus_per_task) ||
          (slurm.stalls_more_cpus_than_gpus_bring && size.cpus_per_gpu > 0 &&
+          !names_tasks_of_nodes &&
           size.cpus > multiply(gpu_total(job.request, nodes), size.cpus_per_gpu)) ||
          ((slurm.stalls_sockets_short_of_memory || !job.request.gres.empty() || size.cpus > 1) &&
           job.partition.unit == Unit::Socket && job.partition.counts_memory &&

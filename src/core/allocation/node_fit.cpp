@@ -195,6 +195,15 @@ std::optional<Shortfall> fit_gres(const PartitionRequest& job, NodeFit& fit,
         !job.cluster.behaviour.cpus_beyond_those_of_gpus) {
       fit.capacity = std::min(fit.capacity, multiply(has, request.cpus_per_gpu));
     }
+    if (const auto tasks = fit.kind != &kAnyNode ? job.most_tasks_beside(has) : std::nullopt) {
+      // Slurm counts all the threads of the cores that those tasks take.
+      const Count cores =
+          job.size.tasks_per_core == MaybeUnlimited(1) ? *tasks : divide_up(*tasks, fit.threads);
+      const Count most =
+          multiply(cores, job.request.threads_per_core ? fit.threads : fit.kind->threads);
+      fit.short_of_gpus = most < std::min(fit.capacity, job.size.cpus);
+      if (fit.short_of_gpus) fit.capacity = most;
+    }
     const Count memory = multiply(job.size.whole_nodes ? has : needs, job.size.memory_per_gpu);
     if (job.partition.counts_memory && memory > fit.kind->memory)
       return {{"mem", fit.kind->memory, memory}};
@@ -243,6 +252,8 @@ Count cpus_counted(const PartitionRequest& job, const NodeFit& fit, Count cpus) 
 Count cpus_given_memory(const PartitionRequest& job, const NodeFit& fit, Count cpus) {
   if (job.partition.unit == Unit::Cpu && !job.size.whole_nodes) return cpus;
   const Count threads = fit.kind->threads;
+  if (job.cluster.select_linear && !job.cluster.behaviour.linear_memory_follows_threads)
+    return multiply(cores_taken(job, fit, cpus), threads);
   return multiply(cores_taken(job, fit, cpus),
                   std::min(threads, job.request.threads_per_core.value_or(threads)));
 }

@@ -20,6 +20,7 @@ struct NodeFit {
   Count least_memory = 0;
   std::size_t kind_index = 0;    // in Cluster::kinds
   bool short_of_memory = false;  // it is the memory per CPU that bounds `capacity`
+  bool short_of_gpus = false;    // it is the CPUs per GPU; see most_tasks_beside()
 };
 
 // Why a node cannot serve the job.

@@ -33,6 +33,28 @@ Count PartitionRequest::least_cpus_per_node(Count nodes) const {
   return fills_them ? min_cpus_per_node() : size.cpus_per_task;
 }
 
+std::optional<Count> PartitionRequest::most_tasks_beside(Count gpus) const {
+  const GresRequest* const gres = request.only_gpu_entry();
+  // A node gets the tasks that it must hold, whatever its GPUs bring.
+  const bool names_its_tasks = request.tasks_per_node || request.tasks_per_gpu ||
+                               request.max_nodes == Count{1} || request.max_nodes_is_hidden ||
+                               request.plane_or_arbitrary;
+  if (!cluster.behaviour.tasks_keep_to_cpus_of_gpus || size.cpus_per_gpu == 0 || gres == nullptr ||
+      gres->per_task + gres->per_socket > 0 || names_its_tasks || request.overcommit ||
+      size.memory_added_cpus || partition.unit == Unit::Socket || cluster.select_linear)
+    return std::nullopt;
+  if (!size.whole_nodes || gres->per_node == 0 || cluster.behaviour.whole_nodes_count_gpus_asked)
+    gpus = std::min(gpus, gres->per_node > 0 ? gres->per_node : gres->per_job);
+  return std::max(
+      {multiply(gpus, size.cpus_per_gpu), size.mincpus, request.tasks_per_socket.value_or(0)});
+}
+
+bool PartitionRequest::names_tasks_that_fit(Count cores) const {
+  return (request.max_nodes == Count{1} || request.tasks_per_node) && !has_gres_per_job() &&
+         !has_gres_per_task() && !request.overcommit &&
+         request.tasks_per_node.value_or(size.cpus) <= cores;
+}
+
 bool PartitionRequest::has_feature_counts() const {
   return size.feature_counts.possible[0].terms + size.feature_counts.possible[1].terms > 0;
 }
@@ -128,8 +150,11 @@ Count PartitionRequest::most_cpus(Count nodes) const {
   // Despite --overcommit, these releases may give each task its --cpus-per-task.
   if (request.overcommit && request.cpus_per_task && cluster.behaviour.cpus_follow_tasks)
     cpus = std::max(cpus, multiply(size.tasks.value_or(1), size.cpus_per_task));
-  // Under CR_ONE_TASK_PER_CORE, one that names sockets or cores gets a core for each thread of one.
-  if (request.overcommit && cluster.one_task_per_core && request.tasks > Count{1} &&
+  // If it leaves threads idle, one that names sockets or cores gets a core for each thread of one.
+  const bool leaves_threads =
+      cluster.one_task_per_core ||
+      request.threads_per_core.value_or(kLargestCount) < partition.most_threads;
+  if (request.overcommit && leaves_threads && request.tasks > Count{1} &&
       (request.sockets_per_node || request.cores_per_socket))
     cpus = std::max(cpus, multiply(nodes, partition.most_threads));
   if (request.tasks_per_gpu && request.max_nodes) {

@@ -89,6 +89,13 @@ class Admission {
       if (stale) return {.stale = true};
       if (evaluation.rules_hold) follow_earlier_components(evaluation.judgement);
       add_fixes(evaluation, request_, context, probe_ ? Advice::Always : Advice::WhenShown);
+    } else if (has_misplaced_licenses()) {
+      Judgement& judgement = evaluation.judgement;
+      judgement.verdict = Verdict::Never;
+      judgement.findings = {never(Cause::LicenseOfComponent, {})};
+      judgement.refusal = {row_of(Cause::LicenseOfComponent).code, {}};
+      judgement.slurm_refuses = true;
+      evaluation.passes_unchanged = false;
     }
 
     Answer answer;
@@ -105,12 +112,15 @@ class Admission {
     return answer;
   }
 
+  [[nodiscard]] bool has_misplaced_licenses() const {
+    return earlier_.components > 0 && !request_.licenses.empty() &&
+           context_.view.cluster().behaviour.licenses_only_on_leader;
+  }
+
   // Slurm may stop at an earlier component or at this one's licenses, and its words must stand.
   void follow_earlier_components(Judgement& judgement) const {
-    const bool misplaced_licenses = earlier_.components > 0 && !request_.licenses.empty() &&
-                                    context_.view.cluster().behaviour.licenses_only_on_leader;
     const bool is_unknown = earlier_.node_test == NodeTest::Unknown;
-    judgement.slurm_refuses |= earlier_.node_test == NodeTest::Fails || misplaced_licenses ||
+    judgement.slurm_refuses |= earlier_.node_test == NodeTest::Fails || has_misplaced_licenses() ||
                                (is_unknown && judgement.refused_at_submission);
     if (is_unknown && !judgement.slurm_refuses)
       judgement.refusal = {ErrorCode::NodeConfiguration, {}};

@@ -6,6 +6,7 @@
 #include "core/gate/user_jobs.hpp"
 #include "core/rules/size_caps.hpp"
 #include "core/verdict/node_test.hpp"
+#include "core/verdict/other_causes.hpp"
 
 namespace sgate {
 namespace {
@@ -78,15 +79,23 @@ bool is_left_no_nodes(const Request& request, UserView& view) {
   return lacks_nodes;
 }
 
+// Whether the updated job names a node, GRES, feature, license or reservation that it cannot have.
+bool has_invalid_name(const Update& update, UserView& view) {
+  Request request = update.after;
+  request.excluded_nodes = update.own_exclusions.value_or("");
+  // These two can turn invalid while a job waits, and Slurm updates it all the same.
+  request.dependency = {};
+  request.deadline = 0;
+  const auto cause = find_other_cause(request, resolve_queued(request, view), view);
+  return cause && cause->finding.kind() == CauseKind::Name;
+}
+
 // Slurm applies a new list of excluded nodes even if it then refuses another field, such as a
 // reservation. So a user's job loses the gate's exclusions only if it could not start with them.
 bool may_lose_exclusions(const Update& update, const Answer& as_queued, UserView& view) {
   if (!update.own_exclusions || update.by_operator) return update.own_exclusions.has_value();
-  if (update.after.reservation != update.before.reservation && !update.after.reservation.empty() &&
-      (!view.reservation_partition(update.after.reservation) ||
-       view.is_kept_out_of(update.after.reservation, update.after.account)))
-    return false;
-  return is_refusal(as_queued.verdict) || is_left_no_nodes(update.after, view);
+  return (is_refusal(as_queued.verdict) || is_left_no_nodes(update.after, view)) &&
+         !has_invalid_name(update, view);
 }
 
 // Whether Slurm's limits are held against a request, or only the site's rules.
@@ -128,11 +137,13 @@ class UpdateDecision {
     const bool caps_hold = std::ranges::none_of(after.judgement.findings, is_over_a_cap);
     if (update_.by_operator) {
       // An operator may take a job past the rules. Within them it stays bounded.
-      if (!rules_hold || mode != Mode::Enforce)
-        return {.voids_max_nodes = true, .voids_exclusions = widens_};
-      Answer answer = accept(after, mode);
-      answer.rewrite = {.max_nodes = after.rewrite.max_nodes,
-                        .use_min_nodes = after.rewrite.use_min_nodes};
+      Answer answer{.voids_max_nodes = true, .voids_exclusions = widens_};
+      if (mode != Mode::Enforce) return answer;
+      if (rules_hold) {
+        answer = accept(after, mode);
+        answer.rewrite = {.max_nodes = after.rewrite.max_nodes,
+                          .use_min_nodes = after.rewrite.use_min_nodes};
+      }
       if (widens_) answer.rewrite.excluded_kinds = after.rewrite.excluded_kinds;
       return answer;
     }

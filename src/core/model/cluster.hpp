@@ -98,6 +98,7 @@ struct Partition : PartitionNodes {
   bool state_sched = true;   // UP or DRAIN: jobs may start
   bool preemptible = false;  // by the jobs of a partition of a higher tier
   bool has_alloc_nodes = false, oversubscribes = false;
+  bool least_loaded_first = false;  // LLN, or CR_LLN for the cluster
 
   MaybeUnlimited max_time, max_nodes, max_cpus_per_node, max_cpus_per_socket;
   Count min_nodes = 0, priority_tier = 1;
@@ -120,6 +121,12 @@ enum class PartitionEnforcement { No, Any, All };
 
 struct PrivateData {
   bool usage = false, partitions = false, nodes = false, jobs = false, reservations = false;
+};
+
+// Of topology/block. Both are empty under any other plugin.
+struct BlockTopology {
+  std::vector<std::vector<std::size_t>> base{};  // the node indices of each BlockName, in its order
+  std::vector<Count> sizes{};                    // BlockSizes, ascending
 };
 
 struct Cluster {
@@ -156,6 +163,7 @@ struct Cluster {
   // By node index, the number of the node's tree of switches. A job cannot span two trees. It is
   // empty unless topology.conf has several.
   std::vector<std::uint32_t> tree_of_node;
+  BlockTopology blocks;
 
   // What MaxJobCount lets the queue hold.
   [[nodiscard]] Count most_jobs() const {

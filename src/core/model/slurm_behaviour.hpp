@@ -16,8 +16,6 @@ struct SlurmBehaviour {
   bool qos_lists = false;
   // AllowAccounts and DenyAccounts also cover the accounts below those that they name.
   bool accounts_inherit_access = false;
-  // Two components of a heterogeneous job may run on one node.
-  bool components_share_nodes = false;
 
   // An exclusive partition that is tried first no longer makes the job exclusive in its others.
   bool tries_partitions_apart = false;
@@ -45,6 +43,11 @@ struct SlurmBehaviour {
   // With --spread-job, a job gets a node more than its max_nodes for each further node weight.
   bool spreads_past_max_nodes = false;
 
+  // Under topology/block, a --segment may be larger than a base block.
+  bool segments_span_base_blocks = false;
+  // A --segment that is larger than the job is ignored. Before, the job was refused.
+  bool ignores_segment_above_job = false;
+
   // Against limits, a job on several whole nodes is counted the GRES of only one of them.
   bool counts_gres_of_one_whole_node = false;
 
@@ -66,6 +69,12 @@ struct SlurmBehaviour {
   bool mincpus_counts_usable_threads = false;
   // With --gpus and --cpus-per-gpu, a node can supply more CPUs than those of its GPUs.
   bool cpus_beyond_those_of_gpus = false;
+  // A job with CPUs per GPU gets no more tasks on a node than those CPUs, unless it must.
+  bool tasks_keep_to_cpus_of_gpus = false;
+  // On a whole node, those are the GPUs that it asks for on each node, and no longer all of them.
+  bool whole_nodes_count_gpus_asked = false;
+  // Under select/linear, --threads-per-core lowers the CPUs that get --mem-per-cpu.
+  bool linear_memory_follows_threads = false;
   // Before it deals cores to sockets, Slurm keeps only the lowest cores that whole tasks can fill.
   // A node then offers the job no more CPUs than those.
   bool trims_cores_to_tasks = false;

@@ -13,11 +13,10 @@ namespace {
 constexpr std::size_t kNodeReasonsToName = 3;
 constexpr std::size_t kLongestNodeList = 4096;
 
-// The time limit that ends by the delay's deadline. Above two hours it is a round figure.
-std::optional<Fix> shorter_time(const Delay& delay, std::time_t start) {
+// The time limit that ends within so many seconds. Above two hours it is a round figure.
+std::optional<Fix> shorter_time(const Delay& delay, std::time_t seconds) {
   Count minutes =
-      subtract(static_cast<Count>(std::max<std::time_t>(delay.deadline - start, 0)) / 60,
-               kMinutesToResubmit);
+      subtract(static_cast<Count>(std::max<std::time_t>(seconds, 0)) / 60, kMinutesToResubmit);
   if (minutes > 120) minutes -= minutes % 60;
   if (minutes == 0) return std::nullopt;
   return Fix{{"--time=" + format_minutes(minutes)},
@@ -67,7 +66,7 @@ DelayText reservation_text(const Delay& delay, UserView& view, std::time_t start
                          format_minutes(delay.minutes), name, format_minutes(minutes_between)),
              "it will not start while that reservation repeats"},
             std::nullopt,
-            shorter_time({.kind = delay.kind, .minutes = delay.minutes, .deadline = gap}, 0)};
+            shorter_time(delay, gap)};
   }
   const std::string cause =
       reservation.start <= start
@@ -79,7 +78,7 @@ DelayText reservation_text(const Delay& delay, UserView& view, std::time_t start
   return {"reservation",
           {cause, "the reservation ends at " + format_coming(reservation.end, now)},
           reservation.end,
-          shorter_time(delay, start)};
+          shorter_time(delay, delay.deadline - start)};
 }
 
 DelayText larger_nodes_text(const Delay& delay, const Request& request, UserView& view) {
@@ -130,7 +129,7 @@ DelayText describe_delay(const Delay& delay, const Request& request, UserView& v
               "with a time limit of {} it cannot end by its deadline, {}, so Slurm will cancel it",
               format_minutes(delay.minutes), format_date(delay.deadline))},
           std::nullopt,
-          shorter_time(delay, start)};
+          shorter_time(delay, delay.deadline - start)};
   }
   return {};
 }

@@ -15,10 +15,17 @@ using Lines = std::vector<std::string>;
 
 constexpr std::size_t kMostRoutesNamed = 200;
 
+std::string cpus_of_each_gpu(const Request& request, const JobSize& size) {
+  return fmt::format("each GPU brings {}{}", format_quantity("cpu", size.cpus_per_gpu),
+                     request.cpus_per_gpu > 0 ? "" : " (DefCpuPerGPU)");
+}
+
+// A line that begins with these words may have been given already.
 void explain_cpus_per_gpu(Lines& lines, const Request& request, const JobSize& size) {
   if (size.cpus_per_gpu == 0) return;
-  lines.push_back(fmt::format("each GPU brings {}{}", format_quantity("cpu", size.cpus_per_gpu),
-                              request.cpus_per_gpu > 0 ? "" : " (DefCpuPerGPU)"));
+  std::string line = cpus_of_each_gpu(request, size);
+  if (std::ranges::none_of(lines, [&](const std::string& one) { return one.starts_with(line); }))
+    lines.push_back(std::move(line));
 }
 
 void explain_added_cpus(Lines& lines, const RouteResult& route_result) {
@@ -131,6 +138,19 @@ bool lacks_only_odd_cpus(const Request& request, const RouteResult& route_result
           request.mincpus > multiply(request.tasks_per_node.value_or(kLargestCount), per_task));
 }
 
+// Whether the job needs so many nodes, or finds too few, because of its CPUs per GPU.
+bool is_short_of_gpus(const Request& request, const RouteResult& route_result,
+                      const Finding& finding, const Cluster& cluster) {
+  if (route_result.allocation)
+    return route_result.allocation->fit.short_of_gpus && finding.resource != kTime;
+  const Partition& partition = *route_result.route.partition;
+  const auto tasks =
+      PartitionRequest{request, partition, cluster, route_result.size}.most_tasks_beside(
+          partition.most_gpus);
+  return finding.cause == Cause::NodesTooSmallTogether && finding.resource == "cpu" && tasks &&
+         *tasks < partition.most_cores;
+}
+
 void explain(Lines& lines, const Request& request, const RouteResult& route_result,
              const Finding& finding, UserView& view) {
   const bool by_minutes = finding.measures(Measure::TresMinutes);
@@ -167,6 +187,8 @@ void explain(Lines& lines, const Request& request, const RouteResult& route_resu
     lines.emplace_back("a node gives only the CPUs of the whole tasks that it can hold");
   if (finding.cause == Cause::MaxMemPerNode && request.overcommit)
     lines.emplace_back("Slurm counts a CPU for each task here, even with --overcommit");
+  if (is_short_of_gpus(request, route_result, finding, view.cluster()))
+    lines.push_back(cpus_of_each_gpu(request, route_result.size) + ", and a node gives it no more");
   if (allocation == nullptr && finding.resource == "cpu") explain_added_cpus(lines, route_result);
   if (const MaybeUnlimited cpus = route_result.route.partition->max_cpus_per_socket;
       cpus.limited() && finding.kind() == CauseKind::Hardware && finding.resource == "cpu")

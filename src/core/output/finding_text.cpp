@@ -246,6 +246,8 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
                          partition.empty() ? "" : "of partition " + partition + ' ', name);
     case Cause::UnknownLicense:
       return fmt::format("there is no licence '{}'", name);
+    case Cause::LicenseOfComponent:
+      return "only its first component may have --licenses; ask for them there";
     case Cause::UnknownReservation:
       return fmt::format("there is no reservation '{}'", name);
     case Cause::UnknownNode:
@@ -309,6 +311,27 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
         return fmt::format("no switch connects the nodes {} (topology.conf)", name);
       return fmt::format("no switch connects {}; the most under one in {} is {}", need(finding),
                          owner, allowed);
+    case Cause::Blocks:
+      if (!name.empty())
+        return fmt::format("the nodes {} are not in one block of {} nodes (topology.conf)", name,
+                           allowed);
+      if (finding.requested > finding.value)
+        return fmt::format(
+            "it needs {}, and for the {} that it names Slurm looks in one block of {} "
+            "(topology.conf)",
+            need(finding), finding.nodes, allowed);
+      return fmt::format("it needs {} in one block of {} (topology.conf), and none in {} has them",
+                         need(finding), allowed, place);
+    case Cause::Segment:
+      return fmt::format("it asks for {}, which is no multiple of its --segment={}", need(finding),
+                         allowed);
+    case Cause::SegmentSize:
+      return fmt::format("it asks for segments of {}, and a base block has {} (topology.conf)",
+                         need(finding), allowed);
+    case Cause::SegmentsTooFew:
+      return fmt::format("it needs {} in segments of {}, and the blocks of {} hold {} that way",
+                         need(finding), finding.nodes, place,
+                         finding.value == 0 ? "none" : allowed);
     case Cause::GpusPerSocket:
       return fmt::format("it needs {} on one socket, and a socket has {}", need(finding), allowed);
     case Cause::CoresOfGpus:

@@ -15,7 +15,7 @@
 namespace sgate {
 namespace {
 
-// A list that the rules refuse is cut to this many partitions, and then by one at a time.
+// Of a list that the rules refuse as a whole, this many partitions are tried one by one.
 constexpr std::size_t kFewPartitions = 4;
 // In a longer list of reservations, the further ones count as none.
 constexpr std::size_t kMostReservations = 8;
@@ -189,26 +189,12 @@ class RuleApplier {
     if (outcome.passes_unchanged && rewritten != original) {
       outcome.request = std::move(rewritten);
       outcome.judgement = judge(outcome.request, resolution_, context_.view, context_.options);
-      drop_excluded_preference(outcome);
       passes = !is_refusal(outcome.judgement.verdict) && !outcome.judgement.left_to_slurm;
     } else if (rewritten != original) {
       outcome.request = std::move(rewritten);
     }
     add_rule_findings(outcome.judgement, findings);
     return passes;
-  }
-
-  // Slurm refuses a job for which a rule has excluded all the nodes that it prefers.
-  void drop_excluded_preference(RuleOutcome& outcome) const {
-    if (!outcome.judgement.only_by_other_cause || outcome.request.prefer.empty() ||
-        outcome.request.excluded_kinds.empty() || context_.options.queued)
-      return;
-    Request indifferent = outcome.request;
-    indifferent.prefer = {};
-    Judgement judgement = judge(indifferent, resolution_, context_.view, context_.options);
-    if (is_refusal(judgement.verdict)) return;
-    outcome.request = std::move(indifferent);
-    outcome.judgement = std::move(judgement);
   }
 
   [[nodiscard]] Finding finding_of(Cause cause, Key key, const Rule& rule) const {
@@ -466,6 +452,22 @@ RuleOutcome apply_in_all_partitions(const Request& request, Resolution resolutio
   return second;
 }
 
+// A --prefer is dropped if the rules refuse the job only with it, as for the nodes that its counts
+// would bring, or because a rule has excluded all that it prefers.
+std::optional<RuleOutcome> without_preference(const Request& request, const RuleOutcome& outcome,
+                                              const RuleContext& context) {
+  if (request.prefer.empty() || context.options.queued || !outcome.passes_unchanged ||
+      outcome.judgement.verdict != Verdict::Never)
+    return std::nullopt;
+  Request changed = request;
+  changed.prefer = {};
+  Resolution resolution = resolve(changed, context.view);
+  resolution.jobs = outcome.judgement.resolution.jobs;
+  RuleOutcome indifferent = apply_in_all_partitions(changed, std::move(resolution), context);
+  if (is_refusal(indifferent.judgement.verdict)) return std::nullopt;
+  return indifferent;
+}
+
 // Whether the job has lost all the nodes of a listed partition to the rules of another. Under
 // MinGPUs on gpu, `-p cpu,gpu --exclusive` would otherwise be held to the nodes with GPUs.
 bool closes_a_partition(const RuleOutcome& outcome, const RuleContext& context) {
@@ -524,12 +526,20 @@ QueuedUsage usage_of(const RuleOutcome& outcome) {
 
 RuleOutcome apply_rules(const Request& request, Resolution resolution, const RuleContext& context) {
   RuleOutcome whole = apply_in_all_partitions(request, std::move(resolution), context);
+  if (auto indifferent = without_preference(request, whole, context))
+    return std::move(*indifferent);
   const auto& partitions = whole.judgement.resolution.partitions;
+  if (partitions.size() < 2) return whole;
   // The time that MaxTime gives a job may be too long for the only partition that has its nodes.
-  const bool may_pass_unchanged = whole.passes_unchanged || whole.request.time != request.time;
-  const bool by_rules = (may_pass_unchanged && is_refusal(whole.judgement.verdict)) ||
-                        std::ranges::any_of(whole.judgement.findings, is_of_a_rule);
-  if (partitions.size() < 2 || !(by_rules || closes_a_partition(whole, context))) return whole;
+  const auto passes_with_own_time = [&] {
+    return whole.request.time != request.time &&
+           !is_refusal(
+               judge(request, whole.judgement.resolution, context.view, context.options).verdict);
+  };
+  const bool by_rules =
+      std::ranges::any_of(whole.judgement.findings, is_of_a_rule) ||
+      (is_refusal(whole.judgement.verdict) && (whole.passes_unchanged || passes_with_own_time()));
+  if (!by_rules && !closes_a_partition(whole, context)) return whole;
 
   // A rule of one listed partition need not keep the job out of the others.
   const auto within = [&](std::string names) {
@@ -555,14 +565,20 @@ RuleOutcome apply_rules(const Request& request, Resolution resolution, const Rul
       if (!first) first = std::move(alone);
     }
   });
+  if (!first) return whole;
   // Together the partitions bring the strictest value of each key, which the job may break again.
-  for (; usable.size() > 1;
-       usable.resize(usable.size() > kFewPartitions ? kFewPartitions : usable.size() - 1)) {
-    RuleOutcome together = within(fmt::format("{}", fmt::join(usable, ",")));
-    if (!is_refusal(together.judgement.verdict) && !closes_a_partition(together, context))
-      return together;
-  }
-  return first ? std::move(*first) : std::move(whole);
+  const auto keep = [&](std::string names) {
+    RuleOutcome together = within(std::move(names));
+    if (is_refusal(together.judgement.verdict) || closes_a_partition(together, context))
+      return false;
+    first = std::move(together);
+    return true;
+  };
+  if (usable.size() > 2 && keep(fmt::format("{}", fmt::join(usable, ","))))
+    return std::move(*first);
+  for (std::size_t i = 1; i < std::min(usable.size(), kFewPartitions); ++i)
+    keep(fmt::format("{},{}", first->request.partitions, usable[i]));
+  return std::move(*first);
 }
 
 }  // namespace sgate

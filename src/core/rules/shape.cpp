@@ -190,6 +190,10 @@ class ShapeBuilder {
     const Count named = request.sockets_per_node.value_or(1);
     Count most =
         std::min(kind.sockets, job_.size.whole_nodes ? kind.sockets : std::min(cores, cpus));
+    // With --gpus-per-socket the job has a core on each socket that it names, however few its CPUs.
+    if (std::ranges::any_of(request.gres,
+                            [](const GresRequest& gres) { return gres.per_socket > 0; }))
+      most = std::max(most, std::min(named, kind.sockets));
     Count if_packed = most;
     // Held to its GPUs, a job gets only the cores that are next to them.
     const bool binds_to_sockets = gpus > 0 && !job_.size.whole_nodes &&

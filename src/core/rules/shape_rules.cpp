@@ -329,6 +329,14 @@ ShapeFit ShapeRules::fit_by(const Request& request, bool simply) const {
     return found || equal_first ? found : with_equal_nodes(base, own, closest);
   };
   std::optional<Request> found = rewritten(request, shapes);
+  // Under CR_Socket, a job that fills one socket after another gets no more of them than it needs.
+  if (!found && may_lay_out_ && shapes.first().partition.unit == Unit::Socket &&
+      !request.fills_sockets() && request.can_fill_sockets()) {
+    Request filling = request;
+    filling.socket_distribution = SocketDistribution::Block;
+    if (const Shapes filled(*this, filling, simply); !filled.empty())
+      found = rewritten(filling, filled);
+  }
   const auto without = [&](const std::vector<std::size_t>& kinds) -> std::optional<Request> {
     if (kinds.empty()) return std::nullopt;
     Request fewer = request;

@@ -87,6 +87,9 @@ class DelaySearch {
       if (reservation.end <= start_) continue;
       missing.insert(missing.end(), reservation.nodes.begin(), reservation.nodes.end());
       if (fits_without(partition, missing)) continue;
+      // Its repeats hold the job for good only if it would do so by itself.
+      if (reservation.period > 0 && fits_without(partition, reservation.nodes))
+        reservation.period = 0;
       const std::time_t starts = reservation.start;
       return Delay{.kind = Delay::Kind::Reservation,
                    .partition = partition.name,

@@ -71,7 +71,8 @@ std::optional<Estimate> estimate_on(const NodeCount& entry, const PartitionReque
   const auto& gres = job.request.gres;
   if (cores > kind.cores || !job.partition.max_cpus_per_node.allows(cpus) || memory > kind.memory ||
       nodes > std::min(entry.nodes, job.partition.most_nodes_in_a_tree) ||
-      !size.max_nodes.allows(nodes) || !job.partition.max_nodes.allows(nodes) ||
+      (nodes > 1 && !job.cluster.blocks.base.empty()) || !size.max_nodes.allows(nodes) ||
+      !job.partition.max_nodes.allows(nodes) ||
       nodes > std::max(size.tasks.value_or(nodes), size.min_nodes) ||
       std::ranges::any_of(gres, [&](const GresRequest& one) {
         const auto is_of_the_type = [&](const Gres& own) { return own.type == one.type; };

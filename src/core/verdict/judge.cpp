@@ -93,10 +93,13 @@ bool outgrows_its_tasks(const Request& request, const Judgement& result, const C
   const bool is_only_way = !route.has_other_node_sets &&
                            result.resolution.partitions.size() * result.resolution.qos.size() == 1;
   const auto holds_anyway = [&](const Finding& finding) {
+    const bool at_any_size = finding.resource == kTime || finding.resource.empty() ||
+                             finding.cause == Cause::MaxMemPerNode ||
+                             (finding.resource == "node" && !finding.has_scope(Scope::Minimum) &&
+                              finding.value < std::min(finding.requested, route.size.min_nodes));
     const bool by_nodes = finding.resource == "node" ||
                           (finding.resource == "mem" && route.size.memory.per == Memory::Per::Node);
-    return finding.verdict == Verdict::Never &&
-           (finding.resource == kTime || finding.resource.empty() || (by_nodes && is_only_way));
+    return finding.verdict == Verdict::Never && (at_any_size || (by_nodes && is_only_way));
   };
   return std::ranges::none_of(route.findings, holds_anyway);
 }
@@ -139,6 +142,7 @@ std::string slurm_line_for(const Finding& invalid) {
              : "";
 }
 
+// Backfill starts each component on nodes of its own, even under OverSubscribe.
 void count_nodes_of_components(Judgement& result, const ComponentNodes& earlier,
                                const Cluster& cluster) {
   if (!result.route_result || result.verdict == Verdict::Never ||
@@ -146,9 +150,7 @@ void count_nodes_of_components(Judgement& result, const ComponentNodes& earlier,
     return;
   const RouteResult& route = *result.route_result;
   const Partition& partition = *route.route.partition;
-  if (!route.allocation || !cluster.hardware_is_fixed(partition) || partition.oversubscribes ||
-      (cluster.behaviour.components_share_nodes && !route.size.whole_nodes))
-    return;
+  if (!route.allocation || !cluster.hardware_is_fixed(partition)) return;
   result.own_nodes = {partition.name, route.fewest_nodes};
   const auto before = earlier.find(partition.name);
   if (before == earlier.end() || before->second + route.fewest_nodes <= partition.nodes) return;

@@ -4,6 +4,7 @@
 #include "core/allocation/node_fit.hpp"
 #include "core/limits/partition_limits.hpp"
 #include "core/util/strings.hpp"
+#include "core/verdict/block_causes.hpp"
 #include "core/verdict/node_doubts.hpp"
 #include "core/verdict/node_test.hpp"
 
@@ -63,9 +64,10 @@ class NodeSearch {
     return std::nullopt;
   }
 
-  // For --contiguous, select/cons_tres looks at the order of the nodes and not at the switches.
+  // For each of these, select/cons_tres has a search of its own that looks at no switch.
   [[nodiscard]] bool ignores_switches() const {
-    return request_.contiguous && !cluster_.select_linear;
+    return (request_.contiguous || request_.spread_job || partition_.least_loaded_first) &&
+           !cluster_.select_linear;
   }
 
   std::optional<Finding> spans_trees() {
@@ -129,6 +131,7 @@ class NodeSearch {
       if (const auto finding = obstacle_to(job, resolution))
         return is_new() ? std::optional(by_binding(*finding, job)) : std::nullopt;
     }
+    if (auto finding = find_cause_in_blocks(job, resolution)) return finding;
     const Count in_a_tree = partition_.most_nodes_in_a_tree;
     if (in_a_tree >= job.size.max_nodes.clip(partition_.nodes) || ignores_switches())
       return std::nullopt;

@@ -129,7 +129,8 @@ class Doubts {
     if (gpus > multiply(nodes_, fit_.capacity / size_.cpus_per_gpu) ||
         cpus_for_all_gpus(job_, kind_) > kind_.cpus)
       return true;
-    if (size_.cpus <= multiply(gpus, size_.cpus_per_gpu)) return false;
+    if (size_.cpus <= multiply(gpus, size_.cpus_per_gpu) || job_.names_tasks_that_fit(kind_.cores))
+      return false;
     // A node may give no more CPUs than its GPUs bring. In newer releases DefCpuPerGPU does that
     // too.
     const bool counts_gpus_of_job =

@@ -400,7 +400,6 @@ class ScheduleChecker {
       for (TresIndex id = 0; id < least.size(); ++id) least[id] = std::min(least[id], other[id]);
     }
     result_.fewest_nodes = least[kNode];
-    if (cluster_.behaviour.components_share_nodes) least[kNode] = 0;
     for (const LimitInForce& limit : limits_) {
       const Measure measure = row_of(limit.limit).measure;
       if (measure == Measure::RunningJobs)

@@ -4,11 +4,11 @@
 
 namespace sgate {
 
-StandingReservations::StandingReservations(UserView& view) {
+StandingReservations::StandingReservations(UserView& view) : view_(view) {
   for (const ReservedNodes& reservation : view.standing_reservations()) {
     const auto& nodes = reservation.nodes;
     all_nodes_.insert(all_nodes_.end(), nodes.begin(), nodes.end());
-    if (reservation.is_magnetic) magnetic_.push_back(nodes);
+    if (reservation.is_magnetic) magnetic_.push_back(reservation);
     if (reservation.of_cores) {
       cores_of_a_node_ =
           add(cores_of_a_node_, view.reserved_cores_of_a_node(reservation.name).most);
@@ -27,8 +27,9 @@ bool StandingReservations::leave_room_for(PartitionRequest job,
     std::erase_if(nodes, [&](std::size_t node) { return !job.partition.members[node]; });
     return fits_without(nodes, job, resolution);
   };
-  const auto fits_within = [&](const std::vector<std::size_t>& nodes) {
-    return fits_without({}, job, confined_to(nodes, job.partition, resolution));
+  const auto fits_within = [&](const ReservedNodes& reservation) {
+    return !view_.is_kept_out_of(reservation.name, resolution.account) &&
+           fits_without({}, job, confined_to(reservation.nodes, job.partition, resolution));
   };
   if (fits_beside(all_nodes_) || std::ranges::any_of(magnetic_, fits_within)) return true;
   job.cores_of_others = cores_of_a_node_;

@@ -16,8 +16,9 @@ class StandingReservations {
   [[nodiscard]] Resolution excluded_from(const Resolution& resolution) const;
 
  private:
+  UserView& view_;
   std::vector<std::size_t> whole_nodes_, all_nodes_;
-  std::vector<std::vector<std::size_t>> magnetic_;  // the nodes of each
+  std::vector<ReservedNodes> magnetic_;
   Count cores_of_a_node_ = 0;  // the most that reservations of cores may hold of one node
 };
 

@@ -1,0 +1,91 @@
+#include "core/verdict/block_causes.hpp"
+
+#include <span>
+
+#include "core/allocation/estimator.hpp"
+
+namespace sgate {
+namespace {
+
+using Nodes = std::vector<std::size_t>;
+
+// Calls `test` with the partition's nodes in each block of `size` nodes, until it returns true. A
+// larger block is a run of base blocks, in the order of topology.conf.
+template <class Test>
+bool any_block(const PartitionRequest& job, Count size, StepBudget& steps, Test test) {
+  const BlockTopology& blocks = job.cluster.blocks;
+  const std::size_t run = size / blocks.sizes[0];
+  for (auto left = std::span(blocks.base); !left.empty();
+       left = left.subspan(std::min(run, left.size()))) {
+    Nodes nodes;
+    for (const Nodes& base : left.first(std::min(run, left.size()))) {
+      steps.spend(1 + base.size() / 16);
+      std::ranges::copy_if(base, std::back_inserter(nodes),
+                           [&](std::size_t node) { return job.partition.members[node]; });
+    }
+    std::ranges::sort(nodes);
+    if (!nodes.empty() && test(nodes)) return true;
+  }
+  return false;
+}
+
+std::optional<Finding> cause_in_segments(const PartitionRequest& job, StepBudget& steps) {
+  const Count segment = job.request.segment;
+  const Count nodes = job.size.min_nodes;
+  const std::vector<Count>& sizes = job.cluster.blocks.sizes;
+  if (segment > nodes && job.cluster.behaviour.ignores_segment_above_job) return std::nullopt;
+  if (nodes % segment != 0)
+    return never(Cause::Segment, job.partition.name, "node", segment, nodes);
+  if (segment > sizes[0] && !job.cluster.behaviour.segments_span_base_blocks)
+    return never(Cause::SegmentSize, job.partition.name, "node", sizes[0], segment);
+  const auto size = std::ranges::lower_bound(sizes, segment);
+  Count room = 0;
+  const auto has_room = [&](const Nodes& block) {
+    room += block.size() - block.size() % segment;
+    return room >= nodes;
+  };
+  if (size == sizes.end() || any_block(job, *size, steps, has_room)) return std::nullopt;
+  Finding finding = never(Cause::SegmentsTooFew, job.partition.name, "node", room, nodes);
+  finding.nodes = segment;
+  return finding;
+}
+
+}  // namespace
+
+std::optional<Finding> find_cause_in_blocks(const PartitionRequest& job,
+                                            const Resolution& resolution) {
+  const BlockTopology& blocks = job.cluster.blocks;
+  if (blocks.base.empty() || job.cluster.select_linear || job.has_feature_counts())
+    return std::nullopt;
+  StepBudget& steps = *resolution.steps;
+  const Count fewest = AllocationEstimator(job, resolution).fewest_nodes().value_or(0);
+  // Slurm places a job as without blocks if none of its nodes is in one.
+  if ((fewest <= 1 && job.request.segment == 0) ||
+      !any_block(job, blocks.sizes[0], steps, [](const Nodes& /*block*/) { return true; }))
+    return std::nullopt;
+  if (job.request.segment > 0) {
+    if (auto finding = cause_in_segments(job, steps)) return finding;
+    if (job.request.segment < job.size.min_nodes) return std::nullopt;
+  }
+
+  // The block is the smallest for the nodes that the job names, however many its tasks need.
+  const auto size = std::ranges::lower_bound(blocks.sizes, job.lowest_nodes());
+  if (size == blocks.sizes.end() || fewest <= 1) return std::nullopt;
+  bool has_listed_nodes = false;
+  Resolution within = resolution;
+  const auto holds_the_job = [&](const Nodes& block) {
+    if (!std::ranges::includes(block, resolution.required_nodes)) return false;
+    has_listed_nodes = true;
+    within.chosen_from = resolution.chosen_from.empty() ? block : Nodes();
+    std::ranges::set_intersection(block, resolution.chosen_from,
+                                  std::back_inserter(within.chosen_from));
+    return within.chosen_from.size() >= fewest && AllocationEstimator(job, within).has_node_set();
+  };
+  if (any_block(job, *size, steps, holds_the_job)) return std::nullopt;
+  Finding finding = never(Cause::Blocks, job.partition.name, "node", *size, fewest);
+  finding.nodes = job.lowest_nodes();
+  if (!has_listed_nodes) finding.name = job.request.required_nodes;
+  return finding;
+}
+
+}  // namespace sgate
