@@ -15,7 +15,8 @@ PartitionName=threads Nodes=t[1-4] DefCpuPerGPU=3
 """, gres="NodeName=n[1-4],t[1-4] Name=gpu File=/dev/nvidia[0-3]\n")
 CASES = ["-n 8 --gres=gpu:1", "-n 9 --gres=gpu:1", "-n 12 --gres=gpu:1 -N 1", "-n 12 --gres=gpu:1 -N 2",
          "-n 12 --gres=gpu:1 --ntasks-per-node=6", "-n 12 --gres=gpu:2", "-n 20 --gres=gpu:1 --cpus-per-gpu=4",
-         "-p threads -n 16 --gres=gpu:1", "-p threads -n 17 --gres=gpu:1", "-n 9 --gres=gpu:1 --exclusive"]
+         "-p threads -n 16 --gres=gpu:1", "-p threads -n 17 --gres=gpu:1", "-n 9 --gres=gpu:1 --exclusive",
+         "-n 4 --gres=gpu:1 -N 1 --ntasks-per-core=1"]
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +60,15 @@ def test_a_cap_refuses_the_job_in_its_own_words_or_lets_it_start(cluster, plain,
         result = cluster.sbatch(arguments)
         assert f"it needs {nodes} nodes, and the limit is 2" in unwrapped(result.stderr)
         assert_a_fix_keeps_the_tasks(cluster, arguments, result)
+
+
+def test_one_node_does_not_help_a_job_that_names_its_tasks_per_socket(cluster, plain):
+    cluster.put_in_force("")
+    result, expected = (each.sbatch("-n 8 --gres=gpu:1 -N 1 --ntasks-per-socket=4") for each in (cluster, plain))
+    for each in (cluster, plain):
+        each.cancel_all()
+    assert result.returncode == expected.returncode
+    assert (", and a node gives it no more" in unwrapped(result.stderr)) == (expected.returncode == 1)
 
 
 def test_why_does_not_spread_a_queued_job_on_one_node(plain):

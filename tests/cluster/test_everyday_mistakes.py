@@ -86,6 +86,7 @@ def why(cluster, job):
     ("-w v1", ["partitions you can use with those nodes: gpu"]),
     ("-p dense --exclusive", ["each CPU of a whole node", "try: --mem=0", "takes all the memory of its nodes"]),
     ("-p wdie", ["try: --partition=wide", "takes 2 nodes whole"]),
+    ("-p bigmem --mem=1T -t 5-0 --time-min=3-0", ["try: --time=2-00:00:00 --time-min=2-00:00:00"]),
     ("-d afterok:", ["its dependency 'afterok:' lacks a job id"]),
     ("-d 'afterany:Submitted batch job 12'", ["lacks a job id; sbatch --parsable"])])
 def test_a_refusal(cluster, arguments, words):

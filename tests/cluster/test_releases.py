@@ -140,13 +140,15 @@ NodeName=n[1-2] Sockets=1 CoresPerSocket=4 ThreadsPerCore=1 Gres=gpu:2
 PartitionName=main Nodes=ALL Default=YES
 """
     cluster = start(Site(conf, gres="NodeName=n[1-2] Name=gpu File=/dev/nvidia[0-1]\n"))
-    result = cluster.sbatch("--gpus=1 -c 2")
-    assert result.returncode == 1 or result.stderr == ""
+    cases = ["--gpus=1", "--gpus=1 -c 2", "--gres=gpu:1 --mem-per-gpu=10", "-n 1 --gpus-per-task=1"]
+    results = [cluster.sbatch(f"-H {arguments}") for arguments in cases]
     cluster.restart("")
-    plain = cluster.sbatch("--gpus=1 -c 2")
-    assert (result.returncode, slurms_own(result.stderr)) == (plain.returncode, slurms_own(plain.stderr))
-    # Older releases refuse the job in sbatch, where the gate never sees it.
-    assert ("only per node" in result.stderr) == ("Batch job submission failed" in plain.stderr)
+    for arguments, result in zip(cases, results):
+        plain = cluster.sbatch(f"-H {arguments}")
+        assert (result.returncode, slurms_own(result.stderr)) == (plain.returncode, slurms_own(plain.stderr))
+        # Older releases refuse the job in sbatch, where the gate never sees it.
+        assert ("sgate" in result.stderr) == ("Batch job submission failed" in plain.stderr), arguments
+        assert ("sgate" in result.stderr) == ("only per node" in result.stderr)
 
 
 def test_a_limit_on_gpus_under_select_linear_refuses_no_job_that_starts():

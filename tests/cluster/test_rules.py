@@ -125,7 +125,7 @@ def test_gpus_are_counted_however_they_are_spelt(cluster):
 
 def test_memory_per_node_and_per_gpu(cluster):
     cluster.put_in_force("Partition=mixed,xeon40 MaxMemPerNode=190000\nPartition=mixed MaxMemPerNode=200G\n"
-                          "Partition=gpu_a MaxMemPerGPU=100G\nPartition=bigmem MinMemPerNode=700G\n")
+                         "Partition=gpu_a MaxMemPerGPU=100G\nPartition=bigmem MinMemPerNode=700G\n")
     for arguments in ("--mem=0", "--mem=191000", "-N 1 -n 10 --mem-per-cpu=19100"):
         refused(cluster, arguments, "190000M", "MaxMemPerNode")
     for arguments in ("--gpus=1 --mem=101G", "--gpus=2 --mem-per-gpu=101G", "--gres=gpu:4 --mem=0"):
@@ -327,8 +327,8 @@ def test_a_users_sum_covers_every_account_below_the_parent(cluster):
 
 def test_job_types_days_exemptions_and_messages(cluster):
     cluster.put_in_force(f'Reservation=her* Exempt=yes\nMaxNodes=2 Message="voir le guide # 3 à N=2"\n'
-                          f"Users=lab2 Until={TODAY} MaxNodes=3\nUser=lab1 Until={YESTERDAY} MaxNodes=3\n"
-                          "JobType=interactive MaxCores=2\n")
+                         f"Users=lab2 Until={TODAY} MaxNodes=3\nUser=lab1 Until={YESTERDAY} MaxNodes=3\n"
+                         "JobType=interactive MaxCores=2\n")
     assert "the site says: voir le guide # 3 à N=2\n" in refused(cluster, "-N 3", "MaxNodes")
     started(cluster, "-N 3", "lab2")
     for command in ("srun -n 3 true", "salloc -n 3 true", "srun --test-only -n 3 true", "salloc -n 1 : -n 3 true"):

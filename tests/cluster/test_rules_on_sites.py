@@ -3,14 +3,17 @@ import json
 
 import pytest
 
+from harness.cluster import slurm_version
 from harness.output import fixes, sgates_own, unwrapped
 
 PER_GPU = "MaxCoresPerGPU=16 MaxMemPerGPU=120G\n"
+# From 25.11, no option keeps two cores of a job with GPUs on one socket.
+ONE_SOCKET_FIX = "try: --cpus-per-task=2" if slurm_version() < (25, 11) else "try: --cpus-per-gpu=1"
 
 
 @pytest.mark.parametrize("site, rules, arguments, words, absent", [
     ("gpumem", PER_GPU, "--gres=gpu:4 --mem=0", "try: --mem=480G", None),
-    ("gpumem", "MaxSockets=1\n", "-p quick --gres=gpu:1", "try: --cpus-per-task=2", None),
+    ("gpumem", "MaxSockets=1\n", "-p quick --gres=gpu:1", ONE_SOCKET_FIX, None),
     ("rwth", "MaxCoresPerGPU=24\n", "-p c23g --gpus=1 --cpus-per-gpu=32", "try: --cpus-per-gpu=24", None),
     ("aifarm", "WholeNodes=multinode\n", "-p prod --gpus=16", "with --exclusive", None),
     ("rwth", "WholeNodes=multinode\n", "-p c23ms -n 200", "it has 200 cores for 3 nodes", None),

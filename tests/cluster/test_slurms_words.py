@@ -39,6 +39,7 @@ REFUSED = {
     "-t 90 --reservation=theirs": "reservation theirs is not for your user",
     "-q small -p gpu --gpus=1 --exclusive --mem=100": "it needs 8 CPUs, and the limit is 4",
     "-p gpu --gres=gpu:3 -N 1 --mem=100": "DefMemPerGPU applies despite --mem",
+    "-p gpu --gpus=3 -N 1 -w g1 --mem=100": "DefMemPerGPU applies despite --mem",
     **({"-p gpu --gpus=3 -N 1 --mem=100": "DefMemPerGPU applies despite --mem"}
        if slurm_version() < (26, 5) else {}),
     "-p gpu --gres=gpu:1 --cpus-per-gpu=4 --exclusive --mem-per-gpu=100": "which bring 16 CPUs, and a node has 8",

@@ -1,6 +1,9 @@
 """topology/block and topology/tree. The gate must explain just the jobs that plain Slurm refuses."""
+from dataclasses import replace
+
 import pytest
 
+from harness.cluster import slurm_version
 from harness.installation import has_plugin
 from harness.output import fixes, sgates_own, slurms_own, unwrapped
 from harness.site import CLOUD, Site
@@ -69,6 +72,14 @@ def test_a_job_that_no_block_holds(blocks, arguments, words):
     "-N 4 --segment=2 -p edges"])
 def test_blocks_are_blamed_only_where_slurm_refuses(blocks, arguments):
     explanation(blocks, arguments)
+
+
+@pytest.mark.skipif(slurm_version() < (24, 5), reason="this Slurm has no BlockSizes")
+def test_block_sizes_leave_out_a_size(start):
+    site = replace(BLOCKS, topology=BLOCKS.topology + "blocksizes=2,8\n")
+    clusters = start(site), start(site, job_submit="")
+    assert explanation(clusters, "-N 3 -x n1,n2,n5,n6") == ""
+    assert "in one block of 2" in explanation(clusters, "-N 2 -C odd")
 
 
 @pytest.mark.parametrize("arguments", ["-N 5", "-N 5 --spread-job", "-N 5 -p spread", "-w n4,n5 --spread-job"])

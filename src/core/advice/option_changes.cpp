@@ -118,6 +118,9 @@ void set_memory_per_gpu(Candidate& candidate, Count mib) {
 void set_time(Candidate& candidate, Count minutes) {
   candidate.request.time = MaybeUnlimited(minutes);
   candidate.options.push_back("--time=" + format_minutes(minutes));
+  if (candidate.request.time_min <= minutes) return;
+  candidate.request.time_min = minutes;
+  candidate.options.push_back("--time-min=" + format_minutes(minutes));
 }
 
 // The same job, with what it would have got by default spelt out.
@@ -218,12 +221,11 @@ std::optional<Candidate> with_tasks_beyond_cpus_of_gpus(const Request& request,
                                                         const RouteResult& route) {
   const Count nodes = std::max(request.min_nodes.value_or(1),
                                divide_up(*request.tasks, route.route.partition->most_cores));
-  if (route.size.cpus_per_gpu == 0 || request.tasks_per_node || request.max_nodes == Count{1} ||
-      !nodes_option(request) ||
+  if (route.size.cpus_per_gpu == 0 || request.tasks_per_node || !nodes_option(request) ||
       *request.tasks <= multiply(gpu_total(request, nodes), route.size.cpus_per_gpu))
     return std::nullopt;
   Candidate candidate = changed(request, set_nodes, nodes);
-  if (nodes == 1) return candidate;
+  if (nodes == 1 && !names_tasks_of_cores_or_sockets(request, route.size)) return candidate;
   candidate.request.tasks_per_node = divide_up(*request.tasks, nodes);
   candidate.options.push_back(
       fmt::format("--ntasks-per-node={}", *candidate.request.tasks_per_node));
@@ -289,8 +291,7 @@ std::optional<AdjustableOption> time_option(const Request& request, const Judgem
       request.deadline != 0 && (request.time || partition.default_time) && !request.time_min
           ? subtract(request.minutes_to_deadline(std::time(nullptr)), kMinutesToResubmit)
           : kYear;
-  return AdjustableOption{time.clip(std::min(longest, kYear)) + 1, request.time_min.value_or(1),
-                          set_time};
+  return AdjustableOption{time.clip(std::min(longest, kYear)) + 1, 1, set_time};
 }
 
 std::optional<AdjustableOption> nodes_option(const Request& request) {

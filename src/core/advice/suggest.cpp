@@ -19,7 +19,7 @@ namespace {
 constexpr std::size_t kMostFixes = 3;
 constexpr std::size_t kPartitionsToShrinkIn = 4;
 constexpr int kMostTrials = 200;
-constexpr int kMostCuts = 4;
+constexpr int kMostCuts = 6;
 
 bool is_about_time(const Finding& finding) {
   return finding.resource == kTime || (finding.measures(Measure::TresMinutes));
@@ -103,6 +103,7 @@ class FixSearch {
       const auto keeping_the_work = std::ranges::count_if(
           found_, [](const Found& found) { return found.first != FixEffect::Kind::LessWork; });
       if (static_cast<std::size_t>(keeping_the_work) + (resized_ ? 1 : 0) >= kMostFixes) break;
+      if (may_resize && must_go_on_to_cuts()) break;
       if (repeats_a_fix(candidate)) continue;
       Tried moved = tried(std::move(candidate));
       if (take(moved)) continue;
@@ -112,7 +113,7 @@ class FixSearch {
       if (!(was_meant && may_resize && cut_down(moved))) failed.push_back(std::move(moved));
     }
     for (std::size_t i = 0; i < failed.size() && found_.size() < kMostFixes && may_resize; ++i) {
-      if (!only_time_fails(failed[i].judgement)) continue;
+      if (must_go_on_to_cuts() || !only_time_fails(failed[i].judgement)) continue;
       if (auto candidate = shorten(failed[i].candidate, judgement_);
           candidate && !repeats_a_fix(*candidate))
         take(tried(*candidate));
@@ -127,6 +128,12 @@ class FixSearch {
     for (std::size_t i = 0; i < std::min(failed.size(), kPartitionsToShrinkIn); ++i) {
       if (cut_down(std::move(failed[i]))) return;
     }
+  }
+
+  // While there is no fix, a third of the steps is kept for several changes at once.
+  [[nodiscard]] bool must_go_on_to_cuts() const {
+    return found_.empty() && judgement_.verdict == Verdict::Never &&
+           view_.steps.spent() > view_.steps.total() / 3 * 2;
   }
 
   // Takes one finding after another out of the way, each by the change that keeps most.

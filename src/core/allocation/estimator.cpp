@@ -118,7 +118,7 @@ bool AllocationEstimator::dependable() const {
       std::ranges::any_of(choice_.fits, leaves_threads))
     return false;
   // With --ntasks-per-socket, newer releases refuse some jobs that have GRES or several nodes.
-  if (request.tasks_per_socket && job_.cluster.behaviour.partial_socket_suffices &&
+  if (request.tasks_per_socket && job_.cluster.behaviour.trims_cores_to_tasks &&
       !request.cores_per_socket && !(on_one_node && request.gres.empty()))
     return false;
   // With --cpus-per-gpu too, it may count more GPUs than the tasks have.

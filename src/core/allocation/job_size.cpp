@@ -114,6 +114,10 @@ JobSize size_job(const Request& request, const Resolution& resolution, const Par
   return size;
 }
 
+bool names_tasks_of_cores_or_sockets(const Request& request, const JobSize& size) {
+  return request.tasks_per_socket || size.tasks_per_core.limited();
+}
+
 Count gres_total(const GresRequest& gres, const Request& request, Count nodes) {
   // With --gpus-per-socket Slurm may use one socket of each node, whatever --sockets-per-node says.
   return std::max({gres.per_job, multiply(gres.per_node, nodes), multiply(gres.per_socket, nodes),

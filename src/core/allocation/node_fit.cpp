@@ -136,9 +136,7 @@ std::optional<Shortfall> fit_cpus(const PartitionRequest& job, NodeFit& fit) {
   if (auto shortfall = fit_whole_tasks(job, fit)) return shortfall;
 
   // A node must have room for a full socket's tasks, however few the job has.
-  const Count socket_tasks = job.cluster.behaviour.partial_socket_suffices || job.request.overcommit
-                                 ? 1
-                                 : job.request.tasks_per_socket.value_or(1);
+  const Count socket_tasks = job.request.overcommit ? 1 : job.request.tasks_per_socket.value_or(1);
   const Count needs =
       multiply(job.request.tasks_per_node.value_or(socket_tasks), job.size.cpus_per_task);
   if (needs > fit.capacity) return {{"cpu", fit.capacity, needs}};

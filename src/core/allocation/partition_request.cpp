@@ -37,22 +37,25 @@ std::optional<Count> PartitionRequest::most_tasks_beside(Count gpus) const {
   const GresRequest* const gres = request.only_gpu_entry();
   // A node gets the tasks that it must hold, whatever its GPUs bring.
   const bool names_its_tasks = request.tasks_per_node || request.tasks_per_gpu ||
-                               request.max_nodes == Count{1} || request.max_nodes_is_hidden ||
-                               request.plane_or_arbitrary;
+                               request.plane_or_arbitrary ||
+                               ((request.max_nodes == Count{1} || request.max_nodes_is_hidden) &&
+                                !names_tasks_of_cores_or_sockets(request, size));
   if (!cluster.behaviour.tasks_keep_to_cpus_of_gpus || size.cpus_per_gpu == 0 || gres == nullptr ||
       gres->per_task + gres->per_socket > 0 || names_its_tasks || request.overcommit ||
       size.memory_added_cpus || partition.unit == Unit::Socket || cluster.select_linear)
     return std::nullopt;
   if (!size.whole_nodes || gres->per_node == 0 || cluster.behaviour.whole_nodes_count_gpus_asked)
     gpus = std::min(gpus, gres->per_node > 0 ? gres->per_node : gres->per_job);
-  return std::max(
-      {multiply(gpus, size.cpus_per_gpu), size.mincpus, request.tasks_per_socket.value_or(0)});
+  return std::max({multiply(gpus, size.cpus_per_gpu), size.mincpus,
+                   request.tasks_per_socket.value_or(0),
+                   size.tasks_per_core.limited() ? size.tasks_per_core.value() : 0});
 }
 
 bool PartitionRequest::names_tasks_that_fit(Count cores) const {
-  return (request.max_nodes == Count{1} || request.tasks_per_node) && !has_gres_per_job() &&
-         !has_gres_per_task() && !request.overcommit &&
-         request.tasks_per_node.value_or(size.cpus) <= cores;
+  const bool on_one_node =
+      request.max_nodes == Count{1} && !names_tasks_of_cores_or_sockets(request, size);
+  return (on_one_node || request.tasks_per_node) && !has_gres_per_job() && !has_gres_per_task() &&
+         !request.overcommit && request.tasks_per_node.value_or(size.cpus) <= cores;
 }
 
 bool PartitionRequest::has_feature_counts() const {

@@ -63,8 +63,6 @@ struct SlurmBehaviour {
   bool more_nodes_than_tasks = false;
   // It does so even if idle nodes, one for each task, would not have its --gpus.
   bool adds_nodes_for_gpus = false;
-  // A node needs room only for the job's tasks, not for a full --ntasks-per-socket.
-  bool partial_socket_suffices = false;
   // With one task to a core, threads that no task can use do not count towards --mincpus.
   bool mincpus_counts_usable_threads = false;
   // With --gpus and --cpus-per-gpu, a node can supply more CPUs than those of its GPUs.
@@ -99,7 +97,7 @@ struct SlurmBehaviour {
   bool gpus_raise_estimate = false;
   // The memory that is checked at submission follows DefMemPerGPU.
   bool gpu_default_in_estimate = false;
-  // With --mem, DefMemPerGPU no longer limits how many of a job's --gpus fit a node.
+  // With --mem, DefMemPerGPU does not limit the --gpus of a job on one node of Slurm's choice.
   bool job_gpus_ignore_default_memory = false;
   // For MaxMemPerNode, an exclusive job has the CPUs of the partition's largest node, not its
   // first.
@@ -109,14 +107,15 @@ struct SlurmBehaviour {
   // When MaxMemPerCPU adds CPUs to a node, Slurm divides them among its tasks anew.
   bool memory_resets_task_size = false;
   // Under EnforcePartLimits=NO, a job over a partition's limits is still refused if no nodes fit
-  // it, unless it asks for more CPUs than the partition has.
+  // it.
   bool tests_nodes_despite_partition_limits = false;
-  // The exception to that: a job over the partition's size, MinNodes or MaxNodes is queued
+  // An exception to that: a job that asks for more CPUs than the partition has is queued untested.
+  bool queues_over_partition_cpus = false;
+  // Another: a job over the partition's size, MinNodes or MaxNodes is queued
   // untested.
   bool queues_over_partition_node_limits = false;
-  // Under select/linear, --cpus-per-task lets a job in with options such as --gpus, which it
-  // ignores.
-  bool cpus_per_task_hides_gres = false;
+  // select/linear lets a job in with options such as --gpus, and ignores them.
+  bool linear_ignores_gres_options = false;
   // The QOS flag PartitionMinNodes keeps a job from being raised to the partition's MinNodes.
   bool qos_keeps_min_nodes_off = false;
   // Despite --ntasks-per-socket, a job's cores are spread over all sockets if it asks for GRES per

@@ -204,9 +204,10 @@ void judge_resolved(Judgement& result, const Request& request, UserView& view,
   if (options.earlier != nullptr && cluster.behaviour.checks_components_alone &&
       !result.refused_at_submission && !result.slurm_refuses) {
     result.refused_at_submission = std::ranges::any_of(result.findings, is_checked_in_a_component);
-    // Slurm names no limit there, and may find one in a component that the model puts within it.
+    // Slurm names no limit there, and may find one in a component that the model puts within it, or
+    // that also breaks a bound of its partition.
     if (result.refused_at_submission ||
-        (result.refusal && result.refusal->code == ErrorCode::AccountingPolicy))
+        (result.refusal && result.refusal->code != ErrorCode::NodeConfiguration))
       result.refusal = {ErrorCode::AccountingPolicy, {}};
   }
   // Slurm tests nothing when a queued job is updated.

@@ -348,7 +348,9 @@ class NodeSearch {
     if (const Count cpus = cpus_for_all_gpus(job, kind);
         !cluster_.select_linear && cpus > kind.cpus)
       return never(Cause::CpusOfAllGpus, partition_.name, "cpu", kind.cpus, cpus);
-    const Count of_job = cluster_.behaviour.job_gpus_ignore_default_memory ? 0 : gres.per_job;
+    const bool is_ignored = cluster_.behaviour.job_gpus_ignore_default_memory &&
+                            request_.max_nodes == Count{1} && request_.required_nodes.empty();
+    const Count of_job = is_ignored ? 0 : gres.per_job;
     // Slurm tests a whole node with the memory of all its GPUs.
     const Count on_a_node =
         request_.exclusive || partition_.unit == Unit::Node

@@ -98,7 +98,7 @@ class Doubts {
     // So may --ntasks-per-socket, for a job with GRES or, in newer releases, with several nodes.
     const bool fills_one_socket =
         request_.tasks_per_socket &&
-        (slurm_.partial_socket_suffices ? nodes_ > 1 || has_gres : spans_sockets() && has_gres);
+        (slurm_.trims_cores_to_tasks ? nodes_ > 1 || has_gres : spans_sockets() && has_gres);
     // Newer releases may still want room on the node for a full --ntasks-per-socket.
     const bool outgrows_a_node =
         multiply(request_.tasks_per_socket.value_or(0), size_.cpus_per_task) > fit_.capacity;
@@ -124,6 +124,7 @@ class Doubts {
 
   [[nodiscard]] bool about_cpus_of_gpus() const {
     if (size_.cpus_per_gpu == 0) return false;
+    if (fit_.short_of_gpus) return true;
     const Count gpus = gpu_total(request_, nodes_);
     // A node's memory can leave it too few CPUs for all its GPUs.
     if (gpus > multiply(nodes_, fit_.capacity / size_.cpus_per_gpu) ||

@@ -103,7 +103,7 @@ class CauseSearch {
   }
 
   [[nodiscard]] bool needs_cons_tres() const {
-    if (cluster_.behaviour.cpus_per_task_hides_gres && request_.cpus_per_task)
+    if (cluster_.behaviour.linear_ignores_gres_options)
       return std::ranges::any_of(request_.gres,
                                  [](const GresRequest& gres) { return gres.per_task > 0; });
     return request_.cpus_per_gpu > 0 || request_.memory_per_gpu > 0 ||

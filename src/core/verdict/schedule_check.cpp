@@ -291,8 +291,7 @@ class ScheduleChecker {
     const bool despite_limits =
         slurm.tests_nodes_despite_partition_limits || resolution_.partitions.size() > 1;
     const auto spares_the_test = [&](const Finding& finding) {
-      return (slurm.tests_nodes_despite_partition_limits &&
-              finding.cause == Cause::PartitionCpus) ||
+      return (slurm.queues_over_partition_cpus && finding.cause == Cause::PartitionCpus) ||
              (slurm.queues_over_partition_node_limits && is_partition_node_limit(finding));
     };
     const bool tries_nodes =
