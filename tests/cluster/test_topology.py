@@ -54,7 +54,7 @@ def explanation(clusters, arguments):
 
 @needs_blocks
 @pytest.mark.parametrize("arguments, words", [
-    ("-n 12", ["it needs 3 nodes, and for the 1 that it names Slurm looks in one block of 2", "try: --nodes=3"]),
+    ("-n 12", ["it needs 3 nodes, and Slurm keeps it to one block of 2", "try: --nodes=3"]),
     ("-w n2,n3", ["the nodes n[2-3] are not in one block of 2 nodes"]),
     ("-N 2 -C odd", ["it needs 2 nodes in one block of 2"]),
     ("-N 2 -p edges", ["none in partition edges has them", "try: --partition=main"]),
@@ -72,6 +72,12 @@ def test_a_job_that_no_block_holds(blocks, arguments, words):
     "-N 4 --segment=2 -p edges"])
 def test_blocks_are_blamed_only_where_slurm_refuses(blocks, arguments):
     explanation(blocks, arguments)
+
+
+@pytest.mark.skipif(slurm_version() < (24, 5), reason="this Slurm has no --segment")
+def test_a_segment_that_divides_the_job_is_named(blocks):
+    assert "with --segment=1 " in explanation(blocks, "-N 3 --segment=2")
+    blocks[0].size_at_start("-N 3 --segment=1")
 
 
 @pytest.mark.skipif(slurm_version() < (24, 5), reason="this Slurm has no BlockSizes")

@@ -51,7 +51,7 @@ TEST(a_job_lies_in_the_smallest_block_for_the_nodes_that_it_names) {
   site.facts.blocks = {{{0, 1}, {2, 3}}, {2, 4}};
   assert_text(site.message("-n8"), "");
   assert_text(site.message("-N3 -n9"), "");
-  assert_contains(site.sentences("-n9"), "it needs 3 nodes, and for the 1 that it names");
+  assert_contains(site.sentences("-n9"), "it needs 3 nodes, and Slurm keeps it to one block of 2");
   assert_text(site.fixes("-n9").substr(0, 9), "--nodes=3");
   assert_contains(site.sentences("--nodelist=n1,n2"), "n1,n2 are not in one block of 2 nodes");
   assert_false(site.submit("-n9").refusal.has_value());

@@ -232,6 +232,18 @@ std::optional<Candidate> with_tasks_beyond_cpus_of_gpus(const Request& request,
   return candidate;
 }
 
+// The job in each smaller --segment that divides its nodes, the largest first.
+std::vector<Candidate> with_smaller_segments(const Request& request) {
+  std::vector<Candidate> candidates;
+  for (Count segment = request.segment - 1; segment > 0 && candidates.size() < kMostEquivalents;
+       --segment) {
+    if (request.min_nodes.value_or(1) % segment != 0) continue;
+    candidates.push_back({request, {fmt::format("--segment={}", segment)}});
+    candidates.back().request.segment = segment;
+  }
+  return candidates;
+}
+
 // Requests close to this one, for which the Layout rule may find an even split over sockets.
 std::vector<Candidate> safe_neighbours(const Request& request) {
   std::vector<Candidate> candidates;
@@ -333,6 +345,9 @@ std::vector<AdjustableOption> size_options(const Request& request, const Judgeme
 std::vector<Candidate> equivalent_requests(const Request& request, const Judgement& judgement) {
   std::vector<Candidate> candidates;
   if (judgement.findings.at(0).cause == Cause::Layout) return safe_neighbours(request);
+  if (const Cause cause = judgement.findings[0].cause;
+      cause == Cause::Segment || cause == Cause::SegmentSize || cause == Cause::SegmentsTooFew)
+    return with_smaller_segments(request);
   if (!judgement.route_result) return candidates;
   if (judgement.findings[0].cause == Cause::BoundCores) {
     candidates.push_back({request, {"--gres-flags=disable-binding"}});

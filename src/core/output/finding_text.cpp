@@ -317,9 +317,9 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
                            allowed);
       if (finding.requested > finding.value)
         return fmt::format(
-            "it needs {}, and for the {} that it names Slurm looks in one block of {} "
-            "(topology.conf)",
-            need(finding), finding.nodes, allowed);
+            "it needs {}, and Slurm keeps it to one block of {} (topology.conf) unless --nodes "
+            "asks for more",
+            need(finding), allowed);
       return fmt::format("it needs {} in one block of {} (topology.conf), and none in {} has them",
                          need(finding), allowed, place);
     case Cause::Segment:

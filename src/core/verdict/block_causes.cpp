@@ -83,7 +83,6 @@ std::optional<Finding> find_cause_in_blocks(const PartitionRequest& job,
   };
   if (any_block(job, *size, steps, holds_the_job)) return std::nullopt;
   Finding finding = never(Cause::Blocks, job.partition.name, "node", *size, fewest);
-  finding.nodes = job.lowest_nodes();
   if (!has_listed_nodes) finding.name = job.request.required_nodes;
   return finding;
 }
