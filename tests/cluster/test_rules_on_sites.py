@@ -7,8 +7,8 @@ from harness.cluster import slurm_version
 from harness.output import fixes, sgates_own, unwrapped
 
 PER_GPU = "MaxCoresPerGPU=16 MaxMemPerGPU=120G\n"
-# From 25.11, no option keeps two cores of a job with GPUs on one socket.
-ONE_SOCKET_FIX = "try: --cpus-per-task=2" if slurm_version() < (25, 11) else "try: --cpus-per-gpu=1"
+# From 23.02, a job with GPUs is not sure to start with the options that keep its two cores on one socket.
+ONE_SOCKET_FIX = "try: --cpus-per-task=2" if slurm_version() < (23, 2) else "try: --cpus-per-gpu=1"
 
 
 @pytest.mark.parametrize("site, rules, arguments, words, absent", [

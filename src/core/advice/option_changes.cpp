@@ -42,20 +42,20 @@ void set_nodes(Candidate& candidate, Count nodes) {
 
 void set_cpus_per_task(Candidate& candidate, Count cpus) {
   Request& request = candidate.request;
+  // sbatch takes only one of the two spellings. That of 23.11 passes over the first.
+  const bool is_tres = request.cpus_per_task && request.mentions("--tres-per-task=cpu");
   set_min_cpus(request, multiply(request.min_cpus / request.cpus_per_task.value_or(1), cpus));
   request.mincpus =
       request.mentions("--mincpus") ? std::max(request.mincpus.value_or(1), cpus) : cpus;
   request.cpus_per_task = cpus;
-  // sbatch takes only one of the two spellings.
-  candidate.options.push_back(fmt::format(
-      "--{}={}", request.mentions("--tres-per-task=cpu") ? "tres-per-task=cpu" : "cpus-per-task",
-      cpus));
+  std::string option =
+      fmt::format("--{}={}", is_tres ? "tres-per-task=cpu" : "cpus-per-task", cpus);
   // A second --tres-per-task takes the place of the first, with any GRES that it names.
   for (const GresRequest& gres : request.gres) {
-    if (gres.per_task > 0 && request.mentions("--tres-per-task=cpu") &&
-        request.mentions(",gres/") && is_safe_word(gres.spelling))
-      candidate.options.back() += fmt::format(",gres/{}={}", gres.spelling, gres.per_task);
+    if (is_tres && gres.per_task > 0 && request.mentions(",gres/") && is_safe_word(gres.spelling))
+      option += fmt::format(",gres/{}={}", gres.spelling, gres.per_task);
   }
+  candidate.options.push_back(std::move(option));
 }
 
 void set_cpus_per_gpu(Candidate& candidate, Count cpus) {
@@ -290,7 +290,12 @@ std::optional<AdjustableOption> gres_option(const Request& request) {
     return adjustable(&GresRequest::per_job,
                       request.max_nodes.value_or(request.min_nodes.value_or(1)), "--gpus=" + type);
   if (request.cpus_per_gpu > 0 || gres.per_task == 0) return std::nullopt;
-  return adjustable(&GresRequest::per_task, 1, "--gpus-per-task=" + type);
+  if (!request.mentions("--tres-per-task") || !request.mentions("gres/gpu"))
+    return adjustable(&GresRequest::per_task, 1, "--gpus-per-task=" + type);
+  // sbatch takes only one of the two spellings, and a second --tres-per-task would drop its CPUs.
+  if (request.mentions("--tres-per-task=cpu") || request.mentions(",cpu=")) return std::nullopt;
+  return adjustable(&GresRequest::per_task, 1,
+                    fmt::format("--tres-per-task=gres/{}=", gres.spelling));
 }
 
 std::optional<AdjustableOption> time_option(const Request& request, const Judgement& judgement) {

@@ -54,8 +54,9 @@ std::optional<Count> PartitionRequest::most_tasks_beside(Count gpus) const {
 bool PartitionRequest::names_tasks_that_fit(Count cores) const {
   const bool on_one_node =
       request.max_nodes == Count{1} && !names_tasks_of_cores_or_sockets(request, size);
-  return (on_one_node || request.tasks_per_node) && !has_gres_per_job() && !has_gres_per_task() &&
-         !request.overcommit && request.tasks_per_node.value_or(size.cpus) <= cores;
+  return (on_one_node || request.tasks_per_node) && request.gres.size() == 1 &&
+         !has_gres_per_job() && !has_gres_per_task() && !request.overcommit &&
+         request.tasks_per_node.value_or(size.cpus) <= cores;
 }
 
 bool PartitionRequest::has_feature_counts() const {

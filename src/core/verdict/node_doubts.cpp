@@ -14,7 +14,8 @@ class Doubts {
         resolution_(resolution),
         fit_(allocation.fit),
         kind_(*allocation.fit.kind),
-        nodes_(allocation.nodes) {}
+        nodes_(allocation.nodes),
+        mixed_(allocation.mixed) {}
 
   [[nodiscard]] bool any() const {
     const bool is_unusual = request_.beyond_model != Beyond::Nothing || request_.tasks_per_gpu;
@@ -83,7 +84,11 @@ class Doubts {
         (request_.tasks_per_socket || request_.max_nodes == Count{1}) &&
         multiply(request_.tasks_per_socket.value_or(request_.tasks.value_or(1)), per_task) >
             fit_.capacity;
-    return outdoes_its_tasks || splits_cores || overcommits_a_node ||
+    // For a job with GRES, the model also counts a node's last CPUs, which are too few for a task.
+    const bool needs_odd_cpus =
+        slurm_.trims_cores_to_tasks && !request_.gres.empty() && !request_.overcommit &&
+        multiply(nodes_, fit_.capacity - fit_.capacity % per_task) < size_.cpus && !mixed_;
+    return needs_odd_cpus || outdoes_its_tasks || splits_cores || overcommits_a_node ||
            job_.nodes_for_tasks() > nodes_ ||
            multiply(request_.tasks_per_node.value_or(1), per_task) > fit_.capacity;
   }
@@ -149,6 +154,7 @@ class Doubts {
   const NodeFit& fit_;
   const NodeKind& kind_;
   Count nodes_;
+  bool mixed_;
 };
 
 }  // namespace
