@@ -54,6 +54,7 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
         multiply(request.tasks.value_or(request.min_cpus), request.cpus_per_task.value_or(1));
   }
 
+  request.oversubscribe = job.shared == JOB_SHARED_OK;
   request.exclusive = job.shared == JOB_SHARED_NONE || (job.reboot != NO_VAL16 && job.reboot != 0);
   request.exclusive_to_owner = job.shared == JOB_SHARED_USER || job.shared == JOB_SHARED_MCS;
   request.use_min_nodes = (job.bitflags & USE_MIN_NODES) != 0;

@@ -1,6 +1,10 @@
 """Jobs with more tasks than their GPUs bring CPUs, which newer releases spread over more nodes."""
+import json
+from dataclasses import replace
+
 import pytest
 
+from harness.daemon import wait_for
 from harness.output import fixes, sgates_own, slurms_own, unwrapped
 from harness.site import CLOUD, Site
 
@@ -12,6 +16,7 @@ NodeName=n[1-4] Sockets=2 CoresPerSocket=8 ThreadsPerCore=1 RealMemory=64000 Gre
 NodeName=t[1-4] Sockets=2 CoresPerSocket=8 ThreadsPerCore=2 RealMemory=64000 Gres=gpu:4
 PartitionName=main Nodes=n[1-4] Default=YES DefCpuPerGPU=2
 PartitionName=threads Nodes=t[1-4] DefCpuPerGPU=3
+PartitionName=mixed Nodes=ALL DefCpuPerGPU=3
 """, gres="NodeName=n[1-4],t[1-4] Name=gpu File=/dev/nvidia[0-3]\n")
 CASES = ["-n 8 --gres=gpu:1", "-n 9 --gres=gpu:1", "-n 12 --gres=gpu:1 -N 1", "-n 12 --gres=gpu:1 -N 2",
          "-n 12 --gres=gpu:1 --ntasks-per-node=6", "-n 12 --gres=gpu:2", "-n 20 --gres=gpu:1 --cpus-per-gpu=4",
@@ -29,13 +34,6 @@ def cluster(start):
     return start(SITE)
 
 
-def assert_a_fix_keeps_the_tasks(cluster, arguments, result):
-    assert ", and a node gives it no more" in unwrapped(sgates_own(result.stderr)), result.stderr
-    assert "--ntasks=" not in fixes(result.stderr)[0], result.stderr
-    for fix in fixes(result.stderr):
-        cluster.size_at_start(f"{arguments} {fix}")
-
-
 @pytest.mark.parametrize("arguments", CASES)
 def test_a_refusal_is_explained(cluster, plain, arguments):
     cluster.put_in_force("")
@@ -45,21 +43,38 @@ def test_a_refusal_is_explained(cluster, plain, arguments):
     assert (result.returncode, slurms_own(result.stderr)) == (expected.returncode, slurms_own(expected.stderr))
     if result.returncode == 0:
         assert result.stderr == ""
-    else:
-        assert_a_fix_keeps_the_tasks(cluster, arguments, result)
+        return
+    assert ", and a node gives it no more" in unwrapped(sgates_own(result.stderr)), result.stderr
+    assert "--ntasks=" not in fixes(result.stderr)[0], result.stderr
+    for fix in fixes(result.stderr):
+        cluster.size_at_start(f"{arguments} {fix}")
 
 
+@pytest.mark.parametrize("cap", [1, 2])
 @pytest.mark.parametrize("arguments", ["-n 4 --gres=gpu:1", "-n 8 --gres=gpu:1", "-n 12 --gres=gpu:2",
                                        "-n 6 --gres=gpu:1 --exclusive"])
-def test_a_cap_refuses_the_job_in_its_own_words_or_lets_it_start(cluster, plain, arguments):
-    cluster.put_in_force("MaxNodes=2\n")
-    nodes, cpus = plain.size_at_start(arguments)
-    if nodes <= 2:
-        assert cluster.size_at_start(arguments) == (nodes, cpus)
-    else:
-        result = cluster.sbatch(arguments)
-        assert f"it needs {nodes} nodes, and the limit is 2" in unwrapped(result.stderr)
-        assert_a_fix_keeps_the_tasks(cluster, arguments, result)
+def test_under_a_cap_the_job_starts_on_fewer_nodes_with_all_its_tasks(cluster, plain, cap, arguments):
+    cluster.put_in_force(f"MaxNodes={cap}\n")
+    unbounded = plain.size_at_start(arguments)
+    assert cluster.sbatch(f"-H {arguments}").stderr == ""
+    nodes, cpus = cluster.size_at_start(arguments)
+    assert nodes <= cap and cpus >= int(arguments.split()[1])
+    assert (nodes, cpus) == unbounded or unbounded[0] > cap
+
+
+def test_a_job_that_starts_only_under_a_cap_is_not_told_that_it_cannot(cluster):
+    cluster.put_in_force("MaxNodes=1\n")
+    result = cluster.sbatch("-n 9 --gres=gpu:1")
+    assert (result.returncode, result.stderr) == (0, "")
+    cluster.cancel_all()
+
+
+def test_on_one_node_the_job_keeps_to_a_cap_on_cores(cluster):
+    cluster.put_in_force("MaxCores=2\n")
+    job = cluster.submit("-p mixed -n 4 --gres=gpu:1")
+    cluster.wait_started(job)
+    assert cluster.job(job)["NodeList"] in ("t1", "t2", "t3", "t4") and cluster.job(job)["ExcNodeList"] == "n[1-4]"
+    cluster.cancel_all()
 
 
 def test_one_node_does_not_help_a_job_that_names_its_tasks_per_socket(cluster, plain):
@@ -73,5 +88,23 @@ def test_one_node_does_not_help_a_job_that_names_its_tasks_per_socket(cluster, p
 
 def test_why_does_not_spread_a_queued_job_on_one_node(plain):
     job = plain.submit("-H -N 1 -n 12 --gres=gpu:1")
-    assert "never" not in plain.run(f"sgate why {job}", "lab1").stdout
+    result = plain.run(f"sgate why {job}", "lab1")
     plain.cancel_all()
+    assert result.returncode == 0 and "scontrol release" in result.stdout and "never" not in result.stdout
+
+
+def test_the_audit_does_not_spread_a_job_whose_options_are_in_its_script(start):
+    cluster = start(replace(SITE, accounts=["add account lab", "add user lab1 Account=lab"],
+                            conf=SITE.conf + "AccountingStorageTRES=gres/gpu\n"), job_submit="")
+    script = cluster.work / "job.sh"
+    script.write_text("#!/bin/sh\n#SBATCH -N 1 -c 8 --gres=gpu:1\nsleep 600\n")
+    job = int(cluster.run(["sbatch", "--parsable", script], "lab1").stdout)
+    cluster.wait_started(job)
+    cluster.cancel_all()
+    wait_for(lambda: "CANCELLED" in cluster.admin(f"sacct -nXj {job} -o state"), "the record")
+
+    def refused(rules):
+        (cluster.dir / "draft.conf").write_text(rules)
+        report = json.loads(cluster.admin(f"sgate --json audit --rules {cluster.dir}/draft.conf"))
+        return sum(rule["refused"] for rule in report["rules"])
+    assert (refused("MaxNodes=2 MaxGPUs=1\n"), refused("MaxCores=4\n")) == (0, 1)

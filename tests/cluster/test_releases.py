@@ -22,19 +22,21 @@ PartitionName=per_cpu Nodes=n[1-8] MaxMemPerCPU=3000
 PartitionName=whole Nodes=n[1-8] OverSubscribe=EXCLUSIVE
 PartitionName=two Nodes=n[1-8] MinNodes=2 MaxNodes=3
 PartitionName=narrow Nodes=n[1-8] MaxNodes=2
+PartitionName=shared Nodes=small1 OverSubscribe=FORCE:4
 PartitionName=zero Nodes=n[1-8] DefMemPerCPU=0
 PartitionName=mixed Nodes=n[1-8],small1 MaxMemPerNode=1000
 """
 ACCOUNTS = ["add qos deny Flags=DenyOnLimit MaxTRESPerJob=cpu=12", "add qos small MaxTRESPerJob=cpu=8,mem=2000",
-            "add qos least MinTRESPerJob=cpu=12", "add account lab",
-            "add user lab1 Account=lab QOS=normal,deny,small,least DefaultQOS=normal"]
+            "add qos least MinTRESPerJob=cpu=12", "add qos single GrpTRES=node=1", "add account lab",
+            "add user lab1 Account=lab QOS=normal,deny,small,least,single DefaultQOS=normal"]
 CASES = [
     "-p per_cpu -N 2 --mem=30000", "-p per_cpu -n 4 --ntasks-per-node=4 -c 2 --mem-per-cpu=3001",
     "-q deny -n 4 : -q deny -n 4", "-q small -p whole,main -n 2", "-q small -p zero", "-p two -n 1", "-p two -n 2",
     "-p two -n 4 --ntasks-per-node=1", "-p mixed --exclusive", "-N 1 -n 3 -c 2 --overcommit",
     "-N 3 -n 3 -c 2 --overcommit", "-N 1 -w n1,n2", "-n 999", "-N 12", "-p narrow -n 8", "-p narrow -n 8 --spread-job",
     "--exclusive -c 12 --ntasks-per-core=2 --mem-per-cpu=5000", "-q least -N 1 -n 2 --overcommit", "-p two -N 1 -n 20",
-    "-q small -N 1 -w n1,n2 -n 5", "-N 7 : -n 1", "-N 8 : -n 1"]
+    "-q small -N 1 -w n1,n2 -n 5", "-N 7 : -n 1", "-N 8 : -n 1", "-p shared -n 1 : -p shared -n 1",
+    "-q single -n 1 : -q single -n 1"]
 
 
 def outcomes(cluster):

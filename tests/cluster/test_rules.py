@@ -207,6 +207,13 @@ def test_a_job_loses_a_preference_that_would_take_it_past_a_cap(cluster):
     assert started(cluster, "-p mixed --prefer=fat*2")["NumNodes"] == "1"
 
 
+def test_a_preference_is_also_lost_in_a_shorter_list_and_behind_a_full_sum(cluster):
+    cluster.put_in_force("Partition=mixed MaxMemPerNode=200G MaxSubmitNodes=1\nPartition=xeon40 MinGPUs=1\n")
+    assert cluster.job(cluster.submit("-H -p mixed,xeon40 --mem=0 --prefer=fat"))["Partition"] == "mixed"
+    assert cluster.run("sgate check -p mixed --mem=0 --prefer=fat --wrap true", "lab1").returncode == 75
+    cluster.cancel_all()
+
+
 def test_a_list_loses_only_the_partition_whose_rule_would_close_another(cluster):
     cluster.put_in_force("Partition=gpu* MinGPUs=1\n")
     job = cluster.submit("-H -p xeon40,gpu_a,large --exclusive")
@@ -215,7 +222,8 @@ def test_a_list_loses_only_the_partition_whose_rule_would_close_another(cluster)
 
 
 @pytest.mark.parametrize("rule, arguments", [
-    ("WholeNodes=always", "-n 4 --oversubscribe"),
+    ("WholeNodes=always", "-n 4 -s"),
+    ("MinCores=4", "-p gpu_a -n 1 --tres-per-task=gres/gpu=1,cpu=2"),
     ("MinCores=4", "-p gpu_a --gpus=1 --tres-per-task=cpu=2"),
     ("MinGPUs=2", "-p gpu_a -n 1 --tres-per-task=gres/gpu=1")])
 def test_no_fix_has_an_option_that_sbatch_refuses_beside_the_users(cluster, rule, arguments):
@@ -223,7 +231,7 @@ def test_no_fix_has_an_option_that_sbatch_refuses_beside_the_users(cluster, rule
     result = cluster.sbatch(arguments)
     assert result.returncode != 0
     # Before 23.11, sbatch lacks --tres-per-task or spells its values otherwise.
-    assert fixes(result.stderr) or "--oversubscribe" in arguments or slurm_version() < (23, 11)
+    assert fixes(result.stderr) or "-s" in arguments.split() or slurm_version() < (23, 11)
     for fix in fixes(result.stderr):
         started(cluster, f"{arguments} {fix}")
 

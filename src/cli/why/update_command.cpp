@@ -30,6 +30,7 @@ const std::map<std::string_view, std::string_view> kUpdateFields{
     {"--partition", "Partition={0}"},
     {"--qos", "QOS={0}"},
     {"--time", "TimeLimit={0}"},
+    {"--time-min", "TimeMin={0}"},
 };
 
 }  // namespace

@@ -40,10 +40,16 @@ void set_nodes(Candidate& candidate, Count nodes) {
   }
 }
 
+// As in --tres-per-task=cpu=2, or --tres-per-task=gres/gpu=1,cpu=2.
+bool names_cpus_as_tres(const Request& request) {
+  return request.mentions("--tres-per-task=cpu") ||
+         (request.mentions("--tres-per-task") && request.mentions(",cpu="));
+}
+
 void set_cpus_per_task(Candidate& candidate, Count cpus) {
   Request& request = candidate.request;
   // sbatch takes only one of the two spellings. That of 23.11 passes over the first.
-  const bool is_tres = request.cpus_per_task && request.mentions("--tres-per-task=cpu");
+  const bool is_tres = request.cpus_per_task && names_cpus_as_tres(request);
   set_min_cpus(request, multiply(request.min_cpus / request.cpus_per_task.value_or(1), cpus));
   request.mincpus =
       request.mentions("--mincpus") ? std::max(request.mincpus.value_or(1), cpus) : cpus;
@@ -52,7 +58,7 @@ void set_cpus_per_task(Candidate& candidate, Count cpus) {
       fmt::format("--{}={}", is_tres ? "tres-per-task=cpu" : "cpus-per-task", cpus);
   // A second --tres-per-task takes the place of the first, with any GRES that it names.
   for (const GresRequest& gres : request.gres) {
-    if (is_tres && gres.per_task > 0 && request.mentions(",gres/") && is_safe_word(gres.spelling))
+    if (is_tres && gres.per_task > 0 && request.mentions("gres/") && is_safe_word(gres.spelling))
       option += fmt::format(",gres/{}={}", gres.spelling, gres.per_task);
   }
   candidate.options.push_back(std::move(option));
@@ -293,7 +299,7 @@ std::optional<AdjustableOption> gres_option(const Request& request) {
   if (!request.mentions("--tres-per-task") || !request.mentions("gres/gpu"))
     return adjustable(&GresRequest::per_task, 1, "--gpus-per-task=" + type);
   // sbatch takes only one of the two spellings, and a second --tres-per-task would drop its CPUs.
-  if (request.mentions("--tres-per-task=cpu") || request.mentions(",cpu=")) return std::nullopt;
+  if (names_cpus_as_tres(request)) return std::nullopt;
   return adjustable(&GresRequest::per_task, 1,
                     fmt::format("--tres-per-task=gres/{}=", gres.spelling));
 }
@@ -493,8 +499,7 @@ std::vector<Candidate> raised_to_minimum(const Request& request, const Judgement
   std::vector<Candidate> candidates;
   const Cause first = judgement.findings.at(0).cause;
   // sbatch refuses --exclusive beside --oversubscribe, which no option takes back.
-  if ((first == Cause::Layout || first == Cause::PartOfANode) &&
-      !request.mentions("--oversubscribe")) {
+  if ((first == Cause::Layout || first == Cause::PartOfANode) && !request.oversubscribe) {
     candidates.push_back({request, {"--exclusive"}});
     candidates.back().request.exclusive = true;
   }

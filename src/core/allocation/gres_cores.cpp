@@ -79,7 +79,7 @@ bool gets_cores_for_most_tasks(const PartitionRequest& job) {
       request.tasks_per_node || job.size.whole_nodes)
     return false;
   const bool knows_its_tasks =
-      request.tasks && !request.tasks_per_socket && !job.size.tasks_per_core.limited() &&
+      request.tasks && !names_tasks_of_cores_or_sockets(request, job.size) &&
       (request.max_nodes == Count{1} || request.tasks == Count{1} ||
        (request.tasks == request.max_nodes && request.tasks == job.size.min_nodes));
   return !knows_its_tasks &&

@@ -194,11 +194,11 @@ std::optional<Shortfall> fit_gres(const PartitionRequest& job, NodeFit& fit,
       fit.capacity = std::min(fit.capacity, multiply(has, request.cpus_per_gpu));
     }
     if (const auto tasks = fit.kind != &kAnyNode ? job.most_tasks_beside(has) : std::nullopt) {
-      // Slurm counts all the threads of the cores that those tasks take.
-      const Count cores =
-          job.size.tasks_per_core == MaybeUnlimited(1) ? *tasks : divide_up(*tasks, fit.threads);
+      // Slurm may count all the threads of the cores that those tasks take.
+      const bool core_each = job.size.tasks_per_core == MaybeUnlimited(1) ||
+                             job.cluster.one_task_per_core || request.enforces_binding;
       const Count most =
-          multiply(cores, job.request.threads_per_core ? fit.threads : fit.kind->threads);
+          multiply(core_each ? *tasks : divide_up(*tasks, fit.threads), fit.kind->threads);
       fit.short_of_gpus = most < std::min(fit.capacity, job.size.cpus);
       if (fit.short_of_gpus) fit.capacity = most;
     }

@@ -33,13 +33,16 @@ Count PartitionRequest::least_cpus_per_node(Count nodes) const {
   return fills_them ? min_cpus_per_node() : size.cpus_per_task;
 }
 
+bool PartitionRequest::has_all_tasks_on_one_node() const {
+  return request.max_nodes == Count{1} && !names_tasks_of_cores_or_sockets(request, size);
+}
+
 std::optional<Count> PartitionRequest::most_tasks_beside(Count gpus) const {
   const GresRequest* const gres = request.only_gpu_entry();
   // A node gets the tasks that it must hold, whatever its GPUs bring.
   const bool names_its_tasks = request.tasks_per_node || request.tasks_per_gpu ||
-                               request.plane_or_arbitrary ||
-                               ((request.max_nodes == Count{1} || request.max_nodes_is_hidden) &&
-                                !names_tasks_of_cores_or_sockets(request, size));
+                               request.plane_or_arbitrary || request.max_nodes_is_hidden ||
+                               has_all_tasks_on_one_node();
   if (!cluster.behaviour.tasks_keep_to_cpus_of_gpus || size.cpus_per_gpu == 0 || gres == nullptr ||
       gres->per_task + gres->per_socket > 0 || names_its_tasks || request.overcommit ||
       size.memory_added_cpus || partition.unit == Unit::Socket || cluster.select_linear)
@@ -52,9 +55,7 @@ std::optional<Count> PartitionRequest::most_tasks_beside(Count gpus) const {
 }
 
 bool PartitionRequest::names_tasks_that_fit(Count cores) const {
-  const bool on_one_node =
-      request.max_nodes == Count{1} && !names_tasks_of_cores_or_sockets(request, size);
-  return (on_one_node || request.tasks_per_node) && request.gres.size() == 1 &&
+  return (has_all_tasks_on_one_node() || request.tasks_per_node) && request.gres.size() == 1 &&
          !has_gres_per_job() && !has_gres_per_task() && !request.overcommit &&
          request.tasks_per_node.value_or(size.cpus) <= cores;
 }

@@ -51,6 +51,8 @@ struct PartitionRequest {
   [[nodiscard]] std::optional<Count> cpus_for_tasks(Count nodes) const;
   // The result is empty unless all nodes of the job are sure to get the same number of CPUs.
   [[nodiscard]] std::optional<Count> cpus_on_each_node() const;
+  // Whether Slurm asks a node with GRES for room for all the tasks of the job.
+  [[nodiscard]] bool has_all_tasks_on_one_node() const;
   // Under SlurmBehaviour::tasks_keep_to_cpus_of_gpus: the most tasks that the job gets on a node
   // with so many of its GPUs. With DefCpuPerGPU=2, `-n 8 --gres=gpu:1` thus takes four nodes.
   [[nodiscard]] std::optional<Count> most_tasks_beside(Count gpus) const;

@@ -54,6 +54,7 @@ Request RecordedRequest::request() const {
   request.gid = gid_;
   request.interactive = interactive_;
   request.defaulted = defaulted_;
+  request.max_nodes_is_hidden = !complete_;
   return request;
 }
 

@@ -79,23 +79,14 @@ bool is_left_no_nodes(const Request& request, UserView& view) {
   return lacks_nodes;
 }
 
-// Whether the updated job names a node, GRES, feature, license or reservation that it cannot have.
-bool has_invalid_name(const Update& update, UserView& view) {
-  Request request = update.after;
-  request.excluded_nodes = update.own_exclusions.value_or("");
-  // These two can turn invalid while a job waits, and Slurm updates it all the same.
-  request.dependency = {};
-  request.deadline = 0;
-  const auto cause = find_other_cause(request, resolve_queued(request, view), view);
-  return cause && cause->finding.kind() == CauseKind::Name;
-}
-
 // Slurm applies a new list of excluded nodes even if it then refuses another field, such as a
 // reservation. So a user's job loses the gate's exclusions only if it could not start with them.
 bool may_lose_exclusions(const Update& update, const Answer& as_queued, UserView& view) {
   if (!update.own_exclusions || update.by_operator) return update.own_exclusions.has_value();
-  return (is_refusal(as_queued.verdict) || is_left_no_nodes(update.after, view)) &&
-         !has_invalid_name(update, view);
+  if (!is_refusal(as_queued.verdict) && !is_left_no_nodes(update.after, view)) return false;
+  Request wider = update.after;
+  wider.excluded_nodes = *update.own_exclusions;
+  return !has_invalid_name(wider, resolve_queued(wider, view), view);
 }
 
 // Whether Slurm's limits are held against a request, or only the site's rules.

@@ -90,14 +90,15 @@ struct Request {
   std::size_t defaulted = 0;  // the bits of the Required options that Slurm has filled in since
 
   bool exclusive = false, overcommit = false, use_min_nodes = false, spread_job = false;
-  bool contiguous = false;
-  bool prefers_nothing = false;      // an empty --prefer, which any node meets
-  bool tasks_follow_nodes = false;   // --ntasks-per-node without --ntasks; `tasks` is for min_nodes
-  bool exclusive_to_owner = false;   // --exclusive=user or --exclusive=mcs
-  bool enforces_binding = false;     // --gres-flags=enforce-binding
-  bool max_nodes_is_a_cap = false;   // the gate wrote it into a queued job, so it is no node range
-  bool max_nodes_is_hidden = false;  // of a queued job; Slurm's estimate looks the same
-  bool held = false;                 // Slurm does not test whether a held job fits any nodes
+  bool contiguous = false, oversubscribe = false;
+  bool prefers_nothing = false;     // an empty --prefer, which any node meets
+  bool tasks_follow_nodes = false;  // --ntasks-per-node without --ntasks; `tasks` is for min_nodes
+  bool exclusive_to_owner = false;  // --exclusive=user or --exclusive=mcs
+  bool enforces_binding = false;    // --gres-flags=enforce-binding
+  bool max_nodes_is_a_cap = false;  // the gate wrote it into a queued job, so it is no node range
+  // Of a queued or past job: it may have a maximum that Slurm does not show as one.
+  bool max_nodes_is_hidden = false;
+  bool held = false;  // Slurm does not test whether a held job fits any nodes
   std::optional<CoreSpec> core_spec{};
   bool plane_or_arbitrary = false;  // of --distribution
   std::optional<Count> plane_size{};

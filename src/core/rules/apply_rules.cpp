@@ -15,7 +15,7 @@
 namespace sgate {
 namespace {
 
-// Of a list that the rules refuse as a whole, this many partitions are tried one by one.
+// If the partitions that each take a job do not take it together, so many of them are combined.
 constexpr std::size_t kFewPartitions = 4;
 // In a longer list of reservations, the further ones count as none.
 constexpr std::size_t kMostReservations = 8;
@@ -404,9 +404,27 @@ std::optional<Request> with_fewer_cores(const Request& request, const RuleOutcom
   return equal;
 }
 
-// Holds the job to the strictest rules of all its partitions.
-RuleOutcome apply_in_all_partitions(const Request& request, Resolution resolution,
-                                    const RuleContext& context) {
+// The job held to one node, if Slurm would then put more of its tasks there than its GPUs bring
+// CPUs.
+std::optional<Request> with_tasks_on_one_node(const Request& request, const Resolution& resolution,
+                                              const Cluster& cluster) {
+  if (request.gres.empty() || !cluster.behaviour.tasks_keep_to_cpus_of_gpus ||
+      lowest_node_count(request, resolution, cluster) > 1)
+    return std::nullopt;
+  resolution.steps->spend(resolution.partitions.size() * 2);
+  const auto is_spread = [](const PartitionRequest& job) {
+    return job.most_tasks_beside(1).value_or(kLargestCount) < job.size.cpus &&
+           !names_tasks_of_cores_or_sockets(job.request, job.size);
+  };
+  if (std::ranges::none_of(requests_for_rules(request, resolution, cluster), is_spread))
+    return std::nullopt;
+  Request held = request;
+  limit_width(held, 1, kLargestCount);
+  return held;
+}
+
+RuleOutcome apply_strictest(const Request& request, Resolution resolution,
+                            const RuleContext& context) {
   const RulesInForce rules = rules_for(context.policy, context.user, resolution);
   if (!(rules.limit_the_allocation() || rules.act_at(RuleStage::Options)) ||
       resolution.invalid_name || resolution.partitions.empty())
@@ -429,6 +447,18 @@ RuleOutcome apply_in_all_partitions(const Request& request, Resolution resolutio
   const bool may_lay_out = outcome.passes_unchanged && context.user.may_rewrite_layout;
   RuleApplier applier(resolution, rules, context);
   applier.run(outcome, findings);
+  // A job that its GPUs spread is another job on one node, so the rules are held against that anew.
+  const bool is_narrowed = outcome.request.max_nodes == Count{1};
+  if (const auto held = is_narrowed || !outcome.rules_hold
+                            ? with_tasks_on_one_node(timed, resolution, context.view.cluster())
+                            : std::nullopt) {
+    RuleOutcome on_one{*held, judge(*held, resolution, context.view, options), rules};
+    applier.run(on_one, findings);
+    if (is_narrowed || on_one.judgement.verdict < outcome.judgement.verdict) {
+      on_one.averted.insert(on_one.averted.end(), outcome.averted.begin(), outcome.averted.end());
+      return on_one;
+    }
+  }
   // Where idle cores are the cause, dropping them serves the job better than losing nodes does.
   if (!may_lay_out || (outcome.rules_hold && outcome.request.excluded_kinds.empty()))
     return outcome;
@@ -452,20 +482,21 @@ RuleOutcome apply_in_all_partitions(const Request& request, Resolution resolutio
   return second;
 }
 
-// A --prefer is dropped if the rules refuse the job only with it, as for the nodes that its counts
-// would bring, or because a rule has excluded all that it prefers.
-std::optional<RuleOutcome> without_preference(const Request& request, const RuleOutcome& outcome,
-                                              const RuleContext& context) {
+// Holds the job to the strictest rules of all its partitions. A --prefer is dropped if they refuse
+// the job only with it, as for the nodes that its counts would bring, or because a rule has
+// excluded all that it prefers.
+RuleOutcome apply_in_all_partitions(const Request& request, Resolution resolution,
+                                    const RuleContext& context) {
+  RuleOutcome outcome = apply_strictest(request, std::move(resolution), context);
   if (request.prefer.empty() || context.options.queued || !outcome.passes_unchanged ||
       outcome.judgement.verdict != Verdict::Never)
-    return std::nullopt;
+    return outcome;
   Request changed = request;
   changed.prefer = {};
-  Resolution resolution = resolve(changed, context.view);
-  resolution.jobs = outcome.judgement.resolution.jobs;
-  RuleOutcome indifferent = apply_in_all_partitions(changed, std::move(resolution), context);
-  if (is_refusal(indifferent.judgement.verdict)) return std::nullopt;
-  return indifferent;
+  Resolution own = resolve(changed, context.view);
+  own.jobs = outcome.judgement.resolution.jobs;
+  RuleOutcome indifferent = apply_strictest(changed, std::move(own), context);
+  return indifferent.judgement.verdict == Verdict::Never ? outcome : indifferent;
 }
 
 // Whether the job has lost all the nodes of a listed partition to the rules of another. Under
@@ -526,8 +557,6 @@ QueuedUsage usage_of(const RuleOutcome& outcome) {
 
 RuleOutcome apply_rules(const Request& request, Resolution resolution, const RuleContext& context) {
   RuleOutcome whole = apply_in_all_partitions(request, std::move(resolution), context);
-  if (auto indifferent = without_preference(request, whole, context))
-    return std::move(*indifferent);
   const auto& partitions = whole.judgement.resolution.partitions;
   if (partitions.size() < 2) return whole;
   // The time that MaxTime gives a job may be too long for the only partition that has its nodes.

@@ -34,6 +34,7 @@ bool has_plain_options(const Request& request) {
                 .dependency = request.dependency,
                 .interactive = request.interactive,
                 .use_min_nodes = request.use_min_nodes,
+                .oversubscribe = request.oversubscribe,
                 .tasks_follow_nodes = request.tasks_follow_nodes,
                 .held = request.held,
                 .socket_distribution = request.socket_distribution,

@@ -104,7 +104,7 @@ class Doubts {
     const bool fills_one_socket =
         request_.tasks_per_socket &&
         (slurm_.trims_cores_to_tasks ? nodes_ > 1 || has_gres : spans_sockets() && has_gres);
-    // Newer releases may still want room on the node for a full --ntasks-per-socket.
+    // Slurm may want room on the node for a full --ntasks-per-socket, even under --overcommit.
     const bool outgrows_a_node =
         multiply(request_.tasks_per_socket.value_or(0), size_.cpus_per_task) > fit_.capacity;
     // Under CR_Socket, a socket with a specialised core may be of no use to the job.

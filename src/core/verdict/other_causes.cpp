@@ -20,6 +20,8 @@ class CauseSearch {
   // Whether Slurm would queue the job despite the cause that run() found, and never start it.
   [[nodiscard]] bool slurm_queues() const { return slurm_queues_; }
 
+  bool has_invalid_name() { return request_.unreadable || unknown_name() || reservation(); }
+
   std::optional<Finding> run() {
     if (view_.is_federated() || request_.unreadable || resolution_.partitions.empty())
       return std::nullopt;
@@ -214,6 +216,14 @@ std::optional<OtherCause> find_other_cause(const Request& request, const Resolut
     if (const auto finding = search.run()) cause = {*finding, search.slurm_queues()};
   });
   return cause;
+}
+
+bool has_invalid_name(const Request& request, const Resolution& resolution, UserView& view) {
+  bool is_invalid = true;
+  view.steps.attempt(Work::Verdict, [&] {
+    is_invalid = CauseSearch(request, resolution, view).has_invalid_name();
+  });
+  return is_invalid;
 }
 
 std::vector<std::string> valid_names(const Finding& finding, UserView& view) {
