@@ -14,6 +14,13 @@ def start():
         yield lambda site, **options: stack.enter_context(Cluster(site, **options))
 
 
+@pytest.fixture
+def undo():
+    """Takes a function and its arguments, and calls it when the test ends."""
+    with contextlib.ExitStack() as stack:
+        yield stack.callback
+
+
 @pytest.fixture(scope="module")
 def named(start):
     """The real sites by name, each started on first use."""

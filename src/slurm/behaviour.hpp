@@ -54,7 +54,7 @@ constexpr SlurmBehaviour kBehaviour{
     .stalls_sockets_short_of_memory = since(23, 2),
     .gpus_raise_estimate = since(24, 5),                                 // eeb557761e
     .gpu_default_in_estimate = since(25, 5),                             // 4145cc3183
-    .job_gpus_ignore_default_memory = since(26, 5),                      // 295100b5f6?
+    .adds_up_gpus_of_other_nodes = since(26, 5),                         // 295100b5f6?
     .exclusive_memory_by_largest_node = since(24, 11),                   // 977c78f476
     .memory_keeps_cpus_per_task = since(24, 5, 2) && !since(24, 11, 1),  // e7f4ce2fdb, 1fe40cd63a
     .memory_resets_task_size = since(24, 11, 4),                         // 7abc03ec6c

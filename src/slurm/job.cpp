@@ -82,7 +82,10 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
 // range: -n 12 shows as NumNodes=2-2. It cannot be told from -N 1-2, nor -n 5 from -N 1 -n 5.
 bool may_report_estimate_as_max_nodes(const slurm_job_info_t& job, std::uint32_t min_nodes) {
   // Only a maximum of the user's own can hold a job on one node below MinNodes.
-  if (job.state_reason == WAIT_PART_NODE_LIMIT && job.max_nodes == 1) return false;
+  // Slurm 23.11 calls that PartitionConfig.
+  if ((job.state_reason == WAIT_PART_NODE_LIMIT || job.state_reason == WAIT_PART_CONFIG) &&
+      job.max_nodes == 1)
+    return false;
   return kShowsEstimateAsMaxNodes && job.max_nodes == job.num_nodes &&
          (job.num_nodes > min_nodes || min_nodes == 1) && !given(job.ntasks_per_node) &&
          job.cpus_per_task <= 1 && !given(job.ntasks_per_core);

@@ -121,6 +121,8 @@ def test_options_that_bring_nodes_count_towards_a_cap(cluster, arguments):
     with_rules(cluster, "MaxNodes=2 MaxCores=8")
     if CHOOSES_FROM_NODELIST and "--contiguous" in arguments:
         assert cluster.size_at_start(arguments) == (2, 2)
+    elif "--prefer" in arguments:  # The job loses its preference.
+        assert cluster.size_at_start(arguments) == (1, 1)
     else:
         assert "MaxNodes" in sgates_own(cluster.sbatch(arguments).stderr)
 

@@ -1,5 +1,4 @@
 """Jobs that cannot start now, but could: the gate must let them in."""
-import contextlib
 
 import pytest
 
@@ -42,13 +41,6 @@ def cluster(shared):
 def plain(shared_plain):
     shared_plain.cancel_all()
     return shared_plain
-
-
-@pytest.fixture
-def undo():
-    """Takes a function and its arguments, and calls it when the test ends."""
-    with contextlib.ExitStack() as stack:
-        yield stack.callback
 
 
 def assert_queued(cluster, arguments, user="lab1"):

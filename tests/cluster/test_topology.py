@@ -76,8 +76,8 @@ def test_blocks_are_blamed_only_where_slurm_refuses(blocks, arguments):
 
 @pytest.mark.skipif(slurm_version() < (24, 5), reason="this Slurm has no --segment")
 def test_a_segment_that_divides_the_job_is_named(blocks):
-    assert "with --segment=1 " in explanation(blocks, "-N 3 --segment=2")
-    blocks[0].size_at_start("-N 3 --segment=1")
+    assert "with --segment=1 " in explanation(blocks, "-p edges -N 4 --segment=2")
+    assert blocks[0].size_at_start("-p edges -N 4 --segment=1")[0] == 4
 
 
 @pytest.mark.skipif(slurm_version() < (24, 5), reason="this Slurm has no BlockSizes")

@@ -61,7 +61,12 @@ std::optional<NextStep> as_update(const Fix& fix, const QueuedJob& job, const Re
   // Slurm keeps the CPU and node counts that it worked out at submission, unless they are given.
   if (const auto each = counts["--cpus-per-task"])
     words.push_back(fmt::format("MinCPUsNode={}", *each * request.tasks_per_node.value_or(1)));
-  if (counts["--ntasks"] || counts["--cpus-per-task"] || counts["--nodes"]) {
+  const auto is_about_gpus = [](const auto& entry) {
+    return contains(entry.first, "gpu") || entry.first == "--gres";
+  };
+  const bool has_cpus_of_gpus = slurm::kBehaviour.gpus_raise_estimate && request.cpus_per_gpu > 0 &&
+                                std::ranges::any_of(counts, is_about_gpus);
+  if (counts["--ntasks"] || counts["--cpus-per-task"] || counts["--nodes"] || has_cpus_of_gpus) {
     const Count nodes = counts["--nodes"].value_or(request.min_nodes.value_or(1));
     const Count tasks = counts["--ntasks"].value_or(request.tasks_follow_nodes
                                                         ? nodes * request.tasks_per_node.value_or(1)

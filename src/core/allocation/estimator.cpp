@@ -73,6 +73,19 @@ bool stalls(const PartitionRequest& job, const Fits& fits, Count nodes) {
           size.memory.per == Memory::Per::Cpu && std::ranges::any_of(fits, lacks_memory));
 }
 
+// See SlurmBehaviour::adds_up_gpus_of_other_nodes.
+bool may_stall_on_one_node(const PartitionRequest& job, StepBudget& steps) {
+  const GresRequest* const gpus = job.request.only_gpu_entry();
+  if (!job.cluster.behaviour.adds_up_gpus_of_other_nodes || gpus == nullptr || gpus->per_job < 2 ||
+      job.lowest_nodes() > 1)
+    return false;
+  steps.spend(job.partition.kinds.size() / 8);
+  return std::ranges::any_of(job.partition.kinds, [&](const NodeCount& entry) {
+    const Count has = gres_on_node(job.cluster.kinds[entry.index], gpus->name, gpus->type);
+    return has > 0 && has < gpus->per_job;
+  });
+}
+
 }  // namespace
 
 AllocationEstimator::AllocationEstimator(const PartitionRequest& job, const Resolution& resolution)
@@ -131,6 +144,9 @@ bool AllocationEstimator::dependable() const {
       (request.tasks_per_node && request.max_nodes &&
        request.tasks > multiply(*request.tasks_per_node, *request.max_nodes)))
     return false;
+  if ((request.max_nodes == Count{1} || request.tasks == Count{1}) &&
+      may_stall_on_one_node(job_, *steps_))
+    return false;
   if (job_.size.may_be_larger || stalls(job_, choice_.fits, job_.lowest_nodes())) return false;
   const auto is_tight = [&](const NodeFit& fit) {
     const JobSize& size = job_.size;
@@ -185,7 +201,7 @@ bool AllocationEstimator::fits_any_idle_nodes() const {
       (partition.unit == Unit::Socket ||
        partition.most_cpus < partition.most_cpus_with_specialised))
     return false;
-  if (partition.most_restricted_cores > 0) return false;
+  if (partition.most_restricted_cores > 0 || may_stall_on_one_node(job_, *steps_)) return false;
   return !node_count_is_approximate() && !job_.has_feature_counts() && !request.core_spec &&
          request.reservation.empty() && request.beyond_model == Beyond::Nothing &&
          (request.gres.empty() || job_.partition.beyond_model == Beyond::Nothing);

@@ -97,8 +97,9 @@ struct SlurmBehaviour {
   bool gpus_raise_estimate = false;
   // The memory that is checked at submission follows DefMemPerGPU.
   bool gpu_default_in_estimate = false;
-  // With --mem, DefMemPerGPU does not limit the --gpus of a job on one node of Slurm's choice.
-  bool job_gpus_ignore_default_memory = false;
+  // For a job with --gpus on one node, Slurm adds up the GPUs of the nodes that it passes over. It
+  // may then pick a node with too few and never start the job, or pass over DefMemPerGPU.
+  bool adds_up_gpus_of_other_nodes = false;
   // For MaxMemPerNode, an exclusive job has the CPUs of the partition's largest node, not its
   // first.
   bool exclusive_memory_by_largest_node = false;

@@ -348,7 +348,7 @@ class NodeSearch {
     if (const Count cpus = cpus_for_all_gpus(job, kind);
         !cluster_.select_linear && cpus > kind.cpus)
       return never(Cause::CpusOfAllGpus, partition_.name, "cpu", kind.cpus, cpus);
-    const bool is_ignored = cluster_.behaviour.job_gpus_ignore_default_memory &&
+    const bool is_ignored = cluster_.behaviour.adds_up_gpus_of_other_nodes &&
                             request_.max_nodes == Count{1} && request_.required_nodes.empty();
     const Count of_job = is_ignored ? 0 : gres.per_job;
     // Slurm tests a whole node with the memory of all its GPUs.
