@@ -86,11 +86,7 @@ class Grouper {
          .queued = true,
          .earlier = earlier,
          .earlier_nodes = earlier != nullptr ? &component_nodes_[job.het_job_id] : nullptr});
-    if (earlier != nullptr) {
-      earlier->insert(earlier->end(), judgement.het_usage.begin(), judgement.het_usage.end());
-      component_nodes_[job.het_job_id][std::string(judgement.own_nodes.first)] +=
-          judgement.own_nodes.second;
-    }
+    if (earlier != nullptr) add_component(judgement, *earlier, component_nodes_[job.het_job_id]);
     std::optional<Finding> cause = main_cause(job, judgement, snapshot_.cluster());
     // The QOS of a partition that PrivateData hides may override the limit that sgate has found.
     if (cause && cause->reason() != slurm_reason(job) &&

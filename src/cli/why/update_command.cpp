@@ -43,6 +43,9 @@ std::optional<NextStep> as_update(const Fix& fix, const QueuedJob& job, const Re
     const std::string_view name = option.substr(0, option.find('='));
     const auto field = kUpdateFields.find(name);
     if (field == kUpdateFields.end()) return std::nullopt;
+    if (slurm::kUpdateKeepsCpusOfGpus && request.cpus_per_gpu > 0 &&
+        (name.starts_with("--gpus") || name == "--gres" || name == "--cpus-per-gpu"))
+      return std::nullopt;
     std::string value(option.substr(name.size() + 1));
     counts[name] = parse_count(value);
     if (name.starts_with("--mem")) value = std::to_string(parse_mib(value).value_or(0));
@@ -61,12 +64,7 @@ std::optional<NextStep> as_update(const Fix& fix, const QueuedJob& job, const Re
   // Slurm keeps the CPU and node counts that it worked out at submission, unless they are given.
   if (const auto each = counts["--cpus-per-task"])
     words.push_back(fmt::format("MinCPUsNode={}", *each * request.tasks_per_node.value_or(1)));
-  const auto is_about_gpus = [](const auto& entry) {
-    return contains(entry.first, "gpu") || entry.first == "--gres";
-  };
-  const bool has_cpus_of_gpus = slurm::kBehaviour.gpus_raise_estimate && request.cpus_per_gpu > 0 &&
-                                std::ranges::any_of(counts, is_about_gpus);
-  if (counts["--ntasks"] || counts["--cpus-per-task"] || counts["--nodes"] || has_cpus_of_gpus) {
+  if (counts["--ntasks"] || counts["--cpus-per-task"] || counts["--nodes"]) {
     const Count nodes = counts["--nodes"].value_or(request.min_nodes.value_or(1));
     const Count tasks = counts["--ntasks"].value_or(request.tasks_follow_nodes
                                                         ? nodes * request.tasks_per_node.value_or(1)

@@ -108,7 +108,7 @@ class Replayer {
     if (first.is_component) with_components.by_account = queue_.sums().by_account;
     if (first.is_component && queue_.sums().by_user.contains(uid))
       with_components.by_user[uid] = queue_.sums().by_user.at(uid);
-    SizeCounts earlier;
+    EarlierComponents earlier;
     bool never_starts = false;
     bool is_refused_at_once = false;
     while (!records.empty() && marks.refused.empty() && !is_refused_at_once) {
@@ -130,7 +130,6 @@ class Replayer {
         with_components.by_user[uid].push_back(ruling->usage);
         with_components.by_account[ruling->usage.account].push_back(ruling->usage);
       }
-      earlier += ruling->usage.size;
       never_starts |= is_refused;
       is_refused_at_once = is_refused && !ruling->can_wait;
       mark(marks, own, *ruling);

@@ -91,7 +91,7 @@ RuleUser Rulings::user_of(const RecordedRequest& job, const QueueSums& queued) {
 }
 
 std::shared_ptr<const Ruling> Rulings::make(const RecordedRequest& job, Time submitted, Count tasks,
-                                            const RuleUser& user) {
+                                            const RuleUser& user, EarlierComponents* earlier) {
   UserView& view = views_(job.uid());
   Request request = job.request();
   request.submitted = submitted;
@@ -119,8 +119,15 @@ std::shared_ptr<const Ruling> Rulings::make(const RecordedRequest& job, Time sub
     }
   }
 
+  const JudgeOptions options{.queued = true,
+                             .earlier = earlier != nullptr ? &earlier->usage : nullptr,
+                             .earlier_nodes = earlier != nullptr ? &earlier->nodes : nullptr};
   const Evaluation evaluation =
-      evaluate(request, resolution, {view, policy_, user, {.queued = true}}, Advice::None);
+      evaluate(request, resolution, {view, policy_, user, options}, Advice::None);
+  if (earlier != nullptr) {
+    earlier->size += evaluation.size;
+    add_component(evaluation.judgement, earlier->usage, earlier->nodes);
+  }
   ruling->records_gpus = view.cluster().find_tres("gres", "gpu").has_value();
   ruling->usage = usage_of(evaluation);
   ruling->usage.size = ruling->usage.if_enforced = evaluation.size;
@@ -179,13 +186,13 @@ std::shared_ptr<const Ruling> Rulings::of_job(const RecordedRequest& job, Time s
 }
 
 std::shared_ptr<const Ruling> Rulings::of_component(const RecordedRequest& job, Time submitted,
-                                                    const QueueSums& queued, SizeCounts earlier,
-                                                    Count later) {
+                                                    const QueueSums& queued,
+                                                    EarlierComponents& earlier, Count later) {
   RuleUser user = user_of(job, queued);
   user.is_component = true;
-  user.earlier_components = earlier;
+  user.earlier_components = earlier.size;
   user.later_components = later;
-  return make(job, submitted, 1, user);
+  return make(job, submitted, 1, user, &earlier);
 }
 
 const Rule* Rulings::line_that_shadows(const LineKey& line) const {

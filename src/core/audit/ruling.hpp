@@ -7,6 +7,7 @@
 
 #include "core/audit/job_record.hpp"
 #include "core/rules/usage.hpp"
+#include "core/verdict/judge.hpp"
 
 namespace sgate {
 
@@ -36,6 +37,13 @@ struct QueueSums {
   std::map<std::string, std::vector<QueuedUsage>, std::less<>> by_account;
 };
 
+// What the components of a heterogeneous job take that have been ruled on so far.
+struct EarlierComponents {
+  SizeCounts size;
+  HetUsage usage;
+  ComponentNodes nodes;
+};
+
 class Rulings {
  public:
   using GroupsOf = std::function<std::vector<std::uint32_t>(std::uint32_t)>;
@@ -45,9 +53,9 @@ class Rulings {
 
   std::shared_ptr<const Ruling> of_job(const RecordedRequest& job, Time submitted, Count tasks,
                                        const QueueSums& queued);
-  // `queued` includes the earlier components.
+  // `queued` includes the earlier components. This one is added to `earlier`.
   std::shared_ptr<const Ruling> of_component(const RecordedRequest& job, Time submitted,
-                                             const QueueSums& queued, SizeCounts earlier,
+                                             const QueueSums& queued, EarlierComponents& earlier,
                                              Count later);
 
   // The later line that had the last word for a job that this one selected, or null.
@@ -56,7 +64,7 @@ class Rulings {
  private:
   RuleUser user_of(const RecordedRequest& job, const QueueSums& queued);
   std::shared_ptr<const Ruling> make(const RecordedRequest& job, Time submitted, Count tasks,
-                                     const RuleUser& user);
+                                     const RuleUser& user, EarlierComponents* earlier = nullptr);
 
   // A place to which a job was submitted. It owns the names of a RuleTarget.
   struct Target {

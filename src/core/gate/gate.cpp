@@ -271,12 +271,9 @@ class Admission {
 
   void pass_on(Answer& answer, const Evaluation& evaluation) {
     HetJobState& next = answer.het_job = earlier_;
-    const HetUsage& own = evaluation.judgement.het_usage;
     ++next.components;
-    const Judgement& judgement = evaluation.judgement;
-    next.het_usage.insert(next.het_usage.end(), own.begin(), own.end());
     next.size += evaluation.size;
-    next.nodes[std::string(judgement.own_nodes.first)] += judgement.own_nodes.second;
+    add_component(evaluation.judgement, next.het_usage, next.nodes);
     next.once_hashes.insert(next.once_hashes.end(), new_once_hashes_.begin(),
                             new_once_hashes_.end());
   }

@@ -265,6 +265,11 @@ void add_other_cause(Judgement& result, const Request& request, UserView& view) 
 
 }  // namespace
 
+void add_component(const Judgement& component, HetUsage& usage, ComponentNodes& nodes) {
+  usage.insert(usage.end(), component.het_usage.begin(), component.het_usage.end());
+  nodes[std::string(component.own_nodes.first)] += component.own_nodes.second;
+}
+
 void add_rule_findings(Judgement& judgement, const Findings& findings) {
   if (findings.empty()) return;
   judgement.findings.insert(judgement.findings.begin(), findings.begin(), findings.end());

@@ -51,6 +51,9 @@ struct Judgement {
   bool only_by_other_cause = false;
 };
 
+// Adds what a component of a heterogeneous job takes to what those before it take.
+void add_component(const Judgement& component, HetUsage& usage, ComponentNodes& nodes);
+
 // Adds the findings of site rules. Where Slurm would refuse too, its reason and error code stay.
 void add_rule_findings(Judgement& judgement, const Findings& findings);
 
