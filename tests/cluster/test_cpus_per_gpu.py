@@ -107,4 +107,12 @@ def test_the_audit_does_not_spread_a_job_whose_options_are_in_its_script(start):
         (cluster.dir / "draft.conf").write_text(rules)
         report = json.loads(cluster.admin(f"sgate --json audit --rules {cluster.dir}/draft.conf"))
         return sum(rule["refused"] for rule in report["rules"])
-    assert (refused("MaxNodes=2 MaxGPUs=1\n"), refused("MaxCores=4\n")) == (0, 1)
+    wait_for(lambda: refused("MaxCores=4\n") == 1, "the audit to see the job", 20)
+    assert refused("MaxNodes=2 MaxGPUs=1\n") == 0
+
+
+def test_a_rule_per_gpu_counts_the_default_cpus_of_a_task(cluster):
+    cluster.put_in_force("MaxCoresPerGPU=1\n")
+    arguments = "-n 3 --ntasks-per-node=3 --gpus-per-task=1 --cpus-per-gpu=1"
+    assert "MaxCoresPerGPU" in cluster.sbatch(f"--test-only {arguments}").stderr or (
+        cluster.size_at_start(arguments)[1] <= 3)

@@ -78,6 +78,14 @@ def test_a_spread_job_keeps_to_the_cap(cluster):
     assert cluster.size_at_start("-n 8 --spread-job")[0] == 3
 
 
+def test_a_cap_with_room_leaves_a_job_on_the_node_that_slurm_picks(start):
+    def node_of(each):
+        job = each.submit("--exclusive")
+        each.wait_started(job)
+        return each.job(job)["NodeList"]
+    assert node_of(start(Site(NODES), policy="MaxNodes=3")) == node_of(start(Site(NODES), job_submit=""))
+
+
 def test_allow_zero_lic_lets_a_job_wait_for_more_licenses(cluster):
     assert cluster.sbatch("--hold -L tool:3").returncode == 0
 

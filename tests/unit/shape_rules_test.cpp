@@ -119,6 +119,18 @@ TEST(under_cr_socket_a_job_has_the_memory_of_every_socket_that_its_tasks_are_dea
   assert_text(site.added("-N1 -n4 --distribution=block:block"), "");
 }
 
+TEST(under_cr_socket_a_specialised_core_can_cost_a_further_socket) {
+  NodeKind kind = PlainView::kind(4, 8, 1);
+  kind.cores = kind.cpus = 31;
+  Site site({kind});
+  site.main().unit = Unit::Socket;
+  for (const char* rule : {"MaxCores=30", "MaxSockets=3"}) {
+    site.rules(rule);
+    assert_contains(site.added("-N1 -n24 --distribution=block:block"), "never: ");
+    assert_lacks(site.added("-N1 -n16 --distribution=block:block"), "never: ");
+  }
+}
+
 TEST(under_cr_socket_a_job_with_gpus_is_counted_every_socket_that_it_may_get) {
   Site site({PlainView::kind(2, 8, 1, 2)});
   site.main().unit = Unit::Socket;

@@ -140,8 +140,10 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
         even || whole_cores || fit.threads == 1 ? 0 : multiply(nodes - 1, cost(job, fit, 1));
     if (job.partition.unit == Unit::Socket) {
       // Unless told to fill them, Slurm deals cores out to all sockets, and then rounds each up.
+      // Where it fills them, a socket with specialised cores may leave some tasks to a further one.
+      const Count each = fit.kind->cores < fit.kind->cores_with_specialised() ? 2 : 1;
       const Count sockets = job.request.fills_sockets() && job.request.can_fill_sockets()
-                                ? nodes
+                                ? std::max(nodes, std::min(multiply(nodes, each), cpus))
                                 : std::min(multiply(nodes, fit.kind->sockets), cpus);
       slack = multiply(subtract(sockets, 1), cost(job, fit, 1));
       // Where it fills them, each node ends on one core at least: 13 on two nodes take 3 sockets

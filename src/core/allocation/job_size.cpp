@@ -100,9 +100,12 @@ JobSize size_job(const Request& request, const Resolution& resolution, const Par
   for (const GresRequest& gres : request.gres) {
     if (!gres.is_gpu()) continue;
     size.cpus_per_gpu = request.cpus_per_gpu;
-    if (size.cpus_per_gpu == 0 && !request.cpus_per_task) {
+    if (size.cpus_per_gpu == 0 && !request.cpus_per_task)
       size.cpus_per_gpu = partition.default_cpus_per_gpu;
-      size.cpus_per_task = std::max(size.cpus_per_task, multiply(gres.per_task, size.cpus_per_gpu));
+    // With GPUs per task, DefCpuPerGPU sizes the tasks, and may do so despite --cpus-per-gpu.
+    if (!request.cpus_per_task && (request.cpus_per_gpu == 0 || bound == Bound::Upper)) {
+      size.cpus_per_task =
+          std::max(size.cpus_per_task, multiply(gres.per_task, partition.default_cpus_per_gpu));
     }
     // With --ntasks-per-gpu, Slurm may give the job only the CPUs of its tasks.
     if (request.tasks_per_gpu && bound == Bound::Lower) size.cpus_per_gpu = 0;

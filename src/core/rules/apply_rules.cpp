@@ -509,7 +509,7 @@ bool closes_a_partition(const RuleOutcome& outcome, const RuleContext& context) 
   };
   Resolution alone = outcome.judgement.resolution;
   return std::ranges::any_of(outcome.judgement.resolution.partitions, [&](const Partition* one) {
-    if (!std::ranges::all_of(one->kinds, is_excluded)) return false;
+    if (one->kinds.empty() || !std::ranges::all_of(one->kinds, is_excluded)) return false;
     alone.partitions = {one};
     RulesInForce own = rules_for(context.policy, context.user, alone);
     own.take(Key::Mode, outcome.rules);

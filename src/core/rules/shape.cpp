@@ -133,6 +133,15 @@ class ShapeBuilder {
     return {std::min(cpus.least, cpus.most), cpus.most};
   }
 
+  // Under CR_Socket, the specialised cores of a socket that Slurm fills are of no use to the job.
+  [[nodiscard]] Count with_specialised(const NodeFit& fit, Count cpus) const {
+    if (job_.partition.unit != Unit::Socket || fit.kind == any_node_fit().kind) return cpus;
+    const Count all = fit.kind->cores_with_specialised() * fit.threads;
+    return cpus <= 1 ? cpus
+                     : std::min(sgate::add(cpus, all - fit.kind->cores * fit.threads),
+                                std::max(all, cpus));
+  }
+
   // Under CR_Socket, Slurm deals a job's cores out to the sockets, and then gives it each of them
   // whole. Without GRES it keeps each task on one socket, or fills the sockets in turn if told to.
   [[nodiscard]] Count cpus_after_dealing(const NodeFit& fit, Count cpus) const {
@@ -143,7 +152,8 @@ class ShapeBuilder {
     if (request.gres.empty()) {
       const bool by_default = job_.cluster.default_dist_block &&
                               request.socket_distribution == SocketDistribution::Default;
-      if ((request.fills_sockets() || by_default) && request.can_fill_sockets()) return cpus;
+      if ((request.fills_sockets() || by_default) && request.can_fill_sockets())
+        return with_specialised(fit, cpus);
       const Count per_task = job_.size.cpus_per_task;
       sockets = per_task > 1 && per_task <= of_a_socket && !request.tasks_per_socket
                     ? divide_up(divide_up(cpus, per_task), of_a_socket / per_task)
@@ -182,7 +192,7 @@ class ShapeBuilder {
   }
 
   void add_sockets(const NodeFit& fit, Count cpus, Count gpus) {
-    const Count cores = cores_taken(job_, fit, cpus);
+    const Count cores = cores_taken(job_, fit, with_specialised(fit, cpus));
     const Request& request = job_.request;
     const NodeKind& kind = *fit.kind;
     if (kind.sockets == 1) return;

@@ -149,7 +149,10 @@ std::optional<Count> enforcing_max_nodes(const Request& request, const Resolutio
   // a job that an update has left with more tasks than CPUs.
   const bool needs_leeway =
       request.overcommit ? !request.gres.empty() : request.tasks > request.min_cpus;
-  if (covered && !needs_leeway && !request.max_nodes) width = std::min(width, bound.most_nodes());
+  // Newer releases pick other nodes for a job whose maximum is 1, which may break a limit.
+  const Count lowest = cluster.behaviour.adds_up_gpus_of_other_nodes ? 2 : 1;
+  if (covered && !needs_leeway && !request.max_nodes)
+    width = std::min(width, std::max(lowest, bound.most_nodes()));
   for (const PartitionRequest& job : jobs) {
     if (covered && job.size.whole_nodes && job.partition.nodes > 0 && caps.cores.limited())
       width = std::min(width, std::max(size.nodes, caps.cores.value() / job.partition.most_cores));

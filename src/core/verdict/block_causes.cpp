@@ -55,7 +55,8 @@ std::optional<Finding> cause_in_segments(const PartitionRequest& job, StepBudget
 std::optional<Finding> find_cause_in_blocks(const PartitionRequest& job,
                                             const Resolution& resolution) {
   const BlockTopology& blocks = job.cluster.blocks;
-  if (blocks.base.empty() || job.cluster.select_linear || job.has_feature_counts())
+  if (blocks.base.empty() || job.cluster.select_linear || job.has_feature_counts() ||
+      !job.request.node_counts.empty())
     return std::nullopt;
   StepBudget& steps = *resolution.steps;
   const Count fewest = AllocationEstimator(job, resolution).fewest_nodes().value_or(0);
