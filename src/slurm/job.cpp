@@ -143,6 +143,9 @@ Request read_request(const job_desc_msg_t& job) {
   request.dependency = as_text(job.dependency);
   request.held = job.priority == 0;
   request.beyond_model = beyond_model(job);
+  // Older releases refuse the newer spelling of --tres-per-task, so no other change is a fix.
+  if (!kGresHasSlash && as_text(job.tres_per_task).find_first_of("/=") != std::string_view::npos)
+    request.beyond_model = Beyond::Verdict;
   return request;
 }
 

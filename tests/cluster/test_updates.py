@@ -2,6 +2,7 @@
 import pytest
 
 from harness.cluster import slurm_version
+from harness.daemon import wait_for
 from harness.site import CLOUD, Site
 
 NODES = CLOUD + """
@@ -36,10 +37,17 @@ def released(cluster, job):
 
 @pytest.mark.parametrize("arguments, tasks", [("-n 1", 40), ("-p gpu -n 1 -c 2 --gpus-per-node=1", 4)])
 def test_more_tasks_alone_do_not_take_a_job_past_a_cap(cluster, arguments, tasks):
-    cluster.put_in_force("MaxCores=4\n")
-    job = cluster.submit(f"-H {arguments}")
-    update(cluster, job, f"NumTasks={tasks}")
-    assert int(released(cluster, job)["NumCPUs"]) <= 4
+    def cpus_at_start(rules):
+        cluster.cancel_all()
+        cluster.put_in_force(rules)
+        job = cluster.submit(f"-H {arguments}")
+        update(cluster, job, f"NumTasks={tasks}")
+        cluster.run(f"scontrol release {job}", "lab1")
+        wait_for(lambda: cluster.queue("%T %r") not in (["PENDING None"], ["PENDING JobHeldUser"]), "the scheduler")
+        return None if cluster.queue(options="-t PD") else int(cluster.job(job)["NumCPUs"])
+    capped = cpus_at_start("MaxCores=4\n")
+    # On 24.11 the job with a GPU pends after the update, also with no rule.
+    assert cpus_at_start("") is None if capped is None else capped <= 4
 
 
 @pytest.mark.parametrize("user", ["lab1", "root"])

@@ -227,7 +227,8 @@ class Cluster:
             return self.log().count("sgate: policy in force")
         before = readings()
         # Slurm stamps its configuration in seconds, and an unchanged stamp and policy log nothing.
-        time.sleep(1 - time.time() % 1)
+        # Its clock, time(2), reaches the next second up to one kernel tick after Python's.
+        time.sleep(1.03 - time.time() % 1)
         self.admin("scontrol reconfigure")
         wait_for(lambda: readings() > before, "the policy to be read")
         # Slurm 25.11 loads its plugins before its associations, and crashes if slurmdbd goes away in between.

@@ -111,7 +111,9 @@ class Resolver {
     result_.left_to_slurm |= fewest > request_.max_nodes.value_or(fewest);
     result_.may_exclude_nodes =
         required.empty() || !cluster_.behaviour.forgets_exclude_with_nodelist;
-    const bool is_forgotten = !result_.may_exclude_nodes && !excluded.empty();
+    // A queued job that an update has given both lists keeps them.
+    const bool is_forgotten =
+        !result_.may_exclude_nodes && !excluded.empty() && request_.queued_in.empty();
     if (is_forgotten) excluded.clear();
     if (cluster_.behaviour.chooses_from_nodelist &&
         required.size() > request_.min_nodes.value_or(result_.listed_nodes)) {
