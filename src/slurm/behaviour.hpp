@@ -38,7 +38,7 @@ constexpr SlurmBehaviour kBehaviour{
     .chooses_from_nodelist = since(23, 2),                               // bf70d9d986
     .forgets_exclude_with_nodelist = since(23, 2) && !since(23, 11, 6),  // 9105dc1f9e
     .more_nodes_than_tasks = since(22, 5, 9),                            // 3b8302ed63?
-    .adds_nodes_for_gpus = since(24, 5) && !since(24, 11),               // f5c69b356f?
+    .adds_nodes_for_gpus = since(24, 5) && !since(26, 5),                // f5c69b356f?
     .mincpus_counts_usable_threads = since(24, 11, 1),
     .cpus_beyond_those_of_gpus = since(23, 2),
     .tasks_keep_to_cpus_of_gpus = since(23, 11),     // 7e67f511fa, eb3da1b093

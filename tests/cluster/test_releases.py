@@ -7,7 +7,7 @@ import pytest
 from harness.cluster import Cluster, slurm_version
 from harness.daemon import wait_for
 from harness.installation import has_plugin
-from harness.output import sgates_own, slurms_own, unwrapped
+from harness.output import fixes, sgates_own, slurms_own, unwrapped
 from harness.services import BUILD, new_directory
 from harness.site import CLOUD, Site
 
@@ -178,3 +178,30 @@ PartitionName=main Nodes=ALL Default=YES
         starts = cluster.queue("%T", f"-j {job}") != ["PENDING"]
         cluster.restart(job_submit="sgate")
         assert (cluster.sbatch(arguments).returncode == 0) == starts
+
+
+@pytest.mark.parametrize("parameters", ["CR_Core", "CR_Socket", "CR_CPU", "CR_Core,CR_CORE_DEFAULT_DIST_BLOCK"])
+def test_a_job_with_more_gpus_than_a_node_for_each_task_has_is_refused_unless_it_starts(parameters):
+    conf = CLOUD + f"""
+SelectTypeParameters={parameters}
+GresTypes=gpu
+NodeName=n[1-48] Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 Gres=gpu:2
+PartitionName=main Nodes=ALL Default=YES
+"""
+    cases = [f"-n 2 --gpus=5 {more}" for more in (
+        "", "-c 2", "--exclusive", "--cpus-per-gpu=2", "-m block:block", "-m block:cyclic", "-m plane=1", "-O")]
+    with Cluster(Site(conf, gres="NodeName=n[1-48] Name=gpu File=/dev/nvidia[0-1]\n"), job_submit="") as cluster:
+        plain = [cluster.sbatch(f"-J {number} {arguments}") for number, arguments in enumerate(cases)]
+        wait_for(lambda: "None" not in cluster.queue("%r", "-t PD"), "the scheduler")
+        started = {cases[int(number)] for number in cluster.queue("%j", "-t CF,R")}
+        cluster.restart("sgate")
+        gated = [cluster.sbatch(arguments) for arguments in cases]
+        cluster.cancel_all()
+        for arguments, result in zip(cases, gated):
+            for fix in fixes(result.stderr):
+                cluster.size_at_start(f"{arguments} {fix}")
+    assert cases[0] in started or fixes(gated[0].stderr) == ["--nodes=3 --ntasks=3", "--gpus=4"]
+    assert {arguments for arguments, result in zip(cases, gated) if result.returncode == 0} == started
+    assert {arguments for arguments, result in zip(cases, gated) if "it needs 5 GPUs" not in result.stderr} == started
+    for before, result in zip(plain, gated):
+        assert before.returncode == 0 or slurms_own(result.stderr) == slurms_own(before.stderr)

@@ -250,6 +250,15 @@ std::vector<Candidate> with_smaller_segments(const Request& request) {
   return candidates;
 }
 
+// Whether the finding is that a node for each task does not have the job's --gpus.
+bool has_too_few_tasks_for_gpus(const Request& request, const Finding& finding) {
+  const Count tasks = request.tasks.value_or(request.max_nodes.value_or(0));
+  return (finding.cause == Cause::NodesTooSmallTogether || finding.cause == Cause::NodeTooSmall) &&
+         tasks == std::max<Count>(finding.nodes, 1) && !request.tasks_per_node &&
+         !has_coupled_counts(request) && gres_option(request) && request.gres[0].per_job > 0 &&
+         finding.resource == request.gres[0].spelling && finding.value > 0;
+}
+
 // Requests close to this one, for which the Layout rule may find an even split over sockets.
 std::vector<Candidate> safe_neighbours(const Request& request) {
   std::vector<Candidate> candidates;
@@ -330,6 +339,11 @@ std::vector<AdjustableOption> size_options(const Request& request, const Judgeme
   if (const auto adjustable = array_option(request);
       adjustable && judgement.findings.at(0).cause != Cause::MaxJobCount)
     adjustables.push_back(*adjustable);
+  // A trial with more GPUs than the finding allows is left to Slurm, so the search starts below.
+  if (!judgement.route_result && has_too_few_tasks_for_gpus(request, judgement.findings.at(0))) {
+    adjustables.push_back(*gres_option(request));
+    adjustables.back().current = judgement.findings[0].value + 1;
+  }
   if (judgement.verdict == Verdict::Retry || !judgement.route_result) return adjustables;
   if (!has_coupled_counts(request)) {
     add_cpu_options(adjustables, request);
@@ -359,6 +373,12 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
   if (const Cause cause = judgement.findings[0].cause;
       cause == Cause::Segment || cause == Cause::SegmentSize || cause == Cause::SegmentsTooFew)
     return with_smaller_segments(request);
+  if (const Finding& first = judgement.findings[0]; has_too_few_tasks_for_gpus(request, first)) {
+    const Count nodes =
+        divide_up(multiply(first.requested, std::max<Count>(first.nodes, 1)), first.value);
+    candidates.push_back(changed(request, set_nodes, nodes));
+    if (request.tasks) set_tasks(candidates.back(), nodes);
+  }
   if (!judgement.route_result) return candidates;
   if (judgement.findings[0].cause == Cause::BoundCores) {
     candidates.push_back({request, {"--gres-flags=disable-binding"}});

@@ -274,6 +274,9 @@ Lines explain_figures(const Request& request, const Judgement& judgement, UserVi
     if (sums_jobs && judgement.resolution.jobs > 1) {
       all.emplace_back("each task of an array counts as a job, whatever its % throttle");
     }
+    if (finding.cause == Cause::NodesTooSmallTogether && !request.gres.empty() &&
+        !request.max_nodes && request.tasks == finding.nodes)
+      all.emplace_back("a job gets no more nodes than it has tasks");
     if (finding.but_for_reservations && view.visibility().reservations)
       all.emplace_back("the nodes on which it could keep to the rule are reserved for a long time");
     if (judgement.route_result &&

@@ -22,8 +22,10 @@ class NodeSearch {
         cluster_(view.cluster()),
         gpus_(request.only_gpu_entry()) {}
 
-  // Whether the shares of each GPU are known, on every kind that run() looked at.
-  [[nodiscard]] bool knows_shares() const { return knows_shares_; }
+  // Whether Slurm is sure never to start the job for the cause that run() found, and may queue it.
+  [[nodiscard]] bool slurm_queues(const Finding& found) const {
+    return found.cause == Cause::SharesOfOneGpu ? knows_shares_ : stalls_without_tasks_;
+  }
 
   std::optional<Finding> run() {
     if (!cluster_.hardware_is_fixed(partition_)) return std::nullopt;
@@ -280,14 +282,36 @@ class NodeSearch {
     return std::nullopt;
   }
 
-  [[nodiscard]] std::optional<Finding> too_few_tasks_for_gpus(const GresRequest& gres) const {
-    if (cluster_.behaviour.adds_nodes_for_gpus || !gres.is_gpu() || !request_.tasks ||
-        request_.min_nodes || request_.tasks_per_node || request_.tasks_per_gpu)
+  // Newer releases give a node only the cores of its tasks when they spread those over sockets. A
+  // node without tasks is then left with no core, and so with no GPU.
+  [[nodiscard]] bool takes_cores_from_nodes_without_tasks(const JobSize& size) const {
+    const bool is_cyclic = request_.socket_distribution == SocketDistribution::Default
+                               ? !cluster_.default_dist_block
+                               : request_.socket_distribution == SocketDistribution::Cyclic;
+    return cluster_.behaviour.cpus_follow_tasks && is_cyclic && !request_.plane_or_arbitrary &&
+           partition_.unit != Unit::Cpu && !size.whole_nodes && size.cpus_per_gpu == 0 &&
+           !request_.enforces_binding;
+  }
+
+  std::optional<Finding> too_few_tasks_for_gpus(const GresRequest& gres) {
+    if (!gres.is_gpu() || gres.per_job == 0 || !request_.tasks || request_.min_nodes ||
+        request_.tasks_per_node || request_.tasks_per_gpu)
       return std::nullopt;
+    view_.steps.spend(partition_.kinds.size() / 8);
+    Count most = 0;
+    for (const NodeCount& entry : partition_.kinds)
+      most = std::max(most, gres_on_node(cluster_.kinds[entry.index], gres.name, gres.type));
     Finding finding = never(Cause::NodesTooSmallTogether, partition_.name, gres.spelling,
-                            multiply(*request_.tasks, partition_.most_gpus), gres.per_job);
+                            multiply(*request_.tasks, most), gres.per_job);
     finding.nodes = *request_.tasks;
-    return finding.requested > finding.value ? std::optional(finding) : std::nullopt;
+    if (finding.requested <= finding.value) return std::nullopt;
+    if (!cluster_.behaviour.adds_nodes_for_gpus) return finding;
+    const JobSize size = size_job(request_, resolution_, partition_, cluster_);
+    if (!takes_cores_from_nodes_without_tasks(size)) return std::nullopt;
+    stalls_without_tasks_ = request_.beyond_model == Beyond::Nothing &&
+                            partition_.most_restricted_cores == 0 && !size.memory_added_cpus &&
+                            size.mincpus == size.cpus_per_task;
+    return finding;
   }
 
   // Beside --gpus and --ntasks-per-gpu, sbatch keeps --ntasks only as a number of CPUs. The job
@@ -370,7 +394,8 @@ class NodeSearch {
   UserView& view_;
   const Cluster& cluster_;
   const GresRequest* gpus_;
-  bool knows_shares_ = true;
+  bool knows_shares_ = true;  // of each GPU, on every kind that run() looked at
+  bool stalls_without_tasks_ = false;
 };
 
 }  // namespace
@@ -386,7 +411,7 @@ std::optional<OtherCause> find_cause_in_nodes(const Request& request, const Reso
   NodeSearch search(request, resolution, partition, view);
   const auto finding = search.run();
   if (!finding) return std::nullopt;
-  return OtherCause{*finding, finding->cause == Cause::SharesOfOneGpu && search.knows_shares()};
+  return OtherCause{*finding, search.slurm_queues(*finding)};
 }
 
 }  // namespace sgate
