@@ -176,6 +176,17 @@ def test_it_judges_what_a_lua_plugin_has_made_of_the_job(start):
     assert errors.index("from lua") < errors.index("PartitionTimeLimit")
 
 
+@pytest.mark.skipif(not has_plugin("job_submit_lua"), reason="this Slurm has no Lua")
+def test_check_passes_on_why_a_later_plugin_refuses_the_job(start):
+    cluster = start(Site(NODES), job_submit="")
+    (cluster.dir / "job_submit.lua").write_text("""
+        function slurm_job_submit() slurm.log_user("name your project"); return slurm.ERROR end
+        function slurm_job_modify() return 0 end""")
+    cluster.restart(job_submit="sgate,lua")
+    result = cluster.run("sgate check --wrap true", "lab1")
+    assert result.returncode == 1 and "Slurm refuses this job" in result.stdout and "name your project" in result.stdout
+
+
 def test_a_fault_at_any_allocation_accepts_the_job(start):
     cluster = start(Site(NODES, ACCOUNTS), policy="MaxSubmitCores=5000 Layout=balanced")
     if cluster.controller_env:

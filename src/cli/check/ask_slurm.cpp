@@ -93,7 +93,11 @@ void ask_slurm(Sbatch& sbatch, const Words& leading, Json& answer) {
   Words message{(result == SubmitResult::Closed ? "its partition takes no jobs now: "
                                                 : "Slurm refuses this job: ") +
                 cause};
-  if (!passes_later && !answer.contains("components")) {
+  const Words reasons = earlier_error_lines(output.err);
+  message.insert(message.end(), reasons.begin(), reasons.end());
+  const bool names_its_limit =
+      !reasons.empty() && cause == slurm_strerror(ESLURM_ACCOUNTING_POLICY);
+  if (!passes_later && !names_its_limit && !answer.contains("components")) {
     Words conflicting = conflicting_options(sbatch, options, cause);
     for (std::string& option : conflicting) option = printable(option);
     if (!conflicting.empty())

@@ -66,6 +66,19 @@ std::string last_error_line(std::string_view errors) {
   return std::string(line);
 }
 
+std::vector<std::string> earlier_error_lines(std::string_view errors) {
+  constexpr std::string_view kError = "sbatch: error: ";
+  constexpr std::string_view kOwn = "sgate: ";
+  const auto all = split(errors, "\n");
+  std::vector<std::string> lines;
+  for (std::size_t i = 0; i + 1 < all.size(); ++i) {
+    if (!all[i].starts_with(kError)) continue;
+    const std::string_view line = all[i].substr(kError.size());
+    lines.push_back(printable(line.substr(line.starts_with(kOwn) ? kOwn.size() : 0), 256));
+  }
+  return lines;
+}
+
 SubmitResult submit_result_of(std::string_view errors) {
   if (!contains(errors, "Batch job submission failed: ") &&
       !contains(errors, "allocation failure: "))

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/util/count.hpp"
 
@@ -36,5 +37,7 @@ std::string without_retry_lines(std::string_view errors);
 
 // The last line, without sbatch's prefixes.
 std::string last_error_line(std::string_view errors);
+// The error lines above the last, without prefixes: Slurm's reason, and what plugins have said.
+std::vector<std::string> earlier_error_lines(std::string_view errors);
 
 }  // namespace sgate::cli
