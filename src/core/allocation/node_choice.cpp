@@ -62,17 +62,22 @@ std::vector<NodeCount> eligible_kinds(const PartitionRequest& job, const Resolut
       chooses ? std::vector<NodeCount>()
               : groups_of(resolution.excluded_nodes, job, *resolution.steps);
   const auto& groups = chooses ? listed : job.partition.groups;
-  std::vector<NodeCount> kinds;
-  resolution.steps->spend(groups.size() / 4);
+  std::vector<Count> of_kind(job.cluster.kinds.size());
+  resolution.steps->spend(groups.size() / 4 + job.partition.kinds.size() / 32 +
+                          of_kind.size() / 256);
   GroupFilter filter(job, *resolution.steps);
   for (const NodeCount& entry : groups) {
     const NodeGroup& group = job.cluster.groups[entry.index];
     const Count nodes = entry.nodes - nodes_with_index(excluded, entry.index);
-    if (nodes > 0 && filter.admits(group)) kinds.push_back({group.kind, nodes});
+    if (nodes > 0 && filter.admits(group)) of_kind[group.kind] += nodes;
+  }
+  // The partition's own kinds are in the order that merges need, which spares a sort.
+  std::vector<NodeCount> kinds;
+  for (const NodeCount& entry : job.partition.kinds) {
+    if (of_kind[entry.index] > 0) kinds.push_back({entry.index, of_kind[entry.index]});
   }
   resolution.steps->spend(kinds.size() * 2);
-  sum_by_index(kinds);
-  job.cluster.sort_kinds(kinds);
+  if (kinds.size() <= kFewKinds) sum_by_index(kinds);
   return kinds;
 }
 
