@@ -57,13 +57,12 @@ void check_cut_link(std::string_view line, const std::string& source, LoadedPoli
     return;
   const std::string_view after_link =
       line.substr(std::min(line.find_first_of(kBlanks, cut), line.size()));
-  if (contains(after_link.substr(0, after_link.find('#')), "=")) {
-    loaded.problems.push_back(source +
-                              ": the # in help= starts a comment, which hides the "
-                              "arguments after it; use a link without #");
-  } else {
-    loaded.warnings.push_back(source + ": the link of help= ends at its #, which starts a comment");
-  }
+  const std::string hidden = lower(after_link.substr(0, after_link.find('#')));
+  const bool hides_a_trial = contains(hidden, "mode=") && !contains(hidden, "mode=enforce");
+  (hides_a_trial ? loaded.problems : loaded.warnings)
+      .push_back(source +
+                 ": the # in help= starts a comment, which hides the rest of the line; use a link "
+                 "without #");
 }
 
 // `doubt` is set to the first sign that sgate's line may have been missed.

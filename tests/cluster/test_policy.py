@@ -91,6 +91,12 @@ def test_a_faulty_first_policy_only_logs(line):
         assert "would refuse" in cluster.log()
 
 
+def test_a_link_that_is_cut_at_a_hash_leaves_the_arguments_before_it_in_force(controller):
+    controller.set_policy("mode=warn help=https://wiki/hpc#limits MaxNodes=1")
+    assert "the # in help= starts a comment" in controller.log()
+    assert "mode=warn" in controller.log().rpartition("policy in force")[2]
+
+
 def test_a_plugstack_conf_that_is_gone_keeps_the_trial(controller):
     controller.set_policy("mode=log")
     controller.plugstack.unlink()
