@@ -1,4 +1,4 @@
-// The part of LiveView that serves only to explain why Slurm refuses a job.
+// The part of LiveView that tells which names a job may use.
 #include <span>
 
 #include "core/util/strings.hpp"
@@ -13,13 +13,13 @@ using slurm::as_text;
 
 constexpr std::size_t kMostNames = 200;
 
-// Slurm's lists of users and accounts can also be lists of those who are barred, or be by group,
-// and a sub-account inherits access. Nothing is said in those cases.
+// Slurm turns a reservation's groups into its list of users. The list can also be of those who are
+// barred, and beside accounts it may bar a user only from those.
 bool keeps_out(const slurmctld_resv_t& reservation, std::uint32_t uid) {
-  const std::string_view users = as_text(reservation.users);
-  return !users.empty() && !users.starts_with('-') && reservation.user_cnt > 0 &&
-         !has(std::span(reservation.user_list, static_cast<std::size_t>(reservation.user_cnt)),
-              uid);
+  const bool bars = as_text(reservation.users).starts_with('-');
+  if (reservation.user_cnt == 0 || (bars && !as_text(reservation.accounts).empty())) return false;
+  return bars ==
+         has(std::span(reservation.user_list, static_cast<std::size_t>(reservation.user_cnt)), uid);
 }
 
 // The list's own lock is kept, since slurmdbd's updates free licenses under no lock that a hook

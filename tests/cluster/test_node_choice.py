@@ -54,3 +54,13 @@ def test_a_job_under_one_of_several_features_gets_a_fix(cluster):
 def test_check_accepts_what_starts_although_test_only_may_find_no_nodes(cluster, arguments):
     assert check(cluster, arguments).returncode == 0
     cluster.size_at_start(arguments)
+
+
+@pytest.mark.parametrize("access", ["Groups=lab1", "Users=-lab2"])
+def test_a_reservation_by_group_or_with_barred_users_is_explained_to_those_outside(cluster, access):
+    cluster.admin(f"scontrol create reservation ReservationName=own StartTime=now+2days Duration=60 Nodes=r1 {access}")
+    inside, outside = (cluster.sbatch("-H --reservation=own", user) for user in ("lab1", "lab2"))
+    cluster.cancel_all()
+    cluster.admin("scontrol delete ReservationName=own")
+    assert (inside.returncode, inside.stderr) == (0, "")
+    assert outside.returncode == 1 and "reservation own is not for your user or account" in outside.stderr
