@@ -42,6 +42,8 @@ TEST(a_job_that_cannot_end_before_a_reservation_gets_the_time_that_can) {
   assert_contains(delays_in(site, sbatch("-N2 --time=601")),
                   "cannot end before reservation monthly");
   assert_contains(delays_in(site, sbatch("-N2 --time=601")), " -> --time=9:00:00");
+  assert_contains(delays_in(site, sbatch("-N2 --time=900 --time-min=601")),
+                  " -> --time=9:00:00 --time-min=9:00:00");
   site.visible.reservations = false;
   assert_lacks(delays_in(site, sbatch("-N2 --time=601")), "monthly");
 }

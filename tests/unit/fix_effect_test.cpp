@@ -43,6 +43,14 @@ TEST(a_move_says_what_it_costs) {
                   "--array=0-9 (leaves out 40 of the 50 array tasks");
 }
 
+TEST(fewer_cpus_than_the_default_for_a_gpu_are_a_cut) {
+  Site site({PlainView::kind(2, 32, 1, 4)});
+  site.main().default_cpus_per_gpu = 16;
+  site.own.limits = {{LimitId::MaxTresPerJob, kCpu, 40}};
+  assert_contains(effects_of(site, "--gres=gpu:4 --mem=1G"),
+                  "--cpus-per-gpu=10 (cuts the CPUs per GPU from 16 to 10)");
+}
+
 TEST(of_a_partition_list_the_one_that_allows_most_is_kept) {
   Site site;
   site.main().max_nodes = MaybeUnlimited(2);

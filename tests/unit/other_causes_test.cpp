@@ -109,6 +109,7 @@ TEST(a_preference_that_no_node_can_serve_is_explained_and_left_to_slurm) {
   Site site({PlainView::kind(1, 4, 1), PlainView::kind(1, 8, 1)}, 2);
   assert_text(site.message("-c8 --prefer=k1"), "");
   assert_contains(site.sentences("-c8 --prefer=k0"), "tests --prefer as if it were --constraint");
+  assert_contains(site.sentences("-c8 --prefer=k0"), "that --prefer leaves");
   assert_false(site.submit("-c8 --prefer=k0").refusal.has_value());
   assert_text(site.message("-c8 --prefer=k0 --hold"), "");
   site.main().max_time = MaybeUnlimited(60);
@@ -448,4 +449,6 @@ TEST(a_dependency_is_faulty_only_where_it_lacks_an_id) {
   std::string ids = "afterok";
   for (int id = 1000; id < 2000; ++id) ids += ':' + std::to_string(id);
   assert_false(faulty_dependency(ids, site).has_value());
+  // What follows the first 1024 bytes is not read.
+  assert_false(faulty_dependency(std::string(2000, 'x') + ",afterok::1", site).has_value());
 }

@@ -48,7 +48,7 @@ struct Asked {
     if (per_gpu > 0) {
       memory = multiply(per_gpu, gpu_total(request, nodes));
     } else if (own.per == Memory::Per::Cpu && (own.mib > 0 || !request.memory)) {
-      memory_per_cpu = own.mib;
+      if (own.mib > 0) memory_per_cpu = own.mib;
       // How many CPUs a whole node has is not known before it is picked.
       if (own.mib > 0 && !whole_nodes)
         memory = multiply(own.mib, requested_cpus(request, judgement.resolution));
@@ -68,7 +68,7 @@ struct Asked {
                 size.memory_per_gpu);
     if (!result.allocation || size.memory_per_gpu > 0) return;
     // A default per CPU is also paid for the idle thread of a core.
-    if (!result.allocation->mixed && size.memory.per == Memory::Per::Cpu &&
+    if (!result.allocation->mixed && size.memory.per == Memory::Per::Cpu && size.memory.mib > 0 &&
         route->partition->counts_memory)
       memory = result.allocation->least[kMemory];
     if (size.memory.is_all()) memory = multiply(result.allocation->fit.kind->memory, nodes);
@@ -97,8 +97,10 @@ FixEffect effect_of(const Request& request, const Judgement& before, const Reque
   const auto plain = [](Count count) { return count; };
   compare(request.tasks || fixed.tasks ? "the tasks" : "the nodes", was.tasks, now.tasks, plain);
   compare("the CPUs per task", was.cpus_per_task, now.cpus_per_task, plain);
-  if (was.cpus_per_gpu > 0) {
-    compare("the CPUs per GPU", was.cpus_per_gpu, now.cpus_per_gpu, plain);
+  const Count with_default =
+      before.route_result ? before.route_result->size.cpus_per_gpu : was.cpus_per_gpu;
+  if (const Count had = std::max(was.cpus_per_gpu, with_default); had > 0 && now.cpus_per_gpu > 0) {
+    compare("the CPUs per GPU", had, now.cpus_per_gpu, plain);
   } else if (now.cpus_per_gpu > 0) {
     changes.push_back(fmt::format("gives each GPU {}", format_quantity("cpu", now.cpus_per_gpu)));
   }

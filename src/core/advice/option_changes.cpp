@@ -24,6 +24,11 @@ void set_tasks(Candidate& candidate, Count tasks) {
   candidate.options.push_back(fmt::format("--ntasks={}", tasks));
 }
 
+void set_tasks_per_node(Candidate& candidate, Count tasks) {
+  candidate.request.tasks_per_node = tasks;
+  candidate.options.push_back(fmt::format("--ntasks-per-node={}", tasks));
+}
+
 void set_nodes(Candidate& candidate, Count nodes) {
   Request& request = candidate.request;
   request.min_nodes = request.max_nodes = nodes;
@@ -101,9 +106,7 @@ void add_cpu_options(std::vector<AdjustableOption>& adjustables, const Request& 
   if (request.tasks && request.tasks_per_node) {
     const Count width = divide_up(*request.tasks, *request.tasks_per_node);
     adjustables.push_back({*request.tasks_per_node, 1, [width](Candidate& candidate, Count count) {
-                             candidate.request.tasks_per_node = count;
-                             candidate.options.push_back(
-                                 fmt::format("--ntasks-per-node={}", count));
+                             set_tasks_per_node(candidate, count);
                              set_tasks(candidate, multiply(count, width));
                            }});
   }
@@ -205,9 +208,7 @@ Candidate respread(const Request& request, Count width, Count nodes) {
   set_min_cpus(candidate.request, request.min_cpus);
   const auto share_of = [&](Count each) { return divide_up(multiply(each, width), nodes); };
   if (request.tasks_per_node) {
-    candidate.request.tasks_per_node = divide_up(*request.tasks, nodes);
-    candidate.options.push_back(
-        fmt::format("--ntasks-per-node={}", *candidate.request.tasks_per_node));
+    set_tasks_per_node(candidate, divide_up(*request.tasks, nodes));
     set_tasks(candidate, *request.tasks);
   }
   const auto gres = gres_option(request);
@@ -232,17 +233,15 @@ std::optional<Candidate> with_tasks_beyond_cpus_of_gpus(const Request& request,
     return std::nullopt;
   Candidate candidate = changed(request, set_nodes, nodes);
   if (nodes == 1 && !names_tasks_of_cores_or_sockets(request, route.size)) return candidate;
-  candidate.request.tasks_per_node = divide_up(*request.tasks, nodes);
-  candidate.options.push_back(
-      fmt::format("--ntasks-per-node={}", *candidate.request.tasks_per_node));
+  set_tasks_per_node(candidate, divide_up(*request.tasks, nodes));
   return candidate;
 }
 
 // The job in each smaller --segment that divides its nodes, the largest first.
 std::vector<Candidate> with_smaller_segments(const Request& request) {
   std::vector<Candidate> candidates;
-  for (Count segment = request.segment - 1; segment > 0 && candidates.size() < kMostEquivalents;
-       --segment) {
+  for (Count segment = std::min(request.segment - 1, request.min_nodes.value_or(1));
+       segment > 0 && candidates.size() < kMostEquivalents; --segment) {
     if (request.min_nodes.value_or(1) % segment != 0) continue;
     candidates.push_back({request, {fmt::format("--segment={}", segment)}});
     candidates.back().request.segment = segment;
@@ -469,8 +468,7 @@ std::optional<Candidate> with_tasks_per_node(Candidate candidate, const RouteRes
   const Count nodes = route.allocation->nodes;
   if (*request.tasks % nodes != 0) return std::nullopt;
   if (request.min_nodes != nodes || request.max_nodes != nodes) set_nodes(candidate, nodes);
-  request.tasks_per_node = *request.tasks / nodes;
-  candidate.options.push_back(fmt::format("--ntasks-per-node={}", *request.tasks_per_node));
+  set_tasks_per_node(candidate, *request.tasks / nodes);
   return candidate;
 }
 
@@ -510,7 +508,9 @@ std::vector<Candidate> with_any_nodes(const Request& request) {
   if (request.tasks && request.sockets_per_node > Count{1} && !has_coupled_counts(request))
     candidates.emplace_back(Candidate{request, {"--sockets-per-node=1"}}).request.sockets_per_node =
         1;
-  if (!request.mentions("--batch")) empty("--constraint=", &Request::constraint);
+  // sbatch takes --batch only with --constraint. A script's own --batch-size is no such option.
+  if (!request.mentions("--batch=") && !request.mentions("--batch "))
+    empty("--constraint=", &Request::constraint);
   empty("--reservation=", &Request::reservation);
   return candidates;
 }

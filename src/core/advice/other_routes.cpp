@@ -94,7 +94,7 @@ class RouteRanking {
 
   // Ranks partitions: one that the user named or meant, then the default or one with the same
   // hardware, then others, then those that hand out more than it asks for. A job without GPUs is
-  // sent to nodes with GPUs last of all.
+  // sent to nodes with GPUs only if it has no other route.
   [[nodiscard]] int distance(const Route& route) const {
     const auto& partitions = judgement_.resolution.partitions;
     const Partition& partition = *route.partition;

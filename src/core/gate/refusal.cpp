@@ -10,8 +10,7 @@ namespace {
 // Only a prediction about the request as it was made can turn out wrong.
 TrialMark trial_mark_for(const Judgement& judgement, bool by_rules_alone) {
   for (const Finding& finding : judgement.findings) {
-    if (!by_rules_alone && finding.verdict == Verdict::Never &&
-        finding.kind() != CauseKind::SiteRule)
+    if (!by_rules_alone && finding.verdict == Verdict::Never && !finding.is_of_a_rule())
       return TrialMark::of(TrialMark::Kind::Never, finding);
   }
   return TrialMark::of(TrialMark::Kind::Refused, judgement.findings.at(0));
@@ -37,7 +36,7 @@ Answer refusal_in(Mode mode, bool by_rules_alone, Report report, std::string_vie
                                                    : "would_refuse",
                    .reason = judgement.findings.at(0).reason()};
   for (const Finding& finding : judgement.findings) {
-    if (finding.kind() == CauseKind::SiteRule)
+    if (finding.is_of_a_rule())
       answer.action.rules.emplace_back(finding.rule_key, finding.rule_source);
   }
   if (mode != Mode::Enforce && !judgement.slurm_refuses)

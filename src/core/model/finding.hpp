@@ -175,6 +175,10 @@ struct Finding {
   Count seconds = 0, wait = 0;  // of a rate: its period, and the time until the next submission
 
   [[nodiscard]] CauseKind kind() const { return row_of(cause).kind; }
+  [[nodiscard]] bool is_of_a_rule() const { return kind() == CauseKind::SiteRule; }
+  [[nodiscard]] bool is_over_a_cap() const {
+    return cause == Cause::CapPerJob || cause == Cause::CapOverJobs;
+  }
   // Whether this is an accounting limit that measures that.
   [[nodiscard]] bool measures(Measure measure) const;
   [[nodiscard]] bool has_scope(Scope scope) const;

@@ -14,14 +14,17 @@ constexpr std::size_t kNodeReasonsToName = 3;
 constexpr std::size_t kLongestNodeList = 4096;
 
 // The time limit that ends within so many seconds. Above two hours it is a round figure.
-std::optional<Fix> shorter_time(const Delay& delay, std::time_t seconds) {
+std::optional<Fix> shorter_time(const Delay& delay, const Request& request, std::time_t seconds) {
   Count minutes =
       subtract(static_cast<Count>(std::max<std::time_t>(seconds, 0)) / 60, kMinutesToResubmit);
   if (minutes > 120) minutes -= minutes % 60;
   if (minutes == 0) return std::nullopt;
-  return Fix{{"--time=" + format_minutes(minutes)},
-             fmt::format("cuts the time limit from {} to {}, which ends in time",
-                         format_minutes(delay.minutes), format_minutes(minutes))};
+  Fix fix{{"--time=" + format_minutes(minutes)},
+          fmt::format("cuts the time limit from {} to {}, which ends in time",
+                      format_minutes(delay.minutes), format_minutes(minutes))};
+  // Slurm refuses a time limit below --time-min.
+  if (request.time_min > minutes) fix.options.push_back("--time-min=" + format_minutes(minutes));
+  return fix;
 }
 
 std::vector<std::string> unavailable_lines(const Delay& delay, UserView& view) {
@@ -52,7 +55,8 @@ std::vector<std::string> unavailable_lines(const Delay& delay, UserView& view) {
   return lines;
 }
 
-DelayText reservation_text(const Delay& delay, UserView& view, std::time_t start, std::time_t now) {
+DelayText reservation_text(const Delay& delay, const Request& request, UserView& view,
+                           std::time_t start, std::time_t now) {
   if (!view.visibility().reservations)
     return {"reservation", {"it waits for nodes of a reservation, which PrivateData hides"}};
   const ReservedNodes& reservation = delay.reservation;
@@ -66,7 +70,7 @@ DelayText reservation_text(const Delay& delay, UserView& view, std::time_t start
                          format_minutes(delay.minutes), name, format_minutes(minutes_between)),
              "it will not start while that reservation repeats"},
             std::nullopt,
-            shorter_time(delay, gap)};
+            shorter_time(delay, request, gap)};
   }
   const std::string cause =
       reservation.start <= start
@@ -78,7 +82,7 @@ DelayText reservation_text(const Delay& delay, UserView& view, std::time_t start
   return {"reservation",
           {cause, "the reservation ends at " + format_coming(reservation.end, now)},
           reservation.end,
-          shorter_time(delay, delay.deadline - start)};
+          shorter_time(delay, request, delay.deadline - start)};
 }
 
 DelayText larger_nodes_text(const Delay& delay, const Request& request, UserView& view) {
@@ -119,7 +123,7 @@ DelayText describe_delay(const Delay& delay, const Request& request, UserView& v
     case Delay::Kind::UnavailableNodes:
       return {"unavailable_nodes", unavailable_lines(delay, view)};
     case Delay::Kind::Reservation:
-      return reservation_text(delay, view, start, now);
+      return reservation_text(delay, request, view, start, now);
     case Delay::Kind::LargerNodes:
       return larger_nodes_text(delay, request, view);
     case Delay::Kind::Deadline:
@@ -129,7 +133,7 @@ DelayText describe_delay(const Delay& delay, const Request& request, UserView& v
               "with a time limit of {} it cannot end by its deadline, {}, so Slurm will cancel it",
               format_minutes(delay.minutes), format_date(delay.deadline))},
           std::nullopt,
-          shorter_time(delay, delay.deadline - start)};
+          shorter_time(delay, request, delay.deadline - start)};
   }
   return {};
 }

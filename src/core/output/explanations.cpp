@@ -142,7 +142,8 @@ bool lacks_only_odd_cpus(const Request& request, const RouteResult& route_result
 bool is_short_of_gpus(const Request& request, const RouteResult& route_result,
                       const Finding& finding, const Cluster& cluster) {
   if (route_result.allocation)
-    return route_result.allocation->fit.short_of_gpus && finding.resource != kTime;
+    return route_result.allocation->fit.short_of_gpus && !finding.resource.empty() &&
+           finding.resource != kTime && finding.resource != kJobs;
   const Partition& partition = *route_result.route.partition;
   const auto tasks =
       PartitionRequest{request, partition, cluster, route_result.size}.most_tasks_beside(

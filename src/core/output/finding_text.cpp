@@ -412,8 +412,7 @@ std::string quantity_of(const Finding& finding, Count amount, Count beside) {
 }
 
 std::string owner_of(const Finding& finding, UserView& view) {
-  if (finding.kind() == CauseKind::SiteRule)
-    return fmt::format("the site rule at {}", finding.rule_source);
+  if (finding.is_of_a_rule()) return fmt::format("the site rule at {}", finding.rule_source);
   if (finding.qos != nullptr) {
     const std::string name = printable(finding.qos->name);
     return finding.by_partition

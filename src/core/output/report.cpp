@@ -92,7 +92,7 @@ std::vector<std::string> wrapped(std::string line) {
 std::string joined(const Options& options) { return fmt::format("{}", fmt::join(options, " ")); }
 
 std::string owner_in_log(const Finding& finding) {
-  if (finding.kind() == CauseKind::SiteRule) return fmt::format("rule:{}", finding.rule_source);
+  if (finding.is_of_a_rule()) return fmt::format("rule:{}", finding.rule_source);
   if (finding.qos != nullptr) return "qos:" + printable(finding.qos->name);
   const Association* const owner = finding.association;
   if (owner == nullptr)
@@ -128,8 +128,7 @@ Blocks blocks_of(const Report& report, UserView& view) {
   const Judgement& judgement = report.judgement;
   const auto is_on_trial = [&](const Finding& finding) {
     return report.enforcement == Enforcement::LetIn ||
-           (report.enforcement == Enforcement::RulesOnTrial &&
-            finding.kind() == CauseKind::SiteRule);
+           (report.enforcement == Enforcement::RulesOnTrial && finding.is_of_a_rule());
   };
   Findings enforced;
   Findings on_trial;

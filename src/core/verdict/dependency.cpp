@@ -35,6 +35,7 @@ std::optional<Finding> faulty_term(std::string_view term, UserView& view) {
 std::optional<Finding> faulty_dependency(std::string_view dependency, UserView& view) {
   if (dependency.size() > kBytesToRead) {
     const std::size_t last_cut = dependency.find_last_of(":,?", kBytesToRead);
+    if (last_cut == std::string_view::npos) return std::nullopt;
     dependency = dependency.substr(0, dependency.find_last_of("0123456789", last_cut) + 1);
   }
   view.steps.spend(dependency.size() / 16);

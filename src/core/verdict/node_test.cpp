@@ -64,7 +64,10 @@ std::optional<Finding> without_preferred_nodes(const Request& request, const Res
   if (!tests_prefer(request, resolution, partition, cluster)) return std::nullopt;
   Request preferring = request;
   preferring.constraint = std::exchange(preferring.prefer, {});
-  if (auto finding = obstacle_to(preferring, resolution, partition, cluster)) return finding;
+  if (auto finding = obstacle_to(preferring, resolution, partition, cluster)) {
+    if (finding->name == "--constraint") finding->name = "--prefer";
+    return finding;
+  }
   return without_matching_nodes(preferring, resolution, partition, cluster);
 }
 
