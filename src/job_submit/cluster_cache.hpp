@@ -19,7 +19,8 @@ class ClusterCache {
  public:
   // Follows the configuration and partitions at once, and `scontrol update node` within seconds.
   std::shared_ptr<const Cluster> current();
-  // Whether current() would now give other nodes. A refusal must not rest on old hardware.
+  // Whether current() would now give other nodes or AllowAccounts. A refusal must not rest on old
+  // hardware.
   bool has_newer_nodes(const Cluster& cluster);
 
   // From the loader's thread, which needs no lock of Slurm's for this.

@@ -82,7 +82,8 @@ void write_rewrite(job_desc_msg_t& job, const Request& before, const Answer& ans
   write(job.max_nodes, rewrite.max_nodes);
   write(job.max_nodes, answer.enforcing_max_nodes);
 #if SGATE_SLURM_AT_LEAST(23, 2)
-  // Slurm drops the whole list of node counts if one of them is above max_nodes.
+  // Slurm drops the whole list of node counts if one of them is above max_nodes. Those below a
+  // raised min_nodes go too.
   if (job.job_size_str != nullptr && (rewrite.min_nodes || job.max_nodes != before.max_nodes))
     replace(job.job_size_str,
             before.node_counts_between(rewrite.min_nodes.value_or(0), job.max_nodes));

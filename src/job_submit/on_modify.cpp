@@ -79,10 +79,6 @@ Answer decide(Update& change, const job_record_t& job, std::uint32_t caller,
   change.other_components = other_components(job, context.view);
   Answer answer = state().gate.admit(change, context);
   answer.may_update = true;
-  // Slurm refuses a list with an unknown node, and keeps the old one.
-  const std::string_view excluded = change.after.excluded_nodes;
-  answer.replaces_exclusions = excluded != change.before.excluded_nodes &&
-                               (excluded.empty() || context.view.nodes(excluded));
   return answer;
 }
 

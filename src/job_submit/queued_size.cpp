@@ -28,7 +28,11 @@ Count gpus_in(slurm::SlurmList list, CountOf count) {
 SizeCounts quick_size(const job_record_t& job) {
   const auto& details = *job.details;
   const Count cpus = std::max(details.min_cpus, details.min_nodes);
-  const Count nodes = details.max_nodes != 0 ? details.max_nodes : cpus;
+  // The gate's own maximum can be above what the job takes, which is a node for each CPU at most.
+  const bool goes_by_cpus = job.gres_list_req == nullptr && details.features == nullptr &&
+                            details.prefer == nullptr && details.req_nodes == nullptr &&
+                            details.max_nodes > cpus && spank_variable(job, kOwnMaxNodesVariable);
+  const Count nodes = details.max_nodes == 0 || goes_by_cpus ? cpus : details.max_nodes;
   const part_record_t* const partition = job.part_ptr;
   const bool whole =
       partition != nullptr &&

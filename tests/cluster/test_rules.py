@@ -285,6 +285,10 @@ def test_a_change_of_qos_does_not_take_a_job_past_max_time(start):
     assert update(cluster, job, "QOS=long") == 0
     assert (cluster.job(job)["QOS"], cluster.job(job)["TimeLimit"]) == ("long", "01:00:00")
     assert started(cluster, "-p short -q over")["TimeLimit"] == "04:00:00"
+    older_than_its_cap = cluster.submit("-H -t 60 -N 2")
+    cluster.set_policy("MaxTime=4:00:00 MaxNodes=1")
+    assert update(cluster, older_than_its_cap, "QOS=long") == 0
+    assert cluster.job(older_than_its_cap)["TimeLimit"] == "01:00:00"
 
 
 def test_limits_lists_the_reservations_that_rules_name_among_many(cluster):

@@ -15,6 +15,7 @@ PartitionName=a Nodes=x[1-8] Default=YES
 PartitionName=b Nodes=x[1-8]
 PartitionName=gpu Nodes=g[1-4]
 PartitionName=mixed Nodes=ALL
+PartitionName=closed Nodes=g[1-4] RootOnly=YES
 """
 GRES = "NodeName=g[1-4] Name=gpu File=/dev/nvidia[0-3]\n"
 
@@ -63,7 +64,8 @@ def test_the_nodes_that_a_rule_excluded_are_worked_out_anew(cluster, user):
 @pytest.mark.parametrize("change", ["ExcNodeList=", "ExcNodeList=x1", "MinMemoryNode=1024 TimeLimit=9-0",
                                     "Partition=mistyped", "ExcNodeList=nosuch1", "Partition=gpu Reservation=nosuch",
                                     "Partition=gpu ReqNodeList=nosuch1", "Partition=gpu Gres=gpu:mistyped:1",
-                                    "Partition=gpu Licenses=nosuch"])
+                                    "Partition=gpu Licenses=nosuch", "Partition=closed",
+                                    "ExcNodeList=x1 Partition=mistyped"])
 def test_no_update_frees_a_job_of_the_exclusions_that_it_still_needs(cluster, change):
     cluster.put_in_force("Partition=mixed MaxMemPerNode=200G\n")
     job = cluster.submit("-H -p mixed --mem=0 -t 10")

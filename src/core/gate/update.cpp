@@ -21,13 +21,8 @@ bool changes_more_than_time(const Update& update) {
   return timed != update.after;
 }
 
-bool is_over_a_cap(const Finding& finding) {
-  return finding.cause == Cause::CapPerJob || finding.cause == Cause::CapOverJobs;
-}
-
 bool has_rule_finding(const Findings& findings) {
-  return std::ranges::any_of(
-      findings, [](const Finding& finding) { return finding.kind() == CauseKind::SiteRule; });
+  return std::ranges::any_of(findings, &Finding::is_of_a_rule);
 }
 
 bool is_below_a_minimum(const Finding& finding) {
@@ -89,6 +84,19 @@ bool may_lose_exclusions(const Update& update, const Answer& as_queued, UserView
   return !has_invalid_name(wider, resolve_queued(wider, view), view);
 }
 
+// Slurm keeps the old list of excluded nodes if the new one has an unknown node, or if it refuses
+// the partition, account or QOS, which it reads first.
+bool replaces_exclusions(const Update& update, UserView& view) {
+  const Request& before = update.before;
+  const Request& after = update.after;
+  if (after.excluded_nodes == before.excluded_nodes ||
+      (!after.excluded_nodes.empty() && !view.nodes(after.excluded_nodes)))
+    return false;
+  const bool moves = after.partitions != before.partitions || after.account != before.account ||
+                     after.qos != before.qos;
+  return !moves || !resolve(after, view).invalid_name;
+}
+
 // Whether Slurm's limits are held against a request, or only the site's rules.
 enum class Limits { Judged, LeftToSlurm };
 
@@ -125,7 +133,7 @@ class UpdateDecision {
       add_rule_findings(after.judgement, findings);
     }
     const bool rules_hold = !has_rule_finding(after.judgement.findings);
-    const bool caps_hold = std::ranges::none_of(after.judgement.findings, is_over_a_cap);
+    const bool caps_hold = std::ranges::none_of(after.judgement.findings, &Finding::is_over_a_cap);
     if (update_.by_operator) {
       // An operator may take a job past the rules. Within them it stays bounded.
       Answer answer{.voids_max_nodes = true, .voids_exclusions = widens_};
@@ -148,7 +156,10 @@ class UpdateDecision {
 
     drop_old_findings(after.judgement);
     // A job that was in breach of one rule already is still rewritten for the others.
-    if (after.judgement.findings.empty()) return caps_hold ? accept(after, mode) : Answer();
+    if (after.judgement.findings.empty()) {
+      const Answer accepted = accept(after, mode);
+      return caps_hold ? accepted : Answer{.rewrite = {.minutes = accepted.rewrite.minutes}};
+    }
     Answer answer = refusal_in(mode, after.passes_unchanged, {update_.after, after.judgement},
                                subject(), context_);
     answer.voids_max_nodes = resizes_;
@@ -202,8 +213,8 @@ class UpdateDecision {
     const bool may_grow = has_rule_finding(judgement.findings) &&
                           most_for(update_.after).less(most_for(update_.before)) != SizeCounts();
     std::erase_if(judgement.findings, [&](const Finding& finding) {
-      if ((may_grow && is_over_a_cap(finding)) ||
-          (update_.lost_its_reservation && finding.kind() == CauseKind::SiteRule))
+      if ((may_grow && finding.is_over_a_cap()) ||
+          (update_.lost_its_reservation && finding.is_of_a_rule()))
         return false;
       return std::ranges::any_of(before, [&](const Finding& old) {
         return old.verdict == finding.verdict && old.same_limit(finding) &&
@@ -255,6 +266,7 @@ Answer Gate::admit(const Update& update, const GateContext& context) {
     Answer wider = UpdateDecision(*this, timed, Exclusions::UsersOwn, context).run();
     if (wider.voids_exclusions || wider.stale) answer = std::move(wider);
   }
+  answer.replaces_exclusions = replaces_exclusions(update, context.view);
   answer.action.rewrites = !answer.rewrite.empty();
   if (!answer.stale && context.counters != nullptr)
     context.counters->count(Call::Update, name_of(answer.verdict), answer.action);

@@ -378,8 +378,6 @@ class RuleApplier {
   std::array<std::optional<SizeCounts>, 2> all_jobs_;  // the user's, and the account's
 };
 
-bool is_of_a_rule(const Finding& finding) { return finding.kind() == CauseKind::SiteRule; }
-
 // The job with the same tasks on each node, if that may bring its cores within the rules. It takes
 // away the cores of tasks that a node could hold but does not get. For a job over a cap on cores,
 // it also takes away the half-used cores that an uneven division may leave.
@@ -387,8 +385,7 @@ std::optional<Request> with_fewer_cores(const Request& request, const RuleOutcom
                                         const Resolution& resolution, const Cluster& cluster) {
   if (!can_have_equal_nodes(request)) return std::nullopt;
   const bool is_over_cap = std::ranges::any_of(outcome.judgement.findings, [](const Finding& one) {
-    return one.resource == kCores &&
-           (one.cause == Cause::CapPerJob || one.cause == Cause::CapOverJobs);
+    return one.resource == kCores && one.is_over_a_cap();
   });
   std::optional<Request> equal;
   resolution.steps->attempt(Work::Rules, [&] {
@@ -456,6 +453,7 @@ RuleOutcome apply_strictest(const Request& request, Resolution resolution,
     applier.run(on_one, findings);
     if (is_narrowed || on_one.judgement.verdict < outcome.judgement.verdict) {
       on_one.averted.insert(on_one.averted.end(), outcome.averted.begin(), outcome.averted.end());
+      on_one.passes_unchanged |= outcome.passes_unchanged;
       return on_one;
     }
   }
@@ -478,7 +476,7 @@ RuleOutcome apply_strictest(const Request& request, Resolution resolution,
   if (!second.rules_hold || is_refusal(second.judgement.verdict)) return outcome;
   second.averted = std::move(outcome.averted);
   std::ranges::copy_if(outcome.judgement.findings, std::back_inserter(second.averted),
-                       is_of_a_rule);
+                       &Finding::is_of_a_rule);
   return second;
 }
 
@@ -566,7 +564,7 @@ RuleOutcome apply_rules(const Request& request, Resolution resolution, const Rul
                judge(request, whole.judgement.resolution, context.view, context.options).verdict);
   };
   const bool by_rules =
-      std::ranges::any_of(whole.judgement.findings, is_of_a_rule) ||
+      std::ranges::any_of(whole.judgement.findings, &Finding::is_of_a_rule) ||
       (is_refusal(whole.judgement.verdict) && (whole.passes_unchanged || passes_with_own_time()));
   if (!by_rules && !closes_a_partition(whole, context)) return whole;
 

@@ -20,7 +20,11 @@ class CauseSearch {
   // Whether Slurm would queue the job despite the cause that run() found, and never start it.
   [[nodiscard]] bool slurm_queues() const { return slurm_queues_; }
 
-  bool has_invalid_name() { return request_.unreadable || unknown_name() || reservation(); }
+  bool has_invalid_name() {
+    const auto is_barred = [&](const Partition* one) { return one->root_only || is_closed(*one); };
+    return request_.unreadable || unknown_name() || reservation() ||
+           std::ranges::any_of(resolution_.partitions, is_barred);
+  }
 
   std::optional<Finding> run() {
     if (view_.is_federated() || request_.unreadable || resolution_.partitions.empty())

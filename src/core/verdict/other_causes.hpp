@@ -16,8 +16,8 @@ struct OtherCause {
 std::optional<OtherCause> find_other_cause(const Request& request, const Resolution& resolution,
                                            UserView& view);
 
-// Whether the job names a node, license, GRES, feature or reservation that it cannot have. That is
-// also assumed if the steps run out.
+// Whether the job names a node, license, GRES, feature, reservation or partition that it cannot
+// have. That is also assumed if the steps run out.
 bool has_invalid_name(const Request& request, const Resolution& resolution, UserView& view);
 
 // The names that could stand in the place of the one that the finding calls unknown.
