@@ -73,7 +73,7 @@ std::uint64_t digest_nodes() {
   for_each_node([&](std::size_t index, const node_record_t& record) {
     const slurm::NodeFields node = slurm::node_fields(record, record.tot_sockets);
     // The controller learns the flags of a node's GRES when its slurmd registers.
-    const std::array<Count, 9> figures{
+    const std::array<Count, 10> figures{
         index,
         node.sockets,
         node.cores_per_socket,
@@ -82,6 +82,7 @@ std::uint64_t digest_nodes() {
         node.usable_cpus,
         node.memory,
         node.tmp_disk,
+        node.weight,
         record.gres != nullptr ? static_cast<Count>(record.slurmd_start_time) : 0};
     digest = XXH3_64bits_withSeed(figures.data(), sizeof figures, digest);
     digest = XXH3_64bits_withSeed(node.gres.data(), node.gres.size(), digest);

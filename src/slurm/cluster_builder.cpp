@@ -201,6 +201,7 @@ ClusterBuilder::ClusterBuilder(const slurm_conf_t& conf, std::vector<std::string
 void ClusterBuilder::keep_nodes(const Cluster& earlier) {
   keeps_nodes_ = true;
   cluster_.dynamic_nodes = earlier.dynamic_nodes;
+  cluster_.node_weights = earlier.node_weights;
   cluster_.beyond_model = std::max(cluster_.beyond_model, earlier.beyond_model);
   cluster_.kinds = earlier.kinds;
   cluster_.feature_sets = earlier.feature_sets;
@@ -213,6 +214,8 @@ void ClusterBuilder::keep_nodes(const Cluster& earlier) {
 void ClusterBuilder::add_node(std::size_t index, const NodeFields& node) {
   ++nodes_;
   cluster_.dynamic_nodes |= node.dynamic;
+  weights_.insert(node.weight);
+  cluster_.node_weights = weights_.size();
   cluster_.beyond_model =
       std::max(cluster_.beyond_model, beyond_model(FlagsOf::Gres, node.gres_flags));
   const KindKey key{node.sockets,      node.cores_per_socket, node.threads,  node.cpus,

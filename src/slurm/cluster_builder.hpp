@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "slurm/api.hpp"
@@ -13,6 +14,7 @@ struct NodeFields {
   Count memory = 0, tmp_disk = 0;
   std::string_view gres, features;
   bool dynamic = false;
+  std::uint32_t weight = 0;
   // Only the controller knows the GRES_CONF_ flags: those of all the node's GRES together, and the
   // names of the GRES with Flags=explicit, in a list with commas.
   std::uint32_t gres_flags = 0;
@@ -33,7 +35,8 @@ NodeFields node_fields(const Node& node, Count sockets) {
           node.tmp_disk,
           as_text(node.gres),
           as_text(node.features),
-          (node.node_state & NODE_STATE_DYNAMIC_NORM) != 0};
+          (node.node_state & NODE_STATE_DYNAMIC_NORM) != 0,
+          node.weight};
 }
 
 // The same for a partition record, whose strings the copy borrows.
@@ -99,6 +102,7 @@ class ClusterBuilder {
   Cluster cluster_;
   Count nodes_ = 0;
   bool keeps_nodes_ = false;
+  std::set<std::uint32_t> weights_;
   std::map<KindKey, std::size_t> kinds_;
   std::map<std::string_view, std::size_t> feature_sets_;
   std::map<std::pair<std::size_t, std::size_t>, std::uint32_t> groups_;

@@ -78,6 +78,15 @@ def test_a_spread_job_keeps_to_the_cap(cluster):
     assert cluster.size_at_start("-n 8 --spread-job")[0] == 3
 
 
+def test_a_spread_job_keeps_to_the_cap_on_nodes_of_several_weights(start):
+    conf = CLOUD + "SelectTypeParameters=CR_Core\n" + "".join(
+        f"NodeName={name}[1-3] CPUs=4 Weight={weight}\n" for weight, name in enumerate("abc", 1))
+    cluster = start(Site(conf + "PartitionName=main Nodes=ALL Default=YES"), policy="MaxNodes=3")
+    for arguments in ("-n 3", "-n 3 -N 1-3", "-n 6 -N 3"):
+        assert cluster.size_at_start(f"{arguments} --spread-job")[0] == 3, arguments
+    assert cluster.size_at_start("-n 1 --spread-job")[0] == 1
+
+
 def test_a_cap_with_room_leaves_a_job_on_the_node_that_slurm_picks(start):
     def node_of(each):
         job = each.submit("--exclusive")

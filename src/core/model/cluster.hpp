@@ -145,6 +145,7 @@ struct Cluster {
   Beyond beyond_model = Beyond::Nothing;  // of the priority and GRES flags
   bool preempts = false, preempts_by_qos = false;
   bool dynamic_nodes = false;
+  Count node_weights = 1;  // how many different values of Weight its nodes have
   PrivateData private_data;
   Count max_array_size = 0, max_job_count = kLargestCount;
   // SchedulerParameters

@@ -40,7 +40,7 @@ struct SlurmBehaviour {
   // At submission, each component of a heterogeneous job is held by itself against all limits, also
   // those that other jobs meet only when they are scheduled.
   bool checks_components_alone = false;
-  // With --spread-job, a job gets a node more than its max_nodes for each further node weight.
+  // With --spread-job, a job gets a node more than its tasks or max_nodes for each further weight.
   bool spreads_past_max_nodes = false;
 
   // Under topology/block, a --segment may be larger than a base block.

@@ -29,6 +29,32 @@ Count safe_width(const Allocations& allocations, const Request& request, const S
   return request.node_count_up_to(width) >= low ? request.node_count_up_to(width) : 0;
 }
 
+// See SlurmBehaviour::spreads_past_max_nodes. Slurm divides the nodes of one Weight further, into
+// those that are up, powered down, powering up, or outside a FLEX reservation.
+SizeCounts most_when_spread(const SimpleBound& bound, const Cluster& cluster) {
+  const Count further = multiply(cluster.node_weights, 4) - 1;
+  SizeCounts most;
+  for (const PartitionRequest& job : bound.jobs()) {
+    const Partition& partition = job.partition;
+    const bool takes_gpus = job.size.whole_nodes || !job.request.gres.empty();
+    const Count nodes = std::min(further, subtract(partition.nodes, 1));
+    most = most.at_least({nodes, multiply(nodes, partition.most_cores),
+                          takes_gpus ? multiply(nodes, partition.most_gpus) : 0});
+  }
+  most += bound.size_on(kLargestCount);
+  return most;
+}
+
+// A node range also takes as many nodes as it can, and does stop at its end.
+void spread_by_node_range(Request& request, const SimpleBound& bound) {
+  if (!request.max_nodes && request.tasks > Count{1}) {
+    Count width = bound.most_nodes();
+    for (const PartitionRequest& job : bound.jobs()) width = job.partition.max_nodes.clip(width);
+    request.max_nodes = std::max(width, request.min_nodes.value_or(1));
+  }
+  request.spread_job = false;
+}
+
 // The result is empty if no nodes seem to fit the job.
 std::optional<CapFit> fit_by_model(Request& request, const Resolution& resolution,
                                    const Cluster& cluster, const SizeCaps& caps) {
@@ -120,13 +146,9 @@ CapFit fit_to_caps(Request& request, const Resolution& resolution, const Cluster
   // A failure that names no size above a cap would neither refuse the job nor bound it.
   if (!fit || (!fit->holds && caps.allow(fit->size)))
     fit = fit_by_simple_bound(request, bound, caps);
-  // A node range also takes as many nodes as it can, and does stop at its end.
-  const bool may_spread_too_far =
-      !request.tasks || (request.max_nodes &&
-                         !caps.allow({*request.tasks, *request.tasks,
-                                      bound.size_on(*request.tasks).gpus > 0 ? kLargestCount : 0}));
-  if (cluster.behaviour.spreads_past_max_nodes && fit->holds && may_spread_too_far)
-    request.spread_job = false;
+  if (request.spread_job && cluster.behaviour.spreads_past_max_nodes && fit->holds &&
+      !(request.tasks && caps.allow(most_when_spread(bound, cluster))))
+    spread_by_node_range(request, bound);
   return *fit;
 }
 
