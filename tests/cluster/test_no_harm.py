@@ -310,7 +310,10 @@ def test_a_time_limit_that_slurm_chose_follows_the_qos():
                 "add user lab1 Account=lab QOS=long,short DefaultQOS=long"]
     with Cluster(Site(NODES, accounts)) as cluster:
         chosen, given = cluster.submit("--hold"), cluster.submit("--hold -t 600")
-        assert cluster.run(f"scontrol update JobId={given} QOS=short", "lab1").returncode == 1
+        refused = cluster.run(f"scontrol update JobId={given} QOS=short", "lab1").returncode == 1
+        # Some releases give the job the MaxWall of its new QOS, so that it can start there too.
+        assert (cluster.job(given)["QOS"], cluster.job(given)["TimeLimit"]) == (
+            ("long", "10:00:00") if refused else ("short", "00:10:00"))
         assert cluster.run(f"scontrol update JobId={chosen} QOS=short", "lab1").returncode == 0
         cluster.run(f"scontrol release {chosen}", "lab1")
         cluster.wait_started(chosen)
