@@ -47,7 +47,7 @@ SizeCounts most_when_spread(const SimpleBound& bound, const Cluster& cluster) {
 
 // A node range also takes as many nodes as it can, and does stop at its end.
 void spread_by_node_range(Request& request, const SimpleBound& bound) {
-  if (!request.max_nodes && request.tasks > Count{1}) {
+  if (!request.max_nodes && request.tasks) {
     Count width = bound.most_nodes();
     for (const PartitionRequest& job : bound.jobs()) width = job.partition.max_nodes.clip(width);
     request.max_nodes = std::max(width, request.min_nodes.value_or(1));
@@ -146,8 +146,8 @@ CapFit fit_to_caps(Request& request, const Resolution& resolution, const Cluster
   // A failure that names no size above a cap would neither refuse the job nor bound it.
   if (!fit || (!fit->holds && caps.allow(fit->size)))
     fit = fit_by_simple_bound(request, bound, caps);
-  if (request.spread_job && cluster.behaviour.spreads_past_max_nodes && fit->holds &&
-      !(request.tasks && caps.allow(most_when_spread(bound, cluster))))
+  if (request.spread_job && cluster.behaviour.spreads_past_max_nodes && !cluster.select_linear &&
+      fit->holds && !(request.tasks && caps.allow(most_when_spread(bound, cluster))))
     spread_by_node_range(request, bound);
   return *fit;
 }

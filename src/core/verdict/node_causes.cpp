@@ -282,15 +282,15 @@ class NodeSearch {
     return std::nullopt;
   }
 
-  // Newer releases give a node only the cores of its tasks when they spread those over sockets. A
-  // node without tasks is then left with no core, and so with no GPU.
+  // Newer releases, and any under --overcommit, give a node only the cores of its tasks when they
+  // spread those over sockets. A node without tasks is then left with no core, and so with no GPU.
   [[nodiscard]] bool takes_cores_from_nodes_without_tasks(const JobSize& size) const {
     const bool is_cyclic = request_.socket_distribution == SocketDistribution::Default
                                ? !cluster_.default_dist_block
                                : request_.socket_distribution == SocketDistribution::Cyclic;
-    return cluster_.behaviour.cpus_follow_tasks && is_cyclic && !request_.plane_or_arbitrary &&
-           partition_.unit != Unit::Cpu && !size.whole_nodes && size.cpus_per_gpu == 0 &&
-           !request_.enforces_binding;
+    return (cluster_.behaviour.cpus_follow_tasks || request_.overcommit) && is_cyclic &&
+           !request_.plane_or_arbitrary && partition_.unit != Unit::Cpu && !size.whole_nodes &&
+           size.cpus_per_gpu == 0 && !request_.enforces_binding;
   }
 
   std::optional<Finding> too_few_tasks_for_gpus(const GresRequest& gres) {
