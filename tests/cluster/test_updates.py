@@ -36,6 +36,13 @@ def released(cluster, job):
     return cluster.job(job)
 
 
+def is_started_on_release(cluster, job):
+    """For the only job in the queue."""
+    cluster.run(f"scontrol release {job}", "lab1")
+    wait_for(lambda: cluster.queue("%T %r") not in (["PENDING None"], ["PENDING JobHeldUser"]), "the scheduler")
+    return not cluster.queue(options="-t PD")
+
+
 @pytest.mark.parametrize("arguments, tasks", [("-n 1", 40), ("-p gpu -n 1 -c 2 --gpus-per-node=1", 4)])
 def test_more_tasks_alone_do_not_take_a_job_past_a_cap(cluster, arguments, tasks):
     def cpus_at_start(rules):
@@ -43,12 +50,22 @@ def test_more_tasks_alone_do_not_take_a_job_past_a_cap(cluster, arguments, tasks
         cluster.put_in_force(rules)
         job = cluster.submit(f"-H {arguments}")
         update(cluster, job, f"NumTasks={tasks}")
-        cluster.run(f"scontrol release {job}", "lab1")
-        wait_for(lambda: cluster.queue("%T %r") not in (["PENDING None"], ["PENDING JobHeldUser"]), "the scheduler")
-        return None if cluster.queue(options="-t PD") else int(cluster.job(job)["NumCPUs"])
+        return int(cluster.job(job)["NumCPUs"]) if is_started_on_release(cluster, job) else None
     capped = cpus_at_start("MaxCores=4\n")
     # On 24.11 the job with a GPU pends after the update, also with no rule.
     assert cpus_at_start("") is None if capped is None else capped <= 4
+
+
+@pytest.mark.parametrize("arguments, change", [("-n 1 -c 16", "NumTasks=4"),
+                                               ("-n 3 --ntasks-per-node=1 -c 3", "NumCPUs=10"),
+                                               ("-n 2 --ntasks-per-node=1 -c 4", "NumTasks=4")])
+def test_a_cap_with_room_does_not_stall_a_job_whose_counts_an_update_has_mismatched(cluster, arguments, change):
+    def starts(rules):
+        cluster.put_in_force(rules)
+        job = cluster.submit(f"-H {arguments}")
+        update(cluster, job, change)
+        return is_started_on_release(cluster, job)
+    assert starts("MaxNodes=6 MaxCores=1000\n") == starts("")
 
 
 @pytest.mark.parametrize("user", ["lab1", "root"])

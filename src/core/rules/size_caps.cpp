@@ -167,10 +167,12 @@ std::optional<Count> enforcing_max_nodes(const Request& request, const Resolutio
   // Where the model does not cover the request, the job may need more nodes than its options
   // suggest.
   const bool covered = !resolution.left_to_slurm && request.beyond_model == Beyond::Nothing;
-  // Held to one node, an overcommitted job with GRES would need a CPU there for each task. So would
-  // a job that an update has left with more tasks than CPUs.
+  // Held to one node, an overcommitted job with GRES would need a CPU there for each task. An
+  // update can leave a job with counts of tasks, CPUs and GPUs that do not match, which may need
+  // more nodes.
   const bool needs_leeway =
-      request.overcommit ? !request.gres.empty() : request.tasks > request.min_cpus;
+      !request.queued_in.empty() ||
+      (request.overcommit ? !request.gres.empty() : request.tasks > request.min_cpus);
   // Newer releases pick other nodes for a job whose maximum is 1, which may break a limit.
   const Count lowest = cluster.behaviour.adds_up_gpus_of_other_nodes ? 2 : 1;
   if (covered && !needs_leeway && !request.max_nodes)
