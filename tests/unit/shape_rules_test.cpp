@@ -129,6 +129,9 @@ TEST(under_cr_socket_a_specialised_core_can_cost_a_further_socket) {
     assert_contains(site.added("-N1 -n24 --distribution=block:block"), "never: ");
     assert_lacks(site.added("-N1 -n16 --distribution=block:block"), "never: ");
   }
+  site.rules("MaxCores=8");
+  assert_lacks(site.added("-n1 -c3"), "never: ");
+  assert_contains(site.added("-N1 -n8"), "never: ");
 }
 
 TEST(under_cr_socket_a_job_with_gpus_is_counted_every_socket_that_it_may_get) {

@@ -141,7 +141,10 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
     if (job.partition.unit == Unit::Socket) {
       // Unless told to fill them, Slurm deals cores out to all sockets, and then rounds each up.
       // Where it fills them, a socket with specialised cores may leave some tasks to a further one.
-      const Count each = fit.kind->cores < fit.kind->cores_with_specialised() ? 2 : 1;
+      const Count specialised = subtract(fit.kind->cores_with_specialised(), fit.kind->cores);
+      const bool fits_any_socket =
+          cpus <= subtract(fit.kind->cores_per_socket, specialised) * fit.threads;
+      const Count each = specialised == 0 || fits_any_socket ? 1 : 2;
       const Count sockets = job.request.fills_sockets() && job.request.can_fill_sockets()
                                 ? std::max(nodes, std::min(multiply(nodes, each), cpus))
                                 : std::min(multiply(nodes, fit.kind->sockets), cpus);
