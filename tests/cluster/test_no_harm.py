@@ -310,10 +310,12 @@ def test_a_time_limit_that_slurm_chose_follows_the_qos():
                 "add user lab1 Account=lab QOS=long,short DefaultQOS=long"]
     with Cluster(Site(NODES, accounts)) as cluster:
         chosen, given = cluster.submit("--hold"), cluster.submit("--hold -t 600")
-        refused = cluster.run(f"scontrol update JobId={given} QOS=short", "lab1").returncode == 1
-        # Some releases give the job the MaxWall of its new QOS, so that it can start there too.
-        assert (cluster.job(given)["QOS"], cluster.job(given)["TimeLimit"]) == (
-            ("long", "10:00:00") if refused else ("short", "00:10:00"))
+        status = cluster.run(f"scontrol update JobId={given} QOS=short", "lab1").returncode
+        # These releases give the job the MaxWall of its new QOS, so that it can start there too.
+        release = slurm_version()
+        takes_max_wall = (25, 5, 6) <= release < (25, 11) or (25, 11, 1) <= release < (25, 11, 5)
+        assert (status, cluster.job(given)["QOS"], cluster.job(given)["TimeLimit"]) == (
+            (0, "short", "00:10:00") if takes_max_wall else (1, "long", "10:00:00"))
         assert cluster.run(f"scontrol update JobId={chosen} QOS=short", "lab1").returncode == 0
         cluster.run(f"scontrol release {chosen}", "lab1")
         cluster.wait_started(chosen)

@@ -76,6 +76,11 @@ def test_blocks_are_blamed_only_where_slurm_refuses(blocks, arguments):
 
 @pytest.mark.skipif(slurm_version() < (24, 5), reason="this Slurm has no --segment")
 def test_a_segment_that_divides_the_job_is_named(blocks):
+    if slurm_version() < (26, 5):
+        assert "with --segment=1 " in explanation(blocks, "-N 3 --segment=2")
+    else:  # sbatch itself refuses it, so the gate never sees it.
+        assert "sbatch: fatal: --segment=2 does not fit" in blocks[0].sbatch("-N 3 --segment=2").stderr
+    blocks[0].size_at_start("-N 3 --segment=1")
     assert "with --segment=1 " in explanation(blocks, "-p edges -N 4 --segment=2")
     assert blocks[0].size_at_start("-p edges -N 4 --segment=1")[0] == 4
 

@@ -38,22 +38,23 @@ def released(cluster, job):
 
 def is_started_on_release(cluster, job):
     """For the only job in the queue."""
-    cluster.run(f"scontrol release {job}", "lab1")
+    assert cluster.run(f"scontrol release {job}", "lab1").returncode == 0
     wait_for(lambda: cluster.queue("%T %r") not in (["PENDING None"], ["PENDING JobHeldUser"]), "the scheduler")
     return not cluster.queue(options="-t PD")
 
 
 @pytest.mark.parametrize("arguments, tasks", [("-n 1", 40), ("-p gpu -n 1 -c 2 --gpus-per-node=1", 4)])
 def test_more_tasks_alone_do_not_take_a_job_past_a_cap(cluster, arguments, tasks):
-    def cpus_at_start(rules):
-        cluster.cancel_all()
+    def updated_under(rules):
         cluster.put_in_force(rules)
         job = cluster.submit(f"-H {arguments}")
         update(cluster, job, f"NumTasks={tasks}")
-        return int(cluster.job(job)["NumCPUs"]) if is_started_on_release(cluster, job) else None
-    capped = cpus_at_start("MaxCores=4\n")
-    # On 24.11 the job with a GPU pends after the update, also with no rule.
-    assert cpus_at_start("") is None if capped is None else capped <= 4
+        return job
+    if slurm_version()[:2] == (24, 11) and "gpu" in arguments:  # The job pends, also with no rule.
+        assert not is_started_on_release(cluster, updated_under(""))
+        assert not is_started_on_release(cluster, updated_under("MaxCores=4\n"))
+    else:
+        assert int(released(cluster, updated_under("MaxCores=4\n"))["NumCPUs"]) <= 4
 
 
 @pytest.mark.parametrize("arguments, change", [("-n 1 -c 16", "NumTasks=4"),
