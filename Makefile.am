@@ -94,12 +94,14 @@ libcore_la_SOURCES = \
   src/core/verdict/block_causes.cpp src/core/verdict/block_causes.hpp \
   src/core/verdict/delays.cpp src/core/verdict/delays.hpp \
   src/core/verdict/fast_path.cpp src/core/verdict/fast_path.hpp \
+  src/core/verdict/feature_causes.cpp src/core/verdict/feature_causes.hpp \
   src/core/verdict/judge.cpp src/core/verdict/judge.hpp \
   src/core/verdict/node_causes.cpp src/core/verdict/node_causes.hpp \
   src/core/verdict/dependency.cpp src/core/verdict/dependency.hpp \
   src/core/verdict/node_doubts.cpp src/core/verdict/node_doubts.hpp \
   src/core/verdict/node_test.cpp src/core/verdict/node_test.hpp \
   src/core/verdict/other_causes.cpp src/core/verdict/other_causes.hpp \
+  src/core/verdict/topology_causes.cpp src/core/verdict/topology_causes.hpp \
   src/core/verdict/schedule_check.cpp src/core/verdict/schedule_check.hpp \
   src/core/verdict/standing_reservations.cpp src/core/verdict/standing_reservations.hpp \
   src/core/verdict/submit_check.cpp src/core/verdict/submit_check.hpp

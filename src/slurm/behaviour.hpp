@@ -66,7 +66,9 @@ constexpr SlurmBehaviour kBehaviour{
     .qos_keeps_min_nodes_off = since(26, 5),                         // b893c211b4
     .spreads_cores_for_job_gres = since(23, 2),
     .spreads_cores_for_any_gres = since(25, 11),  // 5ad7699067?
-    .owner_needs_all_cpus = !since(24, 5),        // 0812721655
+    .specialised_cpus_count_as_used =
+        since(24, 11, 1) && !since(25, 5, 3),  // 690d9e5f1c, 2dce2cc18e
+    .owner_needs_all_cpus = !since(24, 5),     // 0812721655
 };
 
 // The rest concern how settings and a job's fields are read, which the core does not see.

@@ -30,20 +30,11 @@ bool any_given(const Job& job) {
   return (is_set(job.*kFields) || ...);
 }
 
-// These fields are missing in older releases.
-template <class AnyJob>
-bool has_size_list_or_segment(const AnyJob& job) {
-  bool has = false;
-  if constexpr (requires { job.job_size_str; }) has |= is_set(job.job_size_str);
-  if constexpr (requires { job.segment_size; }) has |= is_set(job.segment_size);
-  return has;
-}
-
 // clang-format off
 constexpr auto kFields = std::to_array<Fields>({
-    {"account admin_comment alloc_sid argc argv array_inx bitflags core_spec cpu_bind_type "
-     "cpus_per_task cpus_per_tres crontab_entry deadline env_size environment exc_nodes "
-     "features group_id het_job_offset job_id licenses max_nodes mem_per_tres min_cpus "
+    {"account admin_comment alloc_sid argc argv array_inx batch_features bitflags core_spec "
+     "cpu_bind_type cpus_per_task cpus_per_tres crontab_entry deadline env_size environment "
+     "exc_nodes features group_id het_job_offset job_id licenses max_nodes mem_per_tres min_cpus "
      "min_nodes ntasks_per_core ntasks_per_node ntasks_per_socket ntasks_per_tres num_tasks "
      "overcommit partition plane_size pn_min_cpus pn_min_memory pn_min_tmp_disk prefer "
      "priority qos reboot req_nodes reservation script shared sockets_per_node "
@@ -66,12 +57,12 @@ constexpr auto kFields = std::to_array<Fields>({
     {"array_bitmap licenses_tot tres_req_cnt", kIrrelevant},
     // --switches only delays a job, by max_switch_wait at most.
     {"req_switch", kIrrelevant},
-    {"batch_features contiguous extra network", kLimitsPlacement,
-     any_given<&Job::batch_features, &Job::contiguous, &Job::extra, &Job::network>},
+    // The model has these in part; see Request::limits_placement().
+    {"contiguous job_size_str segment_size", kModelled},
+    {"extra network", kLimitsPlacement, any_given<&Job::extra, &Job::network>},
     {"boards_per_node max_cpus ntasks_per_board sockets_per_board", kLimitsPlacement,
      any_given<&Job::boards_per_node, &Job::max_cpus, &Job::ntasks_per_board,
                &Job::sockets_per_board>},
-    {"job_size_str segment_size", kLimitsPlacement, has_size_list_or_segment<Job>},
 });
 
 // Flags are given by the position of their bit, since most releases lack some of the names. A name
@@ -87,7 +78,7 @@ constexpr auto kJobFlags = std::to_array<Flag>({
     {"NO_KILL_INV_DEP", 1, kIrrelevant},
     {"HAS_STATE_DIR", 2, kIrrelevant},
     {"BACKFILL_TEST", 3, kIrrelevant},
-    {"GRES_ENFORCE_BIND", 4, kLimitsPlacement},
+    {"GRES_ENFORCE_BIND", 4, kModelled},
     {"TEST_NOW_ONLY", 5, kIrrelevant},
     {"JOB_SEND_ENV", 6, kIrrelevant},
     {"GRACE_PREEMPT", 7, kIrrelevant},

@@ -103,6 +103,7 @@ Request read_request(const job_desc_msg_t& job) {
   request.qos = as_text(job.qos);
   request.reservation = as_text(job.reservation);
   request.constraint = as_text(job.features);
+  request.batch_features = as_text(job.batch_features);
   request.prefer = as_text(job.prefer);
   request.prefers_nothing = job.prefer != nullptr && request.prefer.empty();
   request.required_nodes = as_text(job.req_nodes);
@@ -143,9 +144,12 @@ Request read_request(const job_desc_msg_t& job) {
   request.dependency = as_text(job.dependency);
   request.held = job.priority == 0;
   request.beyond_model = beyond_model(job);
+  request.has_tres_per_task = job.tres_per_task != nullptr;
   // Older releases refuse the newer spelling of --tres-per-task, so no other change is a fix.
-  if (!kGresHasSlash && as_text(job.tres_per_task).find_first_of("/=") != std::string_view::npos)
+  if (!kGresHasSlash && as_text(job.tres_per_task).find_first_of("/=") != std::string_view::npos) {
+    request.refused_tres = job.tres_per_task;
     request.beyond_model = Beyond::Verdict;
+  }
   return request;
 }
 

@@ -255,3 +255,31 @@ PartitionName=main Nodes=ALL Default=YES {partition}
                     policy=f"MaxNodes=3 MaxCores={cores}")
     if "MaxCores" not in cluster.sbatch(f"--test-only {arguments}").stderr:
         assert cluster.size_at_start(arguments)[1] <= 2 * cores
+
+
+def test_whole_nodes_under_a_cap_are_taken_from_the_smaller_kind(start):
+    conf = NODES + """NodeName=mid[1-2] Sockets=2 CoresPerSocket=8 ThreadsPerCore=1 RealMemory=8000 Weight=1
+PartitionName=whole Nodes=mid[1-2],small[1-8] OverSubscribe=EXCLUSIVE
+"""
+    cluster = start(Site(conf), policy="MaxCores=16")
+    assert cluster.size_at_start("-p whole -N 2 --ntasks-per-node=8") == (2, 16)
+
+
+def test_a_cap_adds_no_node_range_that_max_mem_per_node_would_refuse(start):
+    conf = NODES + "PartitionName=lean Nodes=big[1-4] MaxNodes=2 MaxMemPerNode=40000\n"
+    cluster = start(Site(conf))
+    arguments = "-p lean -n 32 -c 3 --mem-per-cpu=900"
+    if (26, 5) <= slurm_version() < (26, 5, 4):
+        pytest.skip("this Slurm never starts a job with more tasks than MaxNodes and no --nodes")
+    without_a_cap = cluster.size_at_start(arguments)
+    cluster.put_in_force("MaxNodes=2\n")
+    assert cluster.size_at_start(arguments) == without_a_cap
+
+
+def test_cpus_that_max_mem_per_cpu_adds_to_each_node_count_no_spare_core(start):
+    conf = CLOUD + """SelectTypeParameters=CR_Core_Memory,CR_ONE_TASK_PER_CORE
+NodeName=n[1-2] Sockets=2 CoresPerSocket=6 ThreadsPerCore=2 RealMemory=48000
+PartitionName=main Nodes=ALL Default=YES MaxMemPerCPU=2000
+"""
+    nodes, cpus = start(Site(conf), policy="MaxCores=16").size_at_start("-N 2 -c 3 --mem=24000")
+    assert nodes == 2 and cpus <= 32

@@ -10,6 +10,7 @@ from harness.installation import has_plugin
 from harness.output import fixes, sgates_own, slurms_own, unwrapped
 from harness.services import BUILD, new_directory
 from harness.site import CLOUD, Site
+from harness.tools import call
 
 NODES = CLOUD.replace("SchedulerParameters=", "SchedulerParameters=bf_min_age_reserve=86400,allow_zero_lic,") + """
 SelectTypeParameters=CR_Core_Memory,CR_ONE_TASK_PER_CORE
@@ -17,6 +18,8 @@ DefMemPerCPU=100
 Licenses=tool:2
 NodeName=n[1-8] Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=64000
 NodeName=small1 Sockets=1 CoresPerSocket=2 ThreadsPerCore=2 RealMemory=64000
+NodeName=s1 Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=64000 CpuSpecList=0,1
+PartitionName=special Nodes=s1 MaxCPUsPerNode=4
 PartitionName=main Nodes=n[1-8] Default=YES
 PartitionName=per_cpu Nodes=n[1-8] MaxMemPerCPU=3000
 PartitionName=whole Nodes=n[1-8] OverSubscribe=EXCLUSIVE
@@ -36,7 +39,8 @@ CASES = [
     "-N 3 -n 3 -c 2 --overcommit", "-N 1 -w n1,n2", "-n 999", "-N 12", "-p narrow -n 8", "-p narrow -n 8 --spread-job",
     "--exclusive -c 12 --ntasks-per-core=2 --mem-per-cpu=5000", "-q least -N 1 -n 2 --overcommit", "-p two -N 1 -n 20",
     "-q small -N 1 -w n1,n2 -n 5", "-N 7 : -n 1", "-N 8 : -n 1", "-p shared -n 1 : -p shared -n 1",
-    "-q single -n 1 : -q single -n 1"]
+    "-q single -n 1 : -q single -n 1", "-p two -n 1 --spread-job", "-N 1 -n 3 -c 1 --overcommit",
+    "-p special -N 1 -n 2", "-p special -N 1 -n 3"]
 
 
 def outcomes(cluster):
@@ -72,6 +76,56 @@ def test_the_gate_follows_the_release(enforcement):
 @pytest.fixture(scope="module")
 def cluster(start):
     return start(Site(NODES), policy="MaxNodes=3")
+
+
+def test_an_overcommitted_job_that_would_stall_gets_a_fix_that_keeps_its_tasks(cluster):
+    arguments = "-n 3 -c 2 --overcommit"
+    if slurm_version() >= (24, 11, 1):
+        assert fixes(cluster.sbatch(arguments).stderr)[0] == "--mincpus=6"
+        arguments += " --mincpus=6"
+    assert cluster.size_at_start(arguments)[0] == 1
+
+
+def test_an_overcommitted_job_of_libslurm_has_no_tres_per_task_and_starts(cluster):
+    cluster.cancel_all()
+    assert call(cluster, 1, "num_tasks=3", "cpus_per_task=2", "overcommit=1", "pn_min_cpus=2")[0][0] == 0
+    job = int(cluster.queue()[0])
+    cluster.admin(f"scontrol release {job}")
+    cluster.wait_started(job)
+    cluster.cancel_all()
+
+
+def test_specialised_cores_are_blamed_where_they_count_against_max_cpus_per_node(cluster):
+    said = unwrapped(sgates_own(cluster.sbatch("-p special -N 1 -n 3").stderr))
+    cluster.cancel_all()
+    counts = (24, 11, 1) <= slurm_version() < (25, 5, 3)
+    assert ("it needs 3 CPUs, and MaxCPUsPerNode of partition special leaves it 2" in said) == counts, said
+
+
+@pytest.mark.parametrize("enforcement", ["NO", "ANY"])
+def test_a_cap_lets_in_no_job_that_slurms_own_maximum_keeps_out(enforcement):
+    with Cluster(Site(f"{NODES}EnforcePartLimits={enforcement}\n")) as cluster:
+        answers = []
+        for rules in ("", "MaxNodes=100\n"):
+            cluster.put_in_force(rules)
+            results = [cluster.sbatch(arguments)
+                       for arguments in ("-p two -n 1 --spread-job", "-p narrow -n 8 --ntasks-per-node=4")]
+            answers.append([(result.returncode, slurms_own(result.stderr)) for result in results])
+    assert answers[0] == answers[1]
+    assert answers[0][0][0] == 1
+
+
+@pytest.mark.skipif(slurm_version() < (24, 11), reason="this Slurm has no lists of QOS")
+def test_each_qos_of_a_list_must_keep_to_the_partitions_limits():
+    accounts = ["add qos wide Priority=2 Flags=PartitionMaxNodes", "add account lab",
+                "add user lab1 Account=lab QOS=normal,wide DefaultQOS=normal"]
+    with Cluster(Site(NODES + "EnforcePartLimits=ALL\n", accounts), job_submit="") as cluster:
+        arguments = "-p narrow -q normal,wide -n 3 --spread-job"
+        plain = cluster.sbatch(arguments)
+        cluster.restart(job_submit="sgate")
+        gated = cluster.sbatch(arguments)
+    assert (plain.returncode, slurms_own(gated.stderr)) == (1, slurms_own(plain.stderr))
+    assert "MaxNodes of partition narrow" in unwrapped(sgates_own(gated.stderr))
 
 
 def test_a_spread_job_keeps_to_the_cap(cluster):

@@ -36,6 +36,10 @@ REFUSED = {
     "-q small -n 5 -t 50 --time-min=40 --deadline=now+30minutes": "it needs 40:00, and its --deadline leaves",
     **({"-q small -n 5 -t 50 --deadline=now+30minutes": "it needs 50:00, and its --deadline leaves"}
        if slurm_version() >= (23, 2) else {}),
+    "-q small -n 5 : -n 1 -C ib --batch=ib": "its --batch names the feature 'ib', and its --constraint does not",
+    "-p gpu --gpus=1 --mem-per-gpu=100 --prefer=ib": "meets its constraint 'ib'",
+    **({"-p gpu -n 1 --tres-per-task=gres/gpu:1": "cannot read --tres-per-task=gres/gpu:1"}
+       if slurm_version()[:2] == (23, 2) else {}),
     "-t 90 --reservation=theirs": "reservation theirs is not for your user",
     "-q small -p gpu --gpus=1 --exclusive --mem=100": "it needs 8 CPUs, and the limit is 4",
     "-p gpu --gres=gpu:3 -N 1 --mem=100": "DefMemPerGPU applies despite --mem",
@@ -112,7 +116,8 @@ def test_a_job_over_a_limit_is_refused_though_slurm_may_or_may_not_find_it_nodes
     assert result.returncode == 1 and words in result.stderr and not cluster.queue()
 
 
-def test_check_names_the_options_behind_a_refusal_that_the_gate_cannot_explain(cluster):
+def test_check_names_the_options_behind_a_refusal_that_the_gate_cannot_explain(start):
+    cluster = start(Site(NODES.replace("CR_Core_Memory", "CR_Memory") + "SelectType=select/linear\n", gres=SITE.gres))
     (cluster.work / "gaps.sh").write_text("#!/bin/sh\n#SBATCH --contiguous --mem=10\n#SBATCH -x n2,n4\ntrue\n")
     refused = cluster.run("sbatch -N 2 gaps.sh", "lab1")
     assert refused.returncode == 1 and "sgate" not in refused.stderr

@@ -83,7 +83,7 @@ def test_the_nodes_that_a_rule_excluded_are_worked_out_anew(cluster, user):
                                     "Partition=mistyped", "ExcNodeList=nosuch1", "Partition=gpu Reservation=nosuch",
                                     "Partition=gpu ReqNodeList=nosuch1", "Partition=gpu Gres=gpu:mistyped:1",
                                     "Partition=gpu Licenses=nosuch", "Partition=closed",
-                                    "ExcNodeList=x1 Partition=mistyped"])
+                                    "ExcNodeList=x1 Partition=mistyped", "ExcNodeList=x1 Partition=closed"])
 def test_no_update_frees_a_job_of_the_exclusions_that_it_still_needs(cluster, change):
     cluster.put_in_force("Partition=mixed MaxMemPerNode=200G\n")
     job = cluster.submit("-H -p mixed --mem=0 -t 10")

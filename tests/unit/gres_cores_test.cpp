@@ -25,7 +25,7 @@ struct GpuSite : Site {
 
 Request bound(std::string_view options) {
   Request request = sbatch(options);
-  request.enforce_binding();
+  request.enforces_binding = true;
   return request;
 }
 

@@ -219,7 +219,7 @@ TEST(bound_gpus_are_explained_on_several_nodes_and_under_select_linear) {
   site.facts.gres_names.emplace_back("nic");
   const auto bound = [&](std::string_view options) {
     Request request = sbatch(options);
-    request.enforce_binding();
+    request.enforces_binding = true;
     return unwrapped(site.submit({request}).message);
   };
   assert_text(bound("--gres=gpu:1 -n16"), "");
@@ -451,4 +451,39 @@ TEST(a_dependency_is_faulty_only_where_it_lacks_an_id) {
   assert_false(faulty_dependency(ids, site).has_value());
   // What follows the first 1024 bytes is not read.
   assert_false(faulty_dependency(std::string(2000, 'x') + ",afterok::1", site).has_value());
+}
+
+TEST(a_batch_feature_must_be_in_the_constraint) {
+  Site site({PlainView::kind(1, 4, 1), PlainView::kind(1, 8, 1)});
+  const auto said = [&](std::string_view options, std::string_view batch) {
+    Request request = sbatch(options);
+    request.batch_features = batch;
+    const Answer answer = site.submit(Submission{request});
+    assert_false(answer.refusal.has_value());
+    return unwrapped(answer.message);
+  };
+  assert_contains(said("-n1", "k0"), "its --batch names the feature 'k0'");
+  assert_contains(said("--constraint=k0|k1", "k0&k2"), "its --batch names the feature 'k2'");
+  assert_text(said("--constraint=k0*1", "k0"), "");
+  assert_text(said("--constraint=k0", "k0|k2"), "");
+}
+
+TEST(a_contiguous_job_is_explained_by_the_longest_run_of_its_nodes) {
+  Site site({PlainView::kind(1, 4, 1)}, 6);
+  assert_contains(site.sentences("-N4 --contiguous --exclude=n2"),
+                  "it needs 4 nodes in a row, and partition main has at most 3");
+  assert_false(site.submit("-N4 --contiguous --exclude=n2").refusal.has_value());
+  assert_text(site.message("-N3 --contiguous --exclude=n2"), "");
+  site.main().least_loaded_first = true;
+  assert_text(site.message("-N4 --contiguous --exclude=n2"), "");
+}
+
+TEST(only_an_overcommitted_job_with_tres_per_task_is_taken_to_stall) {
+  Site site({PlainView::kind(1, 8, 1)});
+  site.facts.behaviour.stalls_overcommit_with_cpus_per_task = true;
+  assert_text(site.fixes("-n3 -c2 --overcommit").substr(0, 11), "--mincpus=6");
+  assert_contains(site.sentences("-n3 -c2 --overcommit"), "takes 6 CPUs on each node");
+  Request of_libslurm = sbatch("-n3 -c2 --overcommit");
+  of_libslurm.has_tres_per_task = false;
+  assert_text(site.submit(Submission{of_libslurm}).message, "");
 }

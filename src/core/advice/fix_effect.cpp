@@ -62,6 +62,7 @@ struct Asked {
     const JobSize& size = result.size;
     route = &result.route;
     whole_nodes = size.whole_nodes;
+    cpus_per_gpu = std::max(cpus_per_gpu, size.cpus_per_gpu);
     given_nodes = std::max(nodes, size.min_nodes);
     if (!minutes) minutes = result.time.clip(kEndlessMinutes);
     read_memory(request, judgement, request.memory.value_or(route->partition->default_memory),
@@ -97,12 +98,10 @@ FixEffect effect_of(const Request& request, const Judgement& before, const Reque
   const auto plain = [](Count count) { return count; };
   compare(request.tasks || fixed.tasks ? "the tasks" : "the nodes", was.tasks, now.tasks, plain);
   compare("the CPUs per task", was.cpus_per_task, now.cpus_per_task, plain);
-  const Count with_default =
-      before.route_result ? before.route_result->size.cpus_per_gpu : was.cpus_per_gpu;
-  if (const Count had = std::max(was.cpus_per_gpu, with_default); had > 0 && now.cpus_per_gpu > 0) {
-    compare("the CPUs per GPU", had, now.cpus_per_gpu, plain);
-  } else if (now.cpus_per_gpu > 0) {
-    changes.push_back(fmt::format("gives each GPU {}", format_quantity("cpu", now.cpus_per_gpu)));
+  if (was.cpus_per_gpu > 0 && fixed.cpus_per_gpu > 0) {
+    compare("the CPUs per GPU", was.cpus_per_gpu, fixed.cpus_per_gpu, plain);
+  } else if (fixed.cpus_per_gpu > 0) {
+    changes.push_back(fmt::format("gives each GPU {}", format_quantity("cpu", fixed.cpus_per_gpu)));
   }
   compare(request.gres.empty() || request.gres[0].is_gpu() ? "the GPUs"
                                                            : printable(request.gres[0].name),
@@ -180,6 +179,8 @@ FixEffect effect_of(const Request& request, const Judgement& before, const Reque
   }
   if (request.enforces_binding && !fixed.enforces_binding)
     changes.emplace_back("some CPUs are far from its GPUs");
+  if (fixed.overcommit && fixed.mincpus > std::max(request.mincpus, fixed.cpus_per_task))
+    changes.push_back(fmt::format("takes {} CPUs on each node", *fixed.mincpus));
   if (fixed.tmp_disk < request.tmp_disk) changes.emplace_back("asks for no TmpDisk");
   if (fixed.mincpus < request.mincpus && fixed.cpus_per_task == request.cpus_per_task)
     changes.emplace_back("drops --mincpus");

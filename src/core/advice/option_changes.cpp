@@ -32,6 +32,7 @@ void set_tasks_per_node(Candidate& candidate, Count tasks) {
 void set_nodes(Candidate& candidate, Count nodes) {
   Request& request = candidate.request;
   request.min_nodes = request.max_nodes = nodes;
+  request.node_counts = {};
   candidate.options.push_back(fmt::format("--nodes={}", nodes));
   // For a fixed node count, sbatch would make a task of each socket, core and thread of -B.
   const bool derives_tasks =
@@ -59,6 +60,7 @@ void set_cpus_per_task(Candidate& candidate, Count cpus) {
   request.mincpus =
       request.mentions("--mincpus") ? std::max(request.mincpus.value_or(1), cpus) : cpus;
   request.cpus_per_task = cpus;
+  request.has_tres_per_task = true;
   std::string option =
       fmt::format("--{}={}", is_tres ? "tres-per-task=cpu" : "cpus-per-task", cpus);
   // A second --tres-per-task takes the place of the first, with any GRES that it names.
@@ -125,11 +127,10 @@ void set_memory_per_gpu(Candidate& candidate, Count mib) {
 }
 
 void set_time(Candidate& candidate, Count minutes) {
-  candidate.request.time = MaybeUnlimited(minutes);
-  candidate.options.push_back("--time=" + format_minutes(minutes));
-  if (candidate.request.time_min <= minutes) return;
-  candidate.request.time_min = minutes;
-  candidate.options.push_back("--time-min=" + format_minutes(minutes));
+  Request& request = candidate.request;
+  std::ranges::move(options_for_time(request, minutes), std::back_inserter(candidate.options));
+  request.time = MaybeUnlimited(minutes);
+  if (request.time_min > minutes) request.time_min = minutes;
 }
 
 // The same job, with what it would have got by default spelt out.
@@ -205,6 +206,7 @@ Candidate changed(const Request& request, const std::function<void(Candidate&, C
 Candidate respread(const Request& request, Count width, Count nodes) {
   Candidate candidate{request, {fmt::format("--nodes={}", nodes)}};
   candidate.request.min_nodes = candidate.request.max_nodes = nodes;
+  candidate.request.node_counts = {};
   set_min_cpus(candidate.request, request.min_cpus);
   const auto share_of = [&](Count each) { return divide_up(multiply(each, width), nodes); };
   if (request.tasks_per_node) {
@@ -234,6 +236,36 @@ std::optional<Candidate> with_tasks_beyond_cpus_of_gpus(const Request& request,
   Candidate candidate = changed(request, set_nodes, nodes);
   if (nodes == 1 && !names_tasks_of_cores_or_sockets(request, route.size)) return candidate;
   set_tasks_per_node(candidate, divide_up(*request.tasks, nodes));
+  return candidate;
+}
+
+Candidate unbound(Candidate candidate) {
+  candidate.options.emplace_back("--gres-flags=disable-binding");
+  candidate.request.enforces_binding = false;
+  return candidate;
+}
+
+// No option takes --overcommit back, but --mincpus gets each node the CPUs of all its tasks.
+Candidate with_cpus_for_all_tasks(const Request& request) {
+  const Count tasks = request.tasks_per_node.value_or(
+      divide_up(request.tasks.value_or(1), request.min_nodes.value_or(1)));
+  const Count cpus = multiply(tasks, request.cpus_per_task.value_or(1));
+  Candidate candidate{request, {fmt::format("--mincpus={}", cpus)}};
+  candidate.request.mincpus = cpus;
+  return candidate;
+}
+
+// A job with GRES, with the same tasks on each of the nodes that it needs. Slurm can otherwise fail
+// to lay its tasks out.
+std::optional<Candidate> with_tasks_per_node(Candidate candidate, const RouteResult& route) {
+  Request& request = candidate.request;
+  if (!request.tasks || request.tasks_per_node || request.overcommit || !route.allocation ||
+      request.gres.empty() || has_coupled_counts(request) || !request.required_nodes.empty())
+    return std::nullopt;
+  const Count nodes = route.allocation->nodes;
+  if (*request.tasks % nodes != 0) return std::nullopt;
+  if (request.min_nodes != nodes || request.max_nodes != nodes) set_nodes(candidate, nodes);
+  set_tasks_per_node(candidate, *request.tasks / nodes);
   return candidate;
 }
 
@@ -379,11 +411,10 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
     if (request.tasks) set_tasks(candidates.back(), nodes);
   }
   if (!judgement.route_result) return candidates;
-  if (judgement.findings[0].cause == Cause::BoundCores) {
-    candidates.push_back({request, {"--gres-flags=disable-binding"}});
-    candidates.back().request.enforces_binding = false;
-    candidates.back().request.beyond_model = Beyond::Nothing;
-  }
+  if (judgement.findings[0].cause == Cause::BoundCores) candidates.push_back(unbound({request}));
+  if (std::ranges::find(judgement.findings, Cause::OvercommitStalls, &Finding::cause) !=
+      judgement.findings.end())
+    candidates.push_back(with_cpus_for_all_tasks(request));
   if (const Finding& first = judgement.findings[0];
       first.cause == Cause::CapPerGpu && !has_coupled_counts(request)) {
     if (const auto gpus = gres_option(request))
@@ -460,16 +491,18 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
   return candidates;
 }
 
-std::optional<Candidate> with_tasks_per_node(Candidate candidate, const RouteResult& route) {
-  Request& request = candidate.request;
-  if (!request.tasks || request.tasks_per_node || request.overcommit || !route.allocation ||
-      request.gres.empty() || has_coupled_counts(request) || !request.required_nodes.empty())
-    return std::nullopt;
-  const Count nodes = route.allocation->nodes;
-  if (*request.tasks % nodes != 0) return std::nullopt;
-  if (request.min_nodes != nodes || request.max_nodes != nodes) set_nodes(candidate, nodes);
-  set_tasks_per_node(candidate, *request.tasks / nodes);
-  return candidate;
+std::vector<Candidate> with_plainer_placement(const Candidate& base, const RouteResult& route) {
+  const Request& request = base.request;
+  std::vector<Candidate> candidates;
+  if (auto even = with_tasks_per_node(base, route)) candidates.push_back(std::move(*even));
+  if (!request.node_counts.empty() && route.allocation && nodes_option(request))
+    set_nodes(candidates.emplace_back(base), route.allocation->nodes);
+  if (request.enforces_binding) candidates.push_back(unbound(base));
+  if (!request.prefer.empty() && request.constraint.empty()) {
+    candidates.emplace_back(base).options.emplace_back("--prefer=");
+    candidates.back().request.prefer = {};
+  }
+  return candidates;
 }
 
 std::vector<Candidate> with_options_eased(const Request& request) {
@@ -483,8 +516,11 @@ std::vector<Candidate> with_options_eased(const Request& request) {
     shared.exclusive = false;
     shared.exclusive_to_owner = true;
   }
-  if (request.max_nodes > request.min_nodes && request.min_nodes)
-    ease(fmt::format("--nodes={}", *request.min_nodes)).max_nodes = request.min_nodes;
+  if (request.max_nodes > request.min_nodes && request.min_nodes) {
+    Request& fixed = ease(fmt::format("--nodes={}", *request.min_nodes));
+    fixed.max_nodes = request.min_nodes;
+    fixed.node_counts = {};
+  }
   if (request.mincpus > request.cpus_per_task.value_or(1) && request.mentions("--mincpus"))
     ease("--mincpus=1").mincpus = request.cpus_per_task.value_or(1);
   if (request.tmp_disk > 0) ease("--tmp=0").tmp_disk = 0;
@@ -508,9 +544,8 @@ std::vector<Candidate> with_any_nodes(const Request& request) {
   if (request.tasks && request.sockets_per_node > Count{1} && !has_coupled_counts(request))
     candidates.emplace_back(Candidate{request, {"--sockets-per-node=1"}}).request.sockets_per_node =
         1;
-  // sbatch takes --batch only with --constraint. A script's own --batch-size is no such option.
-  if (!request.mentions("--batch=") && !request.mentions("--batch "))
-    empty("--constraint=", &Request::constraint);
+  // Slurm takes --batch only with --constraint.
+  if (request.batch_features.empty()) empty("--constraint=", &Request::constraint);
   empty("--reservation=", &Request::reservation);
   return candidates;
 }

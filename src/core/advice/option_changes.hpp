@@ -36,9 +36,9 @@ std::vector<AdjustableOption> size_options(const Request& request, const Judgeme
 
 // The same work asked for in another way, such as two tasks on each core.
 std::vector<Candidate> equivalent_requests(const Request& request, const Judgement& judgement);
-// A job with GRES, with the same tasks on each of the nodes that it needs. Slurm can otherwise fail
-// to lay its tasks out.
-std::optional<Candidate> with_tasks_per_node(Candidate candidate, const RouteResult& route);
+// For a job that is within the limits but may find no nodes: the job with one cause of that doubt
+// taken away, such as its binding to its GPUs.
+std::vector<Candidate> with_plainer_placement(const Candidate& base, const RouteResult& route);
 // The request without one of its further demands, such as --exclusive.
 std::vector<Candidate> with_options_eased(const Request& request);
 // The request without one of the options that rule out nodes, such as --constraint. A --nodelist

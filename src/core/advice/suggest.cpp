@@ -165,6 +165,9 @@ class FixSearch {
     const std::vector<Candidate> eased = with_options_eased(base.request);
     if (auto found = first_without(raised_to_minimum(base.request, judgement))) return found;
     if (auto found = first_without(eased)) return found;
+    if (judgement.findings[0].cause == Cause::OvercommitStalls) {
+      if (auto found = first_without(equivalent_requests(base.request, judgement))) return found;
+    }
     if (is_about_time(judgement.findings[0])) {
       if (auto shorter = shorten(base, judgement, is_the_first)) return shorter;
     }
@@ -221,7 +224,7 @@ class FixSearch {
     return {effect.kind, {without_repeats(one.candidate.options), std::move(effect.text), is_sure}};
   }
 
-  // The candidate if it is sure to start, or if it is once it names its tasks per node. Of those
+  // The candidate if it is sure to start, or if it is with a plainer placement. Of those
   // that are only within the limits, the best is kept in case no fix is found. `share` is what a
   // cut leaves of the figure that it lowers.
   std::optional<Tried> made_sure(const Tried& one, double share = 0) {
@@ -237,11 +240,11 @@ class FixSearch {
       unsure_ = std::move(found.second);
       unsure_rank_ = rank;
     }
-    auto even = with_tasks_per_node(one.candidate, *one.judgement.route_result);
-    if (!even) return std::nullopt;
-    Tried second = tried(std::move(*even));
-    return is_within_limits(second) && is_sure(second) ? std::optional(std::move(second))
-                                                       : std::nullopt;
+    for (Candidate& plainer : with_plainer_placement(one.candidate, *one.judgement.route_result)) {
+      Tried second = tried(std::move(plainer));
+      if (is_within_limits(second) && is_sure(second)) return second;
+    }
+    return std::nullopt;
   }
 
   Tried tried(Candidate candidate) {

@@ -29,7 +29,7 @@ std::optional<Count> sockets_of_packed_tasks(const PartitionRequest& job, const 
   Count tasks_of_a_socket = kLargestCount;
   for (const NodeFit& fit : fits) {
     const NodeKind& kind = *fit.kind;
-    const Count cores = subtract(kind.cores_per_socket, kind.cores_with_specialised() - kind.cores);
+    const Count cores = subtract(kind.cores_per_socket, kind.specialised_cores());
     tasks_of_a_socket = std::min(tasks_of_a_socket, cores / divide_up(per_task, fit.threads));
   }
   if (tasks_of_a_socket == 0) return std::nullopt;
@@ -43,14 +43,16 @@ bool fills_whole_sockets(const PartitionRequest& job, const Fits& fits) {
   return request.fills_sockets() && request.can_fill_sockets() && request.reservation.empty() &&
          !request.sockets_per_node && !request.cores_per_socket && !request.core_spec &&
          !job.partition.max_cpus_per_node.limited() &&
-         std::ranges::all_of(fits, [](const NodeFit& fit) {
-           return fit.kind->cores == fit.kind->cores_with_specialised();
-         });
+         std::ranges::all_of(fits,
+                             [](const NodeFit& fit) { return fit.kind->specialised_cores() == 0; });
 }
 
 // The CPUs that each node is sure to get. With one task on each, its GPUs per node bring the same
-// number to all.
-Count sure_cpus_of_a_node(const PartitionRequest& job, Count nodes) {
+// number to all. So does a --mincpus that is no less than the CPUs of the whole job.
+Count sure_cpus_of_a_node(const PartitionRequest& job, Count nodes, Count cpus) {
+  if (job.request.gres.empty() && job.size.cpus <= job.size.mincpus &&
+      job.size.mincpus % job.size.cpus_per_task == 0 && cpus == multiply(nodes, job.size.mincpus))
+    return job.size.mincpus;
   const bool one_task_each =
       job.size.tasks.value_or(0) <= job.size.min_nodes && !job.request.tasks_per_gpu;
   const bool follows_gpus = job.size.cpus_per_gpu > 0 && one_task_each && nodes > 1 &&
@@ -109,7 +111,7 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
   const bool same_threads = std::ranges::all_of(fits, [&](const NodeFit& fit) {
     return fit.threads == fits[0].threads && (fit.kind->threads == fits[0].kind->threads);
   });
-  const Count share = sure_cpus_of_a_node(job, nodes);
+  const Count share = sure_cpus_of_a_node(job, nodes, cpus);
   const bool even = multiply(share, nodes) >= cpus;
   // Under CR_Socket, several CPUs or a GRES may take more sockets of a node than they fill.
   const bool fills_sockets = fills_whole_sockets(job, fits);
@@ -141,7 +143,7 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
     if (job.partition.unit == Unit::Socket) {
       // Unless told to fill them, Slurm deals cores out to all sockets, and then rounds each up.
       // Where it fills them, a socket with specialised cores may leave some tasks to a further one.
-      const Count specialised = subtract(fit.kind->cores_with_specialised(), fit.kind->cores);
+      const Count specialised = fit.kind->specialised_cores();
       const bool fits_any_socket =
           cpus <= subtract(fit.kind->cores_per_socket, specialised) * fit.threads;
       const Count each = specialised == 0 || fits_any_socket ? 1 : 2;

@@ -53,6 +53,19 @@ Finding as_memory(const PartitionRequest& job, Finding finding) {
   return never(Cause::NodeTooSmall, job.partition.name, "mem", job.partition.most_memory, memory);
 }
 
+// Some releases give an overcommitted job the CPUs of one task on each node. If it names any TRES
+// per task, they then want CPUs for all its tasks.
+bool overcommit_lacks_cpus(const PartitionRequest& job) {
+  const JobSize& size = job.size;
+  const Count tasks =
+      size.tasks.value_or(multiply(size.min_nodes, job.request.tasks_per_node.value_or(1)));
+  const Count of_a_node = job.request.tasks_per_node.value_or(divide_up(tasks, size.min_nodes));
+  return job.cluster.behaviour.stalls_overcommit_with_cpus_per_task && job.request.overcommit &&
+         job.request.has_tres_per_task &&
+         multiply(of_a_node, size.cpus_per_task) >
+             (size.whole_nodes ? job.partition.least_cpus : size.mincpus);
+}
+
 // Requests that some releases leave pending for ever, although the hardware fits them. Advice must
 // not suggest these.
 bool stalls(const PartitionRequest& job, const Fits& fits, Count nodes) {
@@ -63,8 +76,7 @@ bool stalls(const PartitionRequest& job, const Fits& fits, Count nodes) {
   };
   const bool names_tasks_of_nodes = std::ranges::all_of(
       fits, [&](const NodeFit& fit) { return job.names_tasks_that_fit(fit.kind->cores); });
-  return (slurm.stalls_overcommit_with_cpus_per_task && job.request.overcommit &&
-          job.request.cpus_per_task) ||
+  return overcommit_lacks_cpus(job) ||
          (slurm.stalls_more_cpus_than_gpus_bring && size.cpus_per_gpu > 0 &&
           !names_tasks_of_nodes &&
           size.cpus > multiply(gpu_total(job.request, nodes), size.cpus_per_gpu)) ||
@@ -131,8 +143,10 @@ bool AllocationEstimator::dependable() const {
       std::ranges::any_of(choice_.fits, leaves_threads))
     return false;
   // With --ntasks-per-socket, newer releases refuse some jobs that have GRES or several nodes.
+  const auto fits_sockets = [&](const NodeFit& fit) { return tasks_of_a_socket_fit(job_, fit); };
   if (request.tasks_per_socket && job_.cluster.behaviour.trims_cores_to_tasks &&
-      !request.cores_per_socket && !(on_one_node && request.gres.empty()))
+      !request.cores_per_socket &&
+      !(request.gres.empty() && (on_one_node || std::ranges::all_of(choice_.fits, fits_sockets))))
     return false;
   // With --cpus-per-gpu too, it may count more GPUs than the tasks have.
   if (gpus_by_task && !request.tasks_per_node && request.cpus_per_gpu > 0) return false;
@@ -172,14 +186,15 @@ bool AllocationEstimator::dependable() const {
       std::ranges::any_of(request.gres, is_shared_gres, &GresRequest::name))
     return false;
   return !contains(request.binding_constraint(), "*") &&
-         !(request.overcommit && request.tasks_per_node);
+         !(request.overcommit && request.tasks_per_node && request.tasks > request.tasks_per_node);
 }
 
 bool AllocationEstimator::is_sure_to_stall() const {
   const JobSize& size = job_.size;
   const Request& request = job_.request;
-  return job_.cluster.behaviour.stalls_overcommit_with_cpus_per_task && request.overcommit &&
-         request.cpus_per_task > Count{1} && size.tasks > job_.highest_nodes() &&
+  // With --cpus-per-task=1, a core of two threads may hold two tasks.
+  const Count of_a_core = size.cpus_per_task == 1 ? job_.partition.most_threads : 1;
+  return overcommit_lacks_cpus(job_) && size.tasks > multiply(job_.highest_nodes(), of_a_core) &&
          !size.whole_nodes && size.mincpus <= size.cpus_per_task && !size.memory_added_cpus &&
          request.gres.empty() && job_.partition.unit != Unit::Socket &&
          job_.partition.most_threads <= 2 && !job_.has_feature_counts() &&
@@ -203,7 +218,7 @@ bool AllocationEstimator::fits_any_idle_nodes() const {
     return false;
   if (partition.most_restricted_cores > 0 || may_stall_on_one_node(job_, *steps_)) return false;
   return !node_count_is_approximate() && !job_.has_feature_counts() && !request.core_spec &&
-         request.reservation.empty() && request.beyond_model == Beyond::Nothing &&
+         request.reservation.empty() && !request.limits_placement() &&
          (request.gres.empty() || job_.partition.beyond_model == Beyond::Nothing);
 }
 
@@ -453,7 +468,7 @@ void AllocationEstimator::count_memory(AllocationBounds& allocation, const NodeS
     // A job with GRES may get memory only for the cores of its tasks, not for its whole sockets.
     // No job gets memory for the specialised cores of a socket.
     const auto has_specialised = [](const NodeFit& fit) {
-      return fit.kind->cores < fit.kind->cores_with_specialised();
+      return fit.kind->specialised_cores() > 0;
     };
     if (job_.partition.unit == Unit::Socket && !size.whole_nodes &&
         (!job_.request.gres.empty() ||

@@ -77,7 +77,7 @@ std::vector<NodeCount> eligible_kinds(const PartitionRequest& job, const Resolut
     if (of_kind[entry.index] > 0) kinds.push_back({entry.index, of_kind[entry.index]});
   }
   resolution.steps->spend(kinds.size() * 2);
-  if (kinds.size() <= kFewKinds) sum_by_index(kinds);
+  if (kinds.size() <= kFewKinds) std::ranges::sort(kinds, {}, &NodeCount::index);
   return kinds;
 }
 

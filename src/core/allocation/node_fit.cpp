@@ -132,7 +132,8 @@ std::optional<Shortfall> fit_cpus(const PartitionRequest& job, NodeFit& fit) {
     const Count cores = divide_up(multiply(*tasks, job.size.cpus_per_task), fit.threads);
     fit.capacity = std::min(fit.capacity, multiply(cores * fit.threads, kind.sockets));
   }
-  fit.capacity = partition_cap.clip(fit.capacity);
+  const Count used = job.counts_specialised_cpus ? kind.specialised_cores() * kind.threads : 0;
+  fit.capacity = std::min(fit.capacity, subtract(partition_cap.value(), used));
   if (auto shortfall = fit_whole_tasks(job, fit)) return shortfall;
 
   // A node must have room for a full socket's tasks, however few the job has.
@@ -226,6 +227,13 @@ std::optional<Shortfall> fit_node(const PartitionRequest& job, NodeFit& fit) {
 bool wastes_threads(const PartitionRequest& job, const NodeFit& fit) {
   return job.size.tasks_per_core == MaybeUnlimited(1) &&
          job.size.cpus_per_task % fit.threads != 0 && !job.cluster.select_linear;
+}
+
+bool tasks_of_a_socket_fit(const PartitionRequest& job, const NodeFit& fit) {
+  const Count cores = multiply(job.request.tasks_per_socket.value_or(1),
+                               divide_up(job.size.cpus_per_task, fit.threads));
+  return !job.request.tasks_per_node && job.partition.unit != Unit::Socket &&
+         add(cores, fit.kind->specialised_cores()) <= fit.kind->cores_per_socket;
 }
 
 Count cores_taken(const PartitionRequest& job, const NodeFit& fit, Count cpus) {

@@ -39,6 +39,10 @@ NodeFit any_node_fit();
 // of two threads.
 bool wastes_threads(const PartitionRequest& job, const NodeFit& fit);
 
+// Whether --ntasks-per-socket is the job's only count of tasks on a node, and one socket holds
+// them.
+bool tasks_of_a_socket_fit(const PartitionRequest& job, const NodeFit& fit);
+
 // For `cpus` of the job's CPUs, packed as tightly as this kind of node allows: the cores that they
 // take, the CPUs that count against limits, and the CPUs by which --mem-per-cpu is multiplied.
 Count cores_taken(const PartitionRequest& job, const NodeFit& fit, Count cpus);

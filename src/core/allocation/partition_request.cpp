@@ -60,6 +60,11 @@ bool PartitionRequest::names_tasks_that_fit(Count cores) const {
          request.tasks_per_node.value_or(size.cpus) <= cores;
 }
 
+bool PartitionRequest::has_blocks_over_sockets() const {
+  return request.fills_sockets() ||
+         (cluster.default_dist_block && request.socket_distribution == SocketDistribution::Default);
+}
+
 bool PartitionRequest::has_feature_counts() const {
   return size.feature_counts.possible[0].terms + size.feature_counts.possible[1].terms > 0;
 }

@@ -17,10 +17,11 @@ struct PartitionRequest {
   // Set for site rules. They go by today's nodes even where dynamic nodes may join later, and they
   // take feature counts and --core-spec into account, which a verdict leaves to Slurm.
   bool for_site_rule = false;
-  // The next three leave the job fewer of a node's cores. No verdict rests on them.
+  // The next four leave the job fewer of a node's cores. No verdict rests on them.
   Count most_cores_of_a_node = kLargestCount;
   Count cores_of_others = 0;
   bool keeps_next_to_gpus = false;
+  bool counts_specialised_cpus = false;  // see SlurmBehaviour::specialised_cpus_count_as_used
 
   [[nodiscard]] bool cpus_follow_tasks() const;  // see SlurmBehaviour
   // The fewest CPUs that the job puts on any of its nodes.
@@ -58,6 +59,8 @@ struct PartitionRequest {
   [[nodiscard]] std::optional<Count> most_tasks_beside(Count gpus) const;
   // Whether a node of so many cores gives the job a CPU for each task, whatever its GPUs bring.
   [[nodiscard]] bool names_tasks_that_fit(Count cores) const;
+  // Whether its distribution over sockets is block, by its own option or by the cluster's default.
+  [[nodiscard]] bool has_blocks_over_sockets() const;
   [[nodiscard]] bool has_feature_counts() const;
   [[nodiscard]] bool has_gres_per_job() const;
   [[nodiscard]] bool has_gres_per_task() const;

@@ -152,6 +152,7 @@ class RequestBuilder {
       }
     }
     request.cpus_per_task = positive("cpus-per-task");
+    request.has_tres_per_task = request.cpus_per_task.has_value();
     request.tasks_per_node = positive("ntasks-per-node");
     request.tasks_per_socket = positive("ntasks-per-socket");
     request.tasks_per_gpu = positive("ntasks-per-gpu");
@@ -214,7 +215,6 @@ class RequestBuilder {
     if (const auto cores = count("core-spec")) request.core_spec = {*cores};
     request.contiguous = flag("contiguous");
     take("switches");
-    if (request.contiguous) request.beyond_model = Beyond::Placement;
     const std::string_view distribution = text("distribution");
     request.plane_or_arbitrary = distribution.starts_with("plane") || distribution == "arbitrary";
     if (distribution.starts_with("plane="))

@@ -85,7 +85,8 @@ bool may_lose_exclusions(const Update& update, const Answer& as_queued, UserView
 }
 
 // Slurm keeps the old list of excluded nodes if the new one has an unknown node, or if it refuses
-// the partition, account or QOS, which it reads first.
+// the name of the partition, account or QOS, which it reads first. RootOnly and AllowGroups come
+// later.
 bool replaces_exclusions(const Update& update, UserView& view) {
   const Request& before = update.before;
   const Request& after = update.after;
@@ -156,10 +157,9 @@ class UpdateDecision {
 
     drop_old_findings(after.judgement);
     // A job that was in breach of one rule already is still rewritten for the others.
-    if (after.judgement.findings.empty()) {
-      const Answer accepted = accept(after, mode);
-      return caps_hold ? accepted : Answer{.rewrite = {.minutes = accepted.rewrite.minutes}};
-    }
+    if (after.judgement.findings.empty())
+      return caps_hold ? accept(after, mode)
+                       : Answer{.rewrite = {.minutes = minutes_for(after, mode)}};
     Answer answer = refusal_in(mode, after.passes_unchanged, {update_.after, after.judgement},
                                subject(), context_);
     answer.voids_max_nodes = resizes_;
@@ -223,6 +223,14 @@ class UpdateDecision {
     });
   }
 
+  // The time limit that MaxTime makes the gate write into the job.
+  [[nodiscard]] std::optional<Count> minutes_for(const Evaluation& after, Mode mode) const {
+    if (mode != Mode::Enforce) return std::nullopt;
+    if (update_.takes_time_of_qos && after.rules.cap(Key::MaxTime).limited() && after.request.time)
+      return after.request.time->clip(kEndlessMinutes);
+    return after.rewrite.minutes;
+  }
+
   [[nodiscard]] Answer accept(const Evaluation& after, Mode mode) const {
     Answer answer = after.judgement.prediction
                         ? prediction_in({update_.after, after.judgement}, subject(), context_)
@@ -233,9 +241,7 @@ class UpdateDecision {
                               (after.rules_hold || mode != Mode::Enforce);
     if (mode == Mode::Enforce) {
       answer.rewrite = after.rewrite;
-      if (update_.takes_time_of_qos && after.rules.cap(Key::MaxTime).limited() &&
-          after.request.time)
-        answer.rewrite.minutes = after.request.time->clip(kEndlessMinutes);
+      answer.rewrite.minutes = minutes_for(after, mode);
       answer.enforcing_max_nodes = after.enforcing_max_nodes;
       answer.keeps_tasks = after.rules.limit_the_allocation();
     }

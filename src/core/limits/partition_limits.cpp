@@ -79,11 +79,13 @@ Findings check_partition(const Request& request, const Resolution& resolution, c
           never_by_name(Cause::NodesOutsidePartition, partition.name, request.required_nodes));
     }
   }
-  if (input.min_nodes && *input.min_nodes < partition.min_nodes &&
-      !lifted(&Qos::partition_min_nodes)) {
-    findings.push_back(never(Cause::PartitionMinNodes, partition.name, "node", partition.min_nodes,
-                             *input.min_nodes));
-  }
+  // With --spread-job the top of the node range is the task count, which MinNodes does not raise.
+  const Count nodes =
+      std::min(input.min_nodes.value_or(kLargestCount),
+               request.spread_job ? input.max_nodes.value_or(kLargestCount) : kLargestCount);
+  if (nodes < partition.min_nodes && !lifted(&Qos::partition_min_nodes))
+    findings.push_back(
+        never(Cause::PartitionMinNodes, partition.name, "node", partition.min_nodes, nodes));
   // Slurm compares the top of a node range with MaxNodes, so -N 1-8 never starts under MaxNodes=4.
   if (!lifted(&Qos::partition_max_nodes))
     above(Cause::PartitionMaxNodes, "node", partition.max_nodes, input.max_nodes);

@@ -7,7 +7,6 @@
 namespace sgate {
 namespace {
 
-constexpr std::size_t kLongestName = 1024;  // Slurm refuses longer ones
 constexpr Count kResolveSteps = 10;
 
 class Resolver {

@@ -13,6 +13,8 @@
 
 namespace sgate {
 
+constexpr std::size_t kLongestName = 1024;  // Slurm refuses longer ones
+
 // The feature counts that the job must meet, and those of --constraint and --prefer that it may.
 struct JobFeatureCounts {
   FeatureCounts required;
@@ -47,6 +49,9 @@ struct Resolution {
   // It is left to Slurm only for options that bear on its choice of nodes, so what Slurm refuses
   // before it gets that far can still be explained.
   bool can_explain_submission = false;
+
+  // How many pairs of a partition and a QOS the job lists.
+  [[nodiscard]] Count routes() const { return partitions.size() * qos.size(); }
 };
 
 // The CPUs that Slurm takes the job to ask for: at least one on each node of its --nodelist.

@@ -7,7 +7,7 @@ namespace sgate {
 // From harmless to worst, so that std::max combines them.
 enum class Beyond {
   Nothing,
-  // It limits which nodes or cores the job may get, as --contiguous does. What cannot start without
+  // It limits which nodes or cores the job may get, as --extra can. What cannot start without
   // it cannot start with it, so refusals stand. But the job may need more nodes than the model
   // says.
   Placement,

@@ -58,19 +58,15 @@ void Cluster::number_shapes() {
   }
 }
 
-void Cluster::sort_kinds(std::vector<NodeCount>& entries) const {
-  if (entries.size() <= kFewKinds) return;
-  const auto order = [&](const NodeCount& entry) {
-    return std::tuple(kinds[entry.index].shape, kinds[entry.index].memory, entry.index);
-  };
-  std::ranges::sort(entries, {}, order);
-}
-
 void Cluster::count_kinds(Partition& partition) const {
   partition.kinds = partition.groups;
   for (NodeCount& entry : partition.kinds) entry.index = groups[entry.index].kind;
   sum_by_index(partition.kinds);
-  sort_kinds(partition.kinds);
+  if (partition.kinds.size() > kFewKinds) {
+    std::ranges::sort(partition.kinds, {}, [&](const NodeCount& entry) {
+      return std::tuple(kinds[entry.index].shape, kinds[entry.index].memory, entry.index);
+    });
+  }
   partition.nodes = partition.cpus = 0;
   partition.least_cpus = partition.least_memory = partition.kinds.empty() ? 0 : kLargestCount;
   for (const auto& [index, nodes] : partition.kinds) {
@@ -104,6 +100,7 @@ void Cluster::count_trees(Partition& partition) const {
     cpus[tree_of_node[node]] +=
         kind_of_node(node).cores_with_specialised() * kind_of_node(node).threads;
   }
+  partition.trees = nodes.size() - static_cast<Count>(std::ranges::count(nodes, 0));
   partition.most_nodes_in_a_tree = std::ranges::max(nodes);
   partition.most_cpus_in_a_tree = std::ranges::max(cpus);
 }

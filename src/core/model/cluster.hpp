@@ -54,6 +54,9 @@ struct NodeKind {
   Count cores_kept_for_a_gpu = 0;  // RestrictedCoresPerGPU
 
   [[nodiscard]] Count cores_with_specialised() const { return sockets * cores_per_socket; }
+  [[nodiscard]] Count specialised_cores() const {
+    return subtract(cores_with_specialised(), cores);
+  }
 };
 
 // Up to this many node kinds, the estimator tries every combination of them. With more, it merges
@@ -76,15 +79,18 @@ enum class Unit { Cpu, Core, Socket, Node };
 
 // The nodes of a partition.
 struct PartitionNodes {
-  std::vector<bool> members;             // by node index
-  std::vector<NodeCount> groups, kinds;  // `kinds` is in the order of Cluster::sort_kinds()
-  std::size_t first_kind = 0;            // Slurm estimates --mem=0 from the partition's first node
+  std::vector<bool> members;  // by node index
+  // More than kFewKinds are sorted by shape and then by memory, so that like kinds are neighbours.
+  std::vector<NodeCount> kinds;
+  std::vector<NodeCount> groups;
+  std::size_t first_kind = 0;  // Slurm estimates --mem=0 from the partition's first node
   Count nodes = 0, cpus = 0;
   Count most_cores = 0, most_threads = 1;  // on any one node, with its specialised cores
   Count most_cpus_with_specialised = 0;
   Count least_cpus = 0, most_cpus = 0;  // on any one node, without its specialised cores
   Count least_memory = 0, most_memory = 0, most_gpus = 0, most_sockets = 0;  // on any one node
   Count most_restricted_cores = 0;  // that one node keeps for jobs with its GPUs
+  Count trees = 1;                  // of switches, over which its nodes are divided
   Count most_nodes_in_a_tree = kLargestCount, most_cpus_in_a_tree = kLargestCount;
 
   [[nodiscard]] bool overlaps(const PartitionNodes& other) const;
@@ -182,8 +188,6 @@ struct Cluster {
 
   // Gives each kind its shape. Kinds without one are never merged, which costs only time.
   void number_shapes();
-  // Sorts more than kFewKinds by shape and then by memory, so that like kinds are neighbours.
-  void sort_kinds(std::vector<NodeCount>& entries) const;
   // Fills in the partition's `kinds`, and its totals, from its `groups`.
   void count_kinds(Partition& partition) const;
 

@@ -94,6 +94,12 @@ FeatureCounts feature_counts(std::string_view constraint) {
   return counts;
 }
 
+bool names_feature(std::string_view constraint, std::string_view feature) {
+  return std::ranges::any_of(split(constraint, kOperators), [&](std::string_view term) {
+    return term.substr(0, term.find('*')) == feature;
+  });
+}
+
 std::string_view unknown_feature(std::string_view constraint,
                                  const std::vector<std::vector<std::string>>& feature_sets) {
   for (const std::string_view term : split(constraint, kOperators)) {

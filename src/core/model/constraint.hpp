@@ -43,6 +43,8 @@ struct CountedTerm {
 
 std::vector<CountedTerm> counted_terms(std::string_view constraint);
 
+bool names_feature(std::string_view constraint, std::string_view feature);
+
 // The first feature named that is on no node, for which Slurm refuses the job; or else nothing.
 std::string_view unknown_feature(std::string_view constraint,
                                  const std::vector<std::vector<std::string>>& feature_sets);

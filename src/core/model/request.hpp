@@ -67,6 +67,9 @@ struct Request {
   std::string_view queued_in{};  // the partitions of a queued job, which keep it while they drain
   std::string_view constraint{}, prefer{}, required_nodes{}, excluded_nodes{}, array{};
 
+  std::string_view batch_features{};  // --batch
+  std::string_view refused_tres{};    // a --tres-per-task in a form that this release does not read
+
   std::string_view node_counts{};  // "1-2,4" for --nodes=1,2,4; empty for a plain range
   Count segment = 0;
 
@@ -91,6 +94,7 @@ struct Request {
 
   bool exclusive = false, overcommit = false, use_min_nodes = false, spread_job = false;
   bool contiguous = false, oversubscribe = false;
+  bool has_tres_per_task = false;   // a newer sbatch also sends --cpus-per-task that way
   bool prefers_nothing = false;     // an empty --prefer, which any node meets
   bool tasks_follow_nodes = false;  // --ntasks-per-node without --ntasks; `tasks` is for min_nodes
   bool exclusive_to_owner = false;  // --exclusive=user or --exclusive=mcs
@@ -126,6 +130,8 @@ struct Request {
   [[nodiscard]] bool can_fill_sockets() const {
     return gres.empty() && !tasks_per_socket && !plane_or_arbitrary;
   }
+  // Whether a block distribution would make it fill them, which it does not yet.
+  [[nodiscard]] bool would_fill_sockets() const { return !fills_sockets() && can_fill_sockets(); }
   // The entries of `node_counts` from `least` to `most`, in the same form.
   [[nodiscard]] std::string node_counts_between(Count least, Count most) const;
   // The highest node count up to `most` that the list of node counts and --segment allow, or 0.
@@ -136,10 +142,11 @@ struct Request {
   [[nodiscard]] bool takes_no_nodes() const {
     return min_nodes == Count{0} && !max_nodes && !spread_job;
   }
-  // As --gres-flags=enforce-binding does.
-  void enforce_binding() {
-    enforces_binding = true;
-    beyond_model = std::max(beyond_model, Beyond::Placement);
+  // Whether it has an option that limits which nodes or cores it gets, beyond what the estimator
+  // covers. It may then need more nodes than the model says.
+  [[nodiscard]] bool limits_placement() const {
+    return beyond_model != Beyond::Nothing || contiguous || enforces_binding || segment > 0 ||
+           !node_counts.empty();
   }
   // The bits of the Required options that the user did not give.
   [[nodiscard]] std::size_t omitted() const;

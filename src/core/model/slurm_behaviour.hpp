@@ -122,6 +122,8 @@ struct SlurmBehaviour {
   // Despite --ntasks-per-socket, a job's cores are spread over all sockets if it asks for GRES per
   // job or per task; and with the second flag, for any GRES.
   bool spreads_cores_for_job_gres = false, spreads_cores_for_any_gres = false;
+  // In the test at submission, a node's specialised cores count against MaxCPUsPerNode.
+  bool specialised_cpus_count_as_used = false;
   // Like --exclusive, --exclusive=user and =mcs rule out a node with more CPUs than MaxCPUsPerNode.
   bool owner_needs_all_cpus = false;
 };

@@ -19,12 +19,9 @@ std::optional<Fix> shorter_time(const Delay& delay, const Request& request, std:
       subtract(static_cast<Count>(std::max<std::time_t>(seconds, 0)) / 60, kMinutesToResubmit);
   if (minutes > 120) minutes -= minutes % 60;
   if (minutes == 0) return std::nullopt;
-  Fix fix{{"--time=" + format_minutes(minutes)},
-          fmt::format("cuts the time limit from {} to {}, which ends in time",
-                      format_minutes(delay.minutes), format_minutes(minutes))};
-  // Slurm refuses a time limit below --time-min.
-  if (request.time_min > minutes) fix.options.push_back("--time-min=" + format_minutes(minutes));
-  return fix;
+  return Fix{options_for_time(request, minutes),
+             fmt::format("cuts the time limit from {} to {}, which ends in time",
+                         format_minutes(delay.minutes), format_minutes(minutes))};
 }
 
 std::vector<std::string> unavailable_lines(const Delay& delay, UserView& view) {

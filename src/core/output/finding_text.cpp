@@ -241,6 +241,16 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
       return fmt::format("{}, and {} has {}", what_it_asks(finding), owner, allowed);
     case Cause::UnknownFeature:
       return fmt::format("no node has the feature '{}'", name);
+    case Cause::BatchFeature:
+      return fmt::format(
+          "its --batch names the feature '{}', and its --constraint does not; sbatch gives --batch "
+          "to every component of a job",
+          name);
+    case Cause::TresSpelling:
+      return fmt::format(
+          "this release of Slurm cannot read --tres-per-task={}; give --gpus-per-task or "
+          "--cpus-per-task in its place",
+          name);
     case Cause::UnknownGres:
       return fmt::format("no node {}has the GRES '{}'",
                          partition.empty() ? "" : "of partition " + partition + ' ', name);
@@ -309,8 +319,22 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
     case Cause::Topology:
       if (!name.empty())
         return fmt::format("no switch connects the nodes {} (topology.conf)", name);
+      if (finding.resource.empty())
+        return fmt::format(
+            "no switch connects enough nodes of {} that can serve it (topology.conf)", place);
       return fmt::format("no switch connects {}; the most under one in {} is {}", need(finding),
                          owner, allowed);
+    case Cause::NotContiguous:
+      if (finding.requested <= finding.value)
+        return fmt::format(
+            "with --contiguous it needs consecutive nodes, and none in {} can hold it", place);
+      return fmt::format(
+          "with --contiguous it needs {} in a row, and {} has at most {} that can serve it",
+          need(finding), place, allowed);
+    case Cause::FewerTasksThanNodes:
+      return fmt::format(
+          "it must take {}, and under LLN a job gets no more nodes than its tasks, which are {}",
+          need(finding), allowed);
     case Cause::Blocks:
       if (!name.empty())
         return fmt::format("the nodes {} are not in one block of {} nodes (topology.conf)", name,
@@ -346,6 +370,11 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
       return fmt::format(
           "--exclusive=user and =mcs need all {} of a node, and {} allows {} (MaxCPUsPerNode)",
           need(finding), owner, allowed);
+    case Cause::SpecialisedCpus:
+      return fmt::format(
+          "it needs {}, and MaxCPUsPerNode of {} leaves it {}; this release of Slurm counts "
+          "specialised cores against that limit",
+          need(finding), owner, finding.value == 0 ? "none" : allowed);
     case Cause::CoreSpec:
       return fmt::format("it needs {}, and {} leaves it {} on {}", need(finding), name,
                          finding.value == 0 ? "none" : allowed,

@@ -185,16 +185,34 @@ class RuleApplier {
       outcome.spare = spare_beside(fit.size);
     }
 
+    drop_harmful_bound(rewritten, original);
     bool passes = true;
     if (outcome.passes_unchanged && rewritten != original) {
       outcome.request = std::move(rewritten);
       outcome.judgement = judge(outcome.request, resolution_, context_.view, context_.options);
+      // Slurm queues a job that no reservation of its list can hold, so it must not be let in.
+      outcome.judgement.slurm_refuses &= !contains(original.reservation, ",");
       passes = !is_refusal(outcome.judgement.verdict) && !outcome.judgement.left_to_slurm;
     } else if (rewritten != original) {
       outcome.request = std::move(rewritten);
     }
     add_rule_findings(outcome.judgement, findings);
     return passes;
+  }
+
+  // Slurm divides a job's tasks by its max_nodes for MaxMemPerNode. Where that would refuse the job
+  // and MaxNodes holds it to as few nodes, it needs no maximum of its own.
+  void drop_harmful_bound(Request& rewritten, const Request& original) const {
+    const auto is_as_tight = [&](const Partition* partition) {
+      return partition->max_nodes.value() <= *rewritten.max_nodes &&
+             size_job(rewritten, resolution_, *partition, cluster_).over_max_memory;
+    };
+    if (original.max_nodes || !rewritten.max_nodes || original.spread_job ||
+        rewritten.tasks_per_node != original.tasks_per_node ||
+        !std::ranges::all_of(resolution_.partitions, is_as_tight))
+      return;
+    rewritten.max_nodes.reset();
+    rewritten.use_min_nodes = original.use_min_nodes;
   }
 
   [[nodiscard]] Finding finding_of(Cause cause, Key key, const Rule& rule) const {

@@ -51,7 +51,7 @@ Request Rewrite::apply(Request request) const {
   if (partitions) request.partitions = request.owned.keep(*partitions);
   request.min_cpus = min_cpus.value_or(request.min_cpus);
   if (minutes) request.time = MaybeUnlimited(*minutes);
-  if (enforces_binding) request.enforce_binding();
+  if (enforces_binding) request.enforces_binding = true;
   request.use_min_nodes |= use_min_nodes;
   request.spread_job &= !drops_spread_job;
   if (drops_prefer) request.prefer = {};

@@ -129,7 +129,10 @@ class ShapeBuilder {
       cpus.most = std::max(
           cpus.most, subtract(job_.most_cpus(nodes), multiply(nodes - 1, cpus_held_back(job_))));
     }
-    cpus.most = std::max({Count{1}, std::min(cpus.most, fit.capacity), for_gres});
+    // Slurm may give a node the job's --mincpus although they are more than MaxCPUsPerNode.
+    const Count room =
+        std::max(fit.capacity, std::min(size.mincpus, fit.kind->cores * fit.threads));
+    cpus.most = std::max({Count{1}, std::min(cpus.most, room), for_gres});
     return {std::min(cpus.least, cpus.most), cpus.most};
   }
 
@@ -138,7 +141,7 @@ class ShapeBuilder {
     if (job_.partition.unit != Unit::Socket || fit.kind == any_node_fit().kind) return cpus;
     const Count all = fit.kind->cores_with_specialised() * fit.threads;
     return cpus <= 1 ? cpus
-                     : std::min(sgate::add(cpus, all - fit.kind->cores * fit.threads),
+                     : std::min(sgate::add(cpus, fit.kind->specialised_cores() * fit.threads),
                                 std::max(all, cpus));
   }
 
@@ -150,9 +153,7 @@ class ShapeBuilder {
     const Count of_a_socket = fit.kind->cores_per_socket * fit.threads;
     Count sockets = cpus;
     if (request.gres.empty()) {
-      const bool by_default = job_.cluster.default_dist_block &&
-                              request.socket_distribution == SocketDistribution::Default;
-      if ((request.fills_sockets() || by_default) && request.can_fill_sockets())
+      if (job_.has_blocks_over_sockets() && request.can_fill_sockets())
         return with_specialised(fit, cpus);
       const Count per_task = job_.size.cpus_per_task;
       sockets = per_task > 1 && per_task <= of_a_socket && !request.tasks_per_socket
@@ -327,7 +328,7 @@ Shape simple_shape(const PartitionRequest& job, Count nodes) {
 std::vector<Request> on_few_sockets(Request request, const Resolution& resolution, Count cores,
                                     Count sockets) {
   Request bound = request;
-  bound.enforce_binding();
+  bound.enforces_binding = true;
   const auto hands_out_sockets = [](const Partition* partition) {
     return partition->unit == Unit::Socket;
   };

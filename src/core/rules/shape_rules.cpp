@@ -331,7 +331,7 @@ ShapeFit ShapeRules::fit_by(const Request& request, bool simply) const {
   std::optional<Request> found = rewritten(request, shapes);
   // Under CR_Socket, a job that fills one socket after another gets no more of them than it needs.
   if (!found && may_lay_out_ && shapes.first().partition.unit == Unit::Socket &&
-      !request.fills_sockets() && request.can_fill_sockets()) {
+      request.would_fill_sockets()) {
     Request filling = request;
     filling.socket_distribution = SocketDistribution::Block;
     if (const Shapes filled(*this, filling, simply); !filled.empty())

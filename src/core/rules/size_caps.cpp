@@ -1,5 +1,6 @@
 #include "core/rules/size_caps.hpp"
 
+#include "core/limits/partition_limits.hpp"
 #include "core/rules/allocations.hpp"
 #include "core/rules/simple_bound.hpp"
 
@@ -84,7 +85,7 @@ std::optional<CapFit> fit_by_model(Request& request, const Resolution& resolutio
 
     // Some allocations are within the caps and others are not, so the others are ruled out.
     const bool by_gpus = !caps.gpus.allows(most.gpus);
-    if (!by_gpus && !changed.fills_sockets() && changed.can_fill_sockets() &&
+    if (!by_gpus && changed.would_fill_sockets() &&
         allocations.estimators()[0].job().partition.unit == Unit::Socket) {
       changed.socket_distribution = SocketDistribution::Block;
       continue;
@@ -166,13 +167,12 @@ std::optional<Count> enforcing_max_nodes(const Request& request, const Resolutio
   if (width == kLargestCount) return std::nullopt;
   // Where the model does not cover the request, the job may need more nodes than its options
   // suggest.
-  const bool covered = !resolution.left_to_slurm && request.beyond_model == Beyond::Nothing;
+  const bool covered = !resolution.left_to_slurm && !request.limits_placement();
   // Held to one node, an overcommitted job with GRES would need a CPU there for each task. An
   // update can leave a job with counts of tasks, CPUs and GPUs that do not match, which may need
   // more nodes.
   const bool needs_leeway =
-      !request.queued_in.empty() ||
-      (request.overcommit ? !request.gres.empty() : request.tasks > request.min_cpus);
+      !request.queued_in.empty() || (request.overcommit && !request.gres.empty());
   // Newer releases pick other nodes for a job whose maximum is 1, which may break a limit.
   const Count lowest = cluster.behaviour.adds_up_gpus_of_other_nodes ? 2 : 1;
   if (covered && !needs_leeway && !request.max_nodes)
@@ -185,6 +185,11 @@ std::optional<Count> enforcing_max_nodes(const Request& request, const Resolutio
   if (cluster.behaviour.tasks_are_max_nodes && !request.max_nodes && !request.tasks_per_gpu &&
       request.tasks >= lowest_node_count(request, resolution, cluster))
     width = std::min(width, *request.tasks);
+  const auto is_kept_out = [&](const PartitionRequest& job) {
+    const auto top = top_of_node_range(request, job.partition, cluster);
+    return top && (*top < job.partition.min_nodes || !job.partition.max_nodes.allows(*top));
+  };
+  if (!request.max_nodes && std::ranges::all_of(jobs, is_kept_out)) return std::nullopt;
   // So it is with --spread-job, for which any wider maximum would bring more nodes.
   if (request.spread_job && request.tasks && !request.max_nodes)
     width = std::min(width, std::max(*request.tasks, size.nodes));

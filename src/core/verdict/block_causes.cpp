@@ -3,6 +3,7 @@
 #include <span>
 
 #include "core/allocation/estimator.hpp"
+#include "core/verdict/topology_causes.hpp"
 
 namespace sgate {
 namespace {
@@ -55,7 +56,13 @@ std::optional<Finding> cause_in_segments(const PartitionRequest& job, StepBudget
 std::optional<Finding> find_cause_in_blocks(const PartitionRequest& job,
                                             const Resolution& resolution) {
   const BlockTopology& blocks = job.cluster.blocks;
-  if (blocks.base.empty() || job.cluster.select_linear || job.has_feature_counts() ||
+  // The block's size follows the nodes of the feature counts, so their number must be known.
+  const FeatureCounts& counts = job.size.feature_counts.required;
+  const bool counts_are_open =
+      job.has_feature_counts() && (counts.fewest_nodes == 0 || counts.fewest_nodes < counts.sum ||
+                                   !resolution.required_nodes.empty() || job.has_gres_per_job() ||
+                                   job.has_gres_per_task() || job.request.segment > 0);
+  if (blocks.base.empty() || job.cluster.select_linear || counts_are_open ||
       !job.request.node_counts.empty())
     return std::nullopt;
   StepBudget& steps = *resolution.steps;
@@ -73,14 +80,9 @@ std::optional<Finding> find_cause_in_blocks(const PartitionRequest& job,
   const auto size = std::ranges::lower_bound(blocks.sizes, job.lowest_nodes());
   if (size == blocks.sizes.end() || fewest <= 1) return std::nullopt;
   bool has_listed_nodes = false;
-  Resolution within = resolution;
   const auto holds_the_job = [&](const Nodes& block) {
-    if (!std::ranges::includes(block, resolution.required_nodes)) return false;
-    has_listed_nodes = true;
-    within.chosen_from = resolution.chosen_from.empty() ? block : Nodes();
-    std::ranges::set_intersection(block, resolution.chosen_from,
-                                  std::back_inserter(within.chosen_from));
-    return within.chosen_from.size() >= fewest && AllocationEstimator(job, within).has_node_set();
+    has_listed_nodes |= std::ranges::includes(block, resolution.required_nodes);
+    return block.size() >= fewest && fits_within(block, job, resolution);
   };
   if (any_block(job, *size, steps, holds_the_job)) return std::nullopt;
   Finding finding = never(Cause::Blocks, job.partition.name, "node", *size, fewest);

@@ -35,6 +35,7 @@ bool has_plain_options(const Request& request) {
                 .interactive = request.interactive,
                 .use_min_nodes = request.use_min_nodes,
                 .oversubscribe = request.oversubscribe,
+                .has_tres_per_task = request.has_tres_per_task,
                 .tasks_follow_nodes = request.tasks_follow_nodes,
                 .held = request.held,
                 .socket_distribution = request.socket_distribution,
@@ -70,8 +71,9 @@ std::optional<Estimate> estimate_on(const NodeCount& entry, const PartitionReque
   const Count memory = multiply(size.memory.mib, size.memory.per == Memory::Per::Cpu ? cpus : 1);
 
   const auto& gres = job.request.gres;
-  if (cores > kind.cores || !job.partition.max_cpus_per_node.allows(cpus) || memory > kind.memory ||
-      nodes > std::min(entry.nodes, job.partition.most_nodes_in_a_tree) ||
+  if (cores > kind.cores ||
+      !job.partition.max_cpus_per_node.allows(add(cpus, kind.specialised_cores() * kind.threads)) ||
+      memory > kind.memory || nodes > std::min(entry.nodes, job.partition.most_nodes_in_a_tree) ||
       (nodes > 1 && !job.cluster.blocks.base.empty()) || !size.max_nodes.allows(nodes) ||
       !job.partition.max_nodes.allows(nodes) ||
       nodes > std::max(size.tasks.value_or(nodes), size.min_nodes) ||

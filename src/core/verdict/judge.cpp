@@ -79,8 +79,7 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
   result.slurm_refuses =
       result.verdict == Verdict::Never && (slurm_refuses_all || (needs_all && slurm_refuses_one));
   result.slurm_tests_nodes = tests_all;
-  if (resolution.qos.size() * resolution.partitions.size() == 1)
-    result.het_usage = result.route_result->het_usage;
+  if (resolution.routes() == 1) result.het_usage = result.route_result->het_usage;
 }
 
 // A job on more nodes than it has tasks gets whatever CPUs and GRES Slurm finds there, which the
@@ -90,8 +89,7 @@ bool outgrows_its_tasks(const Request& request, const Judgement& result, const C
       !result.route_result->allocation || result.route_result->allocation->nodes <= *request.tasks)
     return false;
   const RouteResult& route = *result.route_result;
-  const bool is_only_way = !route.has_other_node_sets &&
-                           result.resolution.partitions.size() * result.resolution.qos.size() == 1;
+  const bool is_only_way = !route.has_other_node_sets && result.resolution.routes() == 1;
   const auto holds_anyway = [&](const Finding& finding) {
     const bool at_any_size = finding.resource == kTime || finding.resource.empty() ||
                              finding.cause == Cause::MaxMemPerNode ||
@@ -114,9 +112,9 @@ void merge_submit_check(Judgement& result, const SubmitCheck& submission) {
   const Finding& first = submission.findings[0];
   result.slurm_refuses = !first.measures(Measure::QueuedJobs) && first.kind() != CauseKind::Name;
   result.refused_at_submission = true;
-  result.refused_for_one_list_entry =
-      result.verdict != Verdict::Never && worst(submission.findings) == Verdict::Never &&
-      result.resolution.partitions.size() * result.resolution.qos.size() > 1;
+  result.refused_for_one_list_entry = result.verdict != Verdict::Never &&
+                                      worst(submission.findings) == Verdict::Never &&
+                                      result.resolution.routes() > 1;
   for (const Finding& finding : submission.findings) add_finding(result.findings, finding);
   result.verdict = worst(result.findings);
   if (!submission.after_node_test || !result.refusal || progress(result.refusal->code) == 0)
@@ -169,6 +167,21 @@ bool is_checked_in_a_component(const Finding& finding) {
           finding.requested - finding.earlier > finding.value);
 }
 
+// Slurm would refuse such a component too, but leave it in the queue as a job of its own. So the
+// gate refuses it first.
+void check_component_alone(Judgement& result) {
+  if (result.refused_at_submission || result.slurm_refuses || !result.refusal) return;
+  result.refused_at_submission = std::ranges::any_of(result.findings, is_checked_in_a_component);
+  // Slurm names no limit there, and may find one in a component that the model puts within it, or
+  // that it has queued without a test of the nodes.
+  const bool may_fail_node_test = result.refusal->code == ErrorCode::NodeConfiguration &&
+                                  (!result.route_result || result.route_result->allocation ||
+                                   result.findings[0].cause == Cause::NodesForComponents);
+  if (result.refused_at_submission || !may_fail_node_test)
+    result.refusal = {ErrorCode::AccountingPolicy, {}};
+  put_worst_first(result);
+}
+
 void judge_resolved(Judgement& result, const Request& request, UserView& view,
                     const JudgeOptions& options) {
   const HetUsage none;
@@ -198,18 +211,6 @@ void judge_resolved(Judgement& result, const Request& request, UserView& view,
   if (options.earlier_nodes != nullptr)
     count_nodes_of_components(result, *options.earlier_nodes, cluster);
   merge_submit_check(result, submission);
-
-  // Slurm would refuse such a component too, but leave it in the queue as a job of its own. So the
-  // gate refuses it first.
-  if (options.earlier != nullptr && cluster.behaviour.checks_components_alone &&
-      !result.refused_at_submission && !result.slurm_refuses) {
-    result.refused_at_submission = std::ranges::any_of(result.findings, is_checked_in_a_component);
-    // Slurm names no limit there, and may find one in a component that the model puts within it, or
-    // that also breaks a bound of its partition.
-    if (result.refused_at_submission ||
-        (result.refusal && result.refusal->code != ErrorCode::NodeConfiguration))
-      result.refusal = {ErrorCode::AccountingPolicy, {}};
-  }
   // Slurm tests nothing when a queued job is updated.
   result.slurm_refuses &= !options.queued;
   view.steps.spend(result.findings.size() * 8);
@@ -258,8 +259,7 @@ void add_other_cause(Judgement& result, const Request& request, UserView& view) 
     result.refusal->code = ErrorCode::InvalidTimeMin;
   result.slurm_refuses = !cause->slurm_queues;
   result.refused_for_one_list_entry =
-      cause->finding.kind() == CauseKind::PartitionLimit &&
-      result.resolution.partitions.size() > 1 &&
+      cause->finding.kind() == CauseKind::PartitionLimit && result.resolution.routes() > 1 &&
       view.cluster().partition_enforcement == PartitionEnforcement::All;
 }
 
@@ -302,6 +302,8 @@ Judgement judge(const Request& request, Resolution resolution, UserView& view,
   if (options.other_causes == OtherCauses::Sought && !options.queued &&
       !result.resolution.invalid_name)
     add_other_cause(result, request, view);
+  if (options.earlier != nullptr && view.cluster().behaviour.checks_components_alone)
+    check_component_alone(result);
   if (options.trusts_model || !is_refusal(result.verdict)) return result;
   result.slurm_refuses |= result.refused_at_submission;
   if (result.slurm_refuses) return result;

@@ -5,56 +5,66 @@
 #include "core/limits/partition_limits.hpp"
 #include "core/util/strings.hpp"
 #include "core/verdict/block_causes.hpp"
+#include "core/verdict/feature_causes.hpp"
 #include "core/verdict/node_doubts.hpp"
 #include "core/verdict/node_test.hpp"
+#include "core/verdict/topology_causes.hpp"
 
 namespace sgate {
 namespace {
 
 class NodeSearch {
  public:
+  // With `is_preferred`, the request's constraint is the job's --prefer, which no verdict covers.
   NodeSearch(const Request& request, const Resolution& resolution, const Partition& partition,
-             UserView& view)
+             UserView& view, bool is_preferred)
       : request_(request),
         resolution_(resolution),
         partition_(partition),
         view_(view),
         cluster_(view.cluster()),
-        gpus_(request.only_gpu_entry()) {}
+        gpus_(request.only_gpu_entry()),
+        is_preferred_(is_preferred) {}
 
-  // Whether Slurm is sure never to start the job for the cause that run() found, and may queue it.
-  [[nodiscard]] bool slurm_queues(const Finding& found) const {
-    return found.cause == Cause::SharesOfOneGpu ? knows_shares_ : stalls_without_tasks_;
+  std::optional<OtherCause> run() {
+    if (!cluster_.hardware_is_fixed(partition_)) return std::nullopt;
+    if (const auto finding = refused_for_nodes()) return OtherCause{*finding};
+    if (gpus_ == nullptr) return std::nullopt;
+    if (auto cause = too_few_tasks_for_gpus(*gpus_)) return cause;
+    if (const auto finding = too_many_tasks_for_gpus(*gpus_)) return OtherCause{*finding};
+    return on_every_kind(*gpus_);
   }
 
-  std::optional<Finding> run() {
-    if (!cluster_.hardware_is_fixed(partition_)) return std::nullopt;
+ private:
+  std::optional<Finding> refused_for_nodes() {
     if (auto finding = missing_gres()) return finding;
-    if (auto finding = spans_trees()) return finding;
+    if (auto finding = find_cause_in_size_of_trees(job_in(resolution_), resolution_))
+      return finding;
     if (auto finding = over_max_memory()) return finding;
     if (auto finding = over_max_cpus()) return finding;
     if (auto finding = left_by_core_spec()) return finding;
     if (auto finding = among_nodes(resolution_, kLargestCount)) return finding;
-    if (auto finding = in_reservations()) return finding;
-    if (gpus_ == nullptr) return std::nullopt;
-    const GresRequest& gres = *gpus_;
-    if (auto finding = too_few_tasks_for_gpus(gres)) return finding;
-    if (auto finding = too_many_tasks_for_gpus(gres)) return finding;
+    return in_reservations();
+  }
+
+  // The result is the cause on the kind that comes closest, unless some kind has none.
+  std::optional<OtherCause> on_every_kind(const GresRequest& gres) {
     view_.steps.spend(partition_.kinds.size());
     const PartitionRequest job = job_in(resolution_);
     std::optional<Finding> closest;
+    bool knows_shares = true;  // of each GPU
     for (const NodeCount& entry : partition_.kinds) {
       const NodeKind& kind = cluster_.kinds[entry.index];
       if (gres_on_node(kind, gres.name, gres.type) < std::max<Count>(gres.per_node, 1)) continue;
-      knows_shares_ &= kind.most_shares_of_a_gpu > 0;
+      knows_shares &= kind.most_shares_of_a_gpu > 0;
       const auto finding = on_kind(job, kind, gres);
       if (!finding) return std::nullopt;
       if (!closest || finding->value > closest->value) closest = finding;
     }
-    return closest;
+    if (!closest) return std::nullopt;
+    return OtherCause{*closest, closest->cause == Cause::SharesOfOneGpu && knows_shares};
   }
 
- private:
   std::optional<Finding> missing_gres() {
     for (const GresRequest& gres : request_.gres) {
       view_.steps.spend(partition_.kinds.size() / 8);
@@ -63,28 +73,6 @@ class NodeSearch {
           }))
         return never_by_name(Cause::UnknownGres, partition_.name, gres.spelling);
     }
-    return std::nullopt;
-  }
-
-  // For each of these, select/cons_tres has a search of its own that looks at no switch.
-  [[nodiscard]] bool ignores_switches() const {
-    return (request_.contiguous || request_.spread_job || partition_.least_loaded_first) &&
-           !cluster_.select_linear;
-  }
-
-  std::optional<Finding> spans_trees() {
-    const auto& trees = cluster_.tree_of_node;
-    const auto& required = resolution_.required_nodes;
-    if (trees.empty() || ignores_switches()) return std::nullopt;
-    if (std::ranges::any_of(required,
-                            [&](std::size_t node) { return trees[node] != trees[required[0]]; }))
-      return never_by_name(Cause::Topology, partition_.name, request_.required_nodes);
-    if (request_.min_nodes > partition_.most_nodes_in_a_tree)
-      return never(Cause::Topology, partition_.name, "node", partition_.most_nodes_in_a_tree,
-                   *request_.min_nodes);
-    if (request_.min_cpus > partition_.most_cpus_in_a_tree)
-      return never(Cause::Topology, partition_.name, "cpu", partition_.most_cpus_in_a_tree,
-                   request_.min_cpus);
     return std::nullopt;
   }
 
@@ -120,7 +108,7 @@ class NodeSearch {
                    job.size.min_nodes);
     const bool is_left_out = resolution.feature_counts.required.fewest_nodes > 0 ||
                              request_.core_spec || request_.contiguous ||
-                             !request_.reservation.empty();
+                             !request_.reservation.empty() || is_preferred_;
     job.most_cores_of_a_node = reserved_cores;
     if (auto finding = is_left_out ? obstacle_to(job, resolution) : std::nullopt) return finding;
     if (auto finding = is_left_out ? over_node_limit(job, resolution) : std::nullopt)
@@ -133,13 +121,21 @@ class NodeSearch {
       if (const auto finding = obstacle_to(job, resolution))
         return is_new() ? std::optional(by_binding(*finding, job)) : std::nullopt;
     }
+    if (auto finding = beside_specialised_cpus(job, resolution))
+      return is_new() ? finding : std::nullopt;
     if (auto finding = find_cause_in_blocks(job, resolution)) return finding;
-    const Count in_a_tree = partition_.most_nodes_in_a_tree;
-    if (in_a_tree >= job.size.max_nodes.clip(partition_.nodes) || ignores_switches())
+    return find_cause_in_topology(job, resolution);
+  }
+
+  [[nodiscard]] std::optional<Finding> beside_specialised_cpus(PartitionRequest job,
+                                                               const Resolution& resolution) const {
+    if (!cluster_.behaviour.specialised_cpus_count_as_used || cluster_.select_linear ||
+        partition_.max_cpus_per_node.allows(partition_.most_cpus_with_specialised))
       return std::nullopt;
-    const Count fewest = AllocationEstimator(job, resolution).fewest_nodes().value_or(0);
-    if (fewest <= in_a_tree) return std::nullopt;
-    return never(Cause::Topology, partition_.name, "node", in_a_tree, fewest);
+    job.counts_specialised_cpus = true;
+    auto finding = obstacle_to(job, resolution);
+    if (finding) finding->cause = Cause::SpecialisedCpus;
+    return finding;
   }
 
   // Slurm queues a job that asks for more nodes than an accounting limit allows. It refuses one
@@ -174,11 +170,9 @@ class NodeSearch {
 
   // Looks among the nodes that the resolution does not exclude.
   std::optional<Finding> among_nodes(const Resolution& resolution, Count reserved_cores) {
-    if (auto finding = too_few_with_feature(resolution)) return finding;
+    if (auto finding = find_cause_in_feature_counts(job_in(resolution), resolution)) return finding;
     if (auto finding = without_nodes(resolution, reserved_cores)) return finding;
-    if (auto finding = without_matching_nodes(request_, resolution, partition_, cluster_))
-      return finding;
-    return without_preferred_nodes(request_, resolution, partition_, cluster_);
+    return without_matching_nodes(request_, resolution, partition_, cluster_);
   }
 
   std::optional<Finding> in_reservation(std::string_view name) {
@@ -247,53 +241,17 @@ class NodeSearch {
     return size_job(exclusive, resolution_, partition_, cluster_).over_max_memory;
   }
 
-  // Slurm first picks nodes for each counted term, as if the term were the whole job.
-  Count nodes_for(const CountedTerm& term, Resolution resolution) {
-    Request part = request_;
-    part.constraint = term.features;
-    part.prefer = {};
-    resolution.required_nodes.clear();
-    Count nodes = 0;
-    for (const NodeFit& fit : choose_nodes({part, partition_, cluster_,
-                                            size_job(part, resolution, partition_, cluster_)},
-                                           resolution)
-                                  .fits)
-      nodes += fit.available;
-    return nodes;
-  }
-
-  std::optional<Finding> too_few_with_feature(const Resolution& resolution) {
-    const std::string_view tested = tests_prefer(request_, resolution, partition_, cluster_)
-                                        ? request_.prefer
-                                        : request_.binding_constraint();
-    const Count fewest = feature_counts(tested).fewest_nodes;
-    if (fewest == 0) return std::nullopt;
-    for (const CountedTerm& term : counted_terms(tested)) {
-      view_.steps.spend(8 +
-                        (resolution.required_nodes.size() + resolution.excluded_nodes.size()) / 16);
-      Finding finding = never(Cause::FeatureCount, partition_.name, "node",
-                              nodes_for(term, resolution), term.nodes);
-      finding.name = term.features;
-      if (finding.requested > finding.value) return finding;
-    }
-    const Count most =
-        top_of_node_range(request_, partition_, cluster_).value_or(partition_.max_nodes.value());
-    if (fewest > most) return never(Cause::FeatureCount, partition_.name, "node", most, fewest);
-    return std::nullopt;
-  }
-
   // Newer releases, and any under --overcommit, give a node only the cores of its tasks when they
   // spread those over sockets. A node without tasks is then left with no core, and so with no GPU.
-  [[nodiscard]] bool takes_cores_from_nodes_without_tasks(const JobSize& size) const {
-    const bool is_cyclic = request_.socket_distribution == SocketDistribution::Default
-                               ? !cluster_.default_dist_block
-                               : request_.socket_distribution == SocketDistribution::Cyclic;
-    return (cluster_.behaviour.cpus_follow_tasks || request_.overcommit) && is_cyclic &&
-           !request_.plane_or_arbitrary && partition_.unit != Unit::Cpu && !size.whole_nodes &&
-           size.cpus_per_gpu == 0 && !request_.enforces_binding;
+  [[nodiscard]] bool takes_cores_from_nodes_without_tasks(const PartitionRequest& job) const {
+    const JobSize& size = job.size;
+    return (cluster_.behaviour.cpus_follow_tasks || request_.overcommit) &&
+           !job.has_blocks_over_sockets() && !request_.plane_or_arbitrary &&
+           partition_.unit != Unit::Cpu && !size.whole_nodes && size.cpus_per_gpu == 0 &&
+           !request_.enforces_binding;
   }
 
-  std::optional<Finding> too_few_tasks_for_gpus(const GresRequest& gres) {
+  std::optional<OtherCause> too_few_tasks_for_gpus(const GresRequest& gres) {
     if (!gres.is_gpu() || gres.per_job == 0 || !request_.tasks || request_.min_nodes ||
         request_.tasks_per_node || request_.tasks_per_gpu)
       return std::nullopt;
@@ -305,13 +263,12 @@ class NodeSearch {
                             multiply(*request_.tasks, most), gres.per_job);
     finding.nodes = *request_.tasks;
     if (finding.requested <= finding.value) return std::nullopt;
-    if (!cluster_.behaviour.adds_nodes_for_gpus) return finding;
-    const JobSize size = size_job(request_, resolution_, partition_, cluster_);
-    if (!takes_cores_from_nodes_without_tasks(size)) return std::nullopt;
-    stalls_without_tasks_ = request_.beyond_model == Beyond::Nothing &&
-                            partition_.most_restricted_cores == 0 && !size.memory_added_cpus &&
-                            size.mincpus == size.cpus_per_task;
-    return finding;
+    if (!cluster_.behaviour.adds_nodes_for_gpus) return OtherCause{finding};
+    const PartitionRequest job = job_in(resolution_);
+    if (!takes_cores_from_nodes_without_tasks(job)) return std::nullopt;
+    return OtherCause{
+        finding, !request_.limits_placement() && partition_.most_restricted_cores == 0 &&
+                     !job.size.memory_added_cpus && job.size.mincpus == job.size.cpus_per_task};
   }
 
   // Beside --gpus and --ntasks-per-gpu, sbatch keeps --ntasks only as a number of CPUs. The job
@@ -394,8 +351,7 @@ class NodeSearch {
   UserView& view_;
   const Cluster& cluster_;
   const GresRequest* gpus_;
-  bool knows_shares_ = true;  // of each GPU, on every kind that run() looked at
-  bool stalls_without_tasks_ = false;
+  bool is_preferred_;
 };
 
 }  // namespace
@@ -408,10 +364,12 @@ bool has_gres(const NodeKind& kind, const GresRequest& wanted) {
 
 std::optional<OtherCause> find_cause_in_nodes(const Request& request, const Resolution& resolution,
                                               const Partition& partition, UserView& view) {
-  NodeSearch search(request, resolution, partition, view);
-  const auto finding = search.run();
-  if (!finding) return std::nullopt;
-  return OtherCause{*finding, search.slurm_queues(*finding)};
+  if (!tests_prefer(request, resolution, partition, view.cluster()))
+    return NodeSearch(request, resolution, partition, view, false).run();
+  const Request preferring = with_prefer_as_constraint(request);
+  auto cause = NodeSearch(preferring, resolution, partition, view, true).run();
+  if (cause && cause->finding.name == "--constraint") cause->finding.name = "--prefer";
+  return cause;
 }
 
 }  // namespace sgate

@@ -20,8 +20,9 @@ class Doubts {
   [[nodiscard]] bool any() const {
     const bool is_unusual = request_.beyond_model != Beyond::Nothing || request_.tasks_per_gpu;
     return (is_unusual && (spans_sockets() || nodes_ > 1 || !request_.gres.empty())) ||
-           about_the_choice_of_nodes() || about_max_cpus_per_node() || about_tasks() ||
-           about_restricted_cores() || about_sockets() || about_gres() || about_cpus_of_gpus();
+           about_the_choice_of_nodes() || about_binding() || about_max_cpus_per_node() ||
+           about_tasks() || about_restricted_cores() || about_sockets() || about_gres() ||
+           about_cpus_of_gpus();
   }
 
  private:
@@ -30,19 +31,35 @@ class Doubts {
   }
 
   [[nodiscard]] bool about_the_choice_of_nodes() const {
-    const Partition& partition = job_.partition;
-    // Of a tree of switches only the size is known, and not which of its nodes the job may use.
-    const bool in_part_of_a_tree =
-        nodes_ > 1 && partition.most_nodes_in_a_tree < partition.nodes &&
-        (!request_.constraint.empty() || !resolution_.excluded_nodes.empty() ||
-         !request_.gres.empty() || partition.max_cpus_per_node.limited() ||
-         size_.cpus_per_task > 1);
+    // Slurm takes no node count but those of the list. For --contiguous it may leave out the GPUs.
+    const bool misses_its_list = request_.node_count_from(nodes_) != nodes_;
+    const bool counts_gres_of_job = job_.has_gres_per_job() || job_.has_gres_per_task();
+    const bool is_in_a_row =
+        request_.contiguous && (counts_gres_of_job || (nodes_ > 1 && job_.cluster.select_linear));
+    // Segments are held against the sizes of the blocks, and not against which nodes suit the job.
+    const bool has_open_segments =
+        request_.segment > 0 && nodes_ > 1 &&
+        (job_.cluster.blocks.base.empty() || fit_.available < job_.partition.nodes ||
+         nodes_ > size_.min_nodes || !resolution_.required_nodes.empty() ||
+         !request_.node_counts.empty());
     // The nodes of a --nodelist may take all of the job's --gpus, and leave none for a further
     // node.
     const Count listed = resolution_.required_nodes.size();
     const bool adds_to_list = job_.has_gres_per_job() && listed > 0 && nodes_ > listed;
-    return in_part_of_a_tree || adds_to_list || job_.has_feature_counts() ||
-           !is_plain(request_.prefer);
+    return misses_its_list || is_in_a_row || has_open_segments || adds_to_list ||
+           job_.has_feature_counts() || !is_plain(request_.prefer);
+  }
+
+  // A job that is bound to its GPUs is sure only of the cores next to one of them.
+  [[nodiscard]] bool about_binding() const {
+    if (!request_.enforces_binding || request_.gres.empty()) return false;
+    const Count cores = cores_taken(job_, fit_, divide_up(job_.cpus_asked(nodes_), nodes_));
+    return request_.gres.size() > 1 || mixed_ || (nodes_ > 1 && request_.gres[0].per_node == 0) ||
+           request_.gres[0].per_socket > 0 || request_.sockets_per_node ||
+           request_.cores_per_socket ||
+           (kind_.most_cores_of_a_gpu > 0 &&
+            (size_.whole_nodes ||
+             add(cores, kind_.specialised_cores()) > kind_.most_cores_of_a_gpu));
   }
 
   // The limit may be held against more CPUs than the job asks for: those of -B, of whole sockets,
@@ -53,8 +70,7 @@ class Doubts {
         multiply(request_.sockets_per_node.value_or(1), request_.cores_per_socket.value_or(1));
     return !limit.allows(named_cores) || lacks_cpus_as_owner(job_, kind_) ||
            (job_.partition.unit == Unit::Socket && !limit.allows(kind_.cpus) &&
-            (size_.cpus > kind_.cpus / kind_.sockets ||
-             kind_.cores < kind_.cores_with_specialised())) ||
+            (size_.cpus > kind_.cpus / kind_.sockets || kind_.specialised_cores() > 0)) ||
            (size_.whole_nodes && !job_.cluster.select_linear &&
             !limit.allows(kind_.cores_with_specialised() * kind_.threads));
   }
@@ -103,13 +119,15 @@ class Doubts {
     // So may --ntasks-per-socket, for a job with GRES or, in newer releases, with several nodes.
     const bool fills_one_socket =
         request_.tasks_per_socket &&
-        (slurm_.trims_cores_to_tasks ? nodes_ > 1 || has_gres : spans_sockets() && has_gres);
+        (slurm_.trims_cores_to_tasks
+             ? has_gres || (nodes_ > 1 && !tasks_of_a_socket_fit(job_, fit_))
+             : spans_sockets() && has_gres);
     // Slurm may want room on the node for a full --ntasks-per-socket, even under --overcommit.
     const bool outgrows_a_node =
         multiply(request_.tasks_per_socket.value_or(0), size_.cpus_per_task) > fit_.capacity;
     // Under CR_Socket, a socket with a specialised core may be of no use to the job.
     const bool needs_specialised_socket = job_.partition.unit == Unit::Socket &&
-                                          kind_.cores < kind_.cores_with_specialised() &&
+                                          kind_.specialised_cores() > 0 &&
                                           (has_gres || names_cores || spans_sockets());
     return (names_cores && size_.cpus > kind_.cores) || (binds_gres && spans_sockets()) ||
            fills_one_socket || outgrows_a_node || needs_specialised_socket;

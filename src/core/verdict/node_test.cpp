@@ -7,11 +7,19 @@
 namespace sgate {
 namespace {
 
-std::optional<Finding> obstacle_to(const Request& request, const Resolution& resolution,
-                                   const Partition& partition, const Cluster& cluster) {
-  const AllocationEstimator estimator(
-      {request, partition, cluster, size_job(request, resolution, partition, cluster)}, resolution);
-  return estimator.has_node_set() ? std::nullopt : std::optional(estimator.obstacle());
+bool has_nodes(const Request& request, const Resolution& resolution, const Partition& partition,
+               const Cluster& cluster) {
+  return AllocationEstimator(
+             {request, partition, cluster, size_job(request, resolution, partition, cluster)},
+             resolution)
+      .has_node_set();
+}
+
+bool lacks_preferred_nodes(const PartitionRequest& job, const Resolution& resolution) {
+  if (!tests_prefer(job.request, resolution, job.partition, job.cluster)) return false;
+  const Request preferring = with_prefer_as_constraint(job.request);
+  return !has_nodes(preferring, resolution, job.partition, job.cluster) ||
+         without_matching_nodes(preferring, resolution, job.partition, job.cluster);
 }
 
 // Some releases test an exclusive job only with the CPUs that whole tasks can fill: 40 of 64 for
@@ -59,16 +67,9 @@ bool tests_prefer(const Request& request, const Resolution& resolution, const Pa
          !is_too_long_to_test(request.time, resolution, partition, cluster);
 }
 
-std::optional<Finding> without_preferred_nodes(const Request& request, const Resolution& resolution,
-                                               const Partition& partition, const Cluster& cluster) {
-  if (!tests_prefer(request, resolution, partition, cluster)) return std::nullopt;
-  Request preferring = request;
-  preferring.constraint = std::exchange(preferring.prefer, {});
-  if (auto finding = obstacle_to(preferring, resolution, partition, cluster)) {
-    if (finding->name == "--constraint") finding->name = "--prefer";
-    return finding;
-  }
-  return without_matching_nodes(preferring, resolution, partition, cluster);
+Request with_prefer_as_constraint(Request request) {
+  request.constraint = std::exchange(request.prefer, {});
+  return request;
 }
 
 std::optional<Finding> without_matching_nodes(const Request& request, const Resolution& resolution,
@@ -80,7 +81,7 @@ std::optional<Finding> without_matching_nodes(const Request& request, const Reso
   const auto fits = [&](const std::string& alternative) {
     Request with_one = request;
     with_one.constraint = alternative;
-    return !obstacle_to(with_one, resolution, partition, cluster);
+    return has_nodes(with_one, resolution, partition, cluster);
   };
   if (alternatives.empty() || std::ranges::any_of(alternatives, fits)) return std::nullopt;
   return never_by_name(Cause::NoCommonFeature, partition.name, constraint);
@@ -179,7 +180,7 @@ NodeTest foresee_node_test(const AllocationEstimator& estimator, const Allocatio
       return NodeTest::Fails;
   }
   if (without_matching_nodes(request, resolution, job.partition, job.cluster) ||
-      without_preferred_nodes(request, resolution, job.partition, job.cluster))
+      lacks_preferred_nodes(job, resolution))
     return NodeTest::Fails;
   const bool is_in_doubt = may_lack_nodes(job, allocation, resolution) ||
                            (view.reserves_cores(request.reservation) &&

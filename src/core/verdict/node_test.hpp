@@ -40,9 +40,8 @@ bool is_too_long_to_test(std::optional<MaybeUnlimited> time, const Resolution& r
 bool tests_prefer(const Request& request, const Resolution& resolution, const Partition& partition,
                   const Cluster& cluster);
 
-// Why that test fails, if it does.
-std::optional<Finding> without_preferred_nodes(const Request& request, const Resolution& resolution,
-                                               const Partition& partition, const Cluster& cluster);
+// The job as Slurm then tests it.
+Request with_prefer_as_constraint(Request request);
 
 // Under a constraint such as [a|b], all of a job's nodes need the same feature. The result says
 // that the nodes of no one feature are enough.

@@ -31,7 +31,10 @@ class CauseSearch {
       return std::nullopt;
     if (auto finding = refused_for_deadline()) return finding;
     if (cluster_.select_linear && needs_cons_tres()) return never(Cause::GresNeedsConsTres, {});
+    if (!request_.refused_tres.empty())
+      return never_by_name(Cause::TresSpelling, {}, request_.refused_tres);
     if (auto finding = unknown_name()) return finding;
+    if (auto finding = batch_feature()) return finding;
     if (auto finding = faulty_dependency(request_.dependency, view_)) return finding;
     if (auto finding = contiguous_nodes()) return finding;
     if (auto finding = fewer_gres_than_nodes()) return finding;
@@ -55,7 +58,10 @@ class CauseSearch {
     if (is_closed(partition)) return OtherCause{never(Cause::PartitionGroups, partition.name)};
     // For other jobs the verdict has covered these limits.
     if (resolution_.can_explain_submission || (may_be_shortened() && !resolution_.left_to_slurm)) {
-      if (const auto finding = over_partition_limit(partition)) return OtherCause{*finding};
+      const auto finding = resolution_.qos.size() == 1
+                               ? over_partition_limit(partition, resolution_.qos[0])
+                               : std::nullopt;
+      if (finding) return OtherCause{*finding};
     }
     return find_cause_in_nodes(request_, resolution_, partition, view_);
   }
@@ -69,9 +75,9 @@ class CauseSearch {
 
   // Under EnforcePartLimits Slurm checks a partition's limits a second time, when the job has got
   // its defaults, such as the DefaultTime of the first partition of its list.
-  std::optional<Finding> over_partition_limit(const Partition& partition) {
+  std::optional<Finding> over_partition_limit(const Partition& partition, const Qos* qos) {
     if (cluster_.partition_enforcement == PartitionEnforcement::No || request_.held ||
-        !partition.state_sched || resolution_.qos.size() != 1)
+        !partition.state_sched)
       return std::nullopt;
     if (!time_)
       time_ =
@@ -81,22 +87,24 @@ class CauseSearch {
                               .max_nodes = top_of_node_range(request_, partition, cluster_),
                               .minutes = may_be_shortened() ? std::nullopt : request_.time_min};
     if (!input.minutes && *time_) input.minutes = (*time_)->clip(kEndlessMinutes);
-    const Route route = route_through(view_, partition, resolution_.association, resolution_.qos[0],
-                                      resolution_.account);
+    const Route route =
+        route_through(view_, partition, resolution_.association, qos, resolution_.account);
     const Findings findings = check_partition(request_, resolution_, route, input, cluster_);
     if (!findings.empty()) return findings[0];
     return size_job(request_, resolution_, partition, cluster_).over_max_memory;
   }
 
-  // Under EnforcePartLimits=ALL a batch job is refused for any one partition of its list. An
-  // interactive job may start in another partition before Slurm gets to that one.
+  // Under EnforcePartLimits=ALL a batch job is refused for any one partition or QOS of its
+  // lists. An interactive job may start in another partition before Slurm gets to that one.
   std::optional<Finding> limit_in_list() {
     if (cluster_.partition_enforcement != PartitionEnforcement::All || request_.interactive ||
-        resolution_.partitions.size() < 2 ||
+        resolution_.routes() < 2 ||
         (resolution_.left_to_slurm && !resolution_.can_explain_submission))
       return std::nullopt;
     for (const Partition* partition : resolution_.partitions) {
-      if (auto finding = over_partition_limit(*partition)) return finding;
+      for (const Qos* qos : resolution_.qos) {
+        if (auto finding = over_partition_limit(*partition, qos)) return finding;
+      }
     }
     return std::nullopt;
   }
@@ -152,6 +160,18 @@ class CauseSearch {
         cluster_.validates_features() ? unknown_feature(request_.constraint, cluster_.feature_sets)
                                       : "";
     if (!feature.empty()) return never_by_name(Cause::UnknownFeature, {}, feature);
+    return std::nullopt;
+  }
+
+  // Of alternatives, as in --batch=a|b, Slurm needs only the first to be named.
+  [[nodiscard]] std::optional<Finding> batch_feature() const {
+    const std::string_view batch = request_.batch_features.substr(0, kLongestName);
+    for (const std::string_view feature : split(batch, "&|")) {
+      view_.steps.spend(1 + request_.constraint.size() / 4);
+      if (!names_feature(request_.constraint, feature) && request_.prefer.empty())
+        return never_by_name(Cause::BatchFeature, {}, feature);
+      if (contains(batch, "|")) break;
+    }
     return std::nullopt;
   }
 

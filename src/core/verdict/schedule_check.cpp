@@ -321,7 +321,8 @@ class ScheduleChecker {
                           !is_over_max_time && request_.reservation.empty();
     if (!partition_admits && cluster_.partition_enforcement != PartitionEnforcement::No) {
       result_.refusal = {ErrorCode::PartitionConfiguration, {}};
-      result_.slurm_refuses = is_tested;
+      // With a list of QOS, Slurm may give another error, for a QOS of lower priority.
+      result_.slurm_refuses = is_tested || resolution_.qos.size() > 1;
     } else if (tries_nodes && !finds_nodes) {
       result_.refusal = {ErrorCode::NodeConfiguration, std::string(estimator_.choice().slurm_line)};
       // Slurm queues a job whose node count is over a limit before it tries to pick nodes, unless
@@ -353,9 +354,12 @@ class ScheduleChecker {
   void follow_node_test(bool partition_admits) {
     const NodeTest test = node_test();
     if (test == NodeTest::Unknown) result_.refusal = {ErrorCode::NodeConfiguration, {}};
+    // For segments Slurm has words of its own, so the gate cannot tell which it would say.
+    const bool may_fail_for_segments = request_.segment > 0;
     result_.slurm_refuses =
         test == NodeTest::Fails ||
-        (test == NodeTest::Unknown && partition_admits && !is_sure_to_break_a_limit());
+        (test == NodeTest::Unknown &&
+         (may_fail_for_segments || (partition_admits && !is_sure_to_break_a_limit())));
   }
 
   // Fewer usable nodes than the model has cannot bring a job below a maximum. That says nothing of

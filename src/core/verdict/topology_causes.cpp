@@ -1,0 +1,154 @@
+#include "core/verdict/topology_causes.hpp"
+
+#include <map>
+
+#include "core/allocation/estimator.hpp"
+#include "core/verdict/feature_causes.hpp"
+
+namespace sgate {
+namespace {
+
+using Nodes = std::vector<std::size_t>;
+
+// For each of these, select/cons_tres has a search of its own that looks at no switch.
+bool ignores_switches(const PartitionRequest& job) {
+  return (job.request.contiguous || job.request.spread_job || job.partition.least_loaded_first) &&
+         !job.cluster.select_linear;
+}
+
+// The searches for blocks, --spread-job and LLN come first, and pass over --contiguous. So does
+// that of select/linear if there are switches.
+bool takes_consecutive_nodes(const PartitionRequest& job) {
+  return job.request.contiguous && !job.request.spread_job && !job.partition.least_loaded_first &&
+         !job.cluster.select_linear && job.cluster.blocks.base.empty();
+}
+
+// The runs of consecutive nodes that can each serve the job.
+std::vector<Nodes> runs_of(const PartitionRequest& job, const Resolution& resolution) {
+  const Cluster& cluster = job.cluster;
+  std::map<std::size_t, bool> suits;  // by position in Cluster::groups
+  const auto is_usable = [&](std::size_t node) {
+    if (!job.partition.members[node] ||
+        std::ranges::binary_search(resolution.excluded_nodes, node) ||
+        !(resolution.chosen_from.empty() ||
+          std::ranges::binary_search(resolution.chosen_from, node)))
+      return false;
+    const auto [known, is_new] = suits.try_emplace(cluster.group_of_node[node]);
+    if (is_new) {
+      const std::string_view constraint = job.request.binding_constraint();
+      resolution.steps->spend(3 + constraint.size() / 4);
+      NodeFit fit{.kind = &cluster.kind_of_node(node)};
+      known->second =
+          may_satisfy(constraint, cluster.feature_sets[cluster.groups[known->first].features]) &&
+          (job.request.core_spec || !fit_node(job, fit));
+    }
+    return known->second;
+  };
+  resolution.steps->spend(job.partition.members.size() / 16 + job.partition.nodes / 8);
+  std::vector<Nodes> runs;
+  for (std::size_t node = 0; node < job.partition.members.size(); ++node) {
+    if (!is_usable(node)) continue;
+    if (runs.empty() || runs.back().back() + 1 != node) runs.emplace_back();
+    runs.back().push_back(node);
+  }
+  return runs;
+}
+
+Count longest_of(const std::vector<Nodes>& runs) {
+  return runs.empty() ? 0 : std::ranges::max_element(runs, {}, &Nodes::size)->size();
+}
+
+std::optional<Finding> cause_in_runs(const PartitionRequest& job, const Resolution& resolution,
+                                     Count fewest) {
+  for (const CountedTerm& term : required_terms(job.request)) {
+    const Request part = request_of_term(job.request, term);
+    const Count longest =
+        longest_of(runs_of({part, job.partition, job.cluster, job.size}, resolution));
+    if (longest < term.nodes)
+      return never(Cause::NotContiguous, job.partition.name, "node", longest, term.nodes);
+  }
+  const std::vector<Nodes> runs = runs_of(job, resolution);
+  if (std::ranges::any_of(runs, [&](const Nodes& run) {
+        return run.size() >= fewest && fits_within(run, job, resolution);
+      }))
+    return std::nullopt;
+  return never(Cause::NotContiguous, job.partition.name, "node", longest_of(runs), fewest);
+}
+
+std::optional<Finding> cause_in_trees(const AllocationEstimator& estimator,
+                                      const Resolution& resolution, Count fewest) {
+  const PartitionRequest& job = estimator.job();
+  const Partition& partition = job.partition;
+  if (fewest > partition.most_nodes_in_a_tree)
+    return never(Cause::Topology, partition.name, "node", partition.most_nodes_in_a_tree, fewest);
+  // One tree has at least its share of the nodes that suit the job, which spares most jobs the
+  // rest.
+  const Count share =
+      divide_up(total(estimator.choice().fits, &NodeFit::available), partition.trees);
+  if (share >= job.highest_nodes() && resolution.required_nodes.empty() &&
+      !job.has_feature_counts())
+    return std::nullopt;
+  resolution.steps->spend(partition.members.size() / 16);
+  std::map<std::uint32_t, Nodes> trees;
+  for (std::size_t node = 0; node < partition.members.size(); ++node) {
+    if (partition.members[node]) trees[job.cluster.tree_of_node[node]].push_back(node);
+  }
+  if (std::ranges::any_of(trees, [&](const auto& tree) {
+        return tree.second.size() >= fewest && fits_within(tree.second, job, resolution);
+      }))
+    return std::nullopt;
+  return never(Cause::Topology, partition.name);
+}
+
+}  // namespace
+
+std::optional<Finding> find_cause_in_size_of_trees(const PartitionRequest& job,
+                                                   const Resolution& resolution) {
+  const Request& request = job.request;
+  const Partition& partition = job.partition;
+  const auto& trees = job.cluster.tree_of_node;
+  const auto& required = resolution.required_nodes;
+  if (trees.empty() || ignores_switches(job)) return std::nullopt;
+  if (std::ranges::any_of(required,
+                          [&](std::size_t node) { return trees[node] != trees[required[0]]; }))
+    return never_by_name(Cause::Topology, partition.name, request.required_nodes);
+  if (request.min_nodes > partition.most_nodes_in_a_tree)
+    return never(Cause::Topology, partition.name, "node", partition.most_nodes_in_a_tree,
+                 *request.min_nodes);
+  if (request.min_cpus > partition.most_cpus_in_a_tree)
+    return never(Cause::Topology, partition.name, "cpu", partition.most_cpus_in_a_tree,
+                 request.min_cpus);
+  return std::nullopt;
+}
+
+std::optional<Finding> find_cause_in_topology(const PartitionRequest& job,
+                                              const Resolution& resolution) {
+  const Count named = std::max(job.size.min_nodes, job.size.feature_counts.required.fewest_nodes);
+  if (job.partition.least_loaded_first && !job.cluster.select_linear &&
+      job.cluster.blocks.base.empty() && !job.request.tasks_per_node &&
+      job.request.tasks.value_or(named) < named)
+    return never(Cause::FewerTasksThanNodes, job.partition.name, "node", *job.request.tasks, named);
+  const bool is_consecutive = takes_consecutive_nodes(job);
+  if (!is_consecutive && (job.partition.trees < 2 || ignores_switches(job))) return std::nullopt;
+  const AllocationEstimator estimator(job, resolution);
+  const Count fewest = estimator.fewest_nodes().value_or(0);
+  if (fewest <= 1) return std::nullopt;
+  return is_consecutive ? cause_in_runs(job, resolution, fewest)
+                        : cause_in_trees(estimator, resolution, fewest);
+}
+
+bool fits_within(const std::vector<std::size_t>& nodes, const PartitionRequest& job,
+                 Resolution resolution) {
+  if (!std::ranges::includes(nodes, resolution.required_nodes)) return false;
+  Nodes chosen = resolution.chosen_from.empty() ? nodes : Nodes();
+  resolution.steps->spend((resolution.chosen_from.size() + resolution.excluded_nodes.size()) / 16);
+  std::ranges::set_intersection(nodes, resolution.chosen_from, std::back_inserter(chosen));
+  if (chosen.empty()) return false;
+  resolution.chosen_from = std::move(chosen);
+  return AllocationEstimator(job, resolution).has_node_set() &&
+         std::ranges::all_of(required_terms(job.request), [&](const CountedTerm& term) {
+           return nodes_for(term, job, resolution) >= term.nodes;
+         });
+}
+
+}  // namespace sgate
