@@ -109,7 +109,11 @@ std::vector<std::uint32_t> number_trees(const std::vector<os::Topology::Names>& 
 }
 
 BlockTopology find_blocks(const os::Topology& topology) {
-  if (!contains(slurm::as_text(slurm_conf.topology_plugin), "block")) return {};
+  const std::string_view plugin = slurm::as_text(slurm_conf.topology_plugin);
+  constexpr std::array<std::string_view, 5> kFlatOrTree{"", "topology/none", "topology/default",
+                                                        "topology/flat", "topology/tree"};
+  if (!contains(plugin, "block"))
+    return {.is_absent = !topology.has_yaml && has(kFlatOrTree, plugin)};
   BlockTopology blocks{.sizes = topology.block_sizes};
   for (const os::Topology::Names& names : topology.base_blocks) {
     std::vector<std::size_t>& nodes = blocks.base.emplace_back();

@@ -31,6 +31,7 @@ job_desc_msg_t describe(const job_record_t& job) {
 
   // The orig_ fields hold the request from before Slurm adjusted it to MaxMemPerCPU.
   desc.min_cpus = details.orig_min_cpus;
+  desc.max_cpus = details.orig_max_cpus;
   desc.cpus_per_task = details.orig_cpus_per_task;
   desc.pn_min_cpus = static_cast<std::uint16_t>(details.orig_pn_min_cpus);
   if ((job.bit_flags & JOB_MEM_SET) != 0) desc.pn_min_memory = details.orig_pn_min_memory;

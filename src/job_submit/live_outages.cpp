@@ -58,10 +58,9 @@ std::vector<ReservedNodes> LiveView::standing_reservations() {
     if (one->start_time > now || one->end_time < now + kStandingSeconds ||
         (one->flags & RESERVE_FLAG_TIME_FLOAT) != 0)
       continue;
-    // A job that is drawn into one of these may use other nodes or cores beside it.
+    // A job that is drawn into one of these may use other nodes beside it.
     const bool is_magnetic = (one->flags & RESERVE_FLAG_MAGNETIC) != 0;
-    if (is_magnetic && ((one->flags & RESERVE_FLAG_FLEX) != 0 || one->core_bitmap != nullptr))
-      continue;
+    if (is_magnetic && (one->flags & RESERVE_FLAG_FLEX) != 0) continue;
     found.push_back({as_text(one->name), one->start_time, one->end_time, nodes_in(one->node_bitmap),
                      one->core_bitmap != nullptr});
     found.back().is_magnetic = is_magnetic;

@@ -81,6 +81,8 @@ constexpr bool kMaxCpusPerSocketHoldsWhenIdle = since(24, 11, 1);  // 527c676c41
 constexpr bool kGresHasSlash = since(23, 11);  // 53ec8d6697
 // A job from slurmrestd or libslurm that names no CPU count gets the CPUs of its tasks.
 constexpr bool kMissingCpusFollowTasks = since(23, 2, 1);  // f36e6c2ff6
+// One that names no tasks gets those of its ntasks_per_tres or ntasks_per_node, even without nodes.
+constexpr bool kMissingTasksFollowOneNode = since(23, 2);
 // Tasks that follow from GPU options, or that an update gives a job with GRES, bring their CPUs.
 constexpr bool kTasksOfGresBringCpus = since(25, 5);  // c3307bb1c6
 // sbatch sends the nodes that --ntasks and --ntasks-per-node need as the lowest node count.

@@ -21,6 +21,30 @@ std::string_view as_gres(std::string_view text) {
   return kGresHasSlash || contains(text, "gres:") ? text : "";
 }
 
+// slurmrestd and libslurm may leave out the tasks or the CPUs, which Slurm works out after the
+// hook.
+void read_counts(Request& request, const job_desc_msg_t& job) {
+  const bool knows_nodes =
+      request.min_nodes || (kMissingTasksFollowOneNode && job.req_nodes == nullptr);
+  const Count nodes = request.min_nodes.value_or(1);
+  const Count on_nodes = multiply(nodes, request.tasks_per_node.value_or(0));
+  request.tasks_follow_nodes = request.tasks_per_node && (job.bitflags & JOB_NTASKS_SET) == 0 &&
+                               request.tasks.value_or(on_nodes) == on_nodes;
+  if (!request.tasks && request.tasks_per_gpu && kMissingTasksFollowOneNode)
+    request.tasks = multiply(nodes, *request.tasks_per_gpu);
+  if (!request.tasks && request.tasks_per_node && knows_nodes) request.tasks = on_nodes;
+
+  request.min_cpus = given(job.min_cpus).value_or(nodes);
+  const Count of_tasks =
+      multiply(request.tasks.value_or(request.min_cpus), request.cpus_per_task.value_or(1));
+  if (job.overcommit == NO_VAL8 &&
+      (job.min_cpus == NO_VAL ? kMissingCpusFollowTasks : request.tasks > request.min_cpus))
+    request.min_cpus = of_tasks;
+  // Up to max_cpus, which sbatch never sends, each task gets its CPUs despite a lower min_cpus.
+  request.min_cpus =
+      std::max(request.min_cpus, std::min(given(job.max_cpus).value_or(0), of_tasks));
+}
+
 void read_layout(Request& request, const job_desc_msg_t& job) {
   request.tasks = given(job.num_tasks);
   request.cpus_per_task = given(job.cpus_per_task);
@@ -42,17 +66,7 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
   request.threads_per_core = given(job.threads_per_core);
 
   request.overcommit = job.overcommit != NO_VAL8 && job.overcommit != 0;
-  request.tasks_follow_nodes = request.tasks_per_node && (job.bitflags & JOB_NTASKS_SET) == 0;
-  if (!request.tasks && request.tasks_per_node && request.min_nodes) {
-    request.tasks = multiply(*request.tasks_per_node, *request.min_nodes);
-  }
-  request.min_cpus = given(job.min_cpus).value_or(request.min_nodes.value_or(1));
-  // slurmrestd and libslurm may leave the CPUs out, and Slurm works them out after the hook.
-  if (job.overcommit == NO_VAL8 &&
-      (job.min_cpus == NO_VAL ? kMissingCpusFollowTasks : request.tasks > request.min_cpus)) {
-    request.min_cpus =
-        multiply(request.tasks.value_or(request.min_cpus), request.cpus_per_task.value_or(1));
-  }
+  read_counts(request, job);
 
   request.oversubscribe = job.shared == JOB_SHARED_OK;
   request.exclusive = job.shared == JOB_SHARED_NONE || (job.reboot != NO_VAL16 && job.reboot != 0);
@@ -127,7 +141,8 @@ Request read_request(const job_desc_msg_t& job) {
                                      {job.tres_per_task, &GresRequest::per_task}}) {
     if (text != nullptr) read_gres(request, as_gres(text), amount);
   }
-  if (request.tasks_per_gpu && request.tasks && request.gres.empty()) {
+  if (request.tasks_per_gpu && request.tasks &&
+      std::ranges::none_of(request.gres, &GresRequest::is_gpu)) {
     request.gres.push_back(
         {.name = "gpu", .spelling = "gpu", .per_job = *request.tasks / *request.tasks_per_gpu});
   }

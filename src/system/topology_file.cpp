@@ -71,10 +71,11 @@ void read_blocks(Topology& topology, const ConfLines& file) {
 
 Topology read_topology(const std::string& path) {
   std::error_code ignored;
-  if (std::filesystem::exists(std::filesystem::path(path).replace_extension("yaml"), ignored))
-    return {};
-  const ConfLines file(path);
   Topology topology;
+  topology.has_yaml =
+      std::filesystem::exists(std::filesystem::path(path).replace_extension("yaml"), ignored);
+  if (topology.has_yaml) return topology;
+  const ConfLines file(path);
   topology.trees = read_trees(file);
   read_blocks(topology, file);
   return topology;

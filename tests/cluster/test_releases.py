@@ -116,16 +116,17 @@ def test_a_cap_lets_in_no_job_that_slurms_own_maximum_keeps_out(enforcement):
 
 
 @pytest.mark.skipif(slurm_version() < (24, 11), reason="this Slurm has no lists of QOS")
-def test_each_qos_of_a_list_must_keep_to_the_partitions_limits():
-    accounts = ["add qos wide Priority=2 Flags=PartitionMaxNodes", "add account lab",
-                "add user lab1 Account=lab QOS=normal,wide DefaultQOS=normal"]
-    with Cluster(Site(NODES + "EnforcePartLimits=ALL\n", accounts), job_submit="") as cluster:
-        arguments = "-p narrow -q normal,wide -n 3 --spread-job"
+def test_slurms_words_stand_for_a_list_of_qos_of_which_one_lifts_max_time():
+    accounts = ["add qos long Priority=2 Flags=PartitionTimeLimit MaxWall=600", "add account lab",
+                "add user lab1 Account=lab QOS=normal,long DefaultQOS=normal"]
+    conf = NODES + "EnforcePartLimits=ALL\nPartitionName=short Nodes=n[1-8] MaxTime=240\n"
+    with Cluster(Site(conf, accounts), job_submit="") as cluster:
+        arguments = "-p short -q normal,long -t 601"
         plain = cluster.sbatch(arguments)
         cluster.restart(job_submit="sgate")
         gated = cluster.sbatch(arguments)
     assert (plain.returncode, slurms_own(gated.stderr)) == (1, slurms_own(plain.stderr))
-    assert "MaxNodes of partition narrow" in unwrapped(sgates_own(gated.stderr))
+    assert "can never start" in gated.stderr
 
 
 def test_a_spread_job_keeps_to_the_cap(cluster):

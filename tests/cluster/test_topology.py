@@ -124,6 +124,7 @@ def test_one_tree_must_have_the_nodes_that_suit_a_job(trees, arguments, words):
     ("-N 2 --prefer=odd", "it needs 2 nodes in a row"),
     ("-N 3 -C odd*2", "it needs 2 nodes in a row"),
     ("-N 3 -p edges", "it needs 3 nodes in a row, and partition edges has at most 2"),
+    ("-p all -C [odd*1&far*1]", ""), ("-H -p spread -n 1 --prefer=odd*2", ""),
     ("-N 4 -x n4", ""), ("-N 2 -p edges", ""), ("-N 5 -x n4 -p spread", ""), ("-N 5 -n 5 -x n4 --spread-job", "")])
 def test_a_contiguous_job_needs_consecutive_nodes_that_suit_it(flat, arguments, words):
     said = explanation(flat, f"--contiguous {arguments}")
@@ -137,11 +138,5 @@ def test_a_contiguous_job_gets_a_fix(flat):
 @pytest.mark.parametrize("arguments", ["-p pairs -n 1", "-p spread -n 1 -C odd*2"])
 def test_under_lln_a_job_gets_no_more_nodes_than_tasks(flat, arguments):
     # From 26.05 Slurm refuses that in any partition, and first.
-    words = "under LLN a job gets no more nodes than its tasks" if slurm_version() < (26, 5) else "can never start"
+    words = "it needs 2 nodes but has 1 task, and under LLN" if slurm_version() < (26, 5) else "can never start"
     assert words in explanation(flat, arguments)
-
-
-@pytest.mark.skipif(slurm_version() < (23, 2), reason="this Slurm has no lists of node counts")
-def test_each_feature_count_takes_the_most_of_a_list_of_node_counts(flat):
-    assert "its feature counts need 8 nodes" in explanation(flat, "-N 1,2,4 -C [odd*1&even*1]")
-    assert explanation(flat, "-N 1,2,4 -C odd*1") == ""

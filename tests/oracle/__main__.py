@@ -41,7 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--passes", type=pass_names, default=PASSES, metavar=",".join(PASSES),
                         help="with no rule, under a cap with room, under a tight cap, under other rules")
     parser.add_argument("--refusals", dest="passes", action="store_const", const=[REFUSALS],
-                        help="compare only the words of refusals, which is far quicker")
+                        help="compare only the words of refusals, and try their fixes, which is far quicker")
     parser.add_argument("--edges", dest="passes", action="store_const", const=[EDGES],
                         help="only set each rule just short of what plain Slurm gave a job")
     parser.add_argument("--updates", dest="passes", action="store_const", const=[UPDATES],

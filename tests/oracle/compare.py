@@ -3,6 +3,7 @@ import itertools
 import time
 import traceback
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Iterator, Mapping, Optional, Sequence
 
@@ -59,11 +60,12 @@ def _find_outcomes(scheduler: Scheduler, cases: Sequence[Case], kept: KeptOutcom
             case.answer, case.was_asked_again = scheduler.ask(case.request), True
 
 
-def _compare_refusals(scheduler: Scheduler, cases: Sequence[Case]) -> None:
-    """No job has to start, so this takes many times the requests of a full run."""
+def _compare_refusals(scheduler: Scheduler, cases: Sequence[Case], fix_cases: int) -> None:
+    """Only fixes have to start, so this takes many times the requests of a full run."""
     for case in cases:
         if not case.answer.job:
             passes.compare_check(scheduler, case)
+    passes.try_fixes(scheduler, cases, fix_cases)
     scheduler.restart("")
     for case in cases:
         job, said = case.answer if case.answer.job else scheduler.ask(case.request)
@@ -97,7 +99,8 @@ def _steps(result: SiteResult, requests: Mapping[int, Request], settings: Settin
                 cases.remove(case)
             scheduler.cancel([case.answer.job])
         scheduler.clear()
-        for name, run in ((REFUSALS, _compare_refusals), (EDGES, with_rules_just_short), (UPDATES, with_updates)):
+        for name, run in ((REFUSALS, partial(_compare_refusals, fix_cases=settings.fix_cases)),
+                          (EDGES, with_rules_just_short), (UPDATES, with_updates)):
             if name in settings.passes:
                 result.cases = cases
                 run(scheduler, cases)

@@ -65,6 +65,13 @@ def _try_fixes(scheduler: Scheduler, case: Case) -> None:
             case.faults[Fault.BAD_FIX] += f"did not start with {fix}: {answer.said}"
 
 
+def try_fixes(scheduler: Scheduler, cases: Sequence[Case], fix_cases: int) -> None:
+    """Submits the try: lines of the first `fix_cases` refusals that have any."""
+    for case in [case for case in cases if not case.answer.job and fixes(case.answer.said)][:fix_cases]:
+        _try_fixes(scheduler, case)
+    scheduler.clear()
+
+
 def without_rules(scheduler: Scheduler, cases: Sequence[Case], fix_cases: int) -> None:
     """With no rule the gate rewrites nothing, so a job that it accepts fares as on plain Slurm."""
     for case in cases:
@@ -82,9 +89,7 @@ def without_rules(scheduler: Scheduler, cases: Sequence[Case], fix_cases: int) -
             case.faults[Fault.STRAY_MESSAGE] = f"with sgate: accepted {said}"
         elif fate == STARTS:
             _compare_counts(case, checked.get("counted", {}))
-    for case in [case for case in cases if not case.answer.job and fixes(case.answer.said)][:fix_cases]:
-        _try_fixes(scheduler, case)
-    scheduler.clear()
+    try_fixes(scheduler, cases, fix_cases)
 
 
 def _check_cap(case: Case, cap: Cap, state: str, allocation: Optional[Allocation]) -> None:

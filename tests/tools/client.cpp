@@ -44,18 +44,41 @@ Setter setter(Value job_desc_msg_t::*field) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, Setter> fields{
-      FIELD(account),          FIELD(partition),       FIELD(qos),
-      FIELD(reservation),      FIELD(features),        FIELD(req_nodes),
-      FIELD(exc_nodes),        FIELD(array_inx),       FIELD(licenses),
-      FIELD(tres_per_node),    FIELD(tres_per_job),    FIELD(script),
-      FIELD(submit_line),      FIELD(min_cpus),        FIELD(num_tasks),
-      FIELD(min_nodes),        FIELD(max_nodes),       FIELD(cpus_per_task),
-      FIELD(ntasks_per_node),  FIELD(ntasks_per_core), FIELD(ntasks_per_socket),
-      FIELD(threads_per_core), FIELD(pn_min_cpus),     FIELD(pn_min_memory),
-      FIELD(time_limit),       FIELD(shared),          FIELD(overcommit),
-      FIELD(core_spec),        FIELD(het_job_offset),  FIELD(priority),
-      FIELD(bitflags)};
+  const std::map<std::string, Setter> fields{FIELD(account),
+                                             FIELD(partition),
+                                             FIELD(qos),
+                                             FIELD(reservation),
+                                             FIELD(features),
+                                             FIELD(req_nodes),
+                                             FIELD(exc_nodes),
+                                             FIELD(array_inx),
+                                             FIELD(licenses),
+                                             FIELD(tres_per_node),
+                                             FIELD(tres_per_job),
+                                             FIELD(script),
+                                             FIELD(submit_line),
+                                             FIELD(min_cpus),
+                                             FIELD(num_tasks),
+                                             FIELD(min_nodes),
+                                             FIELD(max_nodes),
+                                             FIELD(cpus_per_task),
+                                             FIELD(ntasks_per_node),
+                                             FIELD(ntasks_per_core),
+                                             FIELD(ntasks_per_socket),
+                                             FIELD(threads_per_core),
+                                             FIELD(pn_min_cpus),
+                                             FIELD(pn_min_memory),
+                                             FIELD(time_limit),
+                                             FIELD(shared),
+                                             FIELD(overcommit),
+                                             FIELD(core_spec),
+                                             FIELD(het_job_offset),
+                                             FIELD(priority),
+                                             FIELD(bitflags),
+                                             FIELD(ntasks_per_tres),
+                                             FIELD(tres_per_task),
+                                             FIELD(max_cpus),
+                                             FIELD(name)};
   slurm_init(nullptr);
   job_desc_msg_t job;
   slurm_init_job_desc_msg(&job);

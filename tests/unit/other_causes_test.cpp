@@ -470,6 +470,8 @@ TEST(a_batch_feature_must_be_in_the_constraint) {
 
 TEST(a_contiguous_job_is_explained_by_the_longest_run_of_its_nodes) {
   Site site({PlainView::kind(1, 4, 1)}, 6);
+  assert_text(site.message("-N4 --contiguous --exclude=n2"), "");
+  site.facts.blocks.is_absent = true;
   assert_contains(site.sentences("-N4 --contiguous --exclude=n2"),
                   "it needs 4 nodes in a row, and partition main has at most 3");
   assert_false(site.submit("-N4 --contiguous --exclude=n2").refusal.has_value());

@@ -117,7 +117,10 @@ class RouteRanking {
 
   [[nodiscard]] bool wastes_gpus(const Partition& partition) const {
     const bool names_nodes = !request_.reservation.empty() || !request_.required_nodes.empty();
-    return request_.gres.empty() && !names_nodes && partition.nodes > 0 &&
+    const bool needs_gpus = std::ranges::any_of(judgement_.findings, [](const Finding& finding) {
+      return finding.resource == kGpus && finding.requested < finding.value;
+    });
+    return request_.gres.empty() && !needs_gpus && !names_nodes && partition.nodes > 0 &&
            gres_on_node(view_.cluster().kinds[partition.first_kind], "gpu", {}) > 0;
   }
 

@@ -194,11 +194,11 @@ bool AllocationEstimator::is_sure_to_stall() const {
   const Request& request = job_.request;
   // With --cpus-per-task=1, a core of two threads may hold two tasks.
   const Count of_a_core = size.cpus_per_task == 1 ? job_.partition.most_threads : 1;
-  return overcommit_lacks_cpus(job_) && size.tasks > multiply(job_.highest_nodes(), of_a_core) &&
-         !size.whole_nodes && size.mincpus <= size.cpus_per_task && !size.memory_added_cpus &&
-         request.gres.empty() && job_.partition.unit != Unit::Socket &&
-         job_.partition.most_threads <= 2 && !job_.has_feature_counts() &&
-         !request.plane_or_arbitrary && choice_.hardware_known;
+  return overcommit_lacks_cpus(job_) && size.cpus <= size.min_nodes &&
+         size.tasks > multiply(job_.highest_nodes(), of_a_core) && !size.whole_nodes &&
+         size.mincpus <= size.cpus_per_task && !size.memory_added_cpus && request.gres.empty() &&
+         job_.partition.unit != Unit::Socket && job_.partition.most_threads <= 2 &&
+         !job_.has_feature_counts() && !request.plane_or_arbitrary && choice_.hardware_known;
 }
 
 bool AllocationEstimator::fits_any_idle_nodes() const {

@@ -167,7 +167,7 @@ Count PartitionRequest::most_cpus(Count nodes) const {
   if (request.overcommit && leaves_threads && request.tasks > Count{1} &&
       (request.sockets_per_node || request.cores_per_socket))
     cpus = std::max(cpus, multiply(nodes, partition.most_threads));
-  if (request.tasks_per_gpu && request.max_nodes) {
+  if (request.tasks_per_gpu && (request.max_nodes || !request.required_nodes.empty())) {
     const Count tasks = multiply(most_gpus(nodes), *request.tasks_per_gpu);
     cpus = std::max(cpus, multiply(tasks, size.cpus_per_task));
   }

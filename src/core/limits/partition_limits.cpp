@@ -80,9 +80,10 @@ Findings check_partition(const Request& request, const Resolution& resolution, c
     }
   }
   // With --spread-job the top of the node range is the task count, which MinNodes does not raise.
+  const bool ends_at_tasks = request.spread_job && input.max_nodes && !request.max_nodes;
   const Count nodes =
       std::min(input.min_nodes.value_or(kLargestCount),
-               request.spread_job ? input.max_nodes.value_or(kLargestCount) : kLargestCount);
+               ends_at_tasks ? request.tasks.value_or(kLargestCount) : kLargestCount);
   if (nodes < partition.min_nodes && !lifted(&Qos::partition_min_nodes))
     findings.push_back(
         never(Cause::PartitionMinNodes, partition.name, "node", partition.min_nodes, nodes));

@@ -52,6 +52,9 @@ struct Resolution {
 
   // How many pairs of a partition and a QOS the job lists.
   [[nodiscard]] Count routes() const { return partitions.size() * qos.size(); }
+  [[nodiscard]] bool any_qos_has(bool Qos::*flag) const {
+    return std::ranges::any_of(qos, [&](const Qos* one) { return one != nullptr && one->*flag; });
+  }
 };
 
 // The CPUs that Slurm takes the job to ask for: at least one on each node of its --nodelist.

@@ -129,10 +129,11 @@ struct PrivateData {
   bool usage = false, partitions = false, nodes = false, jobs = false, reservations = false;
 };
 
-// Of topology/block. Both are empty under any other plugin.
+// Of topology/block. The lists are empty under any other plugin, and where sgate cannot read them.
 struct BlockTopology {
   std::vector<std::vector<std::size_t>> base{};  // the node indices of each BlockName, in its order
   std::vector<Count> sizes{};                    // BlockSizes, ascending
+  bool is_absent = false;                        // the cluster is known to be flat or a tree
 };
 
 struct Cluster {

@@ -101,13 +101,17 @@ void add_counts_of_gpus(Request& request, bool cpus_follow) {
         std::max(gres.per_job, multiply(gres.per_node, request.min_nodes.value_or(1)));
     imply(request.tasks, multiply(gpus, request.tasks_per_gpu.value_or(0)));
   }
-  if (!added) return;
-  // Slurm checks some limits before it has these counts, so only the site's rules go by them.
+  const Count nodes = request.min_nodes.value_or(1);
+  const Count of_tasks = multiply(request.tasks.value_or(nodes), request.cpus_per_task.value_or(1));
+  const bool has_fewer_cpus = request.min_cpus < of_tasks && !request.overcommit;
+  const bool has_more_cpus = request.min_cpus > std::max(of_tasks, nodes) &&
+                             request.cpus_per_gpu == 0 && !request.tasks_per_gpu;
+  if (!added && !(request.tasks && (has_fewer_cpus || has_more_cpus))) return;
+  // Slurm checks some limits before it has these counts, and follows no plain rule where the CPUs
+  // are not those of the tasks. So only the site's rules go by them.
   request.beyond_model = Beyond::Verdict;
-  if (cpus_follow && !request.overcommit)
-    request.min_cpus =
-        std::max(request.min_cpus, multiply(request.tasks.value_or(request.min_nodes.value_or(1)),
-                                            request.cpus_per_task.value_or(1)));
+  if (cpus_follow && !request.overcommit && !request.gres.empty())
+    request.min_cpus = std::max(request.min_cpus, of_tasks);
 }
 
 Count read_per_gpu(std::string_view text) {

@@ -242,10 +242,7 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
     case Cause::UnknownFeature:
       return fmt::format("no node has the feature '{}'", name);
     case Cause::BatchFeature:
-      return fmt::format(
-          "its --batch names the feature '{}', and its --constraint does not; sbatch gives --batch "
-          "to every component of a job",
-          name);
+      return fmt::format("its --batch names the feature '{}', and its --constraint does not", name);
     case Cause::TresSpelling:
       return fmt::format(
           "this release of Slurm cannot read --tres-per-task={}; give --gpus-per-task or "
@@ -332,9 +329,8 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
           "with --contiguous it needs {} in a row, and {} has at most {} that can serve it",
           need(finding), place, allowed);
     case Cause::FewerTasksThanNodes:
-      return fmt::format(
-          "it must take {}, and under LLN a job gets no more nodes than its tasks, which are {}",
-          need(finding), allowed);
+      return fmt::format("it needs {} but has {} task{}, and under LLN each node needs one",
+                         need(finding), finding.value, finding.value == 1 ? "" : "s");
     case Cause::Blocks:
       if (!name.empty())
         return fmt::format("the nodes {} are not in one block of {} nodes (topology.conf)", name,

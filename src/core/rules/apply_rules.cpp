@@ -201,13 +201,14 @@ class RuleApplier {
   }
 
   // Slurm divides a job's tasks by its max_nodes for MaxMemPerNode. Where that would refuse the job
-  // and MaxNodes holds it to as few nodes, it needs no maximum of its own.
+  // and the partition's MaxNodes holds it to as few nodes, it needs no maximum of its own.
   void drop_harmful_bound(Request& rewritten, const Request& original) const {
     const auto is_as_tight = [&](const Partition* partition) {
       return partition->max_nodes.value() <= *rewritten.max_nodes &&
              size_job(rewritten, resolution_, *partition, cluster_).over_max_memory;
     };
-    if (original.max_nodes || !rewritten.max_nodes || original.spread_job ||
+    if (original.max_nodes || !rewritten.max_nodes ||
+        resolution_.any_qos_has(&Qos::partition_max_nodes) || original.spread_job ||
         rewritten.tasks_per_node != original.tasks_per_node ||
         !std::ranges::all_of(resolution_.partitions, is_as_tight))
       return;

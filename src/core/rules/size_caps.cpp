@@ -187,7 +187,10 @@ std::optional<Count> enforcing_max_nodes(const Request& request, const Resolutio
     width = std::min(width, *request.tasks);
   const auto is_kept_out = [&](const PartitionRequest& job) {
     const auto top = top_of_node_range(request, job.partition, cluster);
-    return top && (*top < job.partition.min_nodes || !job.partition.max_nodes.allows(*top));
+    return top && ((request.tasks < job.partition.min_nodes &&
+                    !resolution.any_qos_has(&Qos::partition_min_nodes)) ||
+                   (!job.partition.max_nodes.allows(*top) &&
+                    !resolution.any_qos_has(&Qos::partition_max_nodes)));
   };
   if (!request.max_nodes && std::ranges::all_of(jobs, is_kept_out)) return std::nullopt;
   // So it is with --spread-job, for which any wider maximum would bring more nodes.

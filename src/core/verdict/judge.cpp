@@ -259,7 +259,8 @@ void add_other_cause(Judgement& result, const Request& request, UserView& view) 
     result.refusal->code = ErrorCode::InvalidTimeMin;
   result.slurm_refuses = !cause->slurm_queues;
   result.refused_for_one_list_entry =
-      cause->finding.kind() == CauseKind::PartitionLimit && result.resolution.routes() > 1 &&
+      cause->finding.kind() == CauseKind::PartitionLimit &&
+      result.resolution.partitions.size() > 1 &&
       view.cluster().partition_enforcement == PartitionEnforcement::All;
 }
 

@@ -84,8 +84,7 @@ class NodeSearch {
                          .cluster = cluster_,
                          .size = size_job(request_, resolution, partition_, cluster_),
                          .for_site_rule = true};
-    const auto lifts = [](const Qos* qos) { return qos != nullptr && qos->partition_max_nodes; };
-    if (partition_.max_nodes.limited() && std::ranges::none_of(resolution.qos, lifts))
+    if (partition_.max_nodes.limited() && !resolution.any_qos_has(&Qos::partition_max_nodes))
       job.size.max_nodes = MaybeUnlimited(job.size.max_nodes.clip(partition_.max_nodes.value()));
     return job;
   }
@@ -271,13 +270,14 @@ class NodeSearch {
                      !job.size.memory_added_cpus && job.size.mincpus == job.size.cpus_per_task};
   }
 
-  // Beside --gpus and --ntasks-per-gpu, sbatch keeps --ntasks only as a number of CPUs. The job
-  // gets no more nodes than its --gpus, and on several Slurm may count all their GPUs.
+  // Beside --gpus and --ntasks-per-gpu, sbatch keeps --ntasks only as a number of CPUs. A job
+  // with --nodes gets no more nodes than its --gpus, and on several Slurm may count all their GPUs.
   [[nodiscard]] std::optional<Finding> too_many_tasks_for_gpus(const GresRequest& gres) const {
     if (!request_.tasks_per_gpu || !gres.is_gpu() || gres.per_job == 0) return std::nullopt;
     const Count room = multiply(gres.per_job, *request_.tasks_per_gpu);
     const Count tasks = request_.min_cpus / request_.cpus_per_task.value_or(1);
-    if (tasks <= multiply(room, gres.per_job > 1 ? partition_.most_gpus : 1)) return std::nullopt;
+    const Count most = multiply(room, gres.per_job > 1 ? partition_.most_gpus : 1);
+    if (tasks <= multiply(most, request_.max_nodes ? 1 : partition_.nodes)) return std::nullopt;
     return never(Cause::TasksPerGpu, partition_.name, "tasks", room, tasks);
   }
 
@@ -354,6 +354,18 @@ class NodeSearch {
   bool is_preferred_;
 };
 
+bool waits_for_a_limit(const Request& request, const Resolution& resolution,
+                       const Partition& partition, UserView& view) {
+  if (resolution.qos.empty()) return false;
+  const Route route =
+      route_through(view, partition, resolution.association, resolution.qos[0], resolution.account);
+  const auto limits = limits_in_force(route, view.cluster(), Stage::Scheduling);
+  view.steps.spend(4 + limits.size());
+  return waits_before_node_test(
+      limits, request.time ? std::optional(request.time->clip(kEndlessMinutes)) : std::nullopt,
+      view.cluster());
+}
+
 }  // namespace
 
 bool has_gres(const NodeKind& kind, const GresRequest& wanted) {
@@ -364,8 +376,15 @@ bool has_gres(const NodeKind& kind, const GresRequest& wanted) {
 
 std::optional<OtherCause> find_cause_in_nodes(const Request& request, const Resolution& resolution,
                                               const Partition& partition, UserView& view) {
-  if (!tests_prefer(request, resolution, partition, view.cluster()))
-    return NodeSearch(request, resolution, partition, view, false).run();
+  if (request.prefer.empty()) return NodeSearch(request, resolution, partition, view, false).run();
+  // A job that is queued without a test of its --prefer can start without it.
+  if (!tests_prefer(request, resolution, partition, view.cluster()) ||
+      waits_for_a_limit(request, resolution, partition, view)) {
+    Resolution indifferent = resolution;
+    view.steps.spend((resolution.required_nodes.size() + resolution.excluded_nodes.size()) / 16);
+    indifferent.feature_counts.required = {};
+    return NodeSearch(request, indifferent, partition, view, false).run();
+  }
   const Request preferring = with_prefer_as_constraint(request);
   auto cause = NodeSearch(preferring, resolution, partition, view, true).run();
   if (cause && cause->finding.name == "--constraint") cause->finding.name = "--prefer";

@@ -58,10 +58,7 @@ class CauseSearch {
     if (is_closed(partition)) return OtherCause{never(Cause::PartitionGroups, partition.name)};
     // For other jobs the verdict has covered these limits.
     if (resolution_.can_explain_submission || (may_be_shortened() && !resolution_.left_to_slurm)) {
-      const auto finding = resolution_.qos.size() == 1
-                               ? over_partition_limit(partition, resolution_.qos[0])
-                               : std::nullopt;
-      if (finding) return OtherCause{*finding};
+      if (const auto finding = over_partition_limit(partition)) return OtherCause{*finding};
     }
     return find_cause_in_nodes(request_, resolution_, partition, view_);
   }
@@ -75,9 +72,9 @@ class CauseSearch {
 
   // Under EnforcePartLimits Slurm checks a partition's limits a second time, when the job has got
   // its defaults, such as the DefaultTime of the first partition of its list.
-  std::optional<Finding> over_partition_limit(const Partition& partition, const Qos* qos) {
+  std::optional<Finding> over_partition_limit(const Partition& partition) {
     if (cluster_.partition_enforcement == PartitionEnforcement::No || request_.held ||
-        !partition.state_sched)
+        !partition.state_sched || resolution_.qos.size() != 1)
       return std::nullopt;
     if (!time_)
       time_ =
@@ -87,24 +84,22 @@ class CauseSearch {
                               .max_nodes = top_of_node_range(request_, partition, cluster_),
                               .minutes = may_be_shortened() ? std::nullopt : request_.time_min};
     if (!input.minutes && *time_) input.minutes = (*time_)->clip(kEndlessMinutes);
-    const Route route =
-        route_through(view_, partition, resolution_.association, qos, resolution_.account);
+    const Route route = route_through(view_, partition, resolution_.association, resolution_.qos[0],
+                                      resolution_.account);
     const Findings findings = check_partition(request_, resolution_, route, input, cluster_);
     if (!findings.empty()) return findings[0];
     return size_job(request_, resolution_, partition, cluster_).over_max_memory;
   }
 
-  // Under EnforcePartLimits=ALL a batch job is refused for any one partition or QOS of its
-  // lists. An interactive job may start in another partition before Slurm gets to that one.
+  // Under EnforcePartLimits=ALL a batch job is refused for any one partition of its list. An
+  // interactive job may start in another partition before Slurm gets to that one.
   std::optional<Finding> limit_in_list() {
     if (cluster_.partition_enforcement != PartitionEnforcement::All || request_.interactive ||
-        resolution_.routes() < 2 ||
+        resolution_.partitions.size() < 2 ||
         (resolution_.left_to_slurm && !resolution_.can_explain_submission))
       return std::nullopt;
     for (const Partition* partition : resolution_.partitions) {
-      for (const Qos* qos : resolution_.qos) {
-        if (auto finding = over_partition_limit(*partition, qos)) return finding;
-      }
+      if (auto finding = over_partition_limit(*partition)) return finding;
     }
     return std::nullopt;
   }

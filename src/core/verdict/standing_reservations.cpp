@@ -1,6 +1,7 @@
 #include "core/verdict/standing_reservations.hpp"
 
 #include "core/verdict/node_test.hpp"
+#include "core/verdict/topology_causes.hpp"
 
 namespace sgate {
 
@@ -25,13 +26,19 @@ bool StandingReservations::leave_room_for(PartitionRequest job,
   const auto fits_beside = [&](std::vector<std::size_t> nodes) {
     resolution.steps->spend(nodes.size() / 64);
     std::erase_if(nodes, [&](std::size_t node) { return !job.partition.members[node]; });
-    return fits_without(nodes, job, resolution);
+    return fits_without(nodes, job, resolution) &&
+           !find_cause_in_topology(job, with_excluded(nodes, resolution));
   };
-  const auto fits_within = [&](const ReservedNodes& reservation) {
+  // A job that is drawn into a magnetic reservation of cores gets none but those.
+  const auto is_drawn_into = [&](const ReservedNodes& reservation) {
+    PartitionRequest inside = job;
+    if (reservation.of_cores)
+      inside.most_cores_of_a_node = view_.reserved_cores_of_a_node(reservation.name).most;
     return !view_.is_kept_out_of(reservation.name, resolution.account) &&
-           fits_without({}, job, confined_to(reservation.nodes, job.partition, resolution));
+           !(reservation.of_cores && (job.size.whole_nodes || request.exclusive_to_owner)) &&
+           fits_without({}, inside, confined_to(reservation.nodes, job.partition, resolution));
   };
-  if (fits_beside(all_nodes_) || std::ranges::any_of(magnetic_, fits_within)) return true;
+  if (fits_beside(all_nodes_) || std::ranges::any_of(magnetic_, is_drawn_into)) return true;
   job.cores_of_others = cores_of_a_node_;
   return cores_of_a_node_ > 0 && !job.size.whole_nodes && !request.exclusive_to_owner &&
          fits_beside(whole_nodes_);

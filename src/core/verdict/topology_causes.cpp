@@ -16,11 +16,11 @@ bool ignores_switches(const PartitionRequest& job) {
          !job.cluster.select_linear;
 }
 
-// The searches for blocks, --spread-job and LLN come first, and pass over --contiguous. So does
-// that of select/linear if there are switches.
+// The searches for blocks, --spread-job and LLN come first, and pass over --contiguous. That of
+// select/linear is not modelled.
 bool takes_consecutive_nodes(const PartitionRequest& job) {
   return job.request.contiguous && !job.request.spread_job && !job.partition.least_loaded_first &&
-         !job.cluster.select_linear && job.cluster.blocks.base.empty();
+         !job.cluster.select_linear && job.cluster.blocks.is_absent;
 }
 
 // The runs of consecutive nodes that can each serve the job.
@@ -67,6 +67,8 @@ std::optional<Finding> cause_in_runs(const PartitionRequest& job, const Resoluti
     if (longest < term.nodes)
       return never(Cause::NotContiguous, job.partition.name, "node", longest, term.nodes);
   }
+  // The nodes of the terms are then required ones, which need not be next to each other.
+  if (job.has_feature_counts()) return std::nullopt;
   const std::vector<Nodes> runs = runs_of(job, resolution);
   if (std::ranges::any_of(runs, [&](const Nodes& run) {
         return run.size() >= fewest && fits_within(run, job, resolution);
@@ -125,7 +127,7 @@ std::optional<Finding> find_cause_in_topology(const PartitionRequest& job,
                                               const Resolution& resolution) {
   const Count named = std::max(job.size.min_nodes, job.size.feature_counts.required.fewest_nodes);
   if (job.partition.least_loaded_first && !job.cluster.select_linear &&
-      job.cluster.blocks.base.empty() && !job.request.tasks_per_node &&
+      job.cluster.blocks.is_absent && !job.request.tasks_per_node &&
       job.request.tasks.value_or(named) < named)
     return never(Cause::FewerTasksThanNodes, job.partition.name, "node", *job.request.tasks, named);
   const bool is_consecutive = takes_consecutive_nodes(job);
@@ -138,16 +140,18 @@ std::optional<Finding> find_cause_in_topology(const PartitionRequest& job,
 }
 
 bool fits_within(const std::vector<std::size_t>& nodes, const PartitionRequest& job,
-                 Resolution resolution) {
+                 const Resolution& resolution) {
+  resolution.steps->spend(1 + (resolution.chosen_from.size() + resolution.excluded_nodes.size() +
+                               resolution.required_nodes.size()) /
+                                  16);
   if (!std::ranges::includes(nodes, resolution.required_nodes)) return false;
-  Nodes chosen = resolution.chosen_from.empty() ? nodes : Nodes();
-  resolution.steps->spend((resolution.chosen_from.size() + resolution.excluded_nodes.size()) / 16);
-  std::ranges::set_intersection(nodes, resolution.chosen_from, std::back_inserter(chosen));
-  if (chosen.empty()) return false;
-  resolution.chosen_from = std::move(chosen);
-  return AllocationEstimator(job, resolution).has_node_set() &&
+  Resolution within = resolution;
+  within.chosen_from = resolution.chosen_from.empty() ? nodes : Nodes();
+  std::ranges::set_intersection(nodes, resolution.chosen_from,
+                                std::back_inserter(within.chosen_from));
+  return !within.chosen_from.empty() && AllocationEstimator(job, within).has_node_set() &&
          std::ranges::all_of(required_terms(job.request), [&](const CountedTerm& term) {
-           return nodes_for(term, job, resolution) >= term.nodes;
+           return nodes_for(term, job, within) >= term.nodes;
          });
 }
 

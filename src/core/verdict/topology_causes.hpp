@@ -18,6 +18,6 @@ std::optional<Finding> find_cause_in_topology(const PartitionRequest& job,
 
 // Whether these sorted nodes alone can hold the job, with its --nodelist and its feature counts.
 bool fits_within(const std::vector<std::size_t>& nodes, const PartitionRequest& job,
-                 Resolution resolution);
+                 const Resolution& resolution);
 
 }  // namespace sgate
