@@ -15,7 +15,7 @@ void for_each_field(Visit visit) {
       std::tuple(&Desc::account, &Desc::partition, &Desc::qos, &Desc::reservation, &Desc::features,
                  &Desc::prefer, &Desc::req_nodes, &Desc::exc_nodes, &Desc::licenses,
                  &Desc::time_limit, &Desc::time_min, &Desc::begin_time, &Desc::min_cpus,
-                 &Desc::cpus_per_task, &Desc::pn_min_cpus, &Desc::pn_min_memory,
+                 &Desc::max_cpus, &Desc::cpus_per_task, &Desc::pn_min_cpus, &Desc::pn_min_memory,
                  &Desc::pn_min_tmp_disk, &Desc::min_nodes, &Desc::max_nodes, &Desc::num_tasks,
                  &Desc::ntasks_per_node, &Desc::ntasks_per_socket, &Desc::shared, &Desc::core_spec,
                  &Desc::sockets_per_node, &Desc::cores_per_socket, &Desc::threads_per_core,

@@ -60,9 +60,9 @@ constexpr auto kFields = std::to_array<Fields>({
     // The model has these in part; see Request::limits_placement().
     {"contiguous job_size_str segment_size", kModelled},
     {"extra network", kLimitsPlacement, any_given<&Job::extra, &Job::network>},
-    {"boards_per_node ntasks_per_board sockets_per_board", kLimitsPlacement,
-     any_given<&Job::boards_per_node, &Job::ntasks_per_board, &Job::sockets_per_board>},
-    {"max_cpus", kLeftToSlurm, any_given<&Job::max_cpus>},
+    {"boards_per_node max_cpus ntasks_per_board sockets_per_board", kLimitsPlacement,
+     any_given<&Job::boards_per_node, &Job::max_cpus, &Job::ntasks_per_board,
+               &Job::sockets_per_board>},
 });
 
 // Flags are given by the position of their bit, since most releases lack some of the names. A name

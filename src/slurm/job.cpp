@@ -158,7 +158,9 @@ Request read_request(const job_desc_msg_t& job) {
   request.deadline = job.deadline;
   request.dependency = as_text(job.dependency);
   request.held = job.priority == 0;
-  request.beyond_model = beyond_model(job);
+  // What a job gets with a range of CPUs is known only as far as caps need.
+  const bool has_range_of_cpus = given(job.max_cpus) > given(job.min_cpus);
+  request.beyond_model = has_range_of_cpus ? Beyond::Verdict : beyond_model(job);
   request.has_tres_per_task = job.tres_per_task != nullptr;
   // Older releases refuse the newer spelling of --tres-per-task, so no other change is a fix.
   if (!kGresHasSlash && as_text(job.tres_per_task).find_first_of("/=") != std::string_view::npos) {

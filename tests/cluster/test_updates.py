@@ -115,7 +115,8 @@ def test_more_tasks_alone_get_the_nodes_that_they_need_under_a_cap_with_room(clu
 
 @pytest.mark.parametrize("rule, arguments, change", [
     ("MinCores=4", "-c 4", "MinCPUsNode=1"), ("MinCores=4", "-N 2 --ntasks-per-node=2", "MinCPUsNode=1"),
-    ("MaxCores=4", "-n 8 --overcommit", "NumCPUs=8")])
+    ("MaxCores=4", "-n 8 --overcommit", "NumCPUs=8"), ("MinCores=6", "-N 2 -c 3", "NumTasks=1"),
+    ("MaxCores=4", "-n 4", "NumTasks=16 NumCPUs=4-16")])
 def test_cpus_that_do_not_match_the_tasks_count_as_slurm_gives_them(cluster, rule, arguments, change):
     cluster.put_in_force(rule + "\n")
     assert update(cluster, cluster.submit(f"-H {arguments}"), change).returncode == 1

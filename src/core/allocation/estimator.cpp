@@ -148,6 +148,8 @@ bool AllocationEstimator::dependable() const {
       !request.cores_per_socket &&
       !(request.gres.empty() && (on_one_node || std::ranges::all_of(choice_.fits, fits_sockets))))
     return false;
+  if (gpus_by_task && request.tasks.value_or(0) % request.tasks_per_node.value_or(1) != 0)
+    return false;
   // With --cpus-per-gpu too, it may count more GPUs than the tasks have.
   if (gpus_by_task && !request.tasks_per_node && request.cpus_per_gpu > 0) return false;
   // sbatch takes no more nodes than --gpus, and Slurm no more tasks than the nodes are to hold.

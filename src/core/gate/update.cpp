@@ -31,9 +31,14 @@ bool is_below_a_minimum(const Finding& finding) {
 }
 
 // MinCPUsNode=1 can leave a job with -c 4 a single CPU. Slurm then follows no plain rule, so the
-// result asks for one CPU on each node.
+// result asks for one CPU on each node. With fewer tasks than nodes, only the tasks may get CPUs.
 std::optional<Request> with_too_few_cpus(const Update& update) {
   Request lean = update.after;
+  if (lean.tasks && lean.tasks < lean.min_nodes && lean.tasks != update.before.tasks) {
+    lean.min_nodes = lean.max_nodes = lean.tasks;
+    lean.min_cpus = std::min(lean.min_cpus, multiply(*lean.tasks, lean.cpus_per_task.value_or(1)));
+    return lean;
+  }
   const Count for_tasks = multiply(lean.tasks_per_node.value_or(1), lean.cpus_per_task.value_or(1));
   if (lean.overcommit || lean.mincpus >= update.before.mincpus || lean.mincpus >= for_tasks ||
       lean.min_cpus >=

@@ -276,8 +276,9 @@ class NodeSearch {
     if (!request_.tasks_per_gpu || !gres.is_gpu() || gres.per_job == 0) return std::nullopt;
     const Count room = multiply(gres.per_job, *request_.tasks_per_gpu);
     const Count tasks = request_.min_cpus / request_.cpus_per_task.value_or(1);
-    const Count most = multiply(room, gres.per_job > 1 ? partition_.most_gpus : 1);
-    if (tasks <= multiply(most, request_.max_nodes ? 1 : partition_.nodes)) return std::nullopt;
+    const Count factor = std::max(gres.per_job > 1 ? partition_.most_gpus : 1,
+                                  request_.max_nodes ? 1 : partition_.nodes);
+    if (tasks <= multiply(room, factor)) return std::nullopt;
     return never(Cause::TasksPerGpu, partition_.name, "tasks", room, tasks);
   }
 

@@ -31,6 +31,12 @@ class Doubts {
   }
 
   [[nodiscard]] bool about_the_choice_of_nodes() const {
+    // Slurm picks a tree of switches before it knows whether the job fits that one.
+    const bool may_get_a_small_tree =
+        nodes_ > 1 && job_.partition.trees > 1 &&
+        (job_.cluster.node_weights > 1 || !request_.constraint.empty() ||
+         !resolution_.excluded_nodes.empty() || !request_.gres.empty() ||
+         job_.partition.max_cpus_per_node.limited() || size_.cpus_per_task > 1);
     // Slurm takes no node count but those of the list. For --contiguous it may leave out the GPUs.
     const bool misses_its_list = request_.node_count_from(nodes_) != nodes_;
     const bool counts_gres_of_job = job_.has_gres_per_job() || job_.has_gres_per_task();
@@ -48,8 +54,8 @@ class Doubts {
     // node.
     const Count listed = resolution_.required_nodes.size();
     const bool adds_to_list = job_.has_gres_per_job() && listed > 0 && nodes_ > listed;
-    return misses_its_list || is_in_a_row || has_open_segments || adds_to_list ||
-           job_.has_feature_counts() || !is_plain(request_.prefer);
+    return may_get_a_small_tree || misses_its_list || is_in_a_row || has_open_segments ||
+           adds_to_list || job_.has_feature_counts() || !is_plain(request_.prefer);
   }
 
   // A job that is bound to its GPUs is sure only of the cores next to one of them.
@@ -99,7 +105,8 @@ class Doubts {
     // Beside GRES, Slurm looks for a CPU for each task that a node must hold, despite --overcommit.
     const bool overcommits_a_node =
         request_.overcommit && !request_.gres.empty() &&
-        (request_.tasks_per_socket || request_.max_nodes == Count{1}) &&
+        (request_.tasks_per_socket || request_.max_nodes == Count{1} ||
+         job_.cluster.select_linear) &&
         multiply(request_.tasks_per_socket.value_or(request_.tasks.value_or(1)), per_task) >
             fit_.capacity;
     // For a job with GRES, the model also counts a node's last CPUs, which are too few for a task.
@@ -107,7 +114,7 @@ class Doubts {
         slurm_.trims_cores_to_tasks && !request_.gres.empty() && !request_.overcommit &&
         multiply(nodes_, fit_.capacity - fit_.capacity % per_task) < size_.cpus && !mixed_;
     return needs_odd_cpus || outdoes_its_tasks || splits_cores || overcommits_a_node ||
-           job_.nodes_for_tasks() > nodes_ ||
+           divide_up(request_.tasks.value_or(0), request_.tasks_per_node.value_or(0)) > nodes_ ||
            multiply(request_.tasks_per_node.value_or(1), per_task) > fit_.capacity;
   }
 
