@@ -144,6 +144,7 @@ job_submit_sgate_la_LDFLAGS = $(plugin_ldflags) \
   -Wl,--version-script=$(srcdir)/src/job_submit/exports.map
 job_submit_sgate_la_SOURCES = \
   src/job_submit/cluster_cache.cpp src/job_submit/cluster_cache.hpp \
+  src/job_submit/effective_update.cpp src/job_submit/effective_update.hpp \
   src/job_submit/group_cache.cpp src/job_submit/group_cache.hpp \
   src/job_submit/hooks.cpp src/job_submit/hooks.hpp \
   src/job_submit/job_edit.cpp src/job_submit/job_edit.hpp \

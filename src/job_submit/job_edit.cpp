@@ -109,7 +109,10 @@ void write_rewrite(job_desc_msg_t& job, const Request& before, const Answer& ans
 
 void write_size_marks(Variables spank, std::uint64_t& flags, const Request& before,
                       const Answer& answer) {
-  if (answer.voids_max_nodes && spank.take(kOwnMaxNodesVariable))
+  // If Slurm refuses the update, the gate's maximum stays, and only the flag keeps the job from
+  // taking that many nodes. So it goes only for a node count of the user's that Slurm will take.
+  if (answer.voids_max_nodes && before.max_nodes && spank.take(kOwnMaxNodesVariable) &&
+      !answer.has_invalid_name)
     flags &= ~static_cast<std::uint64_t>(USE_MIN_NODES);
   if (answer.voids_max_nodes) spank.take(kTrialSizeVariable);
   if (!answer.rewrite.excluded_kinds.empty() && !spank.has_one_like(kOwnExclusionsVariable))

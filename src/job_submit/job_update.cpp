@@ -66,7 +66,9 @@ std::optional<job_desc_msg_t> updated(job_desc_msg_t job, const job_desc_msg_t& 
     job.*field = update.*field;
     changed = true;
   });
-  if (!changed) return std::nullopt;
+  // Slurm derives tasks and GPUs from this, and keeps no note of it; see needs_an_operator().
+  if (slurm::given(update.ntasks_per_tres)) job.ntasks_per_tres = update.ntasks_per_tres;
+  if (!changed && job.ntasks_per_tres == before.ntasks_per_tres) return std::nullopt;
   // Slurm moves a job to its new partition first, and may then deny the user a change of sharing.
   if (before.shared == JOB_SHARED_NONE) job.shared = JOB_SHARED_NONE;
   if (update.min_nodes == INFINITE) job.min_nodes = before.min_nodes;  // NumNodes=ALL
@@ -100,8 +102,8 @@ bool needs_an_operator(const job_desc_msg_t& update, const job_record_t& job) {
   const bool has_set_priority = job.direct_set_prio != 0 && job.priority != 0;
   const bool sets_priority =
       update.priority != 0 && update.priority < NO_VAL && update.priority != job.priority;
-  return sets_priority || update.shared != NO_VAL16 || update.core_spec != NO_VAL16 ||
-         update.deadline != 0 ||
+  return sets_priority || slurm::given(update.ntasks_per_tres) || update.shared != NO_VAL16 ||
+         update.core_spec != NO_VAL16 || update.deadline != 0 ||
          (update.contiguous != NO_VAL16 && update.contiguous >= details.contiguous) ||
          changes(update.ntasks_per_node, details.ntasks_per_node) ||
          (details.mc_ptr != nullptr &&

@@ -18,6 +18,7 @@ std::optional<job_desc_msg_t> updated(job_desc_msg_t job, const job_desc_msg_t& 
 bool would_recount_tasks(const job_desc_msg_t& job, const job_desc_msg_t& update);
 
 // Whether the update has a field that Slurm denies to all but operators, such as OverSubscribe.
+// ntasks_per_tres counts as one, since the gate could not tell later what the job has got by it.
 bool needs_an_operator(const job_desc_msg_t& update, const job_record_t& job);
 
 }  // namespace sgate::controller

@@ -5,6 +5,7 @@
 
 #include "core/output/protocol.hpp"
 #include "core/util/strings.hpp"
+#include "job_submit/effective_update.hpp"
 #include "job_submit/hooks.hpp"
 #include "job_submit/job_edit.hpp"
 #include "job_submit/job_record.hpp"
@@ -88,6 +89,7 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
   CurrentUpdate& current = current_update(update);
   job_desc_msg_t before{};
   std::optional<job_desc_msg_t> after;
+  std::optional<EffectiveUpdate> effective;
   const bool has_gates_max_nodes = spank_variable(job, kOwnMaxNodesVariable).has_value();
   const bool lost_its_reservation = update.priority == INFINITE && job.resv_name == nullptr &&
                                     spank_variable(job, kReservedVariable);
@@ -100,10 +102,10 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
       before.max_nodes = NO_VAL;
       before.bitflags &= ~static_cast<std::uint64_t>(USE_MIN_NODES);
     }
-    after = updated(before, update);
+    after = updated(before, effective.emplace(update, job).fields());
     if (!after && (lost_its_reservation || would_recount_tasks(before, update))) after = before;
   }
-  if (!after) {
+  if (!after || !effective) {
     state().index.note_update(job);
     return SLURM_SUCCESS;
   }
@@ -120,7 +122,7 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
                                      names_other_qos(update, before),
                 .lost_its_reservation = lost_its_reservation,
                 .needs_an_operator = needs_an_operator(update, job)};
-  change.after.defaulted &= ~options_given(update);
+  change.after.defaulted &= ~options_given(effective->fields());
   const std::uint64_t digest_before = digest_of(before);
   // Slurm takes the GRES and the QOS out of the update when it gives them to the first task, so the
   // same update can come to something else for the next.
@@ -168,6 +170,7 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
       if (answer.voids_exclusions) update.exc_nodes = xstrdup(own_exclusions.value().c_str());
       if (answer.keeps_tasks && would_recount_tasks(before, update))
         update.num_tasks = before.num_tasks;
+      if (answer.keeps_tasks) effective->name_kept_gres(update);
       write_rewrite(update, change.after, answer, *cluster);
       current.edit.end(update);
     } else {

@@ -23,11 +23,13 @@ class UpdateEdit {
   using Desc = job_desc_msg_t;
   static constexpr std::array kCounts{&Desc::min_nodes, &Desc::max_nodes,  &Desc::min_cpus,
                                       &Desc::num_tasks, &Desc::time_limit, &Desc::time_min};
+  static constexpr std::array kTexts {
+    &Desc::exc_nodes, &Desc::partition,
 #if SGATE_SLURM_AT_LEAST(23, 2)
-  static constexpr std::array kTexts{&Desc::exc_nodes, &Desc::partition, &Desc::job_size_str};
-#else
-  static constexpr std::array kTexts{&Desc::exc_nodes, &Desc::partition};
+        &Desc::job_size_str,
 #endif
+        &Desc::tres_per_job, &Desc::tres_per_node, &Desc::tres_per_socket, &Desc::tres_per_task
+  };
 
   struct Fields {
     std::array<std::uint32_t, kCounts.size()> counts{};

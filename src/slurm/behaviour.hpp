@@ -91,6 +91,8 @@ constexpr bool kSbatchCountsNodesOfTasks = since(23, 11, 2);  // 581408e91a
 constexpr bool kShowsEstimateAsMaxNodes = since(23, 11) && !since(26, 5);  // 74cdfe1784
 // An update of the tasks sets the CPUs, and one of the nodes keeps the tasks per node.
 constexpr bool kUpdatedTasksSetCpus = since(23, 2);  // 5446431ef4, debd7c076a
+// An update of the GRES adds to those of the job, and only an empty one takes them away.
+constexpr bool kUpdateAddsToGres = !since(23, 2);
 // A job with --cpus-per-gpu never starts once an update has lowered that, or its GPUs.
 constexpr bool kUpdateKeepsCpusOfGpus = since(24, 11);
 // Any update can set a job's tasks to its nodes x --ntasks-per-node.

@@ -41,8 +41,9 @@ void read_counts(Request& request, const job_desc_msg_t& job) {
       (job.min_cpus == NO_VAL ? kMissingCpusFollowTasks : request.tasks > request.min_cpus))
     request.min_cpus = of_tasks;
   // Up to max_cpus, which sbatch never sends, each task gets its CPUs despite a lower min_cpus.
-  request.min_cpus =
-      std::max(request.min_cpus, std::min(given(job.max_cpus).value_or(0), of_tasks));
+  if (request.tasks)
+    request.min_cpus =
+        std::max(request.min_cpus, std::min(given(job.max_cpus).value_or(0), of_tasks));
 }
 
 void read_layout(Request& request, const job_desc_msg_t& job) {

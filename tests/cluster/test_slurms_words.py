@@ -1,5 +1,6 @@
 """Jobs with two faults: one that would keep them pending, and one for which Slurm refuses them."""
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -117,7 +118,8 @@ def test_a_job_over_a_limit_is_refused_though_slurm_may_or_may_not_find_it_nodes
 
 
 def test_check_names_the_options_behind_a_refusal_that_the_gate_cannot_explain(start):
-    cluster = start(Site(NODES.replace("CR_Core_Memory", "CR_Memory") + "SelectType=select/linear\n", gres=SITE.gres))
+    cluster = start(replace(SITE, conf=NODES.replace("CR_Core_Memory", "CR_Memory") + "SelectType=select/linear\n",
+                            setup=()))
     (cluster.work / "gaps.sh").write_text("#!/bin/sh\n#SBATCH --contiguous --mem=10\n#SBATCH -x n2,n4\ntrue\n")
     refused = cluster.run("sbatch -N 2 gaps.sh", "lab1")
     assert refused.returncode == 1 and "sgate" not in refused.stderr

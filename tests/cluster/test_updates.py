@@ -83,7 +83,8 @@ def test_the_nodes_that_a_rule_excluded_are_worked_out_anew(cluster, user):
                                     "Partition=mistyped", "ExcNodeList=nosuch1", "Partition=gpu Reservation=nosuch",
                                     "Partition=gpu ReqNodeList=nosuch1", "Partition=gpu Gres=gpu:mistyped:1",
                                     "Partition=gpu Licenses=nosuch", "Partition=closed",
-                                    "ExcNodeList=x1 Partition=mistyped", "ExcNodeList=x1 Partition=closed"])
+                                    "ExcNodeList=x1 Partition=mistyped", "ExcNodeList=x1 Partition=closed",
+                                    "ExcNodeList=x1 MinMemoryNode=1024 Reservation=nosuch"])
 def test_no_update_frees_a_job_of_the_exclusions_that_it_still_needs(cluster, change):
     cluster.put_in_force("Partition=mixed MaxMemPerNode=200G\n")
     job = cluster.submit("-H -p mixed --mem=0 -t 10")
@@ -223,3 +224,52 @@ def test_a_partition_on_trial_does_not_lift_the_rules_of_another_in_the_list(clu
     job = cluster.submit("-H -p a,b")
     assert update(cluster, job, "NumNodes=4-4").returncode == 0
     assert cluster.job(job)["Partition"] == "b"
+
+
+@pytest.mark.parametrize("change", ["Partition=mistyped", "NumNodes=1 Partition=mistyped",
+                                    "NumNodes=1-2 Reservation=nosuch Partition=b"])
+def test_a_refused_update_does_not_turn_the_gates_maximum_into_a_node_range(cluster, change):
+    cluster.put_in_force("Partition=a MaxCores=4\n")
+    job = cluster.submit("-H -c 4")
+    assert update(cluster, job, "MinMemoryNode=100").returncode == 0
+    assert update(cluster, job, change).returncode == 1
+    record = released(cluster, job)
+    assert (record["Partition"], record["NumCPUs"]) == ("a", "4")
+
+
+@pytest.mark.parametrize("change", ["Gres=gpu:0", "Gres=", "TresPerNode="])
+def test_gpus_that_slurm_keeps_despite_an_update_still_count(cluster, change):
+    cluster.put_in_force("MaxGPUs=4\n")
+    job = cluster.submit("-H -p gpu -N 1 --gres=gpu:4")
+    update(cluster, job, change)
+    gives_them_up = change == "TresPerNode=" and slurm_version() < (23, 2)
+    assert (update(cluster, job, "NumNodes=4-4").returncode == 0) == gives_them_up
+    assert released(cluster, job)["NumNodes"] == ("4" if gives_them_up else "1")
+    cluster.cancel_all()
+
+
+def test_gpus_of_another_type_count_beside_those_that_slurm_keeps(start):
+    conf = NODES.replace("Gres=gpu:4", "Gres=gpu:a:2,gpu:b:2")
+    cluster = start(Site(conf, gres="NodeName=g[1-4] Name=gpu Type=a File=/dev/nvidia[0-1]\n"
+                                    "NodeName=g[1-4] Name=gpu Type=b File=/dev/nvidia[2-3]\n"), policy="MaxGPUs=2")
+    job = cluster.submit("-H -p gpu -N 1 --gres=gpu:a:2")
+    assert update(cluster, job, "Gres=gpu:a:1").returncode == 0
+    assert update(cluster, job, "Gres=gpu:b:2").returncode == (1 if slurm_version() < (23, 2) else 0)
+
+
+def test_a_value_that_the_job_has_by_default_does_not_replace_the_default_of_its_new_partition(start):
+    conf = NODES + ("PartitionName=lean Nodes=x[1-8] DefMemPerNode=1000\n"
+                    "PartitionName=rich Nodes=x[1-8] DefMemPerNode=100000\n")
+    cluster = start(Site(conf, gres=GRES))
+    cluster.put_in_force("Partition=rich MaxMemPerNode=10G\n")
+    job = cluster.submit("-H -p lean")
+    assert update(cluster, job, "Partition=rich MinMemoryNode=1000").returncode == 1
+    assert update(cluster, job, "Partition=rich MinMemoryNode=1001").returncode == 0
+    assert released(cluster, job)["MinMemoryNode"] == "1001M"
+
+
+def test_an_update_cannot_rest_on_a_distribution_over_sockets(start):
+    cluster = start(Site(NODES.replace("CR_Core_Memory", "CR_Socket_Memory"), gres=GRES), policy="MaxCores=20")
+    job = cluster.submit("-H -N 1 -n 1")
+    assert update(cluster, job, "NumTasks=4 NumCPUs=4").returncode == 1
+    assert released(cluster, job)["NumCPUs"] == "20"

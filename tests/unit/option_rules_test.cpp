@@ -9,6 +9,7 @@ TEST(max_time_refuses_a_longer_time_and_replaces_a_longer_default) {
   site.rules("MaxTime=1:00:00");
   assert_text(site.added("--time=61"), "never: SgateMaxTime 61/60");
   assert_text(site.added("--time=600 --time-min=30"), "--time=1:00:00");
+  assert_true(site.added("--time=10 --time-min=600").starts_with("never: SgateMaxTime 600/60"));
   assert_text(site.fixes("--time=61"), "--time=1:00:00");
   assert_true(site.submit("-n1").rewrite.minutes == Count{60});
   assert_true(site.update("--time=5", "--time=61").refusal.has_value());

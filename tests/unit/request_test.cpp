@@ -92,3 +92,21 @@ TEST(gpu_options_bring_the_tasks_that_a_client_has_left_out) {
   add_counts_of_gpus(request, true);
   assert_true(request == filled_in);
 }
+
+TEST(a_gres_count_is_read_with_any_sign_or_suffix_that_slurm_takes) {
+  const auto gpus = [](std::string_view text) {
+    Request request;
+    read_gres(request, text, &GresRequest::per_node);
+    return request.gres.empty() ? "none"
+                                : std::string(request.gres[0].spelling) + '=' +
+                                      std::to_string(request.gres[0].per_node);
+  };
+  assert_text(gpus("gres:gpu:+4"), "gpu=4");
+  assert_text(gpus("gres:gpu:a100: 4"), "gpu:a100=4");
+  assert_text(gpus("gres/gpu:2kB"), "gpu=2000");
+  assert_text(gpus("gres/gpu:2MiB"), "gpu=2097152");
+  assert_text(gpus("gres/gpu:0kb"), "none");
+  assert_text(gpus("gres/gpu:1g.5gb"), "gpu:1g.5gb=1");
+  assert_text(gpus("gres/0,gres/gpu:1"), "none");
+  assert_text(std::to_string(read_per_gpu("gres/gpu:1,gres/gpu:a100:500")), "500");
+}

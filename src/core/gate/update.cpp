@@ -79,6 +79,11 @@ bool is_left_no_nodes(const Request& request, UserView& view) {
   return lacks_nodes;
 }
 
+bool names_what_it_cannot_have(const Request& request, UserView& view) {
+  const Resolution resolution = resolve(request, view);
+  return resolution.invalid_name || has_invalid_name(request, resolution, view);
+}
+
 // Slurm applies a new list of excluded nodes even if it then refuses another field, such as a
 // reservation. So a user's job loses the gate's exclusions only if it could not start with them.
 bool may_lose_exclusions(const Update& update, const Answer& as_queued, UserView& view) {
@@ -86,7 +91,7 @@ bool may_lose_exclusions(const Update& update, const Answer& as_queued, UserView
   if (!is_refusal(as_queued.verdict) && !is_left_no_nodes(update.after, view)) return false;
   Request wider = update.after;
   wider.excluded_nodes = *update.own_exclusions;
-  return !has_invalid_name(wider, resolve_queued(wider, view), view);
+  return !names_what_it_cannot_have(wider, view);
 }
 
 // Slurm keeps the old list of excluded nodes if the new one has an unknown node, or if it refuses
@@ -277,7 +282,23 @@ Answer Gate::admit(const Update& update, const GateContext& context) {
     Answer wider = UpdateDecision(*this, timed, Exclusions::UsersOwn, context).run();
     if (wider.voids_exclusions || wider.stale) answer = std::move(wider);
   }
-  answer.replaces_exclusions = replaces_exclusions(update, context.view);
+  const bool replaces = replaces_exclusions(update, context.view);
+  const bool is_invalid = (replaces || (update.has_gates_max_nodes && update.after.max_nodes)) &&
+                          !update.by_operator &&
+                          names_what_it_cannot_have(update.after, context.view);
+  if (replaces && is_invalid && !answer.refusal && !answer.stale) {
+    // The job may get nothing of the update but its list of excluded nodes.
+    Update partial = timed;
+    partial.after = partial.before;
+    partial.after.excluded_nodes = update.after.excluded_nodes;
+    const Answer as_before = UpdateDecision(*this, partial, Exclusions::AsQueued, context).run();
+    auto& kinds = answer.rewrite.excluded_kinds;
+    std::ranges::copy(as_before.rewrite.excluded_kinds, std::back_inserter(kinds));
+    std::ranges::sort(kinds);
+    if (as_before.refusal || as_before.stale) answer = as_before;
+  }
+  answer.replaces_exclusions = replaces;
+  answer.has_invalid_name = is_invalid;
   answer.action.rewrites = !answer.rewrite.empty();
   if (!answer.stale && context.counters != nullptr)
     context.counters->count(Call::Update, name_of(answer.verdict), answer.action);

@@ -17,6 +17,20 @@ std::vector<IndexRange> ranges_up_to(std::string_view list, Count most) {
   return ranges;
 }
 
+// To Slurm, " +4" is 4, "4k" and "4KiB" are 4,096, and "4kB" is 4,000.
+std::optional<Count> parse_gres_count(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t+"), text.size()));
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const std::string suffix = lower(text.substr(digits));
+  if (suffix.size() < 2) return parse_scaled(text);
+  if (suffix.substr(1) == "ib") return parse_scaled(text.substr(0, digits + 1));
+  const std::size_t power = std::string_view("kmgtp").find(suffix[0]);
+  std::optional<Count> count = parse_count(text.substr(0, digits));
+  if (!count || suffix.substr(1) != "b" || power == std::string_view::npos) return std::nullopt;
+  for (std::size_t i = 0; i <= power; ++i) count = multiply(*count, 1000);
+  return count;
+}
+
 }  // namespace
 
 std::string Request::node_counts_between(Count least, Count most) const {
@@ -60,7 +74,9 @@ void read_gres(Request& request, std::string_view text, Count GresRequest::*amou
   for (const std::string_view item : split(text)) {
     if (!item.starts_with("gres:") && !item.starts_with("gres/")) continue;
     auto fields = split(item.substr(5), ":=");
-    const auto count = fields.size() > 1 ? parse_scaled(fields.back()) : std::nullopt;
+    // Slurm reads no further than an entry without a name, as the first of --gres=0,gpu:1.
+    if (item[4] == '/' && fields.size() == 1 && parse_count(fields[0])) break;
+    const auto count = fields.size() > 1 ? parse_gres_count(fields.back()) : std::nullopt;
     if (count) fields.pop_back();
     if (fields.empty() || fields.size() > 2) {
       request.unreadable = true;
@@ -96,31 +112,33 @@ void add_counts_of_gpus(Request& request, bool cpus_follow) {
       imply(request.tasks, gres.per_job / gres.per_task);
       imply(request.tasks_per_node, gres.per_node / gres.per_task);
     }
-    if (!gres.is_gpu()) continue;
-    const Count gpus =
-        std::max(gres.per_job, multiply(gres.per_node, request.min_nodes.value_or(1)));
-    imply(request.tasks, multiply(gpus, request.tasks_per_gpu.value_or(0)));
   }
   const Count nodes = request.min_nodes.value_or(1);
+  Count gpus = 0;
+  for (const GresRequest& gres : request.gres)
+    gpus = add(gpus, gres.is_gpu() ? std::max(gres.per_job, multiply(gres.per_node, nodes)) : 0);
+  imply(request.tasks, multiply(gpus, request.tasks_per_gpu.value_or(0)));
   const Count of_tasks = multiply(request.tasks.value_or(nodes), request.cpus_per_task.value_or(1));
   const bool has_fewer_cpus = request.min_cpus < of_tasks && !request.overcommit;
   const bool has_more_cpus = request.min_cpus > std::max(of_tasks, nodes) &&
                              request.cpus_per_gpu == 0 && !request.tasks_per_gpu;
-  if (!added && !(request.tasks && (has_fewer_cpus || has_more_cpus))) return;
-  // Slurm checks some limits before it has these counts, and follows no plain rule where the CPUs
-  // are not those of the tasks. So only the site's rules go by them.
-  request.beyond_model = Beyond::Verdict;
-  if (cpus_follow && !request.overcommit && !request.gres.empty())
-    request.min_cpus = std::max(request.min_cpus, of_tasks);
+  const bool is_raised =
+      cpus_follow && has_fewer_cpus && !request.gres.empty() && (added || request.tasks);
+  if (is_raised) request.min_cpus = of_tasks;
+  // Slurm checks some limits before it has these counts. Where the CPUs are not those of the tasks,
+  // the model covers only what Slurm's own commands send. Only the site's rules go by the others.
+  if (added || is_raised ||
+      (request.tasks && request.command_line.empty() && (has_fewer_cpus || has_more_cpus)))
+    request.beyond_model = Beyond::Verdict;
 }
 
 Count read_per_gpu(std::string_view text) {
   Request scratch;
   read_gres(scratch, text, &GresRequest::per_job);
-  for (const GresRequest& gres : scratch.gres) {
-    if (gres.is_gpu()) return gres.per_job;
-  }
-  return 0;
+  Count most = 0;
+  for (const GresRequest& gres : scratch.gres)
+    most = std::max(most, gres.is_gpu() ? gres.per_job : 0);
+  return most;
 }
 
 void read_licenses(Request& request, std::string_view text) {

@@ -160,9 +160,9 @@ struct Request {
 void read_gres(Request& request, std::string_view text, Count GresRequest::*amount);
 // The tasks, nodes and CPUs that options such as --ntasks-per-gpu come to. sbatch fills them in,
 // but not with --clusters, and neither does slurmrestd. Slurm then does so after the hook.
-// With `cpus_follow`, the job's CPUs rise with its tasks.
+// With `cpus_follow`, the CPUs of a job with GRES rise to those of its tasks.
 void add_counts_of_gpus(Request& request, bool cpus_follow);
-// The GPU entry of cpus_per_tres or mem_per_tres.
+// The largest GPU entry of cpus_per_tres or mem_per_tres.
 Count read_per_gpu(std::string_view text);
 void read_licenses(Request& request, std::string_view text);
 

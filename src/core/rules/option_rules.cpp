@@ -83,8 +83,9 @@ Request with_max_time(const Request& request, const Resolution& resolution,
 
 Findings check_max_time(const Request& request, const Resolution& resolution,
                         const RulesInForce& rules) {
-  const Count minutes =
-      request.time ? request.time->clip(kEndlessMinutes) : request.time_min.value_or(0);
+  // Under the QOS flag PartitionTimeLimit a --time-min may be above --time, and backfill grants it.
+  const Count minutes = std::max(request.time ? request.time->clip(kEndlessMinutes) : 0,
+                                 request.time_min.value_or(0));
   if (rules.cap(Key::MaxTime).allows(minutes)) return {};
   Finding finding = rule_finding(Cause::CapOnTime, Key::MaxTime, *rules.rule(Key::MaxTime),
                                  resolution.partitions[0]->name);

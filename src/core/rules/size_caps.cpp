@@ -85,7 +85,8 @@ std::optional<CapFit> fit_by_model(Request& request, const Resolution& resolutio
 
     // Some allocations are within the caps and others are not, so the others are ruled out.
     const bool by_gpus = !caps.gpus.allows(most.gpus);
-    if (!by_gpus && changed.would_fill_sockets() &&
+    // Slurm takes no distribution from an update.
+    if (!by_gpus && changed.would_fill_sockets() && changed.queued_in.empty() &&
         allocations.estimators()[0].job().partition.unit == Unit::Socket) {
       changed.socket_distribution = SocketDistribution::Block;
       continue;

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "core/allocation/estimator.hpp"
+#include "core/verdict/feature_causes.hpp"
 #include "core/verdict/topology_causes.hpp"
 
 namespace sgate {
@@ -51,6 +52,23 @@ std::optional<Finding> cause_in_segments(const PartitionRequest& job, StepBudget
   return finding;
 }
 
+// The nodes of each feature count lie in the smallest block for that count.
+std::optional<Finding> cause_in_terms(const PartitionRequest& job, const Resolution& resolution) {
+  const std::vector<Count>& sizes = job.cluster.blocks.sizes;
+  for (const CountedTerm& term : required_terms(job.request)) {
+    const auto size = std::ranges::lower_bound(sizes, term.nodes);
+    if (term.nodes == 1 || size == sizes.end() || !resolution.chosen_from.empty()) continue;
+    Resolution within = resolution;
+    const auto has_the_term = [&](const Nodes& block) {
+      within.chosen_from = block;
+      return block.size() >= term.nodes && nodes_for(term, job, within) >= term.nodes;
+    };
+    if (!any_block(job, *size, *resolution.steps, has_the_term))
+      return never(Cause::Blocks, job.partition.name, "node", *size, term.nodes);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Finding> find_cause_in_blocks(const PartitionRequest& job,
@@ -75,6 +93,8 @@ std::optional<Finding> find_cause_in_blocks(const PartitionRequest& job,
     if (auto finding = cause_in_segments(job, steps)) return finding;
     if (job.request.segment < job.size.min_nodes) return std::nullopt;
   }
+
+  if (auto finding = cause_in_terms(job, resolution)) return finding;
 
   // The block is the smallest for the nodes that the job names, however many its tasks need.
   const auto size = std::ranges::lower_bound(blocks.sizes, job.lowest_nodes());
