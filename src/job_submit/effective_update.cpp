@@ -1,5 +1,8 @@
 #include "job_submit/effective_update.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "core/model/request.hpp"
 #include "core/util/strings.hpp"
 #include "slurm/behaviour.hpp"
@@ -18,18 +21,20 @@ std::vector<GresRequest> gres_in(std::string_view text) {
   return std::move(request.gres);
 }
 
-// The entries of `old` whose GRES the update does not name, and then the update's own.
+// The GRES entries of `old` that the update does not name, and then the update's own entries. Those
+// of its GRES entries that ask for nothing are left out, since Slurm may refuse them in a list.
 std::string merged(std::string_view old, std::string_view update) {
   const std::vector<GresRequest> named = gres_in(update);
-  if (named.empty()) return std::string(old);
-  std::string text;
-  for (const std::string_view entry : split(old)) {
-    for (const GresRequest& gres : gres_in(entry)) {
-      if (std::ranges::find(named, gres.spelling, &GresRequest::spelling) == named.end())
-        text.append(entry) += ',';
-    }
-  }
-  return text.append(update);
+  std::vector<std::string_view> entries = split(old);
+  std::erase_if(entries, [&](std::string_view entry) {
+    const std::vector<GresRequest> gres = gres_in(entry);
+    return gres.empty() ||
+           std::ranges::find(named, gres[0].spelling, &GresRequest::spelling) != named.end();
+  });
+  std::ranges::copy_if(split(update), std::back_inserter(entries), [](std::string_view entry) {
+    return !entry.starts_with("gres") || !gres_in(entry).empty();
+  });
+  return fmt::format("{}", fmt::join(entries, ","));
 }
 
 }  // namespace
@@ -41,15 +46,17 @@ EffectiveUpdate::EffectiveUpdate(const job_desc_msg_t& update, const job_record_
   if (update.cpus_per_task == job.details->cpus_per_task) fields_.cpus_per_task = NO_VAL16;
 
   // No update takes away the last of a job's GRES, as Gres=gpu:0 seems to.
-  bool leaves_none = true;
+  Request after;
   for (std::size_t i = 0; i < gres_.size(); ++i) {
     const char* const given = update.*kOfUpdate.at(i);
-    leaves_none &= gres_in(slurm::as_text(given != nullptr ? given : job.*kOfJob.at(i))).empty();
+    read_gres(after, slurm::as_text(given != nullptr ? given : job.*kOfJob.at(i)),
+              &GresRequest::per_job);
   }
+  if (after.unreadable) return;
   for (std::size_t i = 0; i < gres_.size(); ++i) {
     const std::string_view old = slurm::as_text(job.*kOfJob.at(i));
     const std::string_view given = slurm::as_text(update.*kOfUpdate.at(i));
-    const bool keeps_some = slurm::kUpdateAddsToGres ? !given.empty() : leaves_none;
+    const bool keeps_some = slurm::kUpdateAddsToGres ? !given.empty() : after.gres.empty();
     if (update.*kOfUpdate.at(i) == nullptr || !keeps_some || gres_in(old).empty()) continue;
     if (std::string text = merged(old, given); text != given)
       fields_.*kOfUpdate.at(i) = gres_.at(i).emplace(std::move(text)).data();

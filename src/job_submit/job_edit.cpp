@@ -70,6 +70,11 @@ void drop_inherited_binding(Variables environment) {
     environment.take(fmt::format("SLURM_CPU_BIND{}", ending));
 }
 
+// Where a rule has fixed the node count, an update must not undo that.
+bool fixes_node_count(const Answer& answer) {
+  return answer.rewrite.min_nodes && answer.rewrite.min_nodes == answer.rewrite.max_nodes;
+}
+
 }  // namespace
 
 void write_rewrite(job_desc_msg_t& job, const Request& before, const Answer& answer,
@@ -107,20 +112,22 @@ void write_rewrite(job_desc_msg_t& job, const Request& before, const Answer& ans
   if (rewrite.partitions) replace(job.partition, *rewrite.partitions);
 }
 
+// If Slurm refuses the update, the gate's maximum stays, and only USE_MIN_NODES keeps the job from
+// taking that many nodes. So the flag goes only for a maximum of the user's that is no lower.
+void void_size_marks(job_record_t& job, const Request& after, const Answer& answer) {
+  Variables spank(job.spank_job_env, job.spank_job_env_size);
+  spank.take(kTrialSizeVariable);
+  if (answer.has_invalid_name || !(after.max_nodes || fixes_node_count(answer))) return;
+  if (spank.take(kOwnMaxNodesVariable) && after.max_nodes >= Count{job.details->max_nodes})
+    job.bit_flags &= ~static_cast<std::uint64_t>(USE_MIN_NODES);
+}
+
 void write_size_marks(Variables spank, std::uint64_t& flags, const Request& before,
                       const Answer& answer) {
-  // If Slurm refuses the update, the gate's maximum stays, and only the flag keeps the job from
-  // taking that many nodes. So it goes only for a node count of the user's that Slurm will take.
-  if (answer.voids_max_nodes && before.max_nodes && spank.take(kOwnMaxNodesVariable) &&
-      !answer.has_invalid_name)
-    flags &= ~static_cast<std::uint64_t>(USE_MIN_NODES);
-  if (answer.voids_max_nodes) spank.take(kTrialSizeVariable);
   if (!answer.rewrite.excluded_kinds.empty() && !spank.has_one_like(kOwnExclusionsVariable))
     spank.set(kOwnExclusionsVariable, before.excluded_nodes);
-  // Where a rule has fixed the node count, an update must not undo that.
-  const bool is_fixed =
-      answer.rewrite.min_nodes && answer.rewrite.min_nodes == answer.rewrite.max_nodes;
-  if (!before.max_nodes && !is_fixed && (answer.rewrite.max_nodes || answer.enforcing_max_nodes)) {
+  if (!before.max_nodes && !fixes_node_count(answer) &&
+      (answer.rewrite.max_nodes || answer.enforcing_max_nodes)) {
     spank.set(kOwnMaxNodesVariable, "1");
     // Given a maximum, Slurm would take as many nodes as it can. With --spread-job it does so
     // anyway.

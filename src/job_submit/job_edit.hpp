@@ -6,6 +6,9 @@
 
 namespace sgate::controller {
 
+// Takes those marks back from a queued job, for Answer::voids_max_nodes.
+void void_size_marks(job_record_t& job, const Request& after, const Answer& answer);
+
 void write_rewrite(job_desc_msg_t& job, const Request& before, const Answer& answer,
                    const Cluster& cluster);
 // Notes who set the job's max_nodes and excluded its nodes, and its size under a trial. An update

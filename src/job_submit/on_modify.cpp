@@ -66,6 +66,13 @@ bool names_other_qos(const job_desc_msg_t& update, const job_desc_msg_t& before)
   return update.qos != nullptr && (qos != slurm::as_text(before.qos) || contains(qos, ","));
 }
 
+// Whether a rule on size or shape could apply to the job, here or after a further update.
+bool limits_any_allocation(const Policy& policy) {
+  return std::ranges::any_of(key_table(), [&](const KeyRow& row) {
+    return (row.is_size_cap() || row.stage == RuleStage::Shape) && policy.uses(row.id);
+  });
+}
+
 Answer decide(Update& change, const job_record_t& job, std::uint32_t caller,
               const GateContext& context) {
   // Slurm itself refuses a user who may not change the job, and a verdict would tell that user of
@@ -153,6 +160,7 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
     if (answer.voids_exclusions) change.after.excluded_nodes = own_exclusions.value();
     if (answer.replaces_exclusions)
       Variables(job.spank_job_env, job.spank_job_env_size).take(kOwnExclusionsVariable);
+    if (answer.voids_max_nodes) void_size_marks(job, change.after, answer);
     write_size_marks({job.spank_job_env, job.spank_job_env_size}, job.bit_flags, change.after,
                      answer);
     if (answer.may_update && change.after.defaulted != change.before.defaulted)
@@ -170,7 +178,8 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
       if (answer.voids_exclusions) update.exc_nodes = xstrdup(own_exclusions.value().c_str());
       if (answer.keeps_tasks && would_recount_tasks(before, update))
         update.num_tasks = before.num_tasks;
-      if (answer.keeps_tasks) effective->name_kept_gres(update);
+      if (answer.may_update && limits_any_allocation(*state().loader.current()))
+        effective->name_kept_gres(update);
       write_rewrite(update, change.after, answer, *cluster);
       current.edit.end(update);
     } else {

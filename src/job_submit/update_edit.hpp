@@ -16,7 +16,14 @@ class UpdateEdit {
   void end(const job_desc_msg_t& update) { after_ = read(update); }
 
   // These touch only the fields that the gate changed, so what an earlier plugin wrote stays.
-  void undo(job_desc_msg_t& update) const { write(update, before_, after_); }
+  void undo(job_desc_msg_t& update) const {
+    write(update, before_, after_);
+    // For a new node count, Slurm writes that job's memory, tasks and CPUs into the update.
+    static_assert(kCounts[0] == &Desc::min_nodes);
+    if (before_.counts[0] == after_.counts[0]) return;
+    update.pn_min_memory = before_.memory;
+    for (std::size_t i = 0; i < kCounts.size(); ++i) update.*kCounts.at(i) = before_.counts.at(i);
+  }
   void redo(job_desc_msg_t& update) const { write(update, after_, before_); }
 
  private:
@@ -34,10 +41,11 @@ class UpdateEdit {
   struct Fields {
     std::array<std::uint32_t, kCounts.size()> counts{};
     std::array<std::optional<std::string>, kTexts.size()> texts{};
+    std::uint64_t memory = NO_VAL64;
   };
 
   static Fields read(const Desc& update) {
-    Fields fields;
+    Fields fields{.memory = update.pn_min_memory};
     for (std::size_t i = 0; i < kCounts.size(); ++i) fields.counts.at(i) = update.*kCounts.at(i);
     for (std::size_t i = 0; i < kTexts.size(); ++i) {
       if (const char* const text = update.*kTexts.at(i)) fields.texts.at(i) = text;

@@ -40,12 +40,12 @@ constexpr auto kFields = std::to_array<Fields>({
      "priority qos reboot req_nodes reservation script shared sockets_per_node "
      "cores_per_socket threads_per_core spank_job_env spank_job_env_size step_id submit_line "
      "task_dist time_limit time_min tres_per_job tres_per_node tres_per_socket tres_per_task "
-     "user_id work_dir",
+     "immediate user_id work_dir",
      kModelled},
     {"acctg_freq alloc_node alloc_resp_port alloc_tls_cert begin_time burst_buffer "
      "cluster_features clusters comment container container_id container_type cpu_bind "
      "cpu_freq_gov cpu_freq_max cpu_freq_min delay_boot dependency end_time env_hash "
-     "fed_siblings_active fed_siblings_viable id immediate job_id_str kill_on_node_fail "
+     "fed_siblings_active fed_siblings_viable id job_id_str kill_on_node_fail "
      "mail_type mail_user mcs_label mem_bind mem_bind_type mem_update_delay mem_update_margin "
      "name nice oom_kill_step open_mode origin_cluster other_port power_flags profile "
      "req_context requeue resp_host restart_cnt resv_port_cnt script_buf script_hash "

@@ -159,6 +159,7 @@ Request read_request(const job_desc_msg_t& job) {
   request.deadline = job.deadline;
   request.dependency = as_text(job.dependency);
   request.held = job.priority == 0;
+  request.immediate = job.immediate != 0;
   // What a job gets with a range of CPUs is known only as far as caps need.
   const bool has_range_of_cpus = given(job.max_cpus) > given(job.min_cpus);
   request.beyond_model = has_range_of_cpus ? Beyond::Verdict : beyond_model(job);

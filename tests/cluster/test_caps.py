@@ -283,3 +283,22 @@ PartitionName=main Nodes=ALL Default=YES MaxMemPerCPU=2000
 """
     nodes, cpus = start(Site(conf), policy="MaxCores=16").size_at_start("-N 2 -c 3 --mem=24000")
     assert nodes == 2 and cpus <= 32
+
+
+def test_the_first_component_of_salloc_leaves_a_node_for_the_second(cluster):
+    cluster.set_policy("MaxNodes=4")
+    client = cluster.spawn("salloc --no-shell -N 1-4 : -N 1")
+    wait_for(lambda: len(cluster.queue(options="-t CF,R")) == 2 or client.poll() is not None, "both to start")
+    assert sorted(cluster.queue("%D")) == ["1", "3"]
+    cluster.cancel_all()
+    client.communicate()
+
+
+def test_a_sum_with_room_leaves_an_immediate_job_the_scattered_cores(start):
+    cluster = start(Site(NODES), policy="MaxSubmitNodes=100")
+    cluster.wait_started(cluster.submit("-N 8 --ntasks-per-node=6"))
+    client = cluster.spawn("salloc --no-shell --immediate -n 16")
+    wait_for(lambda: len(cluster.queue(options="-t CF,R")) == 2 or client.poll() is not None, "it to start")
+    assert cluster.queue("%D") == ["8", "8"]
+    cluster.cancel_all()
+    client.communicate()

@@ -227,7 +227,7 @@ def test_a_partition_on_trial_does_not_lift_the_rules_of_another_in_the_list(clu
 
 
 @pytest.mark.parametrize("change", ["Partition=mistyped", "NumNodes=1 Partition=mistyped",
-                                    "NumNodes=1-2 Reservation=nosuch Partition=b"])
+                                    "NumNodes=1-2 Reservation=nosuch Partition=b", "NumNodes=1-1 Gres=gpu:a:b:2"])
 def test_a_refused_update_does_not_turn_the_gates_maximum_into_a_node_range(cluster, change):
     cluster.put_in_force("Partition=a MaxCores=4\n")
     job = cluster.submit("-H -c 4")
@@ -246,6 +246,14 @@ def test_gpus_that_slurm_keeps_despite_an_update_still_count(cluster, change):
     assert (update(cluster, job, "NumNodes=4-4").returncode == 0) == gives_them_up
     assert released(cluster, job)["NumNodes"] == ("4" if gives_them_up else "1")
     cluster.cancel_all()
+
+
+def test_gpus_that_slurm_keeps_outside_a_rule_count_once_the_job_is_moved_under_it(cluster):
+    cluster.put_in_force("Partition=gpu MaxGPUs=4\n")
+    job = cluster.submit("-H -p mixed -N 1 --gres=gpu:4")
+    assert update(cluster, job, "Gres=gpu:0").returncode == 0
+    assert update(cluster, job, "Partition=gpu NumNodes=4-4").returncode == 1
+    assert update(cluster, job, "Partition=gpu").returncode == 0
 
 
 def test_gpus_of_another_type_count_beside_those_that_slurm_keeps(start):
@@ -273,3 +281,12 @@ def test_an_update_cannot_rest_on_a_distribution_over_sockets(start):
     job = cluster.submit("-H -N 1 -n 1")
     assert update(cluster, job, "NumTasks=4 NumCPUs=4").returncode == 1
     assert released(cluster, job)["NumCPUs"] == "20"
+
+
+def test_the_node_count_that_one_component_is_raised_to_leaves_the_memory_of_the_next(cluster):
+    cluster.put_in_force("Partition=b MinNodes=3\n")
+    job = cluster.submit("-H -p a -N 1-4 --mincpus=4 --mem=1G : -p a -N 4 --mem=50G")
+    assert update(cluster, job, "Partition=b").returncode == 0
+    records = [cluster.job(f"{job}+{component}") for component in (0, 1)]
+    assert records[0]["NumNodes"].startswith("3")
+    assert [record["MinMemoryNode"] for record in records] == ["1G", "50G"]

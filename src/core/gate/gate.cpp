@@ -44,7 +44,9 @@ class Admission {
     // The colons of salloc and srun cannot be told from those of the command that they run.
     if (user_.is_component && earlier_.components == 0 && !request_.interactive)
       earlier_.all_components = count_components(request_);
-    user_.later_components = subtract(earlier_.all_components, earlier_.components + 1);
+    const Count is_first = user_.is_component && earlier_.components == 0 ? 1 : 0;
+    user_.later_components =
+        std::max(is_first, subtract(earlier_.all_components, earlier_.components + 1));
   }
 
   Answer run() {

@@ -93,8 +93,7 @@ struct Answer {
   bool voids_exclusions = false;
   bool replaces_exclusions = false;  // the update brings a list of its own, which Slurm will take
   bool has_invalid_name = false;     // Slurm will refuse the update, and apply at most a part of it
-  // For an update: rules rest on the job's tasks and GRES, so Slurm must not change the former by
-  // itself, or misstate the latter.
+  // For an update: Slurm must not change the job's task count by itself, as the rules rest on it.
   bool keeps_tasks = false;
   // For an update: how many further tasks of the array can have the same answer without a new
   // decision.

@@ -74,11 +74,12 @@ void read_gres(Request& request, std::string_view text, Count GresRequest::*amou
   for (const std::string_view item : split(text)) {
     if (!item.starts_with("gres:") && !item.starts_with("gres/")) continue;
     auto fields = split(item.substr(5), ":=");
+    if (fields.empty()) continue;  // as scontrol sends for Gres=
     // Slurm reads no further than an entry without a name, as the first of --gres=0,gpu:1.
     if (item[4] == '/' && fields.size() == 1 && parse_count(fields[0])) break;
     const auto count = fields.size() > 1 ? parse_gres_count(fields.back()) : std::nullopt;
     if (count) fields.pop_back();
-    if (fields.empty() || fields.size() > 2) {
+    if (fields.size() > 2) {
       request.unreadable = true;
       continue;
     }

@@ -90,6 +90,7 @@ struct Request {
   std::string_view dependency{};
   std::time_t submitted = 0;  // of a queued or past job; 0 for now
   bool interactive = false;   // from salloc or srun
+  bool immediate = false;     // it starts now or not at all
   std::size_t defaulted = 0;  // the bits of the Required options that Slurm has filled in since
 
   bool exclusive = false, overcommit = false, use_min_nodes = false, spread_job = false;

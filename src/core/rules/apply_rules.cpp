@@ -107,9 +107,9 @@ class RuleApplier {
     breaches.insert(breaches.end(), shape.breaches.begin(), shape.breaches.end());
     shaped_ = {std::move(shape.request), std::move(findings), shape.holds};
     // A narrower job may break a limit per node, so only a job that can be judged again is
-    // narrowed.
-    may_narrow_ = outcome.passes_unchanged && !outcome.judgement.left_to_slurm &&
-                  !context_.view.has_core_reservations();
+    // narrowed. It may also have to wait, which a job with --immediate cannot.
+    may_narrow_ = outcome.passes_unchanged && !outcome.request.immediate &&
+                  !outcome.judgement.left_to_slurm && !context_.view.has_core_reservations();
     const SizeCaps all = caps(OtherJobs::Ignored);
     outcome.is_summed = all.is_summed();
     if (may_narrow_ && outcome.is_summed) {

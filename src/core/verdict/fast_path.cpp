@@ -33,6 +33,7 @@ bool has_plain_options(const Request& request) {
                 .begin = request.begin,
                 .dependency = request.dependency,
                 .interactive = request.interactive,
+                .immediate = request.immediate,
                 .use_min_nodes = request.use_min_nodes,
                 .oversubscribe = request.oversubscribe,
                 .has_tres_per_task = request.has_tres_per_task,
