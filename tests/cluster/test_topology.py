@@ -75,7 +75,8 @@ def test_a_job_that_no_block_holds(blocks, arguments, words):
 @needs_blocks
 @pytest.mark.parametrize("arguments", [
     "-n 8", "-N 3", "-N 3 -n 12", "-N 8", "-w n3,n4", "-w n2,n3,n4", "-n 12 --ntasks-per-node=4", "-p outside -n 12",
-    "-N 2-4 -n 12", "-n 12 --spread-job", "-n 12 --contiguous", "-p edges,main -N 2", "-C [odd*1&even*1]", "-C odd*2 -N 3",
+    "-N 2-4 -n 12", "-n 12 --spread-job", "-n 12 --contiguous", "-p edges,main -N 2", "-C [odd*1&even*1]",
+    "-C odd*2 -N 3",
     "-N 4 --segment=2", "-N 3 --segment=2", "-N 4 --segment=4", "-N 1 --segment=2", "-N 2 --segment=1 -p edges",
     "-N 4 --segment=2 -p edges"])
 def test_blocks_are_blamed_only_where_slurm_refuses(blocks, arguments):

@@ -75,8 +75,8 @@ def _figures(results: Sequence[SiteResult], passes: Sequence[str]) -> dict[str, 
         ("rules", "stalled after a rewrite", count[Fault.STALLED_BY_A_REWRITE])]
     if REFUSALS in passes:
         return {label: value for needs, label, value in rows
-                if label.startswith(("sites", "requests", "refused by", "try:", "refusals with")) and needs in ("", "none")
-                and "allocation" not in label}
+                if label.startswith(("sites", "requests", "refused by", "try:", "refusals with"))
+                and needs in ("", "none") and "allocation" not in label}
     if EDGES in passes or UPDATES in passes:
         return {label: value for needs, label, value in rows
                 if label.startswith(("sites", "requests")) or label == "runnable" or needs in passes}
