@@ -227,7 +227,8 @@ def test_a_partition_on_trial_does_not_lift_the_rules_of_another_in_the_list(clu
 
 
 @pytest.mark.parametrize("change", ["Partition=mistyped", "NumNodes=1 Partition=mistyped",
-                                    "NumNodes=1-2 Reservation=nosuch Partition=b", "NumNodes=1-1 Gres=gpu:a:b:2"])
+                                    "NumNodes=1-2 Reservation=nosuch Partition=b",
+                                    "NumNodes=1-1 " + ("Gres=gpu:a:b:2" if slurm_version() < (23, 11) else "CPUsPerTask=0")])
 def test_a_refused_update_does_not_turn_the_gates_maximum_into_a_node_range(cluster, change):
     cluster.put_in_force("Partition=a MaxCores=4\n")
     job = cluster.submit("-H -c 4")
