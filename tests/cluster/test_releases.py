@@ -39,7 +39,7 @@ CASES = [
     "-N 3 -n 3 -c 2 --overcommit", "-N 1 -w n1,n2", "-n 999", "-N 12", "-p narrow -n 8", "-p narrow -n 8 --spread-job",
     "--exclusive -c 12 --ntasks-per-core=2 --mem-per-cpu=5000", "-q least -N 1 -n 2 --overcommit", "-p two -N 1 -n 20",
     "-q small -N 1 -w n1,n2 -n 5", "-N 7 : -n 1", "-N 8 : -n 1", "-p shared -n 1 : -p shared -n 1",
-    "-q single -n 1 : -q single -n 1", "-p two -n 1 --spread-job", "-N 1 -n 3 -c 1 --overcommit",
+    "-q single -n 1 : -q single -n 1", "-p two -n 1 --spread-job",
     "-p special -N 1 -n 2", "-p special -N 1 -n 3"]
 
 
@@ -84,6 +84,12 @@ def test_an_overcommitted_job_that_would_stall_gets_a_fix_that_keeps_its_tasks(c
         assert fixes(cluster.sbatch(arguments).stderr)[0] == "--mincpus=6"
         arguments += " --mincpus=6"
     assert cluster.size_at_start(arguments)[0] == 1
+
+
+def test_an_overcommitted_job_with_one_cpu_per_task_is_left_to_slurm(cluster):
+    result = cluster.sbatch("-N 1 -n 3 -c 1 --overcommit")
+    cluster.cancel_all()
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_an_overcommitted_job_of_libslurm_has_no_tres_per_task_and_starts(cluster):

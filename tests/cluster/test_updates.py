@@ -18,6 +18,8 @@ PartitionName=mixed Nodes=ALL
 PartitionName=closed Nodes=g[1-4] RootOnly=YES
 """
 GRES = "NodeName=g[1-4] Name=gpu File=/dev/nvidia[0-3]\n"
+# A field that Slurm refuses before it sets a job's nodes, and that names nothing unknown.
+REFUSED_EARLY = "Gres=gpu:a:b:2" if slurm_version() < (23, 11) else "CPUsPerTask=0"
 
 
 @pytest.fixture(scope="module")
@@ -228,7 +230,7 @@ def test_a_partition_on_trial_does_not_lift_the_rules_of_another_in_the_list(clu
 
 @pytest.mark.parametrize("change", ["Partition=mistyped", "NumNodes=1 Partition=mistyped",
                                     "NumNodes=1-2 Reservation=nosuch Partition=b",
-                                    "NumNodes=1-1 " + ("Gres=gpu:a:b:2" if slurm_version() < (23, 11) else "CPUsPerTask=0")])
+                                    f"NumNodes=1-1 {REFUSED_EARLY}"])
 def test_a_refused_update_does_not_turn_the_gates_maximum_into_a_node_range(cluster, change):
     cluster.put_in_force("Partition=a MaxCores=4\n")
     job = cluster.submit("-H -c 4")

@@ -194,10 +194,9 @@ bool AllocationEstimator::dependable() const {
 bool AllocationEstimator::is_sure_to_stall() const {
   const JobSize& size = job_.size;
   const Request& request = job_.request;
-  // With --cpus-per-task=1, a core of two threads may hold two tasks.
-  const Count of_a_core = size.cpus_per_task == 1 ? job_.partition.most_threads : 1;
-  return overcommit_lacks_cpus(job_) && size.cpus <= size.min_nodes &&
-         size.tasks > multiply(job_.highest_nodes(), of_a_core) && !size.whole_nodes &&
+  // With --cpus-per-task=1, some such jobs start.
+  return overcommit_lacks_cpus(job_) && size.cpus_per_task > 1 && size.cpus <= size.min_nodes &&
+         size.tasks > job_.highest_nodes() && !size.whole_nodes &&
          size.mincpus <= size.cpus_per_task && !size.memory_added_cpus && request.gres.empty() &&
          job_.partition.unit != Unit::Socket && job_.partition.most_threads <= 2 &&
          !job_.has_feature_counts() && !request.plane_or_arbitrary && choice_.hardware_known;
