@@ -269,8 +269,12 @@ def test_a_cap_adds_no_node_range_that_max_mem_per_node_would_refuse(start):
     conf = NODES + "PartitionName=lean Nodes=big[1-4] MaxNodes=2 MaxMemPerNode=40000\n"
     cluster = start(Site(conf))
     arguments = "-p lean -n 32 -c 3 --mem-per-cpu=900"
-    if (26, 5) <= slurm_version() < (26, 5, 4):
-        pytest.skip("this Slurm never starts a job with more tasks than MaxNodes and no --nodes")
+    if (26, 5) <= slurm_version() < (26, 5, 4):  # Plain Slurm never starts it; see test_releases.py.
+        for rules in ("", "MaxNodes=2\n"):
+            cluster.put_in_force(rules)
+            result = cluster.sbatch(arguments)
+            assert result.returncode == 1 and "MaxNodes of partition lean" in result.stderr, result.stderr
+        return
     without_a_cap = cluster.size_at_start(arguments)
     cluster.put_in_force("MaxNodes=2\n")
     assert cluster.size_at_start(arguments) == without_a_cap
