@@ -12,6 +12,7 @@ libcore_la_SOURCES = \
   src/core/advice/option_changes.cpp src/core/advice/option_changes.hpp \
   src/core/advice/other_routes.cpp src/core/advice/other_routes.hpp \
   src/core/advice/suggest.cpp src/core/advice/suggest.hpp \
+  src/core/allocation/as_written.cpp src/core/allocation/as_written.hpp \
   src/core/allocation/cost_bounds.cpp src/core/allocation/cost_bounds.hpp \
   src/core/allocation/estimator.cpp src/core/allocation/estimator.hpp \
   src/core/allocation/gres_cores.cpp src/core/allocation/gres_cores.hpp \

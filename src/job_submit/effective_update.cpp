@@ -45,6 +45,8 @@ EffectiveUpdate::EffectiveUpdate(const job_desc_msg_t& update, const job_record_
   if (update.pn_min_memory == job.details->pn_min_memory) fields_.pn_min_memory = NO_VAL64;
   if (update.cpus_per_task == job.details->cpus_per_task) fields_.cpus_per_task = NO_VAL16;
 
+  if (std::ranges::all_of(kOfUpdate, [&](auto field) { return update.*field == nullptr; })) return;
+
   // No update takes away the last of a job's GRES, as Gres=gpu:0 seems to.
   Request after;
   for (std::size_t i = 0; i < gres_.size(); ++i) {

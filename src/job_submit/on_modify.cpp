@@ -66,13 +66,6 @@ bool names_other_qos(const job_desc_msg_t& update, const job_desc_msg_t& before)
   return update.qos != nullptr && (qos != slurm::as_text(before.qos) || contains(qos, ","));
 }
 
-// Whether a rule on size or shape could apply to the job, here or after a further update.
-bool limits_any_allocation(const Policy& policy) {
-  return std::ranges::any_of(key_table(), [&](const KeyRow& row) {
-    return (row.is_size_cap() || row.stage == RuleStage::Shape) && policy.uses(row.id);
-  });
-}
-
 Answer decide(Update& change, const job_record_t& job, std::uint32_t caller,
               const GateContext& context) {
   // Slurm itself refuses a user who may not change the job, and a verdict would tell that user of
@@ -94,25 +87,25 @@ Answer decide(Update& change, const job_record_t& job, std::uint32_t caller,
 
 int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, char** message) {
   CurrentUpdate& current = current_update(update);
-  job_desc_msg_t before{};
-  std::optional<job_desc_msg_t> after;
-  std::optional<EffectiveUpdate> effective;
+  if (!IS_JOB_PENDING((&job)) || job.details == nullptr) {
+    state().index.note_update(job);
+    return SLURM_SUCCESS;
+  }
   const bool has_gates_max_nodes = spank_variable(job, kOwnMaxNodesVariable).has_value();
   const bool lost_its_reservation = update.priority == INFINITE && job.resv_name == nullptr &&
                                     spank_variable(job, kReservedVariable);
   // A copy, since the hook may replace the variable.
   const std::optional<std::string> own_exclusions(
       update.exc_nodes == nullptr ? spank_variable(job, kOwnExclusionsVariable) : std::nullopt);
-  if (IS_JOB_PENDING((&job)) && job.details != nullptr) {
-    before = describe(job);
-    if (has_gates_max_nodes) {
-      before.max_nodes = NO_VAL;
-      before.bitflags &= ~static_cast<std::uint64_t>(USE_MIN_NODES);
-    }
-    after = updated(before, effective.emplace(update, job).fields());
-    if (!after && (lost_its_reservation || would_recount_tasks(before, update))) after = before;
+  job_desc_msg_t before = describe(job);
+  if (has_gates_max_nodes) {
+    before.max_nodes = NO_VAL;
+    before.bitflags &= ~static_cast<std::uint64_t>(USE_MIN_NODES);
   }
-  if (!after || !effective) {
+  const EffectiveUpdate effective(update, job);
+  std::optional<job_desc_msg_t> after = updated(before, effective.fields());
+  if (!after && (lost_its_reservation || would_recount_tasks(before, update))) after = before;
+  if (!after) {
     state().index.note_update(job);
     return SLURM_SUCCESS;
   }
@@ -129,7 +122,7 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
                                      names_other_qos(update, before),
                 .lost_its_reservation = lost_its_reservation,
                 .needs_an_operator = needs_an_operator(update, job)};
-  change.after.defaulted &= ~options_given(effective->fields());
+  change.after.defaulted &= ~options_given(effective.fields());
   const std::uint64_t digest_before = digest_of(before);
   // Slurm takes the GRES and the QOS out of the update when it gives them to the first task, so the
   // same update can come to something else for the next.
@@ -178,8 +171,8 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
       if (answer.voids_exclusions) update.exc_nodes = xstrdup(own_exclusions.value().c_str());
       if (answer.keeps_tasks && would_recount_tasks(before, update))
         update.num_tasks = before.num_tasks;
-      if (answer.may_update && limits_any_allocation(*state().loader.current()))
-        effective->name_kept_gres(update);
+      if (answer.may_update && state().loader.current()->limits_any_allocation())
+        effective.name_kept_gres(update);
       write_rewrite(update, change.after, answer, *cluster);
       current.edit.end(update);
     } else {

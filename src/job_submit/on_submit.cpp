@@ -163,6 +163,8 @@ int on_submit(job_desc_msg_t& job, char** message) {
       !(is_component ? shared->has_script : job.script != nullptr) && !is_cron &&
       !(will_run &&
         request.command_line.substr(0, request.command_line.find(' ')).ends_with("sbatch"));
+  // `sgate check` holds its probe of a heterogeneous job, and asks about the job without that hold.
+  request.held &= !(is_component && is_probe(request));
   const std::uint32_t uid = request.uid;
   const std::uint32_t gid = request.gid;
   const Submission submission{

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from harness.cluster import slurm_version
+from harness.cluster import Cluster, slurm_version
 from harness.daemon import wait_for
 from harness.output import fixes, has_figures, sgates_own
 from harness.site import CLOUD, Site
@@ -255,6 +255,32 @@ PartitionName=main Nodes=ALL Default=YES {partition}
                     policy=f"MaxNodes=3 MaxCores={cores}")
     if "MaxCores" not in cluster.sbatch(f"--test-only {arguments}").stderr:
         assert cluster.size_at_start(arguments)[1] <= 2 * cores
+
+
+@pytest.mark.parametrize("select, partition, arguments, cores", [
+    ("CR_CPU", "MinNodes=2", "-n 1 -c 2", 4), ("CR_CPU", "MinNodes=2", "-n 1 -c 2 --overcommit", 4),
+    ("CR_Core", "MinNodes=2", "-n 1 -m block:block", 4),
+    ("CR_Core", "DefCpuPerGPU=2", "-n 1 --gres=gpu:1 --ntasks-per-socket=8", 2)])
+def test_a_cap_on_cores_counts_those_that_no_task_uses(select, partition, arguments, cores):
+    conf = CLOUD + f"""
+SelectTypeParameters={select}
+GresTypes=gpu
+NodeName=n[1-2] Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 Gres=gpu:2
+PartitionName=main Nodes=ALL Default=YES {partition}
+"""
+    with Cluster(Site(conf, gres="NodeName=n[1-2] Name=gpu File=/dev/nvidia[0-1]\n")) as cluster:
+        def cores_given():
+            result = cluster.sbatch(arguments)
+            if result.returncode:
+                return 0
+            job = int(result.stdout.split()[-1])
+            cluster.wait_started(job)
+            rows = re.findall(r" Nodes=(\S+) CPU_IDs=(\S*)", cluster.admin(f"scontrol -d show job {job}"))
+            return sum((2 if "[" in nodes else 1) * (int(last) - int(first) + 1) // 2
+                       for nodes, ids in rows for first, last in re.findall(r"(\d+)-(\d+)", ids))
+        without_a_cap = cores_given()
+        cluster.put_in_force(f"MaxCores={cores}\n")
+        assert cores_given() == (without_a_cap if without_a_cap <= cores else 0)
 
 
 def test_whole_nodes_under_a_cap_are_taken_from_the_smaller_kind(start):

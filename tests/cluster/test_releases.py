@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from harness.cluster import Cluster, slurm_version
+from harness.comparison import PENDS, STARTS, compare_with_plain_slurm
 from harness.daemon import wait_for
 from harness.installation import has_plugin
 from harness.output import fixes, sgates_own, slurms_own, unwrapped
@@ -43,34 +44,11 @@ CASES = [
     "-p special -N 1 -n 2", "-p special -N 1 -n 3"]
 
 
-def outcomes(cluster):
-    """For each case: Slurm's words if it is refused, or else whether it starts."""
-    found = {}
-    for arguments in CASES:
-        result = cluster.sbatch(arguments)
-        if result.returncode:
-            found[arguments] = slurms_own(result.stderr), sgates_own(result.stderr)
-            continue
-        try:
-            found[arguments] = wait_for(lambda: cluster.queue(options="-t CF") and "starts", "a start", 5), ""
-        except TimeoutError:
-            found[arguments] = "pends", ""
-        cluster.cancel_all()
-    return found
-
-
 @pytest.mark.parametrize("enforcement", ["NO", "ALL"])
 def test_the_gate_follows_the_release(enforcement):
     with Cluster(Site(f"{NODES}EnforcePartLimits={enforcement}\n", ACCOUNTS), job_submit="") as cluster:
-        plain = outcomes(cluster)
-        cluster.restart(job_submit="sgate")
-        gated = outcomes(cluster)
-    assert {"starts", "pends"} <= {str(outcome) for outcome, _ in plain.values()}
-    for arguments, (outcome, _) in plain.items():
-        if outcome == "pends":
-            assert "can never start" in gated[arguments][1], arguments
-        else:
-            assert gated[arguments][0] == outcome, arguments
+        compared = compare_with_plain_slurm(cluster, CASES)
+    assert {STARTS, PENDS} <= {str(outcome) for outcome, _ in compared.values()}
 
 
 @pytest.fixture(scope="module")

@@ -77,6 +77,9 @@ TEST(a_job_that_sets_its_specialised_cores_is_left_to_slurm) {
   view.own.limits = {{LimitId::MaxTresPerJob, kCpu, 2}};
   assert_text(view.verdict("-n4 --core-spec=0"), "never: AssocMaxCpuPerJobLimit 4/2");
   view.facts.jobs_set_core_spec = true;
+  // The job then takes a whole node, and is held only against what it breaks on the smallest.
+  assert_text(view.verdict("-n4 --core-spec=0"), "never: AssocMaxCpuPerJobLimit 16/2");
+  view.own.limits.clear();
   assert_text(view.verdict("-n4 --core-spec=0"), "left to Slurm");
 }
 

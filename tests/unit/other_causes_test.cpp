@@ -198,6 +198,8 @@ TEST(core_spec_pays_the_default_memory_of_a_whole_node) {
   site.main().max_memory = {Memory::Per::Node, 1000};
   assert_text(site.message("-n1"), "");
   assert_contains(site.sentences("-n1 --core-spec=1"), "1600M of memory per node");
+  site.facts.behaviour.core_spec_passes_max_memory = true;
+  assert_text(site.message("-n1 --core-spec=1"), "");
 }
 
 TEST(a_reservation_of_cores_is_explained_by_the_cores_that_it_holds) {

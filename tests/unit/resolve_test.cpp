@@ -82,11 +82,11 @@ TEST(what_sgate_cannot_see_is_left_to_slurm) {
   view.add_partition("root").root_only = true;
   view.add_partition("staff").allow_groups = {"staff"};
   view.in_group = false;
-  for (const char* options : {"--partition=root", "--partition=staff", "--nodelist=n99",
-                              "-N1 --nodelist=n0,n1", "--array=x"})
-    assert_text(view.verdict(options), "left to Slurm");
   for (const char* options :
-       {"--reservation=x", "--gres=fpga:1", "--licenses=x", "--nodelist=n0 --exclude=n0"})
+       {"--partition=root", "--partition=staff", "--nodelist=n99", "--array=x"})
+    assert_text(view.verdict(options), "left to Slurm");
+  for (const char* options : {"--reservation=x", "--gres=fpga:1", "--licenses=x",
+                              "--nodelist=n0 --exclude=n0", "-N1 --nodelist=n0,n1"})
     assert_true(view.assess(sbatch(options)).slurm_refuses);
   assert_text(view.verdict("--account=" + std::string(2000, 'x')), "left to Slurm");
   view.in_group = true;

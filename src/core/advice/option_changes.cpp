@@ -247,8 +247,7 @@ Candidate unbound(Candidate candidate) {
 
 // No option takes --overcommit back, but --mincpus gets each node the CPUs of all its tasks.
 Candidate with_cpus_for_all_tasks(const Request& request) {
-  const Count tasks = request.tasks_per_node.value_or(
-      divide_up(request.tasks.value_or(1), request.min_nodes.value_or(1)));
+  const Count tasks = request.tasks_of_a_node(request.min_nodes.value_or(1));
   const Count cpus = multiply(tasks, request.cpus_per_task.value_or(1));
   Candidate candidate{request, {fmt::format("--mincpus={}", cpus)}};
   candidate.request.mincpus = cpus;

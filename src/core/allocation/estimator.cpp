@@ -57,12 +57,9 @@ Finding as_memory(const PartitionRequest& job, Finding finding) {
 // per task, they then want CPUs for all its tasks.
 bool overcommit_lacks_cpus(const PartitionRequest& job) {
   const JobSize& size = job.size;
-  const Count tasks =
-      size.tasks.value_or(multiply(size.min_nodes, job.request.tasks_per_node.value_or(1)));
-  const Count of_a_node = job.request.tasks_per_node.value_or(divide_up(tasks, size.min_nodes));
   return job.cluster.behaviour.stalls_overcommit_with_cpus_per_task && job.request.overcommit &&
          job.request.has_tres_per_task &&
-         multiply(of_a_node, size.cpus_per_task) >
+         multiply(job.request.tasks_of_a_node(size.min_nodes), size.cpus_per_task) >
              (size.whole_nodes ? job.partition.least_cpus : size.mincpus);
 }
 
@@ -83,6 +80,28 @@ bool stalls(const PartitionRequest& job, const Fits& fits, Count nodes) {
          ((slurm.stalls_sockets_short_of_memory || !job.request.gres.empty() || size.cpus > 1) &&
           job.partition.unit == Unit::Socket && job.partition.counts_memory &&
           size.memory.per == Memory::Per::Cpu && std::ranges::any_of(fits, lacks_memory));
+}
+
+// Whether Slurm works out a number of tasks for each node when it gives the job its GRES.
+bool gres_count_tasks(const PartitionRequest& job) {
+  const Request& request = job.request;
+  return !request.gres.empty() &&
+         (request.tasks || request.tasks_per_node || request.tasks_per_gpu || request.overcommit ||
+          job.size.tasks_per_core.limited() || job.size.cpus_per_gpu > 0 ||
+          job.has_gres_per_task() || request.enforces_binding || request.gres[0].per_socket > 0);
+}
+
+// Unless a node must hold more of its tasks, a job with shards or mps gets only the cores next to
+// one GPU there. On nodes with a GPU for each 8 cores, `-n 16 --gres=shard:1` takes two.
+bool spreads_beside_shares(const PartitionRequest& job, const Fits& fits) {
+  const Request& request = job.request;
+  const auto has_too_few_cores = [&](const NodeFit& fit) {
+    const Count cores = fit.kind->most_cores_of_a_gpu;
+    return cores > 0 && cores < std::min(fit.kind->cores, cores_taken(job, fit, job.size.cpus));
+  };
+  return std::ranges::any_of(request.gres, is_shared_gres, &GresRequest::name) &&
+         !request.tasks_per_node && job.highest_nodes() > 1 &&
+         std::ranges::any_of(fits, has_too_few_cores);
 }
 
 // See SlurmBehaviour::adds_up_gpus_of_other_nodes.
@@ -164,15 +183,10 @@ bool AllocationEstimator::dependable() const {
       may_stall_on_one_node(job_, *steps_))
     return false;
   if (job_.size.may_be_larger || stalls(job_, choice_.fits, job_.lowest_nodes())) return false;
+  // Slurm wants a core for each CPU that a GPU brings if the job leaves threads idle.
   const auto is_tight = [&](const NodeFit& fit) {
-    const JobSize& size = job_.size;
-    // Slurm wants memory for each CPU of --mincpus, and a core for each CPU that a GPU brings if
-    // the job leaves threads idle.
-    return (job_.partition.counts_memory && size.memory.per == Memory::Per::Cpu &&
-            choice_.hardware_known && size.mincpus > job_.min_cpus_per_node() &&
-            multiply(size.mincpus, size.memory.mib) > fit.least_memory) ||
-           (size.cpus_per_gpu > 0 && fit.threads < fit.kind->threads &&
-            job_.cpus_asked(job_.highest_nodes()) > multiply(job_.highest_nodes(), fit.capacity));
+    return job_.size.cpus_per_gpu > 0 && fit.threads < fit.kind->threads &&
+           job_.cpus_asked(job_.highest_nodes()) > multiply(job_.highest_nodes(), fit.capacity);
   };
   if (std::ranges::all_of(choice_.fits, is_tight) ||
       (job_.lowest_nodes() > 1 && std::ranges::any_of(choice_.fits, is_tight)))
@@ -183,10 +197,15 @@ bool AllocationEstimator::dependable() const {
       job_.size.memory.per == Memory::Per::Cpu &&
       multiply(job_.size.memory.mib, job_.partition.most_cpus) > most->mib)
     return false;
-  // A whole node brings its GPUs, which some releases then cannot also share out.
+  // It also may not start a job with --mem=0 on several nodes that differ in memory.
+  if (job_.cluster.select_linear && job_.partition.counts_memory && job_.size.memory.is_all() &&
+      job_.lowest_nodes() > 1 && job_.partition.least_memory != job_.partition.most_memory)
+    return false;
+  // A whole node brings the shards of all its GPUs, which a job may be unable to get.
   if (job_.size.whole_nodes &&
       std::ranges::any_of(request.gres, is_shared_gres, &GresRequest::name))
     return false;
+  if (spreads_beside_shares(job_, choice_.fits)) return false;
   return !contains(request.binding_constraint(), "*") &&
          !(request.overcommit && request.tasks_per_node && request.tasks > request.tasks_per_node);
 }
@@ -228,7 +247,8 @@ Count AllocationEstimator::cpus_granted(const NodeSet& node_set, Count nodes) co
   const Count per_task = size.cpus_per_task;
   Count cpus = job_.cpus_asked(nodes);
   if (const auto for_tasks = job_.cpus_for_tasks(nodes)) cpus = std::min(cpus, *for_tasks);
-  // With GRES or --ntasks-per-socket, Slurm allocates only the CPUs that the tasks need, whatever
+  // With GRES or --ntasks-per-socket, Slurm may allocate only the CPUs that the tasks need,
+  // whatever
   // --mincpus says. On several nodes it may also pass over a --mincpus that whole tasks cannot
   // fill, and anywhere one that is above MaxCPUsPerNode.
   const bool uneven =
@@ -240,7 +260,7 @@ Count AllocationEstimator::cpus_granted(const NodeSet& node_set, Count nodes) co
                              (nodes > 1 && job_.request.tasks_per_node && job_.has_gres_per_job());
   const Count of_gpus =
       short_of_cpus ? 0 : multiply(gpu_total(job_.request, nodes), size.cpus_per_gpu);
-  if (!job_.request.gres.empty() || job_.request.tasks_per_socket || uneven) {
+  if (gres_count_tasks(job_) || job_.request.tasks_per_socket || uneven) {
     cpus = std::min(
         cpus, std::max({size.cpus, multiply(nodes, job_.least_cpus_per_node(nodes)), of_gpus}));
   }
@@ -503,9 +523,15 @@ Count AllocationEstimator::most_of(Cost cost, const NodeSet& node_set, Count nod
 
 Count AllocationEstimator::most_cores(const NodeSet& node_set, Count nodes) const {
   steps_->spend(node_set.fits.size() * 2);
-  // Slurm takes no cores back from a node that gets no task.
-  return most_cost(job_, node_set.fits, nodes, job_.most_cpus(nodes), cores_taken,
-                   modelled_unless(!choice_.hardware_known || job_.nodes_without_tasks(nodes) > 0));
+  const auto most_on = [&](Count some, Precision precision) {
+    return most_cost(job_, node_set.fits, some, job_.most_cpus(some), cores_taken, precision);
+  };
+  const Count idle = std::min(job_.nodes_with_idle_cores(nodes), nodes - 1);
+  if (idle == 0) return most_on(nodes, modelled_unless(!choice_.hardware_known));
+  return std::min(most_on(nodes, Precision::WholeNodes),
+                  add(most_on(nodes - idle, modelled_unless(!choice_.hardware_known ||
+                                                            job_.request.plane_or_arbitrary)),
+                      most_on(idle, Precision::WholeNodes)));
 }
 
 Count AllocationEstimator::least_gpus(const NodeSet& node_set, Count nodes) const {

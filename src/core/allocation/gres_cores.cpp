@@ -108,6 +108,10 @@ Count gres_cpus(const PartitionRequest& job, const NodeFit& fit, Count nodes) {
     cpus = std::max(cpus, multiply(multiply(job.request.tasks_per_socket.value_or(0),
                                             sockets_with_gres(job, kind)),
                                    job.size.cpus_per_task));
+  // With CPUs per GPU, a node gets those of one full --ntasks-per-socket.
+  if (job.cluster.behaviour.keeps_cores_of_most_tasks && !job.request.tasks_per_node)
+    cpus =
+        std::max(cpus, multiply(job.request.tasks_per_socket.value_or(0), job.size.cpus_per_task));
   Count cores = std::max(divide_up(cpus, fit.threads), cores_of_one_task_per_core(job, fit, nodes));
   if (job.request.enforces_binding) {
     // The job gets a core on each socket with its GRES, and none elsewhere.

@@ -211,6 +211,7 @@ class Chooser {
   void reject(const NodeFit& fit, const Shortfall& shortfall) {
     all_fail_config_ &= !shortfall.slurm_line.empty();
     choice_.slurm_line = shortfall.slurm_line;
+    choice_.has_more_at_submission |= shortfall.passes_at_submission;
     const bool closer =
         !closest_ || static_cast<double>(shortfall.has) * static_cast<double>(closest_->needs) >
                          static_cast<double>(closest_->has) * static_cast<double>(shortfall.needs);

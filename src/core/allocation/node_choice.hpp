@@ -19,6 +19,7 @@ struct NodeChoice {
   std::optional<Finding> obstacle;  // why `fits` is empty
   std::string_view slurm_line;      // what Slurm prints for the obstacle, if anything
   bool hardware_known = true;       // if false, `fits` holds one imaginary kind that fits any job
+  bool has_more_at_submission = false;  // see Shortfall::passes_at_submission
   // The kinds as --core-spec changes them, for `fits` to point to.
   std::vector<std::shared_ptr<const NodeKind>> changed_kinds;
 };

@@ -156,8 +156,18 @@ std::optional<Shortfall> fit_memory(const PartitionRequest& job, NodeFit& fit) {
   const Count memory = fit.kind->memory;
   const Count needs =
       multiply(cpus_given_memory(job, fit, job.min_cpus_per_node()), size.memory.mib);
-  if (needs > memory) return {{"mem", memory, needs}};
+  // At submission a whole node needs memory only for the threads that the job uses.
+  if (needs > memory)
+    return {{"mem",
+             memory,
+             needs,
+             {},
+             size.whole_nodes && multiply(fit.capacity, size.memory.mib) <= memory}};
   if (size.whole_nodes) return std::nullopt;
+  // The scheduler wants memory for each CPU of --mincpus, even if the job then gets fewer.
+  if (const Count for_mincpus = multiply(job.request.mincpus.value_or(1), size.memory.mib);
+      for_mincpus > memory && !size.memory_added_cpus)
+    return {{"mem", memory, for_mincpus, {}, true}};
 
   Count cpus = memory / size.memory.mib;
   if (job.partition.unit != Unit::Cpu) {
@@ -262,6 +272,11 @@ Count cpus_given_memory(const PartitionRequest& job, const NodeFit& fit, Count c
     return multiply(cores_taken(job, fit, cpus), threads);
   return multiply(cores_taken(job, fit, cpus),
                   std::min(threads, job.request.threads_per_core.value_or(threads)));
+}
+
+Count cores_on_like_nodes(const PartitionRequest& job, const NodeFit& fit, Count nodes) {
+  return std::max(cores_taken(job, fit, job.cpus_asked(nodes)),
+                  multiply(nodes, cores_taken(job, fit, job.min_cpus_per_node())));
 }
 
 NodeFit any_node_fit() { return {.kind = &kAnyNode, .available = kPlenty, .capacity = kPlenty}; }

@@ -28,6 +28,7 @@ struct Shortfall {
   std::string_view resource;
   Count has = 0, needs = 0;
   std::string_view slurm_line{};
+  bool passes_at_submission = false;  // Slurm finds it only when it tries to start the job
 };
 
 // Fills in the rest of `fit` from its kind.
@@ -48,6 +49,9 @@ bool tasks_of_a_socket_fit(const PartitionRequest& job, const NodeFit& fit);
 Count cores_taken(const PartitionRequest& job, const NodeFit& fit, Count cpus);
 Count cpus_counted(const PartitionRequest& job, const NodeFit& fit, Count cpus);
 Count cpus_given_memory(const PartitionRequest& job, const NodeFit& fit, Count cpus);
+
+// The cores that the job takes on so many nodes of this kind, packed as tightly as they allow.
+Count cores_on_like_nodes(const PartitionRequest& job, const NodeFit& fit, Count nodes);
 
 Count gres_on_node(const NodeKind& kind, std::string_view name, std::string_view type);
 // The GPUs that a job gets by taking the node whole.

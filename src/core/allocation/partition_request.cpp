@@ -89,9 +89,24 @@ Count PartitionRequest::nodes_for_tasks() const {
   return size.whole_nodes ? size.max_nodes.clip(nodes) : nodes;
 }
 
-Count PartitionRequest::nodes_without_tasks(Count nodes) const {
-  if (!request.plane_size || !size.tasks) return 0;
-  return subtract(nodes, divide_up(*size.tasks, *request.plane_size));
+Count PartitionRequest::nodes_beyond_tasks() const {
+  if (!size.tasks || request.tasks_follow_nodes || request.tasks_per_gpu ||
+      !(cpus_follow_tasks() || request.overcommit))
+    return 0;
+  return subtract(size.min_nodes, std::max<Count>(*size.tasks, 1));
+}
+
+bool PartitionRequest::frees_cores_without_tasks() const {
+  return !has_blocks_over_sockets() && !request.plane_or_arbitrary && partition.unit != Unit::Cpu &&
+         !size.whole_nodes;
+}
+
+Count PartitionRequest::nodes_with_idle_cores(Count nodes) const {
+  if (request.plane_size && size.tasks)
+    return subtract(nodes, divide_up(*size.tasks, *request.plane_size));
+  // For a job with GRES, a node has been cut down to the cores of a task before that.
+  const bool is_cut_down = !request.gres.empty() && partition.unit != Unit::Socket;
+  return frees_cores_without_tasks() || is_cut_down ? 0 : nodes_beyond_tasks();
 }
 
 Count PartitionRequest::lowest_nodes() const {

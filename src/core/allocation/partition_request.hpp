@@ -36,8 +36,15 @@ struct PartitionRequest {
   // Whether Slurm gives the job as many nodes as it may have, not as few as it needs.
   [[nodiscard]] bool takes_range() const;
   [[nodiscard]] Count nodes_for_tasks() const;  // by --ntasks-per-node
-  // With --distribution=plane=4, the third node of a job with 8 tasks gets none of them.
-  [[nodiscard]] Count nodes_without_tasks(Count nodes) const;
+  // How many of its lowest number of nodes get no CPU, as the second does of `-n 1` under
+  // MinNodes=2. Older releases give that one CPUs too, except under --overcommit.
+  [[nodiscard]] Count nodes_beyond_tasks() const;
+  // Whether a node that gets no CPU is left no core either. Slurm takes the cores back when it
+  // deals tasks out to sockets, so not under CR_CPU or a block distribution.
+  [[nodiscard]] bool frees_cores_without_tasks() const;
+  // How many of its nodes get no task and yet keep all their cores. With --distribution=plane=4,
+  // the third node of a job with 8 tasks is one.
+  [[nodiscard]] Count nodes_with_idle_cores(Count nodes) const;
   [[nodiscard]] Count lowest_nodes() const;
   [[nodiscard]] Count highest_nodes() const;
   [[nodiscard]] Count cpus_asked(Count nodes) const;

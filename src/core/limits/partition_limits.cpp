@@ -70,8 +70,7 @@ Findings check_partition(const Request& request, const Resolution& resolution, c
   if (cluster.hardware_is_fixed(partition)) {
     const Count cpus =
         std::min(partition.cpus, multiply(partition.max_cpus_per_node.value(), partition.nodes));
-    // With --core-spec a job may get CPUs that the total leaves out.
-    if (!request.core_spec) above(Cause::PartitionCpus, "cpu", MaybeUnlimited(cpus), input.cpus);
+    above(Cause::PartitionCpus, "cpu", MaybeUnlimited(cpus), input.cpus);
     above(Cause::PartitionSize, "node", MaybeUnlimited(partition.nodes), input.min_nodes);
     const auto& required = resolution.required_nodes;
     if (!std::ranges::all_of(required, [&](auto node) { return partition.members[node]; })) {

@@ -32,7 +32,7 @@ class Resolver {
       check_access();
     }
     count_features();
-    result_.can_explain_submission = nodes_are_unsure_ && !result_.left_to_slurm;
+    result_.only_nodes_are_unsure = nodes_are_unsure_ && !result_.left_to_slurm;
     result_.left_to_slurm |= nodes_are_unsure_;
     return std::move(result_);
   }

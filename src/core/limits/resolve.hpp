@@ -46,9 +46,9 @@ struct Resolution {
   // Slurm may refuse for a reason that sgate cannot see, or let another cluster decide, so sgate
   // gives no verdict on Slurm's limits. The site's rules still apply.
   bool left_to_slurm = false;
-  // It is left to Slurm only for options that bear on its choice of nodes, so what Slurm refuses
-  // before it gets that far can still be explained.
-  bool can_explain_submission = false;
+  // It is left to Slurm only for options that bear on its choice of nodes, so it can still be held
+  // against the limits that it would break on any nodes.
+  bool only_nodes_are_unsure = false;
 
   // How many pairs of a partition and a QOS the job lists.
   [[nodiscard]] Count routes() const { return partitions.size() * qos.size(); }

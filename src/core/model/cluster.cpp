@@ -71,7 +71,7 @@ void Cluster::count_kinds(Partition& partition) const {
   partition.least_cpus = partition.least_memory = partition.kinds.empty() ? 0 : kLargestCount;
   for (const auto& [index, nodes] : partition.kinds) {
     partition.nodes += nodes;
-    partition.cpus += nodes * kinds[index].cpus;
+    partition.cpus += nodes * kinds[index].cores_with_specialised() * kinds[index].threads;
     partition.most_cores = std::max(partition.most_cores, kinds[index].cores_with_specialised());
     partition.most_cpus_with_specialised =
         std::max(partition.most_cpus_with_specialised,

@@ -48,7 +48,7 @@ struct NodeKind {
   Count hardware_threads = 1;  // more than `threads` where slurm.conf counts a core as one CPU
   // Kinds that differ only in memory and TmpDisk have the same shape; see Cluster::number_shapes().
   std::optional<std::size_t> shape{};
-  // From gres.conf, which only the controller knows; 0 if unknown. No verdict rests on them.
+  // From gres.conf, which only the controller knows; 0 if unknown.
   Count most_cores_of_a_gpu = 0, most_shares_of_a_gpu = 0, most_gpus_of_a_socket = 0;
   Count cores_of_all_gpus = 0;
   Count cores_kept_for_a_gpu = 0;  // RestrictedCoresPerGPU
@@ -84,7 +84,8 @@ struct PartitionNodes {
   std::vector<NodeCount> kinds;
   std::vector<NodeCount> groups;
   std::size_t first_kind = 0;  // Slurm estimates --mem=0 from the partition's first node
-  Count nodes = 0, cpus = 0;
+  Count nodes = 0;
+  Count cpus = 0;                          // TotalCPUs, which includes the specialised ones
   Count most_cores = 0, most_threads = 1;  // on any one node, with its specialised cores
   Count most_cpus_with_specialised = 0;
   Count least_cpus = 0, most_cpus = 0;  // on any one node, without its specialised cores

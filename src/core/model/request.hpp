@@ -124,6 +124,10 @@ struct Request {
   }
   // Its entry for GPUs, shards or mps if it has just one, whatever other GRES it asks for.
   [[nodiscard]] const GresRequest* only_gpu_entry() const;
+  // On the fullest of so many nodes, if the tasks are divided evenly.
+  [[nodiscard]] Count tasks_of_a_node(Count nodes) const {
+    return tasks_per_node.value_or(divide_up(tasks.value_or(1), nodes));
+  }
   [[nodiscard]] bool fills_sockets() const {
     return socket_distribution == SocketDistribution::Block;
   }

@@ -126,6 +126,8 @@ struct SlurmBehaviour {
   bool specialised_cpus_count_as_used = false;
   // Like --exclusive, --exclusive=user and =mcs rule out a node with more CPUs than MaxCPUsPerNode.
   bool owner_needs_all_cpus = false;
+  // For MaxMemPerNode, a job with --core-spec no longer counts as exclusive.
+  bool core_spec_passes_max_memory = false;
 };
 
 }  // namespace sgate

@@ -186,6 +186,17 @@ void explain(Lines& lines, const Request& request, const RouteResult& route_resu
   if (view.cluster().behaviour.trims_cores_to_tasks &&
       lacks_only_odd_cpus(request, route_result, finding))
     lines.emplace_back("a node gives only the CPUs of the whole tasks that it can hold");
+  if (request.core_spec && route_result.size.whole_nodes && !route_result.allocation &&
+      finding.kind() == CauseKind::Accounting &&
+      (finding.resource == "cpu" || finding.resource == "billing" || is_gres))
+    lines.push_back(
+        fmt::format("with {} it takes whole nodes, and every CPU and GPU on a node counts",
+                    request.core_spec->threads ? "--thread-spec" : "--core-spec"));
+  if (finding.resource == "mem" && finding.cause == Cause::NodeTooSmall &&
+      route_result.size.memory_per_cpu() > 0 && request.mentions("--mincpus") &&
+      finding.requested == multiply(request.mincpus.value_or(1), route_result.size.memory.mib))
+    lines.push_back(
+        fmt::format("a node must have that for each CPU of --mincpus={}", *request.mincpus));
   if (finding.cause == Cause::MaxMemPerNode && request.overcommit)
     lines.emplace_back("Slurm counts a CPU for each task here, even with --overcommit");
   if (is_short_of_gpus(request, route_result, finding, view.cluster()))

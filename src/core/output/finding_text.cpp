@@ -308,6 +308,12 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
           need(finding), allowed);
     case Cause::SharesOfOneGpu:
       return fmt::format("it needs {} of one GPU, and one GPU has {}", need(finding), allowed);
+    case Cause::SharesOfWholeNode:
+      return fmt::format(
+          "it takes a whole node with all {}, and Slurm gives a job only the {} of one GPU; share "
+          "the "
+          "node, or ask for GPUs",
+          need(finding), finding.value);
     case Cause::DefMemPerGpu:
       return fmt::format(
           "its GPUs bring {}, and a node has {}; DefMemPerGPU applies despite --mem, so give "
@@ -331,6 +337,10 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
     case Cause::FewerTasksThanNodes:
       return fmt::format("it needs {} but has {} task{}, and under LLN each node needs one",
                          need(finding), finding.value, finding.value == 1 ? "" : "s");
+    case Cause::NodeWithoutTask:
+      return fmt::format(
+          "partition {} gives it {} (MinNodes), and its GPUs need a task on each; it has {}",
+          partition, allowed, finding.requested);
     case Cause::Blocks:
       if (!name.empty())
         return fmt::format("the nodes {} are not in one block of {} nodes (topology.conf)", name,

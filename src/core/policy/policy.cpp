@@ -62,6 +62,12 @@ bool RulesInForce::act_at(RuleStage stage) const {
   });
 }
 
+bool RulesInForce::limit_the_allocation() const {
+  return std::ranges::any_of(key_table(), [&](const KeyRow& row) {
+    return limits_allocation(row.stage) && rule(row.id) != nullptr && !setting(row.id).is_default();
+  });
+}
+
 void RulesInForce::offer(const Rule& rule) {
   for (const auto& [key, setting] : rule.settings) {
     const Rule*& last = rules_.at(static_cast<std::size_t>(key));
@@ -227,6 +233,11 @@ std::optional<std::uint32_t> Policy::uid_of(const std::string& user) const {
 
 std::optional<std::uint32_t> Policy::gid_of(const std::string& group) const {
   return gids_.contains(group) ? std::optional(gids_.at(group)) : std::nullopt;
+}
+
+bool Policy::limits_any_allocation() const {
+  return std::ranges::any_of(
+      key_table(), [&](const KeyRow& row) { return limits_allocation(row.stage) && uses(row.id); });
 }
 
 std::size_t Policy::days_over_at(std::time_t time) const {

@@ -29,9 +29,7 @@ class RulesInForce {
 
   // Whether a key of that stage is switched on.
   [[nodiscard]] bool act_at(RuleStage stage) const;
-  [[nodiscard]] bool limit_the_allocation() const {
-    return act_at(RuleStage::Allocation) || act_at(RuleStage::Shape) || act_at(RuleStage::Sum);
-  }
+  [[nodiscard]] bool limit_the_allocation() const;
   [[nodiscard]] bool exempt() const { return choice<Exempt>(Key::Exempt) == Exempt::Yes; }
 
   // Takes the keys that the rule sets, unless a later line has set them.
@@ -102,6 +100,8 @@ class Policy : public ParsedPolicy {
   [[nodiscard]] bool may_select_reservation(std::string_view name) const;
   // Whether any line switches the key on.
   [[nodiscard]] bool uses(Key key) const { return used_.test(static_cast<std::size_t>(key)); }
+  // Whether a rule on size or shape could apply to some job.
+  [[nodiscard]] bool limits_any_allocation() const;
   // How many of the days that Until names were over at that time.
   [[nodiscard]] std::size_t days_over_at(std::time_t time) const;
 

@@ -81,6 +81,10 @@ enum class RuleStage {
   Line,        // says something about the other keys of its own line
 };
 
+constexpr bool limits_allocation(RuleStage stage) {
+  return stage == RuleStage::Allocation || stage == RuleStage::Shape || stage == RuleStage::Sum;
+}
+
 // Which of two values holds for a job that lists partitions or QOS with different rules.
 enum class Stricter {
   Lower,       // the lower cap, or the slower rate

@@ -83,10 +83,7 @@ std::vector<std::size_t> Allocations::kinds_with_most(std::string_view resource,
     const Count nodes = job.lowest_nodes();
     for (const NodeFit& fit : estimator.choice().fits) {
       const Count cost =
-          resource == kGpus
-              ? gpus_with_node(job, fit)
-              : std::max(cores_taken(job, fit, job.cpus_asked(nodes)),
-                         multiply(nodes, cores_taken(job, fit, job.min_cpus_per_node())));
+          resource == kGpus ? gpus_with_node(job, fit) : cores_on_like_nodes(job, fit, nodes);
       if (cost > highest) costliest.clear();
       highest = std::max(highest, cost);
       if (cost == highest) costliest.push_back(fit.kind_index);

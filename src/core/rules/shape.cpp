@@ -281,8 +281,7 @@ Shape shape_of(const AllocationEstimator& estimator, const NodeSet& node_set, Co
 
 Shape shape_on(const PartitionRequest& job, const NodeFit& fit, Count nodes) {
   const Count cpus = job.cpus_asked(nodes);
-  const Count cores = std::max(cores_taken(job, fit, cpus),
-                               multiply(nodes, cores_taken(job, fit, job.min_cpus_per_node())));
+  const Count cores = cores_on_like_nodes(job, fit, nodes);
   const Count gpus =
       std::max(gpu_total(job.request, nodes), multiply(nodes, gpus_with_node(job, fit)));
   ShapeBuilder builder(job, {.nodes = nodes,

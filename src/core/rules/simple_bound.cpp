@@ -6,7 +6,7 @@ namespace sgate {
 
 bool may_get_idle_cores(const PartitionRequest& job) {
   return job.size.whole_nodes || job.partition.unit == Unit::Socket || has_gres_cpus(job) ||
-         job.nodes_without_tasks(job.highest_nodes()) > 0;
+         job.nodes_with_idle_cores(job.highest_nodes()) > 0;
 }
 
 SimpleBound::SimpleBound(const Request& request, const Resolution& resolution,

@@ -83,7 +83,7 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
 }
 
 // A job on more nodes than it has tasks gets whatever CPUs and GRES Slurm finds there, which the
-// estimator does not cover.
+// estimator covers only if the job takes them whole.
 bool outgrows_its_tasks(const Request& request, const Judgement& result, const Cluster& cluster) {
   if (!cluster.behaviour.more_nodes_than_tasks || !request.tasks || !result.route_result ||
       !result.route_result->allocation || result.route_result->allocation->nodes <= *request.tasks)
@@ -97,7 +97,8 @@ bool outgrows_its_tasks(const Request& request, const Judgement& result, const C
                               finding.value < std::min(finding.requested, route.size.min_nodes));
     const bool by_nodes = finding.resource == "node" ||
                           (finding.resource == "mem" && route.size.memory.per == Memory::Per::Node);
-    return finding.verdict == Verdict::Never && (at_any_size || (by_nodes && is_only_way));
+    return finding.verdict == Verdict::Never &&
+           (at_any_size || ((by_nodes || route.size.whole_nodes) && is_only_way));
   };
   return std::ranges::none_of(route.findings, holds_anyway);
 }
@@ -182,6 +183,16 @@ void check_component_alone(Judgement& result) {
   put_worst_first(result);
 }
 
+// Whether Slurm may refuse the job for its --time-min or for an unknown feature, before any limit.
+bool is_refused_before_limits(const Request& request, const SubmitCheck& submission,
+                              UserView& view) {
+  const Cluster& cluster = view.cluster();
+  const std::string_view constraint = request.binding_constraint();
+  view.steps.spend(constraint.size() * cluster.feature_sets.size() / 32);
+  return (request.time_min && submission.time && !submission.time->allows(*request.time_min)) ||
+         (!cluster.dynamic_nodes && !unknown_feature(constraint, cluster.feature_sets).empty());
+}
+
 void judge_resolved(Judgement& result, const Request& request, UserView& view,
                     const JudgeOptions& options) {
   const HetUsage none;
@@ -193,11 +204,7 @@ void judge_resolved(Judgement& result, const Request& request, UserView& view,
                                   options.earlier != nullptr ? *options.earlier : none);
   }
   const Cluster& cluster = view.cluster();
-  const std::string_view constraint = request.binding_constraint();
-  view.steps.spend(constraint.size() * cluster.feature_sets.size() / 32);
-  result.left_to_slurm =
-      (request.time_min && submission.time && !submission.time->allows(*request.time_min)) ||
-      (!cluster.dynamic_nodes && !unknown_feature(constraint, cluster.feature_sets).empty());
+  result.left_to_slurm = is_refused_before_limits(request, submission, view);
   if (!result.left_to_slurm) {
     judge_routes(result, request, view,
                  {.question = options.question,
@@ -217,20 +224,34 @@ void judge_resolved(Judgement& result, const Request& request, UserView& view,
   put_worst_first(result);
 }
 
-// For a job that is left to Slurm, which is expected to refuse it at submission.
-void explain_submission(Judgement& result, const Request& request, UserView& view) {
-  view.steps.attempt(Work::Verdict, [&] {
-    const auto& invalid = result.resolution.invalid_name;
-    merge_submit_check(result, invalid ? SubmitCheck{.findings = {*invalid},
-                                                     .refusal = Refusal{row_of(invalid->cause).code,
-                                                                        slurm_line_for(*invalid)},
-                                                     .time = {},
-                                                     .het_usage = {}}
-                                       : check_submission(request, result.resolution, view, {}));
+// For a job that is left to Slurm only for its choice of nodes. What Slurm refuses at submission is
+// explained, and the gate refuses what breaks a limit on any nodes.
+void judge_as_written(Judgement& result, const Request& request, UserView& view) {
+  const auto& invalid = result.resolution.invalid_name;
+  const SubmitCheck submission =
+      invalid
+          ? SubmitCheck{.findings = {*invalid},
+                        .refusal = Refusal{row_of(invalid->cause).code, slurm_line_for(*invalid)},
+                        .time = {},
+                        .het_usage = {}}
+          : check_submission(request, result.resolution, view, {});
+  if (submission.refusal) {
+    merge_submit_check(result, submission);
     result.refused_for_one_list_entry = false;
-    result.slurm_refuses = result.refused_at_submission;
-    put_worst_first(result);
-  });
+    result.slurm_refuses = true;
+  } else if (!is_refused_before_limits(request, submission, view)) {
+    Judgement scheduled{.resolution = result.resolution};
+    judge_routes(scheduled, request, view,
+                 {.time = submission.time,
+                  .time_from_limits = submission.time_from_limits,
+                  .as_written = true});
+    // Slurm has errors of its own for a --nodelist that comes to more nodes than the job names.
+    scheduled.slurm_refuses |= !request.required_nodes.empty() &&
+                               (request.contiguous || request.min_nodes.value_or(kLargestCount) <
+                                                          result.resolution.listed_nodes);
+    if (scheduled.verdict == Verdict::Never) result = std::move(scheduled);
+  }
+  put_worst_first(result);
 }
 
 // An unknown name explains a job better than what the model makes of it. Where Slurm would meet the
@@ -297,9 +318,9 @@ Judgement judge(const Request& request, Resolution resolution, UserView& view,
              })) {
     result = {.resolution = std::move(result.resolution), .left_to_slurm = true};
   }
-  if (result.resolution.can_explain_submission && !options.queued &&
+  if (result.resolution.only_nodes_are_unsure && !options.queued &&
       options.question != Question::SureToStart && options.earlier == nullptr)
-    explain_submission(result, request, view);
+    view.steps.attempt(Work::Verdict, [&] { judge_as_written(result, request, view); });
   if (options.other_causes == OtherCauses::Sought && !options.queued &&
       !result.resolution.invalid_name)
     add_other_cause(result, request, view);

@@ -13,6 +13,17 @@
 namespace sgate {
 namespace {
 
+// The job's route by its first QOS, and the limits that the scheduler applies there.
+std::pair<Route, std::vector<LimitInForce>> scheduling_limits(const Resolution& resolution,
+                                                              const Partition& partition,
+                                                              UserView& view) {
+  const Route route =
+      route_through(view, partition, resolution.association, resolution.qos[0], resolution.account);
+  auto limits = limits_in_force(route, view.cluster(), Stage::Scheduling);
+  view.steps.spend(4 + limits.size());
+  return {route, std::move(limits)};
+}
+
 class NodeSearch {
  public:
   // With `is_preferred`, the request's constraint is the job's --prefer, which no verdict covers.
@@ -23,6 +34,7 @@ class NodeSearch {
         partition_(partition),
         view_(view),
         cluster_(view.cluster()),
+        job_(sized_job()),
         gpus_(request.only_gpu_entry()),
         is_preferred_(is_preferred) {}
 
@@ -30,6 +42,7 @@ class NodeSearch {
     if (!cluster_.hardware_is_fixed(partition_)) return std::nullopt;
     if (const auto finding = refused_for_nodes()) return OtherCause{*finding};
     if (gpus_ == nullptr) return std::nullopt;
+    if (auto cause = too_few_tasks_for_min_nodes(*gpus_)) return cause;
     if (auto cause = too_few_tasks_for_gpus(*gpus_)) return cause;
     if (const auto finding = too_many_tasks_for_gpus(*gpus_)) return OtherCause{*finding};
     return on_every_kind(*gpus_);
@@ -38,8 +51,7 @@ class NodeSearch {
  private:
   std::optional<Finding> refused_for_nodes() {
     if (auto finding = missing_gres()) return finding;
-    if (auto finding = find_cause_in_size_of_trees(job_in(resolution_), resolution_))
-      return finding;
+    if (auto finding = find_cause_in_size_of_trees(job_, resolution_)) return finding;
     if (auto finding = over_max_memory()) return finding;
     if (auto finding = over_max_cpus()) return finding;
     if (auto finding = left_by_core_spec()) return finding;
@@ -50,19 +62,18 @@ class NodeSearch {
   // The result is the cause on the kind that comes closest, unless some kind has none.
   std::optional<OtherCause> on_every_kind(const GresRequest& gres) {
     view_.steps.spend(partition_.kinds.size());
-    const PartitionRequest job = job_in(resolution_);
     std::optional<Finding> closest;
     bool knows_shares = true;  // of each GPU
     for (const NodeCount& entry : partition_.kinds) {
       const NodeKind& kind = cluster_.kinds[entry.index];
       if (gres_on_node(kind, gres.name, gres.type) < std::max<Count>(gres.per_node, 1)) continue;
       knows_shares &= kind.most_shares_of_a_gpu > 0;
-      const auto finding = on_kind(job, kind, gres);
+      const auto finding = on_kind(kind, gres);
       if (!finding) return std::nullopt;
       if (!closest || finding->value > closest->value) closest = finding;
     }
     if (!closest) return std::nullopt;
-    return OtherCause{*closest, closest->cause == Cause::SharesOfOneGpu && knows_shares};
+    return OtherCause{*closest, is_shared_gres(gres.name) && knows_shares};
   }
 
   std::optional<Finding> missing_gres() {
@@ -78,13 +89,13 @@ class NodeSearch {
 
   // The job as the bounds for site rules see it, which also cover --core-spec, --contiguous and
   // feature counts. Slurm picks no more nodes than the partition's MaxNodes.
-  [[nodiscard]] PartitionRequest job_in(const Resolution& resolution) const {
+  [[nodiscard]] PartitionRequest sized_job() const {
     PartitionRequest job{.request = request_,
                          .partition = partition_,
                          .cluster = cluster_,
-                         .size = size_job(request_, resolution, partition_, cluster_),
+                         .size = size_job(request_, resolution_, partition_, cluster_),
                          .for_site_rule = true};
-    if (partition_.max_nodes.limited() && !resolution.any_qos_has(&Qos::partition_max_nodes))
+    if (partition_.max_nodes.limited() && !resolution_.any_qos_has(&Qos::partition_max_nodes))
       job.size.max_nodes = MaybeUnlimited(job.size.max_nodes.clip(partition_.max_nodes.value()));
     return job;
   }
@@ -98,8 +109,8 @@ class NodeSearch {
   // Adds one thing after another that a verdict leaves out, and blames the first that leaves no
   // nodes. `reserved_cores` is the most that the job's reservation has of one node.
   std::optional<Finding> without_nodes(const Resolution& resolution, Count reserved_cores) {
-    if (resolution.left_to_slurm && !resolution.can_explain_submission) return std::nullopt;
-    PartitionRequest job = job_in(resolution);
+    if (resolution.left_to_slurm && !resolution.only_nodes_are_unsure) return std::nullopt;
+    PartitionRequest job = job_;
     // A --nodelist that is longer than --nodes is an error in some releases and a choice in others.
     if (request_.max_nodes.value_or(kLargestCount) < job.size.min_nodes) return std::nullopt;
     if (!job.size.max_nodes.allows(job.size.min_nodes))
@@ -113,7 +124,7 @@ class NodeSearch {
     if (auto finding = is_left_out ? over_node_limit(job, resolution) : std::nullopt)
       return finding;
 
-    const auto is_new = [&] { return is_left_out || !obstacle_to(job_in(resolution), resolution); };
+    const auto is_new = [&] { return is_left_out || !obstacle_to(job_, resolution); };
     if (gpus_ != nullptr && gpus_->is_gpu() && !request_.overcommit &&
         (request_.enforces_binding || cluster_.select_linear)) {
       job.keeps_next_to_gpus = true;
@@ -142,10 +153,7 @@ class NodeSearch {
   std::optional<Finding> over_node_limit(const PartitionRequest& job,
                                          const Resolution& resolution) {
     if (resolution.qos.size() != 1) return std::nullopt;
-    const Route route = route_through(view_, partition_, resolution.association, resolution.qos[0],
-                                      resolution.account);
-    const auto limits = limits_in_force(route, cluster_, Stage::Scheduling);
-    view_.steps.spend(4 + limits.size());
+    const auto [route, limits] = scheduling_limits(resolution, partition_, view_);
     const auto limit = tightest_node_limit(limits, NodeLimit::ChosenBySlurm);
     if (!limit || job.size.min_nodes > limit->value) return std::nullopt;
     const Count fewest = AllocationEstimator(job, resolution).fewest_nodes().value_or(0);
@@ -169,7 +177,7 @@ class NodeSearch {
 
   // Looks among the nodes that the resolution does not exclude.
   std::optional<Finding> among_nodes(const Resolution& resolution, Count reserved_cores) {
-    if (auto finding = find_cause_in_feature_counts(job_in(resolution), resolution)) return finding;
+    if (auto finding = find_cause_in_feature_counts(job_, resolution)) return finding;
     if (auto finding = without_nodes(resolution, reserved_cores)) return finding;
     return without_matching_nodes(request_, resolution, partition_, cluster_);
   }
@@ -202,10 +210,9 @@ class NodeSearch {
   std::optional<Finding> over_max_cpus() {
     if (!request_.exclusive_to_owner) return std::nullopt;
     view_.steps.spend(partition_.kinds.size() / 8);
-    const PartitionRequest job = job_in(resolution_);
     Count fewest = kLargestCount;
     for (const NodeCount& entry : partition_.kinds) {
-      if (!lacks_cpus_as_owner(job, cluster_.kinds[entry.index])) return std::nullopt;
+      if (!lacks_cpus_as_owner(job_, cluster_.kinds[entry.index])) return std::nullopt;
       fewest = std::min(fewest, cluster_.kinds[entry.index].cpus);
     }
     return never(Cause::CpusOfOwner, partition_.name, "cpu", partition_.max_cpus_per_node.value(),
@@ -234,20 +241,35 @@ class NodeSearch {
 
   // --core-spec makes the job exclusive, so a default per CPU is paid for all of a node's CPUs.
   [[nodiscard]] std::optional<Finding> over_max_memory() const {
-    if (!request_.core_spec || !cluster_.jobs_set_core_spec) return std::nullopt;
+    if (!request_.core_spec || !cluster_.jobs_set_core_spec ||
+        cluster_.behaviour.core_spec_passes_max_memory)
+      return std::nullopt;
     Request exclusive = request_;
     exclusive.exclusive = true;
     return size_job(exclusive, resolution_, partition_, cluster_).over_max_memory;
   }
 
-  // Newer releases, and any under --overcommit, give a node only the cores of its tasks when they
-  // spread those over sockets. A node without tasks is then left with no core, and so with no GPU.
-  [[nodiscard]] bool takes_cores_from_nodes_without_tasks(const PartitionRequest& job) const {
-    const JobSize& size = job.size;
+  // A node without tasks can be left with no core, and so with no GPU.
+  [[nodiscard]] bool needs_a_task_beside_each_gpu() const {
     return (cluster_.behaviour.cpus_follow_tasks || request_.overcommit) &&
-           !job.has_blocks_over_sockets() && !request_.plane_or_arbitrary &&
-           partition_.unit != Unit::Cpu && !size.whole_nodes && size.cpus_per_gpu == 0 &&
+           job_.frees_cores_without_tasks() && job_.size.cpus_per_gpu == 0 &&
            !request_.enforces_binding;
+  }
+
+  // Whether Slurm is sure to queue such a job, and never to start it.
+  [[nodiscard]] bool stalls_with_a_node_without_tasks() const {
+    return !request_.limits_placement() && partition_.most_restricted_cores == 0 &&
+           !job_.size.memory_added_cpus && job_.size.mincpus == job_.size.cpus_per_task;
+  }
+
+  [[nodiscard]] std::optional<OtherCause> too_few_tasks_for_min_nodes(
+      const GresRequest& gres) const {
+    if (!gres.is_gpu() || job_.nodes_beyond_tasks() == 0 || request_.overcommit ||
+        partition_.min_nodes < job_.size.min_nodes || !needs_a_task_beside_each_gpu())
+      return std::nullopt;
+    return OtherCause{never(Cause::NodeWithoutTask, partition_.name, "node", job_.size.min_nodes,
+                            *request_.tasks),
+                      stalls_with_a_node_without_tasks()};
   }
 
   std::optional<OtherCause> too_few_tasks_for_gpus(const GresRequest& gres) {
@@ -262,12 +284,10 @@ class NodeSearch {
                             multiply(*request_.tasks, most), gres.per_job);
     finding.nodes = *request_.tasks;
     if (finding.requested <= finding.value) return std::nullopt;
-    if (!cluster_.behaviour.adds_nodes_for_gpus) return OtherCause{finding};
-    const PartitionRequest job = job_in(resolution_);
-    if (!takes_cores_from_nodes_without_tasks(job)) return std::nullopt;
-    return OtherCause{
-        finding, !request_.limits_placement() && partition_.most_restricted_cores == 0 &&
-                     !job.size.memory_added_cpus && job.size.mincpus == job.size.cpus_per_task};
+    if (!cluster_.behaviour.adds_nodes_for_gpus)
+      return OtherCause{finding, stalls_for_gpus_of_one_node(job_, view_.steps)};
+    if (!needs_a_task_beside_each_gpu()) return std::nullopt;
+    return OtherCause{finding, stalls_with_a_node_without_tasks()};
   }
 
   // Beside --gpus and --ntasks-per-gpu, sbatch keeps --ntasks only as a number of CPUs. A job
@@ -301,7 +321,7 @@ class NodeSearch {
     return finding.requested > finding.value ? std::optional(finding) : std::nullopt;
   }
 
-  [[nodiscard]] std::optional<Finding> on_kind(const PartitionRequest& job, const NodeKind& kind,
+  [[nodiscard]] std::optional<Finding> on_kind(const NodeKind& kind,
                                                const GresRequest& gres) const {
     const Count gpus = gres_on_node(kind, "gpu", {});
     if (is_shared_gres(gres.name) && !cluster_.shares_span_gpus && gpus > 0) {
@@ -309,6 +329,11 @@ class NodeSearch {
           std::max(kind.most_shares_of_a_gpu, divide_up(gres_on_node(kind, gres.name, {}), gpus));
       if (gres.per_node > of_one)
         return never(Cause::SharesOfOneGpu, partition_.name, gres.name, of_one, gres.per_node);
+      // A whole node brings all its shards, and Slurm gives a job those of only one GPU.
+      const Count all = gres_on_node(kind, gres.name, gres.type);
+      if (job_.size.whole_nodes && !cluster_.select_linear && kind.most_shares_of_a_gpu > 0 &&
+          of_one < all)
+        return never(Cause::SharesOfWholeNode, partition_.name, gres.name, of_one, all);
     }
     if (!gres.is_gpu()) return std::nullopt;
     const bool binds_gpus =
@@ -327,7 +352,7 @@ class NodeSearch {
         !request_.overcommit && request_.tasks_per_node > kind.cores)
       return never(Cause::NodeTooSmall, partition_.name, kCores, kind.cores,
                    *request_.tasks_per_node);
-    if (const Count cpus = cpus_for_all_gpus(job, kind);
+    if (const Count cpus = cpus_for_all_gpus(job_, kind);
         !cluster_.select_linear && cpus > kind.cpus)
       return never(Cause::CpusOfAllGpus, partition_.name, "cpu", kind.cpus, cpus);
     const bool is_ignored = cluster_.behaviour.adds_up_gpus_of_other_nodes &&
@@ -351,6 +376,7 @@ class NodeSearch {
   const Partition& partition_;
   UserView& view_;
   const Cluster& cluster_;
+  const PartitionRequest job_;
   const GresRequest* gpus_;
   bool is_preferred_;
 };
@@ -358,12 +384,9 @@ class NodeSearch {
 bool waits_for_a_limit(const Request& request, const Resolution& resolution,
                        const Partition& partition, UserView& view) {
   if (resolution.qos.empty()) return false;
-  const Route route =
-      route_through(view, partition, resolution.association, resolution.qos[0], resolution.account);
-  const auto limits = limits_in_force(route, view.cluster(), Stage::Scheduling);
-  view.steps.spend(4 + limits.size());
   return waits_before_node_test(
-      limits, request.time ? std::optional(request.time->clip(kEndlessMinutes)) : std::nullopt,
+      scheduling_limits(resolution, partition, view).second,
+      request.time ? std::optional(request.time->clip(kEndlessMinutes)) : std::nullopt,
       view.cluster());
 }
 

@@ -130,6 +130,25 @@ bool waits_before_node_test(const std::vector<LimitInForce>& limits, std::option
   });
 }
 
+bool stalls_for_gpus_of_one_node(const PartitionRequest& job, StepBudget& steps) {
+  const GresRequest* const gpus = job.request.only_gpu_entry();
+  if (!job.cluster.behaviour.adds_up_gpus_of_other_nodes || gpus == nullptr || !gpus->is_gpu() ||
+      job.request.max_nodes.value_or(job.request.tasks.value_or(0)) != 1 ||
+      job.size.min_nodes > 1 || job.request.tasks_per_gpu ||
+      !job.cluster.hardware_is_fixed(job.partition))
+    return false;
+  steps.spend(job.partition.kinds.size() / 8);
+  Count all = 0;
+  for (const auto& [index, nodes] : job.partition.kinds) {
+    const NodeKind& kind = job.cluster.kinds[index];
+    const Count has = gres_on_node(kind, gpus->name, gpus->type);
+    // Where Slurm keeps no record of each GPU, it starts the job with fewer than it asked for.
+    if (has >= gpus->per_job || (has > 0 && kind.most_cores_of_a_gpu == 0)) return false;
+    all = add(all, multiply(has, nodes));
+  }
+  return all >= gpus->per_job;
+}
+
 bool refuses_without_nodes(const AllocationEstimator& estimator, const Resolution& resolution,
                            UserView& view) {
   const PartitionRequest& job = estimator.job();
@@ -139,6 +158,9 @@ bool refuses_without_nodes(const AllocationEstimator& estimator, const Resolutio
   // What a node's configuration lacks is found first, whatever the nodes are doing.
   const NodeChoice& choice = estimator.choice();
   if (!choice.slurm_line.empty()) return true;
+  if ((choice.has_more_at_submission && !estimator.has_node_set()) ||
+      stalls_for_gpus_of_one_node(job, view.steps))
+    return false;
   // The test leaves out the memory of the CPUs that come with a whole socket or an exclusive
   // partition, and of those that --ntasks-per-socket leaves idle on a whole node.
   const bool rounds_up = job.partition.unit == Unit::Socket ||

@@ -14,6 +14,10 @@ namespace sgate {
 bool waits_before_node_test(const std::vector<LimitInForce>& limits, std::optional<Count> minutes,
                             const Cluster& cluster);
 
+// Whether the job is held to one node, no node has its --gpus, and Slurm may yet queue it. See
+// SlurmBehaviour::adds_up_gpus_of_other_nodes.
+bool stalls_for_gpus_of_one_node(const PartitionRequest& job, StepBudget& steps);
+
 // Whether Slurm would refuse the job if no nodes fit it, rather than queue it.
 bool refuses_without_nodes(const AllocationEstimator& estimator, const Resolution& resolution,
                            UserView& view);

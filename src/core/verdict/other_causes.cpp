@@ -57,7 +57,7 @@ class CauseSearch {
   std::optional<OtherCause> cause_in(const Partition& partition) {
     if (is_closed(partition)) return OtherCause{never(Cause::PartitionGroups, partition.name)};
     // For other jobs the verdict has covered these limits.
-    if (resolution_.can_explain_submission || (may_be_shortened() && !resolution_.left_to_slurm)) {
+    if (resolution_.only_nodes_are_unsure || (may_be_shortened() && !resolution_.left_to_slurm)) {
       if (const auto finding = over_partition_limit(partition)) return OtherCause{*finding};
     }
     return find_cause_in_nodes(request_, resolution_, partition, view_);
@@ -96,7 +96,7 @@ class CauseSearch {
   std::optional<Finding> limit_in_list() {
     if (cluster_.partition_enforcement != PartitionEnforcement::All || request_.interactive ||
         resolution_.partitions.size() < 2 ||
-        (resolution_.left_to_slurm && !resolution_.can_explain_submission))
+        (resolution_.left_to_slurm && !resolution_.only_nodes_are_unsure))
       return std::nullopt;
     for (const Partition* partition : resolution_.partitions) {
       if (auto finding = over_partition_limit(*partition)) return finding;

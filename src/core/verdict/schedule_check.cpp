@@ -1,5 +1,6 @@
 #include "core/verdict/schedule_check.hpp"
 
+#include "core/allocation/as_written.hpp"
 #include "core/limits/partition_limits.hpp"
 
 namespace sgate {
@@ -12,11 +13,9 @@ constexpr Count kWidthsToTry = 64;
 // Whether a job is held against the bounds that favour it, or against those that do not.
 enum class Case { Best, Worst };
 
-bool more_nodes_may_help(const Findings& findings) {
-  return std::ranges::all_of(findings, [](const Finding& finding) {
-    return finding.verdict != Verdict::Never || finding.has_scope(Scope::Node) ||
-           finding.has_scope(Scope::Minimum);
-  });
+bool may_pass_on_more_nodes(const Finding& finding) {
+  return finding.verdict != Verdict::Never || finding.has_scope(Scope::Node) ||
+         finding.has_scope(Scope::Minimum);
 }
 
 bool is_partition_node_limit(const Finding& finding) {
@@ -57,6 +56,7 @@ class ScheduleChecker {
     check_partition_limits();
     const bool partition_admits = result_.findings.empty();
     for (const LimitInForce& limit : limits_) check_whole_job(limit);
+    if (options_.as_written) return finish_as_written(partition_admits);
     const bool has_nodes = check_allocations(partition_admits);
     if (has_nodes && estimator_.is_sure_to_stall())
       result_.findings.push_back(never(Cause::OvercommitStalls, route_.partition->name));
@@ -71,6 +71,17 @@ class ScheduleChecker {
 
  private:
   [[nodiscard]] const JobSize& size() const { return estimator_.job().size; }
+
+  RouteResult finish_as_written(bool partition_admits) {
+    for (const Finding& finding : breaches_as_written()) add_finding(result_.findings, finding);
+    node_test_ = NodeTest::Unknown;
+    fewest_nodes_ = fewest_of_one_kind_ = size().min_nodes;
+    if (worst(result_.findings) == Verdict::Never)
+      choose_refusal(partition_admits, estimator_.has_node_set());
+    result_.tries_nodes = false;
+    result_.size = size_job(request_, resolution_, *route_.partition, cluster_);
+    return std::move(result_);
+  }
 
   [[nodiscard]] Count scaled(Count minutes) const {
     const Qos* const qos = route_.job_qos;
@@ -198,12 +209,15 @@ class ScheduleChecker {
       const auto node_set = estimator_.node_set(index);
       if (!node_set) continue;
       fewest_nodes_ = std::min(fewest_nodes_, node_set->min_nodes);
+      if (node_set->fits.size() == 1)
+        fewest_of_one_kind_ = std::min(fewest_of_one_kind_, node_set->min_nodes);
       result_.has_other_node_sets |= result_.allocation.has_value();
       for (Count nodes = node_set->min_nodes; nodes <= node_set->max_nodes && !settled; ++nodes) {
         AllocationBounds allocation =
             estimator_.allocation(*node_set, nodes, most_nodes(NodeLimit::Allowed));
         Findings findings = check_allocation(allocation, Case::Best);
-        const bool go_wider = worst(findings) == Verdict::Never && more_nodes_may_help(findings);
+        const bool go_wider = worst(findings) == Verdict::Never &&
+                              std::ranges::all_of(findings, may_pass_on_more_nodes);
         if (go_wider && nodes - node_set->min_nodes >= kWidthsToTry) findings.clear();
         settled = findings.empty();
         if (!result_.allocation || distance(findings) < distance(best)) {
@@ -352,7 +366,12 @@ class ScheduleChecker {
   // If the job is sure to break the limit, the gate need not know: it refuses in those words, which
   // are right whether Slurm would have said them or would have queued the job for good.
   void follow_node_test(bool partition_admits) {
-    const NodeTest test = node_test();
+    // Slurm does not search for the one mixture of nodes that holds the job within a node limit.
+    const MaybeUnlimited allowed = most_nodes(NodeLimit::ChosenBySlurm);
+    const bool needs_a_mixture =
+        !allowed.allows(std::min(fewest_of_one_kind_, route_.partition->nodes));
+    const NodeTest test =
+        std::max(node_test(), needs_a_mixture ? NodeTest::Unknown : NodeTest::Passes);
     if (test == NodeTest::Unknown) result_.refusal = {ErrorCode::NodeConfiguration, {}};
     // For segments Slurm has words of its own, so the gate cannot tell which it would say.
     const bool may_fail_for_segments = request_.segment > 0;
@@ -362,37 +381,29 @@ class ScheduleChecker {
          (may_fail_for_segments || (partition_admits && !is_sure_to_break_a_limit())));
   }
 
-  // Fewer usable nodes than the model has cannot bring a job below a maximum. That says nothing of
-  // a minimum, or of a job whose size the model does not cover.
+  // Fewer usable nodes than the model has cannot bring a job below a maximum. They can bring it to
+  // a minimum if it then takes more whole nodes, or more cores for its GRES. That says nothing of a
+  // job whose size the model does not cover.
   [[nodiscard]] bool is_sure_to_break_a_limit() const {
-    const auto is_over_a_maximum = [](const Finding& finding) {
-      return finding.verdict == Verdict::Never && !finding.has_scope(Scope::Minimum);
+    const bool may_grow = size().whole_nodes || size().memory.is_all() || !request_.gres.empty();
+    const auto is_sure = [&](const Finding& finding) {
+      return finding.verdict == Verdict::Never && !(may_grow && finding.has_scope(Scope::Minimum));
     };
     const bool is_covered = !estimator_.approximate() && !estimator_.job().has_feature_counts() &&
                             !view_.reserves_cores(request_.reservation);
-    return is_covered ? std::ranges::any_of(result_.findings, is_over_a_maximum)
-                      : breaks_a_limit_as_written();
+    return is_covered || options_.as_written ? std::ranges::any_of(result_.findings, is_sure)
+                                             : !breaches_as_written().empty();
   }
 
-  // Whether the job breaks a limit on any nodes at all, even with just one CPU for each task, or
-  // with the smallest nodes if it takes them whole.
-  [[nodiscard]] bool breaks_a_limit_as_written() const {
-    const Count nodes = size().min_nodes;
-    const Count cpus = request_.overcommit || request_.tasks_per_gpu
-                           ? nodes
-                           : std::max(nodes, size().tasks.value_or(1));
-    AllocationBounds written = *result_.allocation;
-    written.nodes = nodes;
-    TresCounts& least = written.least = TresCounts(cluster_.tres_names.size());
-    least[kNode] = nodes;
-    const bool whole = size().whole_nodes && !view_.reserves_cores(request_.reservation);
-    least[kCpu] = std::max(cpus, whole ? multiply(nodes, route_.partition->least_cpus) : 0);
-    if (route_.partition->counts_memory && size().memory_per_gpu == 0)
-      least[kMemory] =
-          multiply(size().memory.mib, size().memory.per == Memory::Per::Cpu ? cpus : nodes);
-    count_licenses_and_gres(least, request_, nodes, cluster_);
-    count_billing(least, *route_.partition, cluster_);
-    return !more_nodes_may_help(check_allocation(written, Case::Best));
+  // The limits that the job breaks on any nodes at all, and on any number of them.
+  [[nodiscard]] Findings breaches_as_written() const {
+    PartitionRequest job{request_, *route_.partition, cluster_,
+                         size_job(request_, resolution_, *route_.partition, cluster_)};
+    job.size.whole_nodes &= !view_.reserves_cores(request_.reservation);
+    Findings findings =
+        check_allocation(allocation_as_written(job, *resolution_.steps), Case::Best);
+    std::erase_if(findings, may_pass_on_more_nodes);
+    return findings;
   }
 
   // Records the least that this component adds to the limits that later components share.
@@ -422,6 +433,7 @@ class ScheduleChecker {
   std::optional<LimitInForce> node_limit_;
   AllocationEstimator estimator_;
   Count fewest_nodes_ = kLargestCount;  // that can hold the job, whatever the limits
+  Count fewest_of_one_kind_ = kLargestCount;
   std::optional<NodeTest> node_test_;
   RouteResult result_;
 };

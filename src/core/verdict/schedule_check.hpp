@@ -21,6 +21,7 @@ struct ScheduleCheckOptions {
   std::optional<MaybeUnlimited> time{};
   bool time_from_limits = false;  // Slurm chose the time, and lowers it again to fit MaxWall
   const HetUsage* earlier = nullptr;
+  bool as_written = false;  // only what holds on any nodes counts; see allocation_as_written()
 };
 
 struct RouteResult {

@@ -147,8 +147,21 @@ class SubmitChecker {
       per_gpu = first_.default_memory_per_gpu;
     if (!request_.memory && per_gpu > 0 && gpus > 0) counts[kMemory] = multiply(gpus, per_gpu);
     count_licenses_and_gres(counts, request_, nodes, cluster_);
+    count_gres_of_sockets(counts);
     count_billing(counts, first_, cluster_);
     return counts;
+  }
+
+  // Here --gpus-per-socket counts for each socket that the job names, though it may get fewer.
+  void count_gres_of_sockets(TresCounts& counts) const {
+    if (!request_.min_nodes || !request_.sockets_per_node) return;
+    const Count sockets = multiply(*request_.min_nodes, *request_.sockets_per_node);
+    for (const GresRequest& gres : request_.gres) {
+      for (const std::string_view type : {std::string_view(), gres.type}) {
+        if (const auto id = cluster_.find_tres("gres", gres.name, type))
+          counts[*id] = std::max(counts[*id], multiply(gres.per_socket, sockets));
+      }
+    }
   }
 
   // A job that has no time limit yet takes the longest that the limits allow.

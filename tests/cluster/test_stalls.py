@@ -1,0 +1,94 @@
+"""Jobs that pass Slurm's test of the nodes at submission, and that its scheduler then never starts."""
+import json
+
+import pytest
+
+from harness.cluster import Cluster, slurm_version
+from harness.comparison import PENDS, STARTS, compare_with_plain_slurm
+from harness.output import fixes, unwrapped
+from harness.site import CLOUD, LIVE, Site
+
+NODES = CLOUD + """
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=100
+GresTypes=gpu,shard
+AccountingStorageTRES=gres/gpu
+AllowSpecResourcesUsage=Yes
+NodeName=g[1-4] Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=32000 Gres=gpu:a100:2,shard:16
+NodeName=one1 Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=32000 Gres=gpu:a100:1,shard:8
+NodeName=s[1-2] Sockets=1 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000 CpuSpecList=0
+PartitionName=main Nodes=g[1-4] Default=YES MaxTime=60
+PartitionName=whole Nodes=g[1-4] OverSubscribe=EXCLUSIVE
+PartitionName=pair Nodes=g[1-4] MinNodes=2
+PartitionName=single Nodes=one1
+PartitionName=special Nodes=s[1-2]
+"""
+GRES = """NodeName=g[1-4] Name=gpu Type=a100 File=/dev/null Cores=0-3
+NodeName=g[1-4] Name=gpu Type=a100 File=/dev/zero Cores=4-7
+NodeName=g[1-4] Name=shard Count=16
+NodeName=one1 Name=gpu Type=a100 File=/dev/null
+NodeName=one1 Name=shard Count=8
+"""
+ACCOUNTS = ["add qos small MaxTRESPerJob=cpu=8", "add qos lean MaxTRESPerJob=gres/gpu=1",
+            "add qos deny Flags=DenyOnLimit MaxTRESPerJob=gres/gpu=3", "add account lab",
+            "add user lab1 Account=lab QOS=normal,small,lean,deny DefaultQOS=normal"]
+SITE = Site(NODES, ACCOUNTS, gres=GRES)
+# With what sgate must say of each.
+STALLED = {
+    "--mincpus=16 --mem-per-cpu=2200": "a node must have that for each CPU of --mincpus=16",
+    "--exclusive --ntasks-per-core=1 --mem-per-cpu=3000": "48000M of memory on one node",
+    "--exclusive --gres=shard:2": "a whole node with all 16 shard",
+    "-p whole --gres=shard:2": "a whole node with all 16 shard",
+    "-S 1 -t 61": "MaxTime of partition main",
+    "-S 1 -q small": "with --core-spec it takes whole nodes",
+    "--thread-spec=1 -q lean": "it needs 2 GPUs, and the limit is 1",
+    **({"-p pair -n 1 --gres=gpu:1": "its GPUs need a task on each"} if (24, 11, 1) <= slurm_version() < (26, 5) else {}),
+    **({"-p pair -n 1 --exclusive -q small": "it needs 32 CPUs"} if slurm_version() < (26, 5) else {}),
+    **({"-N 1 --gpus=3": "it needs 3 GPUs"} if slurm_version() >= (26, 5) else {})}
+STARTING = ["--mincpus=14 --mem-per-cpu=2200", "--exclusive --threads-per-core=1 --mem-per-cpu=3000",
+            "-p single --exclusive --gres=shard:2", "--exclusive=user --gres=shard:2", "-S 1 -t 60",
+            "-p special -S 0 -n 8", "-p pair -n 2 --gres=gpu:1"]
+# Slurm's own error must stand for these.
+REFUSED = ["-p special -n 7", "-q deny -t 61 -N 2 --gpus-per-socket=1 --sockets-per-node=2"]
+
+
+@pytest.fixture(scope="module")
+def compared(start):
+    cluster = start(SITE, job_submit="")
+    return cluster, compare_with_plain_slurm(cluster, [*STALLED, *STARTING, *REFUSED])
+
+
+def test_the_cases_fare_on_plain_slurm_as_they_are_listed(compared):
+    outcomes = {arguments: outcome for arguments, (outcome, _) in compared[1].items()}
+    assert [arguments for arguments, outcome in outcomes.items() if outcome == PENDS] == list(STALLED)
+    assert [arguments for arguments, outcome in outcomes.items() if outcome == STARTS] == STARTING
+
+
+@pytest.mark.parametrize("arguments", STALLED)
+def test_a_stalled_job_is_explained_and_its_fixes_start(compared, arguments):
+    cluster, outcomes = compared
+    said = outcomes[arguments][1]
+    assert STALLED[arguments] in unwrapped(said), said
+    for fix in fixes(said):
+        cluster.size_at_start(f"{arguments} {fix}")
+
+
+def test_a_sum_with_room_leaves_a_job_with_shards_the_nodes_that_it_takes():
+    """Slurm learns the cores of a shard only from a running slurmd."""
+    conf = LIVE.replace("RealMemory=64000", "RealMemory=64000 Gres=gpu:2,shard:16") + "GresTypes=gpu,shard\n"
+    gres = "Name=gpu File=/dev/null Cores=0-7\nName=gpu File=/dev/zero Cores=8-15\nName=shard Count=16\n"
+    with Cluster(Site(conf, gres=gres, slurmds=("n1", "n2"))) as cluster:
+        assert cluster.size_at_start("-n 16 --gres=shard:2") == (2, 16)
+        cluster.cancel_all()
+        cluster.set_policy("MaxSubmitNodes=100")
+        assert cluster.size_at_start("-n 16 --gres=shard:2") == (2, 16)
+
+
+def test_check_takes_slurms_word_against_the_model_of_the_nodes():
+    """A later plugin makes the model wrong: it sends the job to every partition."""
+    conf = NODES.replace(" Default=YES", "").replace("Nodes=s[1-2]\n", "Nodes=s[1-2] Default=YES\n")
+    with Cluster(Site(conf, gres=GRES), job_submit="sgate,all_partitions") as cluster:
+        assert "can never start" in cluster.sbatch("--mem=9000").stderr and cluster.queue()
+        for arguments, verdict in (("--mem=9000", "ok"), ("--mem=90000", "never")):
+            answer = json.loads(cluster.run(f"sgate --json check {arguments} --wrap true", "lab1").stdout)
+            assert (answer["verdict"], answer["judged"]) == (verdict, verdict == "never")
