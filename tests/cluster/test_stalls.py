@@ -30,8 +30,8 @@ NodeName=one1 Name=gpu Type=a100 File=/dev/null
 NodeName=one1 Name=shard Count=8
 """
 ACCOUNTS = ["add qos small MaxTRESPerJob=cpu=8", "add qos lean MaxTRESPerJob=gres/gpu=1",
-            "add qos deny Flags=DenyOnLimit MaxTRESPerJob=gres/gpu=3", "add account lab",
-            "add user lab1 Account=lab QOS=normal,small,lean,deny DefaultQOS=normal"]
+            "add qos deny Flags=DenyOnLimit MaxTRESPerJob=gres/gpu=3", "add qos six MaxTRESPerJob=cpu=6",
+            "add account lab", "add user lab1 Account=lab QOS=normal,small,lean,deny,six DefaultQOS=normal"]
 SITE = Site(NODES, ACCOUNTS, gres=GRES)
 # With what sgate must say of each.
 STALLED = {
@@ -42,14 +42,16 @@ STALLED = {
     "-S 1 -t 61": "MaxTime of partition main",
     "-S 1 -q small": "with --core-spec it takes whole nodes",
     "--thread-spec=1 -q lean": "it needs 2 GPUs, and the limit is 1",
-    **({"-p pair -n 1 --gres=gpu:1": "its GPUs need a task on each"} if (24, 11, 1) <= slurm_version() < (26, 5) else {}),
+    **({"-p pair -n 1 --gres=gpu:1": "its GPUs need a task on each"}
+       if (24, 11, 1) <= slurm_version() < (26, 5) else {}),
     **({"-p pair -n 1 --exclusive -q small": "it needs 32 CPUs"} if slurm_version() < (26, 5) else {}),
     **({"-N 1 --gpus=3": "it needs 3 GPUs"} if slurm_version() >= (26, 5) else {})}
 STARTING = ["--mincpus=14 --mem-per-cpu=2200", "--exclusive --threads-per-core=1 --mem-per-cpu=3000",
             "-p single --exclusive --gres=shard:2", "--exclusive=user --gres=shard:2", "-S 1 -t 60",
-            "-p special -S 0 -n 8", "-p pair -n 2 --gres=gpu:1"]
+            "-p special -S 0 -n 8", "-p special -S 0 -n 8 -q six", "-p pair -n 2 --gres=gpu:1"]
 # Slurm's own error must stand for these.
-REFUSED = ["-p special -n 7", "-q deny -t 61 -N 2 --gpus-per-socket=1 --sockets-per-node=2"]
+REFUSED = ["-p special -n 7", "-p special --mincpus=3 --mem-per-cpu=3000 --gres=gpu:1",
+           "-q deny -t 61 -N 2 --gpus-per-socket=1 --sockets-per-node=2"]
 
 
 @pytest.fixture(scope="module")

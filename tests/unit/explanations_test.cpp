@@ -37,6 +37,17 @@ TEST(the_message_says_how_memory_gpus_and_nodes_add_up) {
   assert_contains(site.message("-n40"), "a node holds 16 of its 40 CPUs, so it needs 3 nodes");
 }
 
+TEST(the_message_names_mincpus_only_if_the_job_has_it) {
+  Site site;
+  const std::string memory = " --mem-per-cpu=" + std::to_string(site.main().most_memory / 2);
+  assert_contains(site.sentences("--mincpus=8" + memory), "for each CPU of --mincpus=8");
+  Submission submission{sbatch("--mem-per-cpu=999G")};
+  submission.request.script = "##SBATCH --mincpus=4";
+  const std::string message = site.submit(submission).message;
+  assert_contains(message, "can never start");
+  assert_lacks(message, "--mincpus");
+}
+
 TEST(the_message_says_which_time_and_which_node_count_slurm_takes) {
   Site site;
   site.own.limits = {{LimitId::MaxWall, 0, 30}};

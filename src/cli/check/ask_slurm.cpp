@@ -113,6 +113,7 @@ void confirm_refusal(Sbatch& sbatch, const Words& leading, Json& answer) {
   if (!answer.value("test_can_overrule", false) || sbatch.run(options).exit_code != 0) return;
   answer["verdict"] = name_of(Verdict::Ok);
   answer["judged"] = answer["let_in"] = false;
+  for (const char* key : {"account", "partition", "qos"}) answer[key] = nullptr;
   for (const char* key : {"findings", "fixes", "fix_effects", "message"})
     answer[key] = Json::array();
 }

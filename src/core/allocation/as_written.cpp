@@ -25,12 +25,15 @@ AllocationBounds allocation_as_written(const PartitionRequest& job, StepBudget& 
 
   TresCounts least(job.cluster.tres_names.size());
   least[kNode] = nodes;
-  least[kCpu] = cpus;
+  // With --core-spec=0 a job has tasks on specialised cores, which Slurm does not count.
+  least[kCpu] = request.core_spec ? with_tasks : cpus;
   if (job.partition.counts_memory && size.memory_per_gpu == 0)
     least[kMemory] = multiply(size.memory.mib, size.memory.per == Memory::Per::Cpu ? cpus : nodes);
   count_licenses_and_gres(least, request, with_tasks, job.cluster);
   if (size.whole_nodes && job.cluster.hardware_is_fixed(job.partition)) {
-    least[kCpu] = std::max(cpus, multiply(nodes, job.partition.least_cpus));
+    const Count for_tasks = divide_up(cpus, job.partition.most_cpus_with_specialised);
+    least[kCpu] =
+        std::max(least[kCpu], multiply(std::max(nodes, for_tasks), job.partition.least_cpus));
     if (const auto id = job.cluster.find_tres("gres", "gpu"))
       least[*id] = std::max(least[*id], least_gpus_of_whole_nodes(job, nodes, steps));
   }

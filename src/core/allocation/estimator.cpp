@@ -88,7 +88,7 @@ bool gres_count_tasks(const PartitionRequest& job) {
   return !request.gres.empty() &&
          (request.tasks || request.tasks_per_node || request.tasks_per_gpu || request.overcommit ||
           job.size.tasks_per_core.limited() || job.size.cpus_per_gpu > 0 ||
-          job.has_gres_per_task() || request.enforces_binding || request.gres[0].per_socket > 0);
+          job.has_gres_per_task() || request.enforces_binding || request.has_gres_per_socket());
 }
 
 // Unless a node must hold more of its tasks, a job with shards or mps gets only the cores next to
@@ -142,10 +142,8 @@ bool AllocationEstimator::size_is_approximate() const {
 
 bool AllocationEstimator::is_approximate_besides_overcommit() const {
   const Request& request = job_.request;
-  const bool gpus_by_socket = std::ranges::any_of(
-      request.gres, [](const GresRequest& gres) { return gres.per_socket > 0; });
   return !choice_.hardware_known || contains(request.binding_constraint(), "*") ||
-         request.tasks_per_gpu || gpus_by_socket || job_.size.may_be_larger;
+         request.tasks_per_gpu || request.has_gres_per_socket() || job_.size.may_be_larger;
 }
 
 bool AllocationEstimator::dependable() const {
@@ -248,9 +246,8 @@ Count AllocationEstimator::cpus_granted(const NodeSet& node_set, Count nodes) co
   Count cpus = job_.cpus_asked(nodes);
   if (const auto for_tasks = job_.cpus_for_tasks(nodes)) cpus = std::min(cpus, *for_tasks);
   // With GRES or --ntasks-per-socket, Slurm may allocate only the CPUs that the tasks need,
-  // whatever
-  // --mincpus says. On several nodes it may also pass over a --mincpus that whole tasks cannot
-  // fill, and anywhere one that is above MaxCPUsPerNode.
+  // whatever --mincpus says. On several nodes it may also pass over a --mincpus that whole tasks
+  // cannot fill, and anywhere one that is above MaxCPUsPerNode.
   const bool uneven =
       !size.memory_added_cpus && ((nodes > 1 && size.mincpus % per_task != 0) ||
                                   !job_.partition.max_cpus_per_node.allows(size.mincpus));

@@ -227,11 +227,12 @@ std::optional<Shortfall> fit_node(const PartitionRequest& job, NodeFit& fit) {
   fit.threads = usable_threads(job, *fit.kind);
   fit.least_memory = fit.kind->memory;
   if (auto shortfall = fit_cpus(job, fit)) return shortfall;
-  if (auto shortfall = fit_memory(job, fit)) return shortfall;
+  const auto of_memory = fit_memory(job, fit);
+  if (of_memory && !of_memory->passes_at_submission) return of_memory;
   for (const GresRequest& gres : job.request.gres) {
     if (auto shortfall = fit_gres(job, fit, gres)) return shortfall;
   }
-  return std::nullopt;
+  return of_memory;
 }
 
 bool wastes_threads(const PartitionRequest& job, const NodeFit& fit) {

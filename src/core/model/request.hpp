@@ -4,6 +4,7 @@
 // gres_job_state_validate() and license_validate() of slurmctld/job_mgr.c.
 #pragma once
 
+#include <algorithm>
 #include <ctime>
 #include <memory>
 #include <optional>
@@ -124,6 +125,9 @@ struct Request {
   }
   // Its entry for GPUs, shards or mps if it has just one, whatever other GRES it asks for.
   [[nodiscard]] const GresRequest* only_gpu_entry() const;
+  [[nodiscard]] bool has_gres_per_socket() const {
+    return std::ranges::any_of(gres, [](const GresRequest& one) { return one.per_socket > 0; });
+  }
   // On the fullest of so many nodes, if the tasks are divided evenly.
   [[nodiscard]] Count tasks_of_a_node(Count nodes) const {
     return tasks_per_node.value_or(divide_up(tasks.value_or(1), nodes));

@@ -193,8 +193,9 @@ void explain(Lines& lines, const Request& request, const RouteResult& route_resu
         fmt::format("with {} it takes whole nodes, and every CPU and GPU on a node counts",
                     request.core_spec->threads ? "--thread-spec" : "--core-spec"));
   if (finding.resource == "mem" && finding.cause == Cause::NodeTooSmall &&
-      route_result.size.memory_per_cpu() > 0 && request.mentions("--mincpus") &&
-      finding.requested == multiply(request.mincpus.value_or(1), route_result.size.memory.mib))
+      route_result.size.memory_per_cpu() > 0 && request.mincpus > Count{1} &&
+      request.mentions("--mincpus") &&
+      finding.requested == multiply(*request.mincpus, route_result.size.memory.mib))
     lines.push_back(
         fmt::format("a node must have that for each CPU of --mincpus={}", *request.mincpus));
   if (finding.cause == Cause::MaxMemPerNode && request.overcommit)

@@ -310,9 +310,8 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
       return fmt::format("it needs {} of one GPU, and one GPU has {}", need(finding), allowed);
     case Cause::SharesOfWholeNode:
       return fmt::format(
-          "it takes a whole node with all {}, and Slurm gives a job only the {} of one GPU; share "
-          "the "
-          "node, or ask for GPUs",
+          "it takes a whole node with all {}, and Slurm gives a job only the {} of one GPU; "
+          "share the node, or ask for GPUs",
           need(finding), finding.value);
     case Cause::DefMemPerGpu:
       return fmt::format(

@@ -6,10 +6,9 @@
 #include <span>
 
 #include "core/limits/usable_routes.hpp"
+#include "core/output/delay_text.hpp"
 #include "core/output/finding_json.hpp"
 #include "core/output/protocol.hpp"
-
-#include "core/output/delay_text.hpp"
 #include "core/util/strings.hpp"
 
 namespace sgate {

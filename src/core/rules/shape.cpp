@@ -202,9 +202,7 @@ class ShapeBuilder {
     Count most =
         std::min(kind.sockets, job_.size.whole_nodes ? kind.sockets : std::min(cores, cpus));
     // With --gpus-per-socket the job has a core on each socket that it names, however few its CPUs.
-    if (std::ranges::any_of(request.gres,
-                            [](const GresRequest& gres) { return gres.per_socket > 0; }))
-      most = std::max(most, std::min(named, kind.sockets));
+    if (request.has_gres_per_socket()) most = std::max(most, std::min(named, kind.sockets));
     Count if_packed = most;
     // Held to its GPUs, a job gets only the cores that are next to them.
     const bool binds_to_sockets = gpus > 0 && !job_.size.whole_nodes &&

@@ -159,10 +159,8 @@ class Rewriter {
     }
     // The user's own options are bounds, which may only be tightened.
     even.cores_per_socket = std::max(*even.cores_per_socket, request_.cores_per_socket.value_or(1));
-    const bool counts_by_socket = std::ranges::any_of(
-        request_.gres, [](const GresRequest& gres) { return gres.per_socket > 0; });
     if (sockets < request_.sockets_per_node.value_or(1) ||
-        (counts_by_socket && sockets != request_.sockets_per_node) ||
+        (request_.has_gres_per_socket() && sockets != request_.sockets_per_node) ||
         even.tasks_per_socket > request_.tasks_per_socket.value_or(kLargestCount)) {
       return std::nullopt;
     }

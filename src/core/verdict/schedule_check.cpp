@@ -2,6 +2,7 @@
 
 #include "core/allocation/as_written.hpp"
 #include "core/limits/partition_limits.hpp"
+#include "core/util/strings.hpp"
 
 namespace sgate {
 namespace {
@@ -399,7 +400,9 @@ class ScheduleChecker {
   [[nodiscard]] Findings breaches_as_written() const {
     PartitionRequest job{request_, *route_.partition, cluster_,
                          size_job(request_, resolution_, *route_.partition, cluster_)};
-    job.size.whole_nodes &= !view_.reserves_cores(request_.reservation);
+    // Any reservation of a list may be one of cores.
+    job.size.whole_nodes &=
+        !view_.reserves_cores(request_.reservation) && !contains(request_.reservation, ",");
     Findings findings =
         check_allocation(allocation_as_written(job, *resolution_.steps), Case::Best);
     std::erase_if(findings, may_pass_on_more_nodes);
