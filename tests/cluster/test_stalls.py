@@ -1,6 +1,4 @@
 """Jobs that pass Slurm's test of the nodes at submission, and that its scheduler then never starts."""
-import json
-
 import pytest
 
 from harness.cluster import Cluster, slurm_version
@@ -84,13 +82,3 @@ def test_a_sum_with_room_leaves_a_job_with_shards_the_nodes_that_it_takes():
         cluster.cancel_all()
         cluster.set_policy("MaxSubmitNodes=100")
         assert cluster.size_at_start("-n 16 --gres=shard:2") == (2, 16)
-
-
-def test_check_takes_slurms_word_against_the_model_of_the_nodes():
-    """A later plugin makes the model wrong: it sends the job to every partition."""
-    conf = NODES.replace(" Default=YES", "").replace("Nodes=s[1-2]\n", "Nodes=s[1-2] Default=YES\n")
-    with Cluster(Site(conf, gres=GRES), job_submit="sgate,all_partitions") as cluster:
-        assert "can never start" in cluster.sbatch("--mem=9000").stderr and cluster.queue()
-        for arguments, verdict in (("--mem=9000", "ok"), ("--mem=90000", "never")):
-            answer = json.loads(cluster.run(f"sgate --json check {arguments} --wrap true", "lab1").stdout)
-            assert (answer["verdict"], answer["judged"]) == (verdict, verdict == "never")

@@ -107,17 +107,6 @@ void ask_slurm(Sbatch& sbatch, const Words& leading, Json& answer) {
   overrule(answer, passes_later ? Verdict::Retry : Verdict::Never, cause, message);
 }
 
-void confirm_refusal(Sbatch& sbatch, const Words& leading, Json& answer) {
-  Words options = leading;
-  options.emplace_back("--test-only");
-  if (!answer.value("test_can_overrule", false) || sbatch.run(options).exit_code != 0) return;
-  answer["verdict"] = name_of(Verdict::Ok);
-  answer["judged"] = answer["let_in"] = false;
-  for (const char* key : {"account", "partition", "qos"}) answer[key] = nullptr;
-  for (const char* key : {"findings", "fixes", "fix_effects", "message"})
-    answer[key] = Json::array();
-}
-
 void check_dependency(const User& user, Json& answer) {
   const std::string dependency = answer.value("dependency", "");
   const std::string name = answer.value("job_name", "");

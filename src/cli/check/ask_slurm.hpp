@@ -1,5 +1,5 @@
 // The second opinion of `sgate check`: what a plain `sbatch --test-only` says of a job that the
-// gate would pass on to Slurm.
+// gate would let in.
 #pragma once
 
 #include "cli/rpc/controller.hpp"
@@ -10,9 +10,6 @@ namespace sgate::cli {
 
 // Changes the gate's answer where Slurm would refuse, and adds Slurm's estimate of the start.
 void ask_slurm(Sbatch& sbatch, const Words& leading, Json& answer);
-
-// Takes back a refusal that the gate expects of Slurm, if Slurm finds the job nodes after all.
-void confirm_refusal(Sbatch& sbatch, const Words& leading, Json& answer);
 
 // Adds what the job's dependency waits for, and changes the verdict if that can never come.
 void check_dependency(const User& user, Json& answer);

@@ -150,18 +150,18 @@ int check_job(const CheckOptions& options, Format format) {
                      answer.value("mode", "enforce") != "enforce" &&
                      !answer.value("slurm_refuses", false);
   // Only root may ask Slurm in another user's name.
-  if (!is_for_another || getuid() == 0) {
-    const Words as_user =
-        is_for_another ? Words{fmt::format("--uid={}", user.uid), fmt::format("--gid={}", gid)}
-                       : Words();
-    (is_refused() ? confirm_refusal : ask_slurm)(sbatch, as_user, answer);
-  }
+  if (!is_refused() && (!is_for_another || getuid() == 0))
+    ask_slurm(sbatch,
+              is_for_another
+                  ? Words{fmt::format("--uid={}", user.uid), fmt::format("--gid={}", gid)}
+                  : Words(),
+              answer);
   if (!is_refused() && !answer.value("dependency", "").empty()) {
     use_cluster(read_sbatch_flags(sbatch).clusters);
     check_dependency(user, answer);
   }
-  for (const char* key : {"uid", "dependency", "job_name", "slurm_refuses", "keys",
-                          "test_misjudges_nodes", "test_can_overrule"}) {
+  for (const char* key :
+       {"uid", "dependency", "job_name", "slurm_refuses", "keys", "test_misjudges_nodes"}) {
     answer.erase(key);
     for (std::size_t i = 0; answer.contains("components") && i < answers.size(); ++i)
       answer["components"][i].erase(key);

@@ -86,18 +86,6 @@ bool test_misjudges_nodes(const Report& report, UserView& view) {
          (result && (is_lifted(result->route.partition) || lacks_uncounted_memory(*result)));
 }
 
-// Whether the refusal rests only on the model of the nodes, and `sbatch --test-only` would meet the
-// same cause. That test passes over feature counts and --prefer, and sees one component at a time.
-bool test_can_overrule(const Report& report) {
-  const Judgement& judgement = report.judgement;
-  const auto is_modelled = [](const Finding& finding) {
-    return finding.verdict != Verdict::Never || finding.kind() == CauseKind::Hardware;
-  };
-  return judgement.verdict == Verdict::Never && judgement.slurm_refuses && !report.component &&
-         report.request.prefer.empty() && is_plain(report.request.constraint) &&
-         report.request.reservation.empty() && std::ranges::all_of(judgement.findings, is_modelled);
-}
-
 // Whose jobs the sums of a listed rule are about.
 struct Summed {
   const RuleUser& user;
@@ -202,7 +190,6 @@ std::string probe_answer(const Report& report, const RulesInForce& rules, UserVi
   json["mode"] = format_setting(Key::Mode, rules.setting(Key::Mode));
   json["slurm_refuses"] = judgement.slurm_refuses || judgement.refused_at_submission;
   if (test_misjudges_nodes(report, view)) json["test_misjudges_nodes"] = true;
-  if (test_can_overrule(report)) json["test_can_overrule"] = true;
   json["uid"] = report.request.uid;
   if (!report.once_hashes.empty()) json["keys"] = report.once_hashes;
   json["dependency"] = printable(report.request.dependency, 4096);
