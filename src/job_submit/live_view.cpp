@@ -105,9 +105,13 @@ ReservedCores LiveView::reserved_cores_of_a_node(std::string_view name) {
 }
 
 bool LiveView::has_core_reservations() {
-  return find_in<slurmctld_resv_t>(resv_list, [](const auto& reservation) {
-           return reservation.core_bitmap != nullptr;
-         }) != nullptr;
+  // Each trial of a fix resolves the request anew, and a site can have thousands of reservations.
+  if (!has_core_reservations_) {
+    has_core_reservations_ = find_in<slurmctld_resv_t>(resv_list, [](const auto& reservation) {
+                               return reservation.core_bitmap != nullptr;
+                             }) != nullptr;
+  }
+  return *has_core_reservations_;
 }
 
 const LiveView::Hostlist& LiveView::read_hostlist(std::string_view hostlist) {

@@ -70,6 +70,7 @@ class LiveView : public slurm::RecordView {
   ClusterCache& cache_;
   bool uses_cache_;
   std::optional<std::string> cached_account_;
+  std::optional<bool> has_core_reservations_;
   std::map<std::string, Hostlist> hostlists_;
 };
 

@@ -129,7 +129,8 @@ void read_allocation_settings(Partition& partition, const partition_info_t& info
                               const slurm_conf_t& conf) {
   unsigned select = conf.select_type_param;
   if (info.cr_type != 0 && (select & (CR_SOCKET | CR_CORE)) != 0) select = info.cr_type;
-  partition.unit = (select & CR_SOCKET) != 0 ? Unit::Socket
+  partition.selects_sockets = (select & CR_SOCKET) != 0;
+  partition.unit = partition.selects_sockets ? Unit::Socket
                    : (select & CR_CORE) != 0 ? Unit::Core
                                              : Unit::Cpu;
   if (info.max_share == 0 || as_text(conf.select_type) == "select/linear")

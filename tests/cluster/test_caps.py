@@ -259,13 +259,13 @@ PartitionName=main Nodes=ALL Default=YES {partition}
 
 @pytest.mark.parametrize("select, partition, arguments, cores", [
     ("CR_CPU", "MinNodes=2", "-n 1 -c 2", 4), ("CR_CPU", "MinNodes=2", "-n 1 -c 2 --overcommit", 4),
-    ("CR_Core", "MinNodes=2", "-n 1 -m block:block", 4),
+    ("CR_Core", "MinNodes=2", "-n 1 -m block:block", 4), ("CR_CPU", "", "-n 1 -c 2 -C a*2", 4),
     ("CR_Core", "DefCpuPerGPU=2", "-n 1 --gres=gpu:1 --ntasks-per-socket=8", 2)])
 def test_a_cap_on_cores_counts_those_that_no_task_uses(select, partition, arguments, cores):
     conf = CLOUD + f"""
 SelectTypeParameters={select}
 GresTypes=gpu
-NodeName=n[1-2] Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 Gres=gpu:2
+NodeName=n[1-2] Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 Gres=gpu:2 Features=a
 PartitionName=main Nodes=ALL Default=YES {partition}
 """
     with Cluster(Site(conf, gres="NodeName=n[1-2] Name=gpu File=/dev/nvidia[0-1]\n")) as cluster:

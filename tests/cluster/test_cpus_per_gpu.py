@@ -116,3 +116,11 @@ def test_a_rule_per_gpu_counts_the_default_cpus_of_a_task(cluster):
     arguments = "-n 3 --ntasks-per-node=3 --gpus-per-task=1 --cpus-per-gpu=1"
     assert "MaxCoresPerGPU" in cluster.sbatch(f"--test-only {arguments}").stderr or (
         cluster.size_at_start(arguments)[1] <= 3)
+
+
+def test_under_cr_socket_an_exclusive_partition_gives_all_its_cpus_to_a_job_with_few_gpus(start):
+    conf = SITE.conf.replace("CR_Core", "CR_Socket").replace("Default=YES", "Default=YES OverSubscribe=EXCLUSIVE")
+    cluster = start(replace(SITE, conf=conf))
+    result = cluster.sbatch("-n 32 --gpus=2")
+    assert (result.returncode, result.stderr) == (0, "")
+    cluster.wait_started(int(result.stdout.split()[-1]))

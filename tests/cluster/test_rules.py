@@ -423,3 +423,17 @@ def test_the_doctor_names_lines_that_do_nothing_or_refuse_everything(cluster):
     findings = json.loads(cluster.run(f"sgate doctor --json --rules {draft}").stdout)["findings"]
     assert {finding["id"]: re.findall(r"(?m)^\S+:(\d+):", finding["evidence"]) for finding in findings} == {
         name: [str(number)] for number, name in enumerate(lines, 1) if name}
+
+
+def test_a_job_with_all_the_memory_of_its_nodes_fills_them_beside_a_reservation_of_cores(start):
+    conf = CLOUD + """
+SelectTypeParameters=CR_Core_Memory
+NodeName=n[1-4] Sockets=1 CoresPerSocket=8 ThreadsPerCore=1 RealMemory=8000
+NodeName=n[5-6] Sockets=1 CoresPerSocket=8 ThreadsPerCore=1 RealMemory=8000 Weight=5
+PartitionName=main Nodes=ALL Default=YES
+"""
+    cluster = start(Site(conf))
+    cluster.admin("scontrol create reservation ReservationName=halves StartTime=now Duration=infinite Users=lab2 "
+                  + reserved_cores("n[1-4]", 4, 4))
+    cluster.put_in_force("WholeNodes=multinode\n")
+    assert cluster.size_at_start("-n 16 --mem=0") == (2, 16)

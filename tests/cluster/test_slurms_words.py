@@ -12,6 +12,7 @@ NODES = CLOUD + """
 SelectTypeParameters=CR_Core_Memory
 DefMemPerCPU=100
 GresTypes=gpu
+Licenses=tool:2
 NodeName=n[1-4] Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000 Features=ib
 NodeName=g[1-2] Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000 Gres=gpu:4
 PartitionName=main Nodes=n[1-4] Default=YES MaxTime=60
@@ -34,6 +35,7 @@ LATER_COMPONENT = ".*it needs 9 CPUs on one node" if slurm_version() < (26, 5) e
 REFUSED = {
     "-q small -n 5 : -c 9": TOO_LARGE + LATER_COMPONENT,
     "-q small -n 5 : -n 1 : -n 1 -c 9": TOO_LARGE + LATER_COMPONENT,
+    **({"-q small -n 5 : -n 1 --licenses=tool:1": TOO_LARGE} if slurm_version() >= (23, 2) else {}),
     "-q small -n 5 -t 50 --time-min=40 --deadline=now+30minutes": "it needs 40:00, and its --deadline leaves",
     **({"-q small -n 5 -t 50 --deadline=now+30minutes": "it needs 50:00, and its --deadline leaves"}
        if slurm_version() >= (23, 2) else {}),

@@ -14,7 +14,8 @@ def _outcome(cluster: Cluster, arguments: str) -> tuple[Outcome, str]:
     if result.returncode:
         return slurms_own(result.stderr), result.stderr
     try:
-        wait_for(lambda: cluster.queue(options="-t CF"), "a start", 5)
+        # Only backfill starts a heterogeneous job, and it takes several cycles.
+        wait_for(lambda: cluster.queue(options="-t CF"), "a start", 20 if " : " in arguments else 5)
         return STARTS, ""
     except TimeoutError:
         return PENDS, ""

@@ -15,6 +15,15 @@ TEST(components_share_a_group_limit) {
   assert_lacks(answer.message, "try:");
 }
 
+TEST(components_share_a_limit_on_the_minutes_of_running_jobs) {
+  Site site;
+  site.own.limits = {{LimitId::GrpTresRunMins, kCpu, 100}};
+  assert_true(site.submit_components({"-n2 -t30", "-n1 -t30"}).verdict == Verdict::Ok);
+  assert_true(site.submit_components({"-n2 -t30", "-n2 -t30"}).verdict == Verdict::Never);
+  site.job_qos.usage_factor = 0.5;
+  assert_true(site.submit_components({"-n2 -t30", "-n2 -t30"}).verdict == Verdict::Ok);
+}
+
 TEST(components_under_different_associations_are_not_summed) {
   Site site;
   site.own.limits = site.add_association("lab").limits = {{LimitId::GrpTres, kCpu, 20}};

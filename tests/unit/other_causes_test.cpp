@@ -417,7 +417,9 @@ TEST(on_some_releases_a_node_offers_only_those_of_whole_tasks) {
     site.facts.behaviour.trims_cores_to_tasks = false;
     assert_text(site.message(job), "");
     site.facts.behaviour.trims_cores_to_tasks = true;
-    assert_contains(site.sentences(job), "only the CPUs of the whole tasks");
+    assert_contains(site.sentences(job), contains(job, "--ntasks-per-node")
+                                             ? "only the CPUs of the tasks of --ntasks-per-node"
+                                             : "only the CPUs of the whole tasks");
     assert_false(site.submit(job).refusal.has_value());
   }
   assert_text(site.message("--mem=10 -n1 --mincpus=8"), "");

@@ -522,6 +522,9 @@ std::vector<Candidate> with_options_eased(const Request& request) {
   }
   if (request.mincpus > request.cpus_per_task.value_or(1) && request.mentions("--mincpus"))
     ease("--mincpus=1").mincpus = request.cpus_per_task.value_or(1);
+  if (request.tasks_per_core && request.tasks_per_core->value() > 1 &&
+      request.cpus_per_task > Count{1} && request.mentions("--ntasks-per-core"))
+    ease("--ntasks-per-core=1").tasks_per_core = MaybeUnlimited(1);
   if (request.tmp_disk > 0) ease("--tmp=0").tmp_disk = 0;
   return candidates;
 }

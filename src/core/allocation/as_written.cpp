@@ -18,7 +18,7 @@ AllocationBounds allocation_as_written(const PartitionRequest& job, StepBudget& 
   const JobSize& size = job.size;
   const Count nodes = size.min_nodes;
   // A node beyond the job's tasks may get neither a CPU nor its GRES.
-  const Count with_tasks = nodes - job.nodes_beyond_tasks();
+  const Count with_tasks = nodes - job.nodes_beyond_tasks(nodes);
   const Count cpus = request.overcommit || request.tasks_per_gpu
                          ? with_tasks
                          : std::max(with_tasks, size.tasks.value_or(1));

@@ -123,7 +123,8 @@ AllocationEstimator::AllocationEstimator(const PartitionRequest& job, const Reso
     : job_(job),
       steps_(resolution.steps),
       choice_(choose_nodes(job, resolution)),
-      required_(total(choice_.fits, &NodeFit::required)) {
+      required_(total(choice_.fits, &NodeFit::required)),
+      cores_are_reserved_(resolution.cores_are_reserved) {
   steps_->spend(4);
   if (!choice_.hardware_known) job_.size.whole_nodes = false;
 }
@@ -228,12 +229,15 @@ bool AllocationEstimator::fits_any_idle_nodes() const {
   if (job_.cluster.behaviour.trims_cores_to_tasks && !request.gres.empty() &&
       std::ranges::any_of(choice_.fits, has_odd_end))
     return false;
-  // Whole sockets and specialised cores can use up MaxCPUsPerNode before the job's tasks do.
+  // Whole sockets, specialised cores and the CPUs of GPUs can use up a partition's limit on a node
+  // or socket before the job's tasks do.
   const Partition& partition = job_.partition;
+  const bool gpus_bring_cpus = job_.size.cpus_per_gpu > 0;
   if (!partition.max_cpus_per_node.allows(partition.most_cpus_with_specialised) &&
-      (partition.unit == Unit::Socket ||
+      (partition.unit == Unit::Socket || gpus_bring_cpus ||
        partition.most_cpus < partition.most_cpus_with_specialised))
     return false;
+  if (partition.max_cpus_per_socket.limited() && gpus_bring_cpus) return false;
   if (partition.most_restricted_cores > 0 || may_stall_on_one_node(job_, *steps_)) return false;
   return !node_count_is_approximate() && !job_.has_feature_counts() && !request.core_spec &&
          request.reservation.empty() && !request.limits_placement() &&
@@ -372,9 +376,11 @@ std::optional<NodeSet> AllocationEstimator::node_set(std::size_t index) const {
       std::max({named, total(node_set.fits, &NodeFit::required), Count{mixtures ? 2U : 1U}});
   node_set.min_nodes = nodes_to_hold(node_set.fits, lowest, highest, Pick::Largest);
   // A job that takes all the CPUs or memory of its nodes gets as many nodes as on an idle cluster.
+  // A reservation of cores takes no memory, so beside one such a job can get part of a node's CPUs.
+  const bool takes_all_memory =
+      job_.partition.counts_memory && job_.size.memory.is_all() && job_.size.memory_per_gpu == 0;
   const bool alone =
-      job_.size.whole_nodes ||
-      (job_.partition.counts_memory && job_.size.memory.is_all() && job_.size.memory_per_gpu == 0);
+      job_.size.whole_nodes || (takes_all_memory && !(job_.for_site_rule && cores_are_reserved_));
   node_set.max_nodes = alone && job_.request.gres.empty() && !node_count_is_approximate() &&
                                (!job_.for_site_rule || fits_any_idle_nodes())
                            ? idle

@@ -97,6 +97,7 @@ class AllocationEstimator {
   StepBudget* steps_;
   NodeChoice choice_;
   Count required_ = 0;  // over all fits
+  bool cores_are_reserved_;
 };
 
 // An estimator for each of the job's partitions, as site rules need them. They point into

@@ -53,8 +53,8 @@ void apply_max_memory(JobSize& size, const Request& request, const Partition& pa
     // Under select/linear a job can start before Slurm has marked it as taking whole nodes.
     if (known && (request.exclusive || (partition.unit == Unit::Node && !cluster.select_linear)))
       cpus = cluster.behaviour.exclusive_memory_by_largest_node
-                 ? partition.most_cpus
-                 : cluster.kinds[partition.first_kind].cpus;
+                 ? partition.most_cpus_with_specialised
+                 : cluster.kinds[partition.first_kind].cpus_with_specialised();
     asked = multiply(asked, cpus);
   }
   if (asked > most.mib)

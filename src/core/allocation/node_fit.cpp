@@ -93,13 +93,13 @@ std::optional<Shortfall> fit_whole_tasks(const PartitionRequest& job, NodeFit& f
       size.whole_nodes || size.memory_added_cpus || fit.capacity < size.cpus_per_task)
     return std::nullopt;
   fit.capacity -= fit.capacity % size.cpus_per_task;
-  // For tasks with cores of their own, Slurm passes over --ntasks-per-node here.
-  const Count tasks = size.tasks_per_core == MaybeUnlimited(1)
-                          ? kLargestCount
-                          : request.tasks_per_node.value_or(kLargestCount);
+  // For tasks with cores of their own, Slurm passes over --ntasks-per-node here, and the other
+  // threads of those cores may count as well.
+  const bool own_cores = size.tasks_per_core == MaybeUnlimited(1);
+  const Count tasks = own_cores ? kLargestCount : request.tasks_per_node.value_or(kLargestCount);
   const Count offer = std::min(fit.capacity, multiply(tasks, size.cpus_per_task));
-  // The other threads of a task's cores may count as well.
-  if (size.mincpus <= multiply(offer, fit.kind->threads) || !job.mincpus_exceeds_tasks())
+  if (size.mincpus <= multiply(offer, own_cores ? fit.kind->threads : 1) ||
+      !job.mincpus_exceeds_tasks())
     return std::nullopt;
   return {{"cpu", offer, size.mincpus}};
 }
@@ -136,10 +136,7 @@ std::optional<Shortfall> fit_cpus(const PartitionRequest& job, NodeFit& fit) {
   fit.capacity = std::min(fit.capacity, subtract(partition_cap.value(), used));
   if (auto shortfall = fit_whole_tasks(job, fit)) return shortfall;
 
-  // A node must have room for a full socket's tasks, however few the job has.
-  const Count socket_tasks = job.request.overcommit ? 1 : job.request.tasks_per_socket.value_or(1);
-  const Count needs =
-      multiply(job.request.tasks_per_node.value_or(socket_tasks), job.size.cpus_per_task);
+  const Count needs = multiply(job.tasks_to_have_room_for(), job.size.cpus_per_task);
   if (needs > fit.capacity) return {{"cpu", fit.capacity, needs}};
   if (job.cluster.behaviour.mincpus_counts_usable_threads && tasks_own_cores(job, fit) &&
       job.request.gres.empty() && !job.size.whole_nodes && !job.size.memory_added_cpus &&
@@ -312,8 +309,11 @@ Count cpus_for_all_gpus(const PartitionRequest& job, const NodeKind& kind) {
 Count gres_capacity(const PartitionRequest& job, const NodeFit& fit, const GresRequest& gres) {
   Count count = gres_on_node(*fit.kind, gres.name, gres.type);
   if (gres.per_node > 0) return std::min(count, gres.per_node);
+  const Count cpus = job.cluster.select_linear
+                         ? fit.kind->cpus
+                         : job.partition.max_cpus_per_node.clip(fit.kind->cpus);
   if (gres.is_gpu() && job.size.cpus_per_gpu > 0)
-    count = std::min(count, fit.kind->cpus / job.size.cpus_per_gpu);
+    count = std::min(count, cpus / job.size.cpus_per_gpu);
   if (gres.is_gpu() && job.size.memory_per_gpu > 0 && job.partition.counts_memory &&
       fit.kind != &kAnyNode) {
     count = std::min(count, fit.kind->memory / job.size.memory_per_gpu);

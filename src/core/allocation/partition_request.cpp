@@ -45,7 +45,7 @@ std::optional<Count> PartitionRequest::most_tasks_beside(Count gpus) const {
                                has_all_tasks_on_one_node();
   if (!cluster.behaviour.tasks_keep_to_cpus_of_gpus || size.cpus_per_gpu == 0 || gres == nullptr ||
       gres->per_task + gres->per_socket > 0 || names_its_tasks || request.overcommit ||
-      size.memory_added_cpus || partition.unit == Unit::Socket || cluster.select_linear)
+      size.memory_added_cpus || partition.selects_sockets || cluster.select_linear)
     return std::nullopt;
   if (!size.whole_nodes || gres->per_node == 0 || cluster.behaviour.whole_nodes_count_gpus_asked)
     gpus = std::min(gpus, gres->per_node > 0 ? gres->per_node : gres->per_job);
@@ -89,11 +89,17 @@ Count PartitionRequest::nodes_for_tasks() const {
   return size.whole_nodes ? size.max_nodes.clip(nodes) : nodes;
 }
 
-Count PartitionRequest::nodes_beyond_tasks() const {
+Count PartitionRequest::tasks_to_have_room_for() const {
+  if (request.tasks_per_node || request.overcommit) return request.tasks_per_node.value_or(1);
+  return request.tasks_per_socket.value_or(
+      size.tasks_per_core.limited() ? size.tasks_per_core.value() : 1);
+}
+
+Count PartitionRequest::nodes_beyond_tasks(Count nodes) const {
   if (!size.tasks || request.tasks_follow_nodes || request.tasks_per_gpu ||
       !(cpus_follow_tasks() || request.overcommit))
     return 0;
-  return subtract(size.min_nodes, std::max<Count>(*size.tasks, 1));
+  return subtract(nodes, std::max<Count>(*size.tasks, 1));
 }
 
 bool PartitionRequest::frees_cores_without_tasks() const {
@@ -106,7 +112,8 @@ Count PartitionRequest::nodes_with_idle_cores(Count nodes) const {
     return subtract(nodes, divide_up(*size.tasks, *request.plane_size));
   // For a job with GRES, a node has been cut down to the cores of a task before that.
   const bool is_cut_down = !request.gres.empty() && partition.unit != Unit::Socket;
-  return frees_cores_without_tasks() || is_cut_down ? 0 : nodes_beyond_tasks();
+  if (frees_cores_without_tasks() || is_cut_down) return 0;
+  return nodes_beyond_tasks(has_feature_counts() ? nodes : size.min_nodes);
 }
 
 Count PartitionRequest::lowest_nodes() const {

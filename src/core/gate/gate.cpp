@@ -119,11 +119,18 @@ class Admission {
            context_.view.cluster().behaviour.licenses_only_on_leader;
   }
 
-  // Slurm may stop at an earlier component or at this one's licenses, and its words must stand.
+  // The first component has the command line and script of all.
+  [[nodiscard]] bool may_have_misplaced_licenses_later() const {
+    return user_.is_component && request_.licenses.empty() && request_.mentions("--licenses") &&
+           context_.view.cluster().behaviour.licenses_only_on_leader;
+  }
+
+  // Slurm may stop at an earlier component or at the licenses of any, and its words must stand.
   void follow_earlier_components(Judgement& judgement) const {
     const bool is_unknown = earlier_.node_test == NodeTest::Unknown;
-    judgement.slurm_refuses |= earlier_.node_test == NodeTest::Fails || has_misplaced_licenses() ||
-                               (is_unknown && judgement.refused_at_submission);
+    judgement.slurm_refuses |=
+        earlier_.node_test == NodeTest::Fails || has_misplaced_licenses() ||
+        (judgement.refused_at_submission && (is_unknown || may_have_misplaced_licenses_later()));
     if (is_unknown && !judgement.slurm_refuses)
       judgement.refusal = {ErrorCode::NodeConfiguration, {}};
   }

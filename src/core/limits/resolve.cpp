@@ -20,6 +20,7 @@ class Resolver {
     result_.reservations = request_.reservation.substr(0, kLongestName);
     result_.interactive = request_.interactive;
     result_.submitted = request_.submitted;
+    result_.cores_are_reserved = view_.has_core_reservations();
     view_.steps.spend(kResolveSteps);
     result_.left_to_slurm = request_.unreadable || request_.beyond_model == Beyond::Verdict ||
                             cluster_.beyond_model == Beyond::Verdict || view_.is_federated();

@@ -33,8 +33,9 @@ struct Resolution {
   Count listed_nodes = 0;                // how many of its --nodelist the job takes
   JobFeatureCounts feature_counts;
   bool lists_exclusive_partition = false;
-  Count lowest_min_nodes = 0;  // of the partitions
-  Count jobs = 1;              // the tasks of an array
+  bool cores_are_reserved = false;  // some reservation holds single cores
+  Count lowest_min_nodes = 0;       // of the partitions
+  Count jobs = 1;                   // the tasks of an array
   // These are the request's own, for the selectors of site rules.
   std::string_view reservations;
   bool interactive = false;

@@ -71,11 +71,10 @@ void Cluster::count_kinds(Partition& partition) const {
   partition.least_cpus = partition.least_memory = partition.kinds.empty() ? 0 : kLargestCount;
   for (const auto& [index, nodes] : partition.kinds) {
     partition.nodes += nodes;
-    partition.cpus += nodes * kinds[index].cores_with_specialised() * kinds[index].threads;
+    partition.cpus += nodes * kinds[index].cpus_with_specialised();
     partition.most_cores = std::max(partition.most_cores, kinds[index].cores_with_specialised());
     partition.most_cpus_with_specialised =
-        std::max(partition.most_cpus_with_specialised,
-                 kinds[index].cores_with_specialised() * kinds[index].threads);
+        std::max(partition.most_cpus_with_specialised, kinds[index].cpus_with_specialised());
     partition.least_cpus = std::min(partition.least_cpus, kinds[index].cpus);
     partition.most_cpus = std::max(partition.most_cpus, kinds[index].cpus);
     partition.least_memory = std::min(partition.least_memory, kinds[index].memory);
@@ -97,8 +96,7 @@ void Cluster::count_trees(Partition& partition) const {
   for (std::size_t node = 0; node < tree_of_node.size(); ++node) {
     if (!partition.members[node]) continue;
     ++nodes[tree_of_node[node]];
-    cpus[tree_of_node[node]] +=
-        kind_of_node(node).cores_with_specialised() * kind_of_node(node).threads;
+    cpus[tree_of_node[node]] += kind_of_node(node).cpus_with_specialised();
   }
   partition.trees = nodes.size() - static_cast<Count>(std::ranges::count(nodes, 0));
   partition.most_nodes_in_a_tree = std::ranges::max(nodes);

@@ -54,6 +54,7 @@ struct NodeKind {
   Count cores_kept_for_a_gpu = 0;  // RestrictedCoresPerGPU
 
   [[nodiscard]] Count cores_with_specialised() const { return sockets * cores_per_socket; }
+  [[nodiscard]] Count cpus_with_specialised() const { return cores_with_specialised() * threads; }
   [[nodiscard]] Count specialised_cores() const {
     return subtract(cores_with_specialised(), cores);
   }
@@ -113,6 +114,7 @@ struct Partition : PartitionNodes {
 
   // Where the partition sets none of these, they hold the cluster's setting.
   Unit unit = Unit::Core;
+  bool selects_sockets = false;  // CR_Socket, also where the unit is the node
   bool counts_memory = false;
   Memory default_memory;
   std::optional<Memory> max_memory;

@@ -138,6 +138,17 @@ bool lacks_only_odd_cpus(const Request& request, const RouteResult& route_result
           request.mincpus > multiply(request.tasks_per_node.value_or(kLargestCount), per_task));
 }
 
+// See PartitionRequest::tasks_to_have_room_for().
+void explain_room_for_tasks(Lines& lines, const Request& request, const RouteResult& route_result,
+                            const Finding& finding) {
+  const JobSize& size = route_result.size;
+  const Count tasks = request.tasks_per_socket.value_or(size.tasks_per_core.value());
+  if (finding.cause == Cause::NodeTooSmall && finding.resource == "cpu" && tasks > 1 &&
+      !request.tasks_per_node && finding.requested == multiply(tasks, size.cpus_per_task))
+    lines.push_back(fmt::format("a node must have room for the {} tasks of --ntasks-per-{}", tasks,
+                                request.tasks_per_socket ? "socket" : "core"));
+}
+
 // Whether the job needs so many nodes, or finds too few, because of its CPUs per GPU.
 bool is_short_of_gpus(const Request& request, const RouteResult& route_result,
                       const Finding& finding, const Cluster& cluster) {
@@ -185,7 +196,10 @@ void explain(Lines& lines, const Request& request, const RouteResult& route_resu
     lines.emplace_back("at submission Slurm tests --prefer as if it were --constraint");
   if (view.cluster().behaviour.trims_cores_to_tasks &&
       lacks_only_odd_cpus(request, route_result, finding))
-    lines.emplace_back("a node gives only the CPUs of the whole tasks that it can hold");
+    lines.emplace_back(request.tasks_per_node
+                           ? "a node gives only the CPUs of the tasks of --ntasks-per-node"
+                           : "a node gives only the CPUs of the whole tasks that it can hold");
+  explain_room_for_tasks(lines, request, route_result, finding);
   if (request.core_spec && route_result.size.whole_nodes && !route_result.allocation &&
       finding.kind() == CauseKind::Accounting &&
       (finding.resource == "cpu" || finding.resource == "billing" || is_gres))

@@ -109,7 +109,7 @@ class RuleApplier {
     // A narrower job may break a limit per node, so only a job that can be judged again is
     // narrowed. It may also have to wait, which a job with --immediate cannot.
     may_narrow_ = outcome.passes_unchanged && !outcome.request.immediate &&
-                  !outcome.judgement.left_to_slurm && !context_.view.has_core_reservations();
+                  !outcome.judgement.left_to_slurm && !resolution_.cores_are_reserved;
     const SizeCaps all = caps(OtherJobs::Ignored);
     outcome.is_summed = all.is_summed();
     if (may_narrow_ && outcome.is_summed) {

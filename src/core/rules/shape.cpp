@@ -199,19 +199,18 @@ class ShapeBuilder {
     if (kind.sockets == 1) return;
     const Count size = divide_up(kind.cores, kind.sockets);
     const Count named = request.sockets_per_node.value_or(1);
-    Count most =
-        std::min(kind.sockets, job_.size.whole_nodes ? kind.sockets : std::min(cores, cpus));
+    const bool takes_all = job_.size.whole_nodes || job_.nodes_with_idle_cores(totals_.nodes) > 0;
+    Count most = std::min(kind.sockets, takes_all ? kind.sockets : std::min(cores, cpus));
     // With --gpus-per-socket the job has a core on each socket that it names, however few its CPUs.
     if (request.has_gres_per_socket()) most = std::max(most, std::min(named, kind.sockets));
     Count if_packed = most;
     // Held to its GPUs, a job gets only the cores that are next to them.
-    const bool binds_to_sockets = gpus > 0 && !job_.size.whole_nodes &&
-                                  kind.most_cores_of_a_gpu <= size &&
+    const bool binds_to_sockets = gpus > 0 && !takes_all && kind.most_cores_of_a_gpu <= size &&
                                   cores <= gpus * kind.most_cores_of_a_gpu;
     if (binds_to_sockets) if_packed = std::min(kind.sockets, gpus);
     if (request.enforces_binding && !request.gres.empty()) {
       if (binds_to_sockets) most = if_packed;
-    } else if (!job_.size.whole_nodes && !request.plane_or_arbitrary &&
+    } else if (!takes_all && !request.plane_or_arbitrary &&
                (request.gres.empty() || may_keep_its_cores(fit))) {
       const bool by_socket = job_.partition.unit == Unit::Socket;
       const Count ceiling =

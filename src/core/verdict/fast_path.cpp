@@ -67,7 +67,9 @@ std::optional<Estimate> estimate_on(const NodeCount& entry, const PartitionReque
   const Count most_each = job.request.tasks_per_node.value_or(kind.cores / size.cpus_per_task);
   const Count nodes = std::max(size.min_nodes, divide_up(tasks, most_each));
   const Count tasks_each = job.request.tasks_per_node.value_or(divide_up(tasks, nodes));
-  const Count cores = std::max(size.mincpus, multiply(tasks_each, size.cpus_per_task));
+  const Count cores =
+      std::max(size.mincpus,
+               multiply(std::max(tasks_each, job.tasks_to_have_room_for()), size.cpus_per_task));
   const Count cpus = job.partition.unit == Unit::Socket ? kind.cpus : multiply(cores, kind.threads);
   const Count memory = multiply(size.memory.mib, size.memory.per == Memory::Per::Cpu ? cpus : 1);
 

@@ -227,7 +227,7 @@ class NodeSearch {
     Count left = 0;
     for (const NodeCount& entry : partition_.kinds) {
       const NodeKind& kind = cluster_.kinds[entry.index];
-      left = std::max(left, subtract(kind.cores_with_specialised() * kind.threads,
+      left = std::max(left, subtract(kind.cpus_with_specialised(),
                                      multiply(spec->count, spec->threads ? 1 : kind.threads)));
     }
     const Count nodes = std::min(request_.max_nodes.value_or(kLargestCount), partition_.nodes);
@@ -264,8 +264,9 @@ class NodeSearch {
 
   [[nodiscard]] std::optional<OtherCause> too_few_tasks_for_min_nodes(
       const GresRequest& gres) const {
-    if (!gres.is_gpu() || job_.nodes_beyond_tasks() == 0 || request_.overcommit ||
-        partition_.min_nodes < job_.size.min_nodes || !needs_a_task_beside_each_gpu())
+    if (!gres.is_gpu() || job_.nodes_beyond_tasks(job_.size.min_nodes) == 0 ||
+        request_.overcommit || partition_.min_nodes < job_.size.min_nodes ||
+        !needs_a_task_beside_each_gpu())
       return std::nullopt;
     return OtherCause{never(Cause::NodeWithoutTask, partition_.name, "node", job_.size.min_nodes,
                             *request_.tasks),
@@ -310,7 +311,7 @@ class NodeSearch {
       if (!partition_.members[node]) continue;
       const NodeKind& kind = cluster_.kind_of_node(node);
       ++nodes;
-      cpus += kind.cores_with_specialised() * kind.threads;
+      cpus += kind.cpus_with_specialised();
     }
     Finding finding =
         request_.min_nodes.value_or(1) > nodes

@@ -80,7 +80,7 @@ class Doubts {
            (job_.partition.unit == Unit::Socket && !limit.allows(kind_.cpus) &&
             (size_.cpus > kind_.cpus / kind_.sockets || kind_.specialised_cores() > 0)) ||
            (size_.whole_nodes && !job_.cluster.select_linear &&
-            !limit.allows(kind_.cores_with_specialised() * kind_.threads));
+            !limit.allows(kind_.cpus_with_specialised()));
   }
 
   // Under RestrictedCoresPerGPU a job gets the cores of a GPU only together with that GPU.

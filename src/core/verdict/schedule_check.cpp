@@ -405,7 +405,13 @@ class ScheduleChecker {
         !view_.reserves_cores(request_.reservation) && !contains(request_.reservation, ",");
     Findings findings =
         check_allocation(allocation_as_written(job, *resolution_.steps), Case::Best);
-    std::erase_if(findings, may_pass_on_more_nodes);
+    const auto is_too_large_on_each = [&](const Finding& finding) {
+      return finding.has_scope(Scope::Node) && finding.resource == "cpu" && job.size.whole_nodes &&
+             cluster_.hardware_is_fixed(job.partition) && finding.value < job.partition.least_cpus;
+    };
+    std::erase_if(findings, [&](const Finding& finding) {
+      return may_pass_on_more_nodes(finding) && !is_too_large_on_each(finding);
+    });
     return findings;
   }
 
@@ -418,12 +424,22 @@ class ScheduleChecker {
     }
     result_.fewest_nodes = least[kNode];
     for (const LimitInForce& limit : limits_) {
-      const Measure measure = row_of(limit.limit).measure;
-      if (measure == Measure::RunningJobs)
-        result_.het_usage.push_back(usage_of(limit, Stage::Scheduling, 1));
-      if (measure == Measure::Tres)
-        result_.het_usage.push_back(usage_of(limit, Stage::Scheduling, least[limit.resource]));
+      const LimitRow& row = row_of(limit.limit);
+      const auto record = [&](Count amount) {
+        result_.het_usage.push_back(usage_of(limit, Stage::Scheduling, amount));
+      };
+      if (row.measure == Measure::RunningJobs) record(1);
+      if (row.measure == Measure::Tres) record(least[limit.resource]);
+      if (row.measure == Measure::TresMinutes && row.scope != Scope::Cumulative)
+        record(multiply(least[limit.resource], minutes_while_running()));
     }
+  }
+
+  // Once a job runs, its UsageFactor applies even without UsageFactorSafe.
+  [[nodiscard]] Count minutes_while_running() const {
+    const Qos* const qos = route_.job_qos;
+    if (qos == nullptr || qos->usage_factor_safe || qos->usage_factor < 0) return billed_minutes();
+    return truncate(static_cast<double>(billed_minutes()) * qos->usage_factor);
   }
 
   const Request& request_;
