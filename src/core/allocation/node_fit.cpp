@@ -93,10 +93,12 @@ std::optional<Shortfall> fit_whole_tasks(const PartitionRequest& job, NodeFit& f
       size.whole_nodes || size.memory_added_cpus || fit.capacity < size.cpus_per_task)
     return std::nullopt;
   fit.capacity -= fit.capacity % size.cpus_per_task;
-  // For tasks with cores of their own, Slurm passes over --ntasks-per-node here, and the other
-  // threads of those cores may count as well.
+  // With one task to a core, the other threads of its cores may count as well. If such a task has
+  // several CPUs, Slurm may also pass over --ntasks-per-node here.
   const bool own_cores = size.tasks_per_core == MaybeUnlimited(1);
-  const Count tasks = own_cores ? kLargestCount : request.tasks_per_node.value_or(kLargestCount);
+  const Count tasks = own_cores && size.cpus_per_task > 1
+                          ? kLargestCount
+                          : request.tasks_per_node.value_or(kLargestCount);
   const Count offer = std::min(fit.capacity, multiply(tasks, size.cpus_per_task));
   if (size.mincpus <= multiply(offer, own_cores ? fit.kind->threads : 1) ||
       !job.mincpus_exceeds_tasks())
