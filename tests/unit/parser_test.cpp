@@ -18,6 +18,7 @@ std::string complaint(std::string_view rules) {
 TEST(rules_read_the_same_however_they_are_typed) {
   for (const char* text :
        {"\nUser=ada,bob Layout=socket", "\xef\xbb\xbf\r\nUSER=Ada,bob\tlayout=SOCKET\r\n",
+        "\nUser=ada,bob\u00a0Layout=socket\u00a0",
         "# note\ruser = ada, bob  Layout =socket # why\r",
         "  \nUser=\"ada,bob\" \\\n  Layout=socket\n\n"}) {
     const Policy policy = policy_of(text);

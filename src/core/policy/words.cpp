@@ -29,10 +29,22 @@ std::size_t find_outside_message(std::string_view line, std::size_t from, std::s
   return from;
 }
 
+// A line that is pasted from a web page can have no-break spaces, which look like any others.
+std::string with_plain_spaces(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
+  std::string plain;
+  for (std::size_t at = 0; (at = text.find(kNoBreakSpace)) != std::string_view::npos;) {
+    plain.append(text.substr(0, at)).append(" ");
+    text.remove_prefix(at + kNoBreakSpace.size());
+  }
+  return plain.append(text);
+}
+
 }  // namespace
 
 void for_each_line(std::string_view text, const std::function<bool(const PolicyLine&)>& take) {
-  text = without_byte_order_mark(text);
+  const std::string plain = with_plain_spaces(without_byte_order_mark(text));
+  text = plain;
   PolicyLine line;
   bool in_message = false;
   for (std::size_t number = 1; !text.empty(); ++number) {
