@@ -76,6 +76,8 @@ TEST(a_faulty_value_of_a_newer_key_is_named) {
 TEST(a_message_keeps_its_blanks_and_signs_and_stays_one_line) {
   const Policy policy = policy_of("maxnodes = 1\tmessage = \"a=b # c, \\\r\n  d\x1b\" # comment");
   assert_text(policy.rules.back().message, "a=b # c, d\\x1b");
+  assert_text(policy_of("MaxNodes=1\u00a0Message=\"voir\u00a0: guide\"").rules.back().message,
+              "voir\u00a0: guide");
 }
 
 TEST(an_included_file_stands_in_the_place_of_its_line) {

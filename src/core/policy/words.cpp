@@ -29,28 +29,31 @@ std::size_t find_outside_message(std::string_view line, std::size_t from, std::s
   return from;
 }
 
-// A line that is pasted from a web page can have no-break spaces, which look like any others.
-std::string with_plain_spaces(std::string_view text) {
+// A row that is pasted from a web page can have no-break spaces, which look like any others. Those
+// in a Message are the site's own text.
+std::string with_plain_spaces(std::string_view row, bool in_message) {
   constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
   std::string plain;
-  for (std::size_t at = 0; (at = text.find(kNoBreakSpace)) != std::string_view::npos;) {
-    plain.append(text.substr(0, at)).append(" ");
-    text.remove_prefix(at + kNoBreakSpace.size());
+  while (!row.empty()) {
+    if (row[0] == '"') in_message = !in_message && opens_message(plain);
+    const bool is_blank = !in_message && row.starts_with(kNoBreakSpace);
+    plain += is_blank ? ' ' : row[0];
+    row.remove_prefix(is_blank ? kNoBreakSpace.size() : 1);
   }
-  return plain.append(text);
+  return plain;
 }
 
 }  // namespace
 
 void for_each_line(std::string_view text, const std::function<bool(const PolicyLine&)>& take) {
-  const std::string plain = with_plain_spaces(without_byte_order_mark(text));
-  text = plain;
+  text = without_byte_order_mark(text);
   PolicyLine line;
   bool in_message = false;
   for (std::size_t number = 1; !text.empty(); ++number) {
-    const std::string_view typed = text.substr(0, text.find_first_of("\r\n"));
-    text.remove_prefix(
-        std::min(text.size(), typed.size() + (text.substr(typed.size(), 2) == "\r\n" ? 2 : 1)));
+    const std::size_t end = std::min(text.size(), text.find_first_of("\r\n"));
+    const std::string plain = with_plain_spaces(text.substr(0, end), in_message);
+    const std::string_view typed = plain;
+    text.remove_prefix(std::min(text.size(), end + (text.substr(end, 2) == "\r\n" ? 2 : 1)));
     const std::string_view row =
         without_last_blanks(typed.substr(0, find_outside_message(typed, 0, "#", in_message)));
     const bool continues = row.ends_with('\\');
