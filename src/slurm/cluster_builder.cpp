@@ -16,6 +16,7 @@ namespace {
 // between releases, or are missing.
 constexpr unsigned kJobsSetCoreSpec = 1U << 3U, kMaxTresGres = 1U << 11U;
 constexpr unsigned kSharesSpanGpus = 1U << 15U;  // MULTIPLE_SHARING_GRES_PJ, likewise
+constexpr std::string_view kSelectLinear = "select/linear", kSelectConsRes = "select/cons_res";
 
 MaybeUnlimited maybe_unlimited(std::uint32_t value) {
   return value >= NO_VAL ? MaybeUnlimited::unlimited() : MaybeUnlimited(value);
@@ -133,7 +134,7 @@ void read_allocation_settings(Partition& partition, const partition_info_t& info
   partition.unit = partition.selects_sockets ? Unit::Socket
                    : (select & CR_CORE) != 0 ? Unit::Core
                                              : Unit::Cpu;
-  if (info.max_share == 0 || as_text(conf.select_type) == "select/linear")
+  if (info.max_share == 0 || as_text(conf.select_type) == kSelectLinear)
     partition.unit = Unit::Node;
   partition.beyond_model =
       std::max(beyond_model(FlagsOf::Select, conf.select_type_param | info.cr_type),
@@ -149,7 +150,9 @@ void read_allocation_settings(Partition& partition, const partition_info_t& info
   const Memory most =
       read_memory(info.max_mem_per_cpu != 0 ? info.max_mem_per_cpu : conf.max_mem_per_cpu);
   if (most.mib > 0) partition.max_memory = most;
-  if (as_text(conf.select_type) == "select/linear") return;  // it ignores the defaults per GPU
+  // These two ignore the defaults per GPU.
+  if (as_text(conf.select_type) == kSelectLinear || as_text(conf.select_type) == kSelectConsRes)
+    return;
   partition.default_cpus_per_gpu =
       job_default(info.job_defaults_list, conf.job_defaults_list, JOB_DEF_CPU_PER_GPU);
   partition.default_memory_per_gpu =
@@ -179,9 +182,13 @@ ClusterBuilder::ClusterBuilder(const slurm_conf_t& conf, std::vector<std::string
   cluster_.default_dist_block = (conf.select_type_param & CR_CORE_DEFAULT_DIST_BLOCK) != 0;
   cluster_.bills_max_tres = (conf.priority_flags & PRIORITY_FLAGS_MAX_TRES) != 0;
   cluster_.bills_all_gres = (conf.priority_flags & kMaxTresGres) != 0;
-  cluster_.select_linear = as_text(conf.select_type) == "select/linear";
+  cluster_.select_linear = as_text(conf.select_type) == kSelectLinear;
+  cluster_.select_cons_res = as_text(conf.select_type) == kSelectConsRes;
   cluster_.jobs_set_core_spec = (conf.conf_flags & kJobsSetCoreSpec) != 0;
   cluster_.beyond_model = beyond_model(FlagsOf::Priority, conf.priority_flags);
+  // Another plugin, such as select/cray_aries, picks nodes in ways that sgate does not know.
+  if (cluster_.has_cons_tres() && as_text(conf.select_type) != "select/cons_tres")
+    cluster_.beyond_model = Beyond::Verdict;
   cluster_.preempts = conf.preempt_mode != 0;
   cluster_.private_data = {hides(PRIVATE_DATA_USAGE), hides(PRIVATE_DATA_PARTITIONS),
                            hides(PRIVATE_DATA_NODES), hides(PRIVATE_DATA_JOBS),
@@ -219,6 +226,8 @@ void ClusterBuilder::add_node(std::size_t index, const NodeFields& node) {
   cluster_.node_weights = weights_.size();
   cluster_.beyond_model =
       std::max(cluster_.beyond_model, beyond_model(FlagsOf::Gres, node.gres_flags));
+  // slurm.conf may count a whole socket as one CPU, and the model has no CPU larger than a core.
+  if (node.cpus < node.sockets * node.cores_per_socket) cluster_.beyond_model = Beyond::Verdict;
   const KindKey key{node.sockets,      node.cores_per_socket, node.threads,  node.cpus,
                     node.usable_cpus,  node.memory,           node.tmp_disk, node.gres,
                     node.explicit_gres};

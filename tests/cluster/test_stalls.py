@@ -22,6 +22,7 @@ PartitionName=single Nodes=one1
 PartitionName=special Nodes=s[1-2]
 PartitionName=little Nodes=s[1-2] MaxMemPerNode=4000
 PartitionName=narrow Nodes=g[1-4] DefCpuPerGPU=2 MaxCPUsPerNode=3
+PartitionName=urgent Nodes=g[1-4] PriorityTier=2
 """
 GRES = """NodeName=g[1-4] Name=gpu Type=a100 File=/dev/null Cores=0-3
 NodeName=g[1-4] Name=gpu Type=a100 File=/dev/zero Cores=4-7
@@ -32,11 +33,11 @@ NodeName=one1 Name=shard Count=8
 ACCOUNTS = ["add qos small MaxTRESPerJob=cpu=8", "add qos lean MaxTRESPerJob=gres/gpu=1",
             "add qos deny Flags=DenyOnLimit MaxTRESPerJob=gres/gpu=3", "add qos six MaxTRESPerJob=cpu=6",
             "add qos thin MaxTRESPerNode=cpu=8", "add qos half UsageFactor=0.5",
-            "add qos twice UsageFactor=2", "add account lab",
+            "add qos twice UsageFactor=2", "add qos free UsageFactor=0", "add account lab",
             # Each case has its own, since on 22.05 a job that pended over the limit keeps the next from starting.
-            "add account run1,run2,run3 GrpTRESRunMins=cpu=100",
-            "add user lab1 Account=lab,run1,run2,run3 DefaultAccount=lab DefaultQOS=normal "
-            "QOS=normal,small,lean,deny,six,thin,half,twice"]
+            "add account run1,run2,run3,run4 GrpTRESRunMins=cpu=100",
+            "add user lab1 Account=lab,run1,run2,run3,run4 DefaultAccount=lab DefaultQOS=normal "
+            "QOS=normal,small,lean,deny,six,thin,half,twice,free"]
 SITE = Site(NODES, ACCOUNTS, gres=GRES)
 # With what sgate must say of each.
 STALLED = {
@@ -48,9 +49,9 @@ STALLED = {
     "-S 1 -q small": "with --core-spec it takes whole nodes",
     "--thread-spec=1 -q lean": "it needs 2 GPUs, and the limit is 1",
     "-S 1 -q thin": "it needs 16 CPUs per node",
+    "-S 1 -q thin -n 32": "it needs 16 CPUs per node",
     "-p little --exclusive --mem-per-cpu=1200": "MaxMemPerNode of partition little",
     "-A run1 -t 30 -n 2 : -A run1 -t 30 -n 2": "120 CPU-minutes together (60",
-    "-A run2 -t 20 -n 2 -q twice : -A run2 -t 20 -n 2": "120 CPU-minutes together (80",
     **({"-p pair -n 1 --gres=gpu:1": "its GPUs need a task on each"}
        if (24, 11, 1) <= slurm_version() < (26, 5) else {}),
     **({"-p pair -n 1 --exclusive -q small": "it needs 32 CPUs"} if slurm_version() < (26, 5) else {}),
@@ -59,14 +60,17 @@ STARTING = ["--mincpus=14 --mem-per-cpu=2200", "--exclusive --threads-per-core=1
             "-p single --exclusive --gres=shard:2", "--exclusive=user --gres=shard:2", "-S 1 -t 60",
             "-p special -S 0 -n 8", "-p special -S 0 -n 8 -q six", "-p pair -n 2 --gres=gpu:1",
             "-p little --exclusive --mem-per-cpu=1000", "-A run3 -t 30 -n 2 -q half : -A run3 -t 30 -n 2",
-            "--ntasks-per-core=2 -c 8", "--ntasks-per-core=2 -c 10 --ntasks-per-node=1", "-p narrow --gpus=2"]
+            "--ntasks-per-core=2 -c 8", "--ntasks-per-core=2 -c 10 --ntasks-per-node=1", "-p narrow --gpus=2",
+            "-A run2 -t 20 -n 2 -q twice : -A run2 -p urgent -t 20 -n 2",
+            "-A run4 -t 30 -n 2 : -A run4 -q free -t 30 -n 2", "-p narrow -n 1 --mincpus=6"]
 # Slurm's own error must stand for these.
 REFUSED = ["-p special -n 7", "-p special --mincpus=3 --mem-per-cpu=3000 --gres=gpu:1",
            "-q deny -t 61 -N 2 --gpus-per-socket=1 --sockets-per-node=2"]
 # Slurm refuses these too, and sgate must say this of each.
 EXPLAINED = {
     "--ntasks-per-core=2 -c 10": "a node must have room for the 2 tasks of --ntasks-per-core",
-    **({"-N 1 --ntasks-per-node=3 --mincpus=4": "only the CPUs of the tasks of --ntasks-per-node"}
+    **({"-N 1 --ntasks-per-node=3 --mincpus=4": "only the CPUs of the tasks of --ntasks-per-node",
+        "-N 1 --ntasks-per-node=3 --ntasks-per-core=1 --mincpus=7": "it needs 7 CPUs on one node"}
        if slurm_version() >= (23, 2, 5) else {})}
 
 
@@ -91,12 +95,18 @@ def test_the_job_is_explained_and_its_fixes_start(compared, arguments):
         cluster.size_at_start(f"{arguments} {fix}")
 
 
+def test_a_job_whose_tasks_of_a_core_fit_no_node_is_told_to_have_one_task_there(compared):
+    assert "--ntasks-per-core=1" in fixes(compared[1]["--ntasks-per-core=2 -c 10"][1])
+
+
 @pytest.mark.parametrize("arguments", ["-n 2 --gpus-per-task=1", "-n 2 --gpus=2", "--gpus=2"])
 def test_a_sum_with_room_leaves_a_job_the_nodes_that_the_cpus_of_its_gpus_need(compared, arguments):
     cluster = compared[0]
     cluster.put_in_force("MaxSubmitNodes=100\n")
-    assert cluster.size_at_start(f"-p narrow {arguments}") == (2, 4)
-    cluster.put_in_force("")
+    try:
+        assert cluster.size_at_start(f"-p narrow {arguments}") == (2, 4)
+    finally:
+        cluster.put_in_force("")
 
 
 def test_a_sum_with_room_leaves_a_job_with_shards_the_nodes_that_it_takes():

@@ -23,9 +23,10 @@ class Generator(untidy_requests.Generator):
     def gpus(self, kind: Kind) -> list[str]:
         pick = self.random.choice
         count = pick([1, 1, 2, kind.gpus])
+        spellings = 1 if self.has("linear", "cons_res") else 6
         options = pick([[f"--gres=gpu:{count}"], [f"--gpus-per-node={count}"], [f"--gpus={count + pick([0, 1, 2])}"],
                         ["--gpus-per-task=1"], ["--gpus-per-socket=1", f"--sockets-per-node={pick([1, 2])}"],
-                        [f"--gres=gpu:{count}", f"--ntasks-per-gpu={pick([1, 2])}"]][:1 if self.has("linear") else 6])
+                        [f"--gres=gpu:{count}", f"--ntasks-per-gpu={pick([1, 2])}"]][:spellings])
         return options + [option for share, option in [
             (0.35, "--gres-flags=" + pick(["enforce-binding"] * 3 + ["disable-binding"])),
             (0.15, f"--cpus-per-gpu={pick([1, 2, 3, kind.cores])}"), (0.1, f"--mem-per-gpu={kind.memory // 8}"),

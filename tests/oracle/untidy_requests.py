@@ -85,7 +85,7 @@ class Generator(requests.Generator):
                      [f"--gres=gpu:{count}", "--gres-flags=enforce-binding"],
                      ["--gres=gpu:1", "--gres-flags=enforce-binding", f"--ntasks={kind.cpus}"],
                      [f"--gres=gpu:{count}", "--gres-flags=disable-binding"]]
-        if not self.has("linear") or self.chance(0.1):
+        if not self.has("linear", "cons_res") or self.chance(0.1):
             spellings += [["--gpus-per-socket=1", f"--sockets-per-node={pick([1, kind.sockets])}"],
                           [f"--gpus={count}", f"--ntasks-per-gpu={pick([1, 2, 4])}"],
                           [f"--ntasks={2 * count}", "--ntasks-per-gpu=2"],
@@ -93,7 +93,7 @@ class Generator(requests.Generator):
                           [f"--gpus-per-node={count}", f"--cpus-per-gpu={pick([2, kind.cores])}"],
                           [f"--ntasks={count}", "--gpus-per-task=1", "--gpu-bind=closest"],
                           [f"--gpus={count}", f"--mem-per-gpu={kind.memory // 4}"]]
-        if self.release >= (23, 2) and not self.has("linear"):
+        if self.release >= (23, 2) and not self.has("linear", "cons_res"):
             spellings.append([f"--ntasks={count}", "--tres-per-task=gres/gpu" + ":="[self.release >= (23, 11)] + "1"])
         return pick(spellings)
 

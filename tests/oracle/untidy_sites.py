@@ -1,5 +1,6 @@
 """Sites from a seed with the settings that tidy sites lack, such as select/linear and reservations."""
 import math
+import random
 import re
 from typing import Optional
 
@@ -16,6 +17,7 @@ TRAITS = {"reservations": 0.35, "CoreSpecCount": 0.1, "linear": 0.08, "many kind
           "MaxCPUsPerNode": 0.25}
 # The same for traits that older releases lack, with the first release of each.
 NEWER_TRAITS = {"explicit GPUs": (0.3, (23, 2)), "use_client_ids": (0.25, (23, 11)), "blocks": (0.3, (23, 11))}
+CONS_RES = 0.3  # the share of the sites that could have select/cons_res
 # slurmctld does not start with shared GRES under select/linear. CoreSpecCount needs a slurmd on every
 # node, which rules out many nodes. A node has either shards or mps, and one list of specialised cores.
 CONFLICTS = [{"linear", "shard"}, {"linear", "mps"}, {"CoreSpecCount", "many kinds"}, {"shard", "mps"},
@@ -33,6 +35,10 @@ class Generator(sites.Generator):
         super().__init__(seed, release, crossed)
         self.random.seed(f"untidy site {seed}")
         self.traits = self.draw_traits(list(TRAITS)[(seed - 1) % len(TRAITS)])
+        # select/cons_res went with 23.11. It is drawn apart, so that a seed's site is otherwise the same.
+        if (release < (23, 11) and not {"linear", "shard", "mps"} & set(self.traits)
+                and random.Random(f"select plugin {seed}").random() < CONS_RES):
+            self.traits.append("cons_res")
         self.shared_gres = next((name for name in SHARES_PER_GPU if name in self.traits), None)
         # Cloud nodes obey Cores= and CpuSpecList. Only a slurmd picks the cores of CoreSpecCount, and
         # ties shards and mps to the type and cores of their GPU.
@@ -184,8 +190,9 @@ class Generator(sites.Generator):
     def settings(self, select: str) -> list[str]:
         pick = self.random.choice
         extra_gres = [name for name in (self.shared_gres, "bandwidth" * ("no_consume" in self.traits)) if name]
+        plugin = next((name for name in ("linear", "cons_res") if name in self.traits), "cons_tres")
         lines = [CLOUD_NODES.replace("NodeName=DEFAULT State=CLOUD", "") if self.live else CLOUD_NODES,
-                 f"SelectType=select/{'linear' if 'linear' in self.traits else 'cons_tres'}",
+                 f"SelectType=select/{plugin}",
                  f"SelectTypeParameters={select}", "Licenses=tool:8", f"GresTypes={','.join(['gpu', *extra_gres])}",
                  "AccountingStorageTRES=gres/gpu,gres/gpu:a100,license/tool"
                  + "".join(f",gres/{name}" for name in extra_gres),

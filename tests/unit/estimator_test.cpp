@@ -55,6 +55,7 @@ TEST(slurm_counts_whole_cpus_cores_sockets_or_nodes) {
   view.main().unit = Unit::Core;
   assert_text(view.counted("-N1 -n3", kCpu), "4");
   view.main().unit = Unit::Socket;
+  view.main().selects_sockets = true;
   assert_text(view.counted("-N1 -n3 --distribution=block:block", kCpu), "8");
   assert_text(view.counted("-N1 -n3", kCpu), "8-16");
   view.main().unit = Unit::Node;
@@ -109,6 +110,7 @@ TEST(nodes_can_be_too_few_or_too_small_together) {
 TEST(under_cr_socket_tasks_of_several_cpus_fill_one_socket_after_another) {
   PlainView view({PlainView::kind(4, 4, 1)});
   view.main().unit = Unit::Socket;
+  view.main().selects_sockets = true;
   assert_text(view.counted("-N1 -n1 -c3", kCpu), "4");
   assert_text(view.counted("-N1 -n2 -c2", kCpu), "4");
   assert_text(view.counted("-N1 -n4 -c3", kCpu), "12-16");

@@ -19,6 +19,7 @@ TEST(the_message_says_where_cpus_that_nobody_typed_come_from) {
   assert_contains(site.message("--mem=6G"),
                   "Slurm adds CPUs to keep the memory within 1G per CPU (MaxMemPerCPU)");
   site.main().unit = Unit::Socket;
+  site.main().selects_sockets = true;
   assert_contains(site.message("-n1"),
                   "this partition hands out whole sockets, and each counts as 8 CPUs");
   site.visible.nodes = false;
@@ -87,6 +88,7 @@ TEST(a_full_submit_limit_gets_the_places_with_room) {
 TEST(the_message_says_when_a_cap_is_held_against_the_most_that_slurm_may_give) {
   Site site({PlainView::kind(4, 4, 1, 2)});
   site.main().unit = Unit::Socket;
+  site.main().selects_sockets = true;
   site.rules("MaxCores=8");
   assert_contains(site.sentences("-n4 --gres=gpu:1"), "it needs 16 cores, and the limit is 8");
   assert_contains(site.sentences("-n4 --gres=gpu:1"), "that is the most that Slurm may give it");

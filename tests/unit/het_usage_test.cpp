@@ -20,8 +20,10 @@ TEST(components_share_a_limit_on_the_minutes_of_running_jobs) {
   site.own.limits = {{LimitId::GrpTresRunMins, kCpu, 100}};
   assert_true(site.submit_components({"-n2 -t30", "-n1 -t30"}).verdict == Verdict::Ok);
   assert_true(site.submit_components({"-n2 -t30", "-n2 -t30"}).verdict == Verdict::Never);
-  site.job_qos.usage_factor = 0.5;
-  assert_true(site.submit_components({"-n2 -t30", "-n2 -t30"}).verdict == Verdict::Ok);
+  for (const double factor : {0.0, 0.5}) {
+    site.job_qos.usage_factor = factor;
+    assert_true(site.submit_components({"-n2 -t30", "-n2 -t30"}).verdict == Verdict::Ok);
+  }
 }
 
 TEST(components_under_different_associations_are_not_summed) {

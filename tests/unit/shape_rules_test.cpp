@@ -112,6 +112,7 @@ TEST(a_job_in_a_reservation_of_cores_is_not_held_to_fewer_nodes) {
 TEST(under_cr_socket_a_job_has_the_memory_of_every_socket_that_its_tasks_are_dealt_to) {
   Site site({PlainView::kind(2, 4, 1)});
   site.main().unit = Unit::Socket;
+  site.main().selects_sockets = true;
   site.rules("MaxMemPerNode=799");
   assert_text(site.added("-N1 -n2"), "--distribution=block:block");
   assert_contains(site.added("-N1 -n5"), "never: SgateMaxMemPerNode 800/799");
@@ -124,6 +125,7 @@ TEST(under_cr_socket_a_specialised_core_can_cost_a_further_socket) {
   kind.cores = kind.cpus = 31;
   Site site({kind});
   site.main().unit = Unit::Socket;
+  site.main().selects_sockets = true;
   for (const char* rule : {"MaxCores=30", "MaxSockets=3"}) {
     site.rules(rule);
     assert_contains(site.added("-N1 -n24 --distribution=block:block"), "never: ");
@@ -137,6 +139,7 @@ TEST(under_cr_socket_a_specialised_core_can_cost_a_further_socket) {
 TEST(under_cr_socket_a_job_with_gpus_is_counted_every_socket_that_it_may_get) {
   Site site({PlainView::kind(2, 8, 1, 2)});
   site.main().unit = Unit::Socket;
+  site.main().selects_sockets = true;
   site.rules("MaxCoresPerGPU=8");
   assert_text(site.added("-n1 --gres=gpu:1"), "");
   assert_contains(site.added("-N1 -n2 --gres=gpu:1"), "never: SgateMaxCoresPerGPU 16/8");

@@ -58,6 +58,7 @@ TEST(nodes_on_which_a_job_would_take_too_many_cores_are_excluded) {
 TEST(under_cr_socket_a_cap_keeps_a_job_on_one_socket) {
   PlainView view;
   view.main().unit = Unit::Socket;
+  view.main().selects_sockets = true;
   Request request = sbatch("-N1 -n4");
   assert_true(capped(view, request, {.cores = MaybeUnlimited(8)}).holds);
   assert_true(request.fills_sockets());
@@ -66,6 +67,7 @@ TEST(under_cr_socket_a_cap_keeps_a_job_on_one_socket) {
 TEST(under_cr_socket_a_task_of_several_cpus_is_counted_one_socket_at_most) {
   PlainView view({PlainView::kind(2, 4, 1)});
   view.main().unit = Unit::Socket;
+  view.main().selects_sockets = true;
   assert_int_equal(most_for(view, sbatch("-N3 -c4")).cores, 12);
   assert_int_equal(most_for(view, sbatch("-n3 -c3")).cores, 12);
   assert_int_equal(most_for(view, sbatch("-N2 -n4 -c2")).cores, 12);
@@ -245,6 +247,7 @@ TEST(no_node_is_excluded_where_slurm_would_forget_it_beside_a_nodelist) {
 TEST(under_cr_socket_one_cpu_on_each_node_takes_one_socket_of_each) {
   PlainView view({PlainView::kind(2, 2, 1)});
   view.main().unit = Unit::Socket;
+  view.main().selects_sockets = true;
   assert_int_equal(most_for(view, sbatch("-N5 --ntasks-per-node=1")).cores, 10);
 }
 
@@ -261,6 +264,7 @@ TEST(under_a_sum_a_job_with_gpus_keeps_the_nodes_that_its_whole_tasks_need) {
 TEST(under_a_sum_whole_sockets_below_max_cpus_per_node_are_not_narrowed) {
   PlainView view;
   view.main().unit = Unit::Socket;
+  view.main().selects_sockets = true;
   view.main().max_cpus_per_node = MaybeUnlimited(12);
   Request request = sbatch("-n12");
   assert_true(capped(view, request, {.nodes = MaybeUnlimited(100), .sums_nodes = true}).holds);
@@ -270,6 +274,7 @@ TEST(under_a_sum_whole_sockets_below_max_cpus_per_node_are_not_narrowed) {
 TEST(filled_sockets_leave_less_than_one_idle_on_each_node) {
   PlainView view({PlainView::kind(2, 6, 1)});
   view.main().unit = Unit::Socket;
+  view.main().selects_sockets = true;
   assert_int_equal(most_for(view, sbatch("-N2 -n13 --distribution=block:block")).cores, 18);
   assert_int_equal(most_for(view, sbatch("-N2 -n14 --distribution=block:block")).cores, 24);
   assert_int_equal(

@@ -83,6 +83,7 @@ TEST(shares_are_in_cores_where_cores_have_threads) {
 TEST(under_cr_socket_a_block_distribution_is_enough) {
   Site site;
   site.main().unit = Unit::Socket;
+  site.main().selects_sockets = true;
   site.rules("Layout=socket");
   assert_text(site.added("-N1 -n4"), "--distribution=block:block");
   site.rules("Layout=balanced");

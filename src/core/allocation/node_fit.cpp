@@ -84,9 +84,10 @@ Count usable_cores(const PartitionRequest& job, const NodeKind& kind) {
 }
 
 // On some releases a node of 8 CPUs offers 6 to a job with -c 3 and no GRES, and just those of its
-// --ntasks-per-node. The job's --mincpus is held against that offer. A whole node is left as it is,
-// since the job is counted all its CPUs.
-std::optional<Shortfall> fit_whole_tasks(const PartitionRequest& job, NodeFit& fit) {
+// --ntasks-per-node. The job's --mincpus is held against that offer, which `uncapped` gives before
+// MaxCPUsPerNode lowers it. A whole node is left as it is, since the job is counted all its CPUs.
+std::optional<Shortfall> fit_whole_tasks(const PartitionRequest& job, NodeFit& fit,
+                                         Count uncapped) {
   const JobSize& size = job.size;
   const Request& request = job.request;
   if (!job.cluster.behaviour.trims_cores_to_tasks || request.overcommit || !request.gres.empty() ||
@@ -99,7 +100,7 @@ std::optional<Shortfall> fit_whole_tasks(const PartitionRequest& job, NodeFit& f
   const Count tasks = own_cores && size.cpus_per_task > 1
                           ? kLargestCount
                           : request.tasks_per_node.value_or(kLargestCount);
-  const Count offer = std::min(fit.capacity, multiply(tasks, size.cpus_per_task));
+  const Count offer = std::min(uncapped / size.cpus_per_task, tasks) * size.cpus_per_task;
   if (size.mincpus <= multiply(offer, own_cores ? fit.kind->threads : 1) ||
       !job.mincpus_exceeds_tasks())
     return std::nullopt;
@@ -135,15 +136,16 @@ std::optional<Shortfall> fit_cpus(const PartitionRequest& job, NodeFit& fit) {
     fit.capacity = std::min(fit.capacity, multiply(cores * fit.threads, kind.sockets));
   }
   const Count used = job.counts_specialised_cpus ? kind.specialised_cores() * kind.threads : 0;
-  fit.capacity = std::min(fit.capacity, subtract(partition_cap.value(), used));
-  if (auto shortfall = fit_whole_tasks(job, fit)) return shortfall;
+  const Count uncapped = fit.capacity;
+  fit.capacity = std::min(uncapped, subtract(partition_cap.value(), used));
+  if (auto shortfall = fit_whole_tasks(job, fit, uncapped)) return shortfall;
 
   const Count needs = multiply(job.tasks_to_have_room_for(), job.size.cpus_per_task);
   if (needs > fit.capacity) return {{"cpu", fit.capacity, needs}};
   if (job.cluster.behaviour.mincpus_counts_usable_threads && tasks_own_cores(job, fit) &&
       job.request.gres.empty() && !job.size.whole_nodes && !job.size.memory_added_cpus &&
-      job.size.mincpus > fit.capacity)
-    return {{"cpu", fit.capacity, job.size.mincpus}};
+      job.size.mincpus > uncapped)
+    return {{"cpu", uncapped, job.size.mincpus}};
   if (job.size.mincpus > kind.cores * fit.threads)
     return {{"cpu", kind.cores * fit.threads, job.size.mincpus}};
   return std::nullopt;

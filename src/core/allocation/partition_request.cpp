@@ -90,7 +90,8 @@ Count PartitionRequest::nodes_for_tasks() const {
 }
 
 Count PartitionRequest::tasks_to_have_room_for() const {
-  if (request.tasks_per_node || request.overcommit) return request.tasks_per_node.value_or(1);
+  if (request.tasks_per_node || request.overcommit || !cluster.has_cons_tres())
+    return request.tasks_per_node.value_or(1);
   return request.tasks_per_socket.value_or(
       size.tasks_per_core.limited() ? size.tasks_per_core.value() : 1);
 }

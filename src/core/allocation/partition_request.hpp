@@ -36,10 +36,10 @@ struct PartitionRequest {
   // Whether Slurm gives the job as many nodes as it may have, not as few as it needs.
   [[nodiscard]] bool takes_range() const;
   [[nodiscard]] Count nodes_for_tasks() const;  // by --ntasks-per-node
-  // A node must have room for the tasks of a full socket or core, however few the job has. So
-  // `--ntasks-per-core=2 -c 10` needs a node with 20 CPUs.
+  // Under select/cons_tres a node must have room for the tasks of a full socket or core, however
+  // few the job has. So `--ntasks-per-core=2 -c 10` needs a node with 20 CPUs.
   [[nodiscard]] Count tasks_to_have_room_for() const;
-  // How many of so many nodes get no CPU, as the second does of `-n 1` under MinNodes=2. Older
+  // How many of the job's `nodes` get no CPU, as the second does of `-n 1` under MinNodes=2. Older
   // releases give that one CPUs too, except under --overcommit.
   [[nodiscard]] Count nodes_beyond_tasks(Count nodes) const;
   // Whether a node that gets no CPU is left no core either. Slurm takes the cores back when it

@@ -150,7 +150,7 @@ struct Cluster {
   bool default_dist_block = false;  // CR_CORE_DEFAULT_DIST_BLOCK
   bool bills_max_tres = false;      // PriorityFlags=MAX_TRES
   bool bills_all_gres = false;      // PriorityFlags=MAX_TRES_GRES
-  bool select_linear = false;
+  bool select_linear = false, select_cons_res = false;
   bool jobs_set_core_spec = false;        // AllowSpecResourcesUsage
   Beyond beyond_model = Beyond::Nothing;  // of the priority and GRES flags
   bool preempts = false, preempts_by_qos = false;
@@ -176,6 +176,7 @@ struct Cluster {
   std::vector<std::uint32_t> tree_of_node;
   BlockTopology blocks;
 
+  [[nodiscard]] bool has_cons_tres() const { return !select_linear && !select_cons_res; }
   // What MaxJobCount lets the queue hold.
   [[nodiscard]] Count most_jobs() const {
     return subtract(max_job_count, behaviour.reaches_max_job_count ? 0 : 1);

@@ -397,8 +397,10 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
                  : fmt::format("it needs {}, and its --deadline leaves {}",
                                format_minutes(finding.requested), format_minutes(finding.value));
     case Cause::GresNeedsConsTres:
-      return "under select/linear, GPUs can be asked for only per node, and without --cpus-per-gpu "
-             "or --mem-per-gpu";
+      return fmt::format(
+          "under {}, GPUs can be asked for only per node, and without --cpus-per-gpu "
+          "or --mem-per-gpu",
+          finding.name);
     case Cause::CapPerJob:
       return fmt::format("{}, and {} allows {} per job ({})", cap_request(finding), owner,
                          finding.value, finding.rule_key);

@@ -30,7 +30,9 @@ class CauseSearch {
     if (view_.is_federated() || request_.unreadable || resolution_.partitions.empty())
       return std::nullopt;
     if (auto finding = refused_for_deadline()) return finding;
-    if (cluster_.select_linear && needs_cons_tres()) return never(Cause::GresNeedsConsTres, {});
+    if (!cluster_.has_cons_tres() && needs_cons_tres())
+      return never_by_name(Cause::GresNeedsConsTres, {},
+                           cluster_.select_linear ? "select/linear" : "select/cons_res");
     if (!request_.refused_tres.empty())
       return never_by_name(Cause::TresSpelling, {}, request_.refused_tres);
     if (auto finding = unknown_name()) return finding;

@@ -106,8 +106,18 @@ class ScheduleChecker {
         route_.partition->default_time.value_or(MaybeUnlimited()).clip(kEndlessMinutes)));
   }
 
+  // A running job's UsageFactor applies even without UsageFactorSafe, and Slurm starts components
+  // in an order of its own. So one that may count for less than its minutes is left out of a sum.
+  [[nodiscard]] bool is_summed_with_components(const LimitRow& row) const {
+    const Qos* const qos = route_.job_qos;
+    if (row.measure != Measure::TresMinutes) return true;
+    return row.scope != Scope::Cumulative &&
+           (qos == nullptr || qos->usage_factor < 0 || qos->usage_factor >= 1);
+  }
+
   [[nodiscard]] Count earlier(const LimitInForce& limit) const {
-    return options_.earlier != nullptr && is_shared(row_of(limit.limit).scope)
+    const LimitRow& row = row_of(limit.limit);
+    return options_.earlier != nullptr && is_shared(row.scope) && is_summed_with_components(row)
                ? earlier_usage(limit, Stage::Scheduling, *options_.earlier)
                : 0;
   }
@@ -412,6 +422,9 @@ class ScheduleChecker {
     std::erase_if(findings, [&](const Finding& finding) {
       return may_pass_on_more_nodes(finding) && !is_too_large_on_each(finding);
     });
+    for (Finding& finding : findings) {
+      if (is_too_large_on_each(finding)) finding.requested = job.partition.least_cpus;
+    }
     return findings;
   }
 
@@ -430,16 +443,9 @@ class ScheduleChecker {
       };
       if (row.measure == Measure::RunningJobs) record(1);
       if (row.measure == Measure::Tres) record(least[limit.resource]);
-      if (row.measure == Measure::TresMinutes && row.scope != Scope::Cumulative)
-        record(multiply(least[limit.resource], minutes_while_running()));
+      if (row.measure == Measure::TresMinutes && is_summed_with_components(row))
+        record(multiply(least[limit.resource], billed_minutes()));
     }
-  }
-
-  // Once a job runs, its UsageFactor applies even without UsageFactorSafe.
-  [[nodiscard]] Count minutes_while_running() const {
-    const Qos* const qos = route_.job_qos;
-    if (qos == nullptr || qos->usage_factor_safe || qos->usage_factor < 0) return billed_minutes();
-    return truncate(static_cast<double>(billed_minutes()) * qos->usage_factor);
   }
 
   const Request& request_;
