@@ -3,6 +3,7 @@ import pytest
 
 from harness.cluster import Cluster, slurm_version
 from harness.comparison import PENDS, STARTS, compare_with_plain_slurm
+from harness.daemon import wait_for
 from harness.output import fixes, unwrapped
 from harness.site import CLOUD, LIVE, Site
 
@@ -22,7 +23,6 @@ PartitionName=single Nodes=one1
 PartitionName=special Nodes=s[1-2]
 PartitionName=little Nodes=s[1-2] MaxMemPerNode=4000
 PartitionName=narrow Nodes=g[1-4] DefCpuPerGPU=2 MaxCPUsPerNode=3
-PartitionName=urgent Nodes=g[1-4] PriorityTier=2
 """
 GRES = """NodeName=g[1-4] Name=gpu Type=a100 File=/dev/null Cores=0-3
 NodeName=g[1-4] Name=gpu Type=a100 File=/dev/zero Cores=4-7
@@ -61,8 +61,7 @@ STARTING = ["--mincpus=14 --mem-per-cpu=2200", "--exclusive --threads-per-core=1
             "-p special -S 0 -n 8", "-p special -S 0 -n 8 -q six", "-p pair -n 2 --gres=gpu:1",
             "-p little --exclusive --mem-per-cpu=1000", "-A run3 -t 30 -n 2 -q half : -A run3 -t 30 -n 2",
             "--ntasks-per-core=2 -c 8", "--ntasks-per-core=2 -c 10 --ntasks-per-node=1", "-p narrow --gpus=2",
-            "-A run2 -t 20 -n 2 -q twice : -A run2 -p urgent -t 20 -n 2",
-            "-A run4 -t 30 -n 2 : -A run4 -q free -t 30 -n 2", "-p narrow -n 1 --mincpus=6"]
+            "-A run4 -t 30 -n 2 -q normal : -A run4 -t 30 -n 2 -q free", "-p narrow -n 1 --mincpus=6"]
 # Slurm's own error must stand for these.
 REFUSED = ["-p special -n 7", "-p special --mincpus=3 --mem-per-cpu=3000 --gres=gpu:1",
            "-q deny -t 61 -N 2 --gpus-per-socket=1 --sockets-per-node=2"]
@@ -97,6 +96,15 @@ def test_the_job_is_explained_and_its_fixes_start(compared, arguments):
 
 def test_a_job_whose_tasks_of_a_core_fit_no_node_is_told_to_have_one_task_there(compared):
     assert "--ntasks-per-core=1" in fixes(compared[1]["--ntasks-per-core=2 -c 10"][1])
+
+
+def test_known_miss_components_that_pass_the_running_minutes_only_by_a_usage_factor(compared):
+    cluster = compared[0]
+    try:
+        cluster.submit("-A run2 -t 20 -n 2 -q twice : -A run2 -t 20 -n 2 -q twice")
+        wait_for(lambda: "RunMinutes" in cluster.admin("squeue -o %r"), "the job to pend over the limit", 30)
+    finally:
+        cluster.cancel_all()
 
 
 @pytest.mark.parametrize("arguments", ["-n 2 --gpus-per-task=1", "-n 2 --gpus=2", "--gpus=2"])

@@ -372,6 +372,13 @@ TEST(under_select_linear_the_gpu_options_of_cons_tres_are_left_to_slurm) {
   }
 }
 
+TEST(under_select_cons_res_the_gpu_options_of_cons_tres_are_explained) {
+  Site site({PlainView::kind(2, 8, 1, 2)});
+  site.facts.select_cons_res = true;
+  assert_text(site.message("--gres=gpu:2"), "");
+  assert_contains(site.sentences("--gpus=1"), "under select/cons_res, GPUs can be asked for only");
+}
+
 TEST(under_select_linear_max_mem_per_node_counts_all_cpus_only_of_an_exclusive_job) {
   Site site;
   site.facts.select_linear = true;
