@@ -303,6 +303,16 @@ std::vector<Candidate> safe_neighbours(const Request& request) {
   return candidates;
 }
 
+// A node must have room for all the tasks of --ntasks-per-core, even for a job that has only one.
+std::optional<Candidate> with_one_task_per_core(const Request& request) {
+  if (!request.tasks_per_core || request.tasks_per_core->value() <= 1 ||
+      request.cpus_per_task <= Count{1} || !request.mentions("--ntasks-per-core"))
+    return std::nullopt;
+  Candidate candidate{request, {"--ntasks-per-core=1"}};
+  candidate.request.tasks_per_core = MaybeUnlimited(1);
+  return candidate;
+}
+
 }  // namespace
 
 bool has_coupled_counts(const Request& request) {
@@ -428,6 +438,9 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
     candidates.push_back({request, {"--mem=0"}});
     candidates.back().request.memory = Memory();
   }
+  if (judgement.findings[0].cause == Cause::NodeTooSmall) {
+    if (auto one = with_one_task_per_core(request)) candidates.push_back(std::move(*one));
+  }
   // Slurm keeps a job on few sockets only if its CPUs go by its tasks, and not by its GPUs.
   if (judgement.findings[0].rule_key == "MaxSockets" && size.cpus_per_gpu > 0 &&
       request.cpus_per_gpu == 0) {
@@ -522,9 +535,7 @@ std::vector<Candidate> with_options_eased(const Request& request) {
   }
   if (request.mincpus > request.cpus_per_task.value_or(1) && request.mentions("--mincpus"))
     ease("--mincpus=1").mincpus = request.cpus_per_task.value_or(1);
-  if (request.tasks_per_core && request.tasks_per_core->value() > 1 &&
-      request.cpus_per_task > Count{1} && request.mentions("--ntasks-per-core"))
-    ease("--ntasks-per-core=1").tasks_per_core = MaybeUnlimited(1);
+  if (auto candidate = with_one_task_per_core(request)) candidates.push_back(std::move(*candidate));
   if (request.tmp_disk > 0) ease("--tmp=0").tmp_disk = 0;
   return candidates;
 }
