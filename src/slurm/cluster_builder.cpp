@@ -184,6 +184,7 @@ ClusterBuilder::ClusterBuilder(const slurm_conf_t& conf, std::vector<std::string
   cluster_.bills_all_gres = (conf.priority_flags & kMaxTresGres) != 0;
   cluster_.select_linear = as_text(conf.select_type) == kSelectLinear;
   cluster_.select_cons_res = as_text(conf.select_type) == kSelectConsRes;
+  cluster_.topology_tree = contains(as_text(conf.topology_plugin), "tree");
   cluster_.jobs_set_core_spec = (conf.conf_flags & kJobsSetCoreSpec) != 0;
   cluster_.beyond_model = beyond_model(FlagsOf::Priority, conf.priority_flags);
   // Another plugin, such as select/cray_aries, picks nodes in ways that sgate does not know.

@@ -379,6 +379,23 @@ TEST(under_select_cons_res_the_gpu_options_of_cons_tres_are_explained) {
   assert_contains(site.sentences("--gpus=1"), "under select/cons_res, GPUs can be asked for only");
 }
 
+TEST(under_select_cons_res_a_tree_lifts_contiguous) {
+  Site site({PlainView::kind(2, 8, 1)}, 4);
+  site.facts.select_cons_res = true;
+  assert_contains(site.sentences("-N3 --contiguous --exclude=n1"), "3 nodes in a row");
+  site.facts.topology_tree = true;
+  assert_text(site.message("-N3 --contiguous --exclude=n1"), "");
+}
+
+TEST(under_select_cons_res_a_whole_node_with_gpus_may_pass_max_cpus_per_node) {
+  Site site({PlainView::kind(2, 8, 1, 2)});
+  site.main().max_cpus_per_node = MaybeUnlimited(15);
+  assert_contains(site.sentences("--exclusive --gres=gpu:1"), "it needs 16 CPUs");
+  site.facts.select_cons_res = true;
+  assert_text(site.message("--exclusive --gres=gpu:1"), "");
+  assert_contains(site.sentences("--exclusive"), "it needs 16 CPUs");
+}
+
 TEST(under_select_linear_max_mem_per_node_counts_all_cpus_only_of_an_exclusive_job) {
   Site site;
   site.facts.select_linear = true;

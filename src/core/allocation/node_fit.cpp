@@ -118,7 +118,7 @@ std::optional<Shortfall> fit_cpus(const PartitionRequest& job, NodeFit& fit) {
     return std::nullopt;
   }
   const MaybeUnlimited partition_cap = job.partition.max_cpus_per_node;
-  if (job.size.whole_nodes && !partition_cap.allows(kind.cpus))
+  if (job.size.whole_nodes && !partition_cap.allows(kind.cpus) && !job.may_pass_max_cpus_per_node())
     return {{"cpu", partition_cap.value(), kind.cpus}};
   const Count named_cores =
       multiply(job.request.sockets_per_node.value_or(1), job.request.cores_per_socket.value_or(1));

@@ -74,6 +74,16 @@ struct PartitionRequest {
   [[nodiscard]] bool has_feature_counts() const;
   [[nodiscard]] bool has_gres_per_job() const;
   [[nodiscard]] bool has_gres_per_task() const;
+  // select/cons_res may look only at the cores of the job's GRES. So it can give a job a whole node
+  // that has more CPUs than MaxCPUsPerNode.
+  [[nodiscard]] bool may_pass_max_cpus_per_node() const {
+    return cluster.select_cons_res && !request.gres.empty();
+  }
+  // select/cons_res rounds MaxCPUsPerNode down to whole cores: with two threads, 15 leaves 14.
+  [[nodiscard]] bool loses_part_of_a_core(const NodeKind& kind) const {
+    const MaybeUnlimited limit = partition.max_cpus_per_node;
+    return cluster.select_cons_res && !limit.allows(kind.cpus) && limit.value() % kind.threads != 0;
+  }
 };
 
 // One for each of the job's partitions, as site rules need them. They point into `request`.

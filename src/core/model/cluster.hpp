@@ -151,6 +151,7 @@ struct Cluster {
   bool bills_max_tres = false;      // PriorityFlags=MAX_TRES
   bool bills_all_gres = false;      // PriorityFlags=MAX_TRES_GRES
   bool select_linear = false, select_cons_res = false;
+  bool topology_tree = false;
   bool jobs_set_core_spec = false;        // AllowSpecResourcesUsage
   Beyond beyond_model = Beyond::Nothing;  // of the priority and GRES flags
   bool preempts = false, preempts_by_qos = false;

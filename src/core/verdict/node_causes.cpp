@@ -208,7 +208,7 @@ class NodeSearch {
   }
 
   std::optional<Finding> over_max_cpus() {
-    if (!request_.exclusive_to_owner) return std::nullopt;
+    if (!request_.exclusive_to_owner || job_.may_pass_max_cpus_per_node()) return std::nullopt;
     view_.steps.spend(partition_.kinds.size() / 8);
     Count fewest = kLargestCount;
     for (const NodeCount& entry : partition_.kinds) {

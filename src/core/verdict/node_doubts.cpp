@@ -43,7 +43,7 @@ class Doubts {
     const bool is_in_a_row =
         request_.contiguous &&
         (counts_gres_of_job ||
-         (nodes_ > 1 && (job_.cluster.select_linear || !job_.cluster.blocks.is_absent)));
+         (nodes_ > 1 && (!job_.cluster.has_cons_tres() || !job_.cluster.blocks.is_absent)));
     // Segments are held against the sizes of the blocks, and not against which nodes suit the job.
     const bool has_open_segments =
         request_.segment > 0 && nodes_ > 1 &&
@@ -70,13 +70,14 @@ class Doubts {
              add(cores, kind_.specialised_cores()) > kind_.most_cores_of_a_gpu));
   }
 
-  // The limit may be held against more CPUs than the job asks for: those of -B, of whole sockets,
-  // or of a whole node with its specialised cores.
+  // The limit may be held against more CPUs than the job asks for: those of -B, of whole cores or
+  // sockets, or of a whole node with its specialised cores.
   [[nodiscard]] bool about_max_cpus_per_node() const {
     const MaybeUnlimited limit = job_.partition.max_cpus_per_node;
     const Count named_cores =
         multiply(request_.sockets_per_node.value_or(1), request_.cores_per_socket.value_or(1));
     return !limit.allows(named_cores) || lacks_cpus_as_owner(job_, kind_) ||
+           job_.loses_part_of_a_core(kind_) ||
            (job_.partition.unit == Unit::Socket && !limit.allows(kind_.cpus) &&
             (size_.cpus > kind_.cpus / kind_.sockets || kind_.specialised_cores() > 0)) ||
            (size_.whole_nodes && !job_.cluster.select_linear &&
