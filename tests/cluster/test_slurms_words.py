@@ -128,6 +128,8 @@ def test_check_names_the_options_behind_a_refusal_that_the_gate_cannot_explain(s
     result = cluster.run("sgate check -N 2 gaps.sh", "lab1")
     assert result.returncode == 1 and not cluster.queue()
     assert "without any one of --contiguous, --exclude=n2,n4, --nodes=2 " in " ".join(result.stdout.split())
+    spread = cluster.run("sgate check -N 2 --spread-job gaps.sh", "lab1")
+    assert "Slurm refuses this job" in spread.stdout and "without" not in spread.stdout, spread.stdout
 
 
 def test_check_takes_nodes_that_power_down_for_a_delay():

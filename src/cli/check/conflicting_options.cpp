@@ -55,8 +55,11 @@ Words conflicting_options(Sbatch& sbatch, const Words& leading, const std::strin
   };
   // The options as sbatch shows them must still mean the same job.
   if (options.size() > kMostOptions || last_error_line(test_without("").err) != cause) return {};
+  // Some counts of tasks and GPUs crash the controller of 24.05 and 24.11 beside --spread-job, even
+  // with --test-only. So no trial keeps that option.
+  const Words suspects = has(options, "--spread-job") ? Words{"--spread-job"} : options;
   Words found;
-  for (const std::string& option : options) {
+  for (const std::string& option : suspects) {
     if (!chooses_limits(option) && test_without(option).exit_code == 0) found.push_back(option);
   }
   return found;
