@@ -381,7 +381,7 @@ TEST(under_select_cons_res_the_gpu_options_of_cons_tres_are_explained) {
 
 TEST(under_select_cons_res_a_tree_lifts_contiguous) {
   Site site({PlainView::kind(2, 8, 1)}, 4);
-  site.facts.select_cons_res = true;
+  site.facts.select_cons_res = site.facts.blocks.is_absent = true;
   assert_contains(site.sentences("-N3 --contiguous --exclude=n1"), "3 nodes in a row");
   site.facts.topology_tree = true;
   assert_text(site.message("-N3 --contiguous --exclude=n1"), "");
