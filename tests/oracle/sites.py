@@ -14,6 +14,8 @@ TIMES = [30, 60, 120, 240, 600]
 CLOUD_NODES = CLOUD.replace("SchedulerParameters=", "SchedulerParameters=bf_min_age_reserve=86400,")
 # Under priority/multifactor, the default from 23.11, the jobs of one request would spend the GrpWall of the next.
 CLOUD_NODES += "PriorityType=priority/basic\n"
+# A cancelled array counts with all its tasks until it is purged, so twenty large ones would fill the default.
+CLOUD_NODES += "MaxJobCount=1000000\n"
 BLOCKER_PARTITION = "PartitionName=blocker Nodes=ALL Hidden=YES PriorityTier=9"
 
 
