@@ -93,9 +93,9 @@ std::uint64_t digest_nodes() {
 
 // A node under no switch keeps the number 0. Trees that share a node count as one.
 std::vector<std::uint32_t> number_trees(const std::vector<os::Topology::Names>& trees) {
-  const bool applies = contains(slurm::as_text(slurm_conf.topology_plugin), "tree") &&
-                       !contains(lower(slurm::as_text(slurm_conf.topology_param)), "topooptional");
-  if (!applies || trees.size() < 2) return {};
+  if (trees.size() < 2 ||
+      contains(lower(slurm::as_text(slurm_conf.topology_param)), "topooptional"))
+    return {};
   std::vector<std::uint32_t> numbers(static_cast<std::size_t>(node_record_count));
   for (std::uint32_t number = 1; number <= trees.size(); ++number) {
     for (std::string name : trees[number - 1]) {

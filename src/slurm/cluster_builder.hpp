@@ -83,7 +83,7 @@ class ClusterBuilder {
   // All nodes come before the first partition. Their strings must outlive the builder.
   void add_node(std::size_t index, const NodeFields& node);
   void set_topology(std::vector<std::uint32_t> tree_of_node, BlockTopology blocks) {
-    cluster_.tree_of_node = std::move(tree_of_node);
+    if (cluster_.topology_tree) cluster_.tree_of_node = std::move(tree_of_node);
     cluster_.blocks = std::move(blocks);
   }
   void add_partition(const partition_info_t& info, const std::vector<std::size_t>& nodes);

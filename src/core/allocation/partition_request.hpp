@@ -79,6 +79,10 @@ struct PartitionRequest {
   [[nodiscard]] bool may_pass_max_cpus_per_node() const {
     return cluster.select_cons_res && !request.gres.empty();
   }
+  // Under select/cons_res the search by switches comes first, and passes over --contiguous.
+  [[nodiscard]] bool heeds_contiguous() const {
+    return request.contiguous && !(cluster.select_cons_res && cluster.topology_tree);
+  }
   // select/cons_res rounds MaxCPUsPerNode down to whole cores: with two threads, 15 leaves 14.
   [[nodiscard]] bool loses_part_of_a_core(const NodeKind& kind) const {
     const MaybeUnlimited limit = partition.max_cpus_per_node;

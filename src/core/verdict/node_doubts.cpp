@@ -41,9 +41,9 @@ class Doubts {
     const bool misses_its_list = request_.node_count_from(nodes_) != nodes_;
     const bool counts_gres_of_job = job_.has_gres_per_job() || job_.has_gres_per_task();
     const bool is_in_a_row =
-        request_.contiguous &&
+        job_.heeds_contiguous() &&
         (counts_gres_of_job ||
-         (nodes_ > 1 && (!job_.cluster.has_cons_tres() || !job_.cluster.blocks.is_absent)));
+         (nodes_ > 1 && (job_.cluster.select_linear || !job_.cluster.blocks.is_absent)));
     // Segments are held against the sizes of the blocks, and not against which nodes suit the job.
     const bool has_open_segments =
         request_.segment > 0 && nodes_ > 1 &&

@@ -10,21 +10,16 @@ namespace {
 
 using Nodes = std::vector<std::size_t>;
 
-// Under select/cons_res the search by switches comes first, and passes over --contiguous.
-bool heeds_contiguous(const PartitionRequest& job) {
-  return job.request.contiguous && !(job.cluster.select_cons_res && job.cluster.topology_tree);
-}
-
 // For each of these, Slurm has a search of its own that looks at no switch.
 bool ignores_switches(const PartitionRequest& job) {
-  return (heeds_contiguous(job) || job.request.spread_job || job.partition.least_loaded_first) &&
+  return (job.heeds_contiguous() || job.request.spread_job || job.partition.least_loaded_first) &&
          !job.cluster.select_linear;
 }
 
 // The searches for blocks, --spread-job and LLN come first, and pass over --contiguous. That of
 // select/linear is not modelled.
 bool takes_consecutive_nodes(const PartitionRequest& job) {
-  return heeds_contiguous(job) && !job.request.spread_job && !job.partition.least_loaded_first &&
+  return job.heeds_contiguous() && !job.request.spread_job && !job.partition.least_loaded_first &&
          !job.cluster.select_linear && job.cluster.blocks.is_absent;
 }
 
