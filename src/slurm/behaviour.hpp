@@ -28,6 +28,7 @@ constexpr SlurmBehaviour kBehaviour{
     .refuses_unknown_dependency = since(23, 2),                    // 296b68e0f1
     .licenses_only_on_leader = since(23, 2),                       // 2e538328a9
     .checks_components_alone = since(26, 5),                       // faacddcb1e
+    .crashes_spreading_gres = since(24, 5) && !since(25, 5),       // 494ff1a752, 26a2f79565
     .spreads_past_max_nodes = since(25, 5),                        // 3882b360b8
     .segments_span_base_blocks = since(25, 11),                    // 34d48f3f2e
     .ignores_segment_above_job = since(26, 5),                     // fc76b8aed0

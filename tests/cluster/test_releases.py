@@ -113,6 +113,29 @@ def test_slurms_words_stand_for_a_list_of_qos_of_which_one_lifts_max_time():
     assert "can never start" in gated.stderr
 
 
+def test_a_spread_job_with_gpus_is_refused_only_where_it_crashes_slurm():
+    conf = CLOUD + ("SelectTypeParameters=CR_Core\nGresTypes=gpu\nNodeName=g[1-4] CPUs=8 Gres=gpu:2 Features=a\n"
+                    "PartitionName=main Nodes=ALL Default=YES\n")
+    per_job = ["--gpus=1", "-n 2 --gpus-per-task=1", "-n 4 --ntasks-per-gpu=2", "-N 3 -n 3 --gpus=3 -w g1",
+               "-n 2 --gpus=2 -C a*2", "-n 2 --gpus=4 --ntasks-per-gpu=4"]
+    cases = [*per_job, "-n 2 --gres=gpu:1", "-n 2 --gpus=2 -w g1,g2"]
+    with Cluster(Site(conf, gres="NodeName=g[1-4] Name=gpu File=/dev/nvidia[0-1]\n"), job_submit="") as cluster:
+        crashing = []
+        for arguments in cases:
+            if cluster.has_crashed(cluster.sbatch(f"--spread-job {arguments}").stderr):
+                crashing.append(arguments)
+                cluster.restart()
+            cluster.cancel_all()
+        assert crashing == (per_job if (24, 5) <= slurm_version() < (25, 5) else [])
+        cluster.restart(job_submit="sgate")
+        for arguments in cases:
+            checked = cluster.run(f"sgate check --spread-job {arguments} --wrap true", "lab1")
+            said = cluster.sbatch(f"--spread-job {arguments}").stderr
+            for text in (checked.stdout, sgates_own(said)):
+                assert ("drop --spread-job" in unwrapped(text)) == (arguments in crashing), text
+            cluster.cancel_all()
+
+
 def test_a_spread_job_keeps_to_the_cap(cluster):
     assert cluster.size_at_start("-n 8 --spread-job")[0] == 3
 

@@ -214,6 +214,11 @@ class Cluster:
             self.start_controller("-c")
             self._set_up()
 
+    def has_crashed(self, said: str) -> bool:
+        """Whether the controller died of the command that said this."""
+        lost = re.search("Zero Bytes|Unable to contact|Connection reset|Unexpected missing socket", said)
+        return bool(lost) and self.daemons["slurmctld"].process.wait(10) < 0
+
     def write_policy(self, arguments: Optional[str], rules: Optional[str] = None) -> None:
         if rules is not None:
             (self.dir / "rules.conf").write_text(rules)

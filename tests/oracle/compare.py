@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Iterator, Mapping, Optional, Sequence
 
 from harness.cluster import Cluster
+from harness.output import sgates_own, unwrapped
 
 from . import passes, reference
 from .cases import Case, Fault
@@ -74,11 +75,17 @@ def _compare_refusals(scheduler: Scheduler, cases: Sequence[Case], fix_cases: in
             passes.compare_refusal(case)
 
 
-def _confirm_crash(scheduler: Scheduler, request: Request) -> None:
+def _crashes_plain_slurm(scheduler: Scheduler, case: Case) -> bool:
+    """Tries a request that crashed slurmctld with the gate, or that the gate expects to crash it."""
+    with_the_gate = scheduler.cluster.has_crashed(case.answer.said)
+    if not with_the_gate and "drop --spread-job" not in unwrapped(sgates_own(case.answer.said)):
+        return False
     scheduler.restart("")
-    if not scheduler.has_crashed(scheduler.submit(request)):
-        raise RuntimeError(f"slurmctld crashes only with the gate, on {request}")
+    crashes = scheduler.cluster.has_crashed(scheduler.submit(case.request).said)
+    if with_the_gate and not crashes:
+        raise RuntimeError(f"slurmctld crashes only with the gate, on {case.request}")
     scheduler.restart("sgate")
+    return crashes
 
 
 def _steps(result: SiteResult, requests: Mapping[int, Request], settings: Settings) -> Iterator[str]:
@@ -93,8 +100,7 @@ def _steps(result: SiteResult, requests: Mapping[int, Request], settings: Settin
         yield "set-up"
         for case in list(cases):
             case.answer = scheduler.submit(case.request)
-            if scheduler.has_crashed(case.answer):
-                _confirm_crash(scheduler, case.request)
+            if _crashes_plain_slurm(scheduler, case):
                 result.crashing.append(case.request)
                 cases.remove(case)
             scheduler.cancel([case.answer.job])

@@ -31,10 +31,6 @@ class Scheduler:
         result = self.cluster.sbatch(request.options, request.user, gid=gid)
         return Answer(int(result.stdout.split()[-1]) if result.returncode == 0 else 0, result.stderr)
 
-    def has_crashed(self, answer: Answer) -> bool:
-        lost = re.search("Zero Bytes|Unable to contact|Connection reset|Unexpected missing socket", answer.said)
-        return bool(lost) and self.cluster.daemons["slurmctld"].process.wait(10) < 0
-
     def ask(self, request: Request, gid: Optional[int] = None) -> Answer:
         """sbatch's answer alone: the job is cancelled at once."""
         answer = self.submit(request, gid)

@@ -379,6 +379,24 @@ TEST(under_select_cons_res_the_gpu_options_of_cons_tres_are_explained) {
   assert_contains(site.sentences("--gpus=1"), "under select/cons_res, GPUs can be asked for only");
 }
 
+TEST(a_spread_job_that_would_crash_slurm_is_refused_by_the_gate) {
+  Site site({PlainView::kind(2, 8, 1, 2)}, 4);
+  site.facts.blocks.is_absent = true;
+  assert_text(site.message("-n2 --gpus=2 --spread-job"), "");
+  site.facts.behaviour.crashes_spreading_gres = true;
+  for (const std::string options :
+       {"-n2 --gpus=2", "-n2 --gpus-per-task=1", "-n1 --gpus=3", "-N2 --gpus=2 --nodelist=n0"}) {
+    const Answer answer = site.submit(options + " --spread-job");
+    assert_true(answer.refusal == ErrorCode::NodeConfiguration);
+    assert_contains(unwrapped(answer.message), "drop --spread-job");
+    assert_text(site.fixes(options + " --spread-job"), "");
+  }
+  assert_text(site.message("-n2 --gres=gpu:1 --spread-job"), "");
+  assert_text(site.message("-n2 --gpus=2 --nodelist=n0,n1 --spread-job"), "");
+  site.facts.blocks.is_absent = false;
+  assert_text(site.message("-n2 --gpus=2 --spread-job"), "");
+}
+
 TEST(under_select_cons_res_a_tree_lifts_contiguous) {
   Site site({PlainView::kind(2, 8, 1)}, 4);
   site.facts.select_cons_res = site.facts.blocks.is_absent = true;

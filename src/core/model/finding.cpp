@@ -40,6 +40,7 @@ constexpr auto kCauses = std::to_array<CauseRow>({
     {C::NodesTooFew, K::Hardware, "Hardware", "BadConstraints", E::NodeConfiguration},
     {C::NodesTooSmallTogether, K::Hardware, "Hardware", "BadConstraints", E::NodeConfiguration},
     {C::OvercommitStalls, K::Hardware, "Overcommit", "Resources"},
+    {C::SpreadJobWithGres, K::Hardware, "SpreadJob", "BadConstraints", E::NodeConfiguration},
     {C::NodesForComponents, K::PartitionNodes, "TotalNodes", "Resources", E::NodeConfiguration},
     {C::UnknownFeature, K::Name, "Features", "InvalidFeature"},
     {C::BatchFeature, K::Name, "Features", "InvalidFeature"},

@@ -76,6 +76,7 @@ enum class Cause {
   NodesTooFew,
   NodesTooSmallTogether,
   OvercommitStalls,
+  SpreadJobWithGres,
   NodesForComponents,
   UnknownFeature,
   BatchFeature,

@@ -40,6 +40,8 @@ struct SlurmBehaviour {
   // At submission, each component of a heterogeneous job is held by itself against all limits, also
   // those that other jobs meet only when they are scheduled.
   bool checks_components_alone = false;
+  // slurmctld crashes when it picks a node for a job with --spread-job and GRES per job or task.
+  bool crashes_spreading_gres = false;
   // With --spread-job, a job gets a node more than its tasks or max_nodes for each further weight.
   bool spreads_past_max_nodes = false;
 

@@ -234,6 +234,9 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
     case Cause::OvercommitStalls:
       return "this release of Slurm never starts several tasks on a node with both --overcommit "
              "and --cpus-per-task; drop one of them";
+    case Cause::SpreadJobWithGres:
+      return "this release of Slurm cannot place a job with both --spread-job and GPUs per job or "
+             "per task; drop --spread-job, or give --gpus-per-node";
     case Cause::MaxJobCount:
       return fmt::format("its array has {} tasks, and Slurm holds {} jobs in all (MaxJobCount)",
                          finding.requested, finding.value);

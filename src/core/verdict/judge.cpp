@@ -6,6 +6,7 @@
 #include "core/util/strings.hpp"
 #include "core/verdict/other_causes.hpp"
 #include "core/verdict/submit_check.hpp"
+#include "core/verdict/topology_causes.hpp"
 
 namespace sgate {
 namespace {
@@ -285,6 +286,19 @@ void add_other_cause(Judgement& result, const Request& request, UserView& view) 
       view.cluster().partition_enforcement == PartitionEnforcement::All;
 }
 
+// A job on which Slurm's search for nodes would crash is left to Slurm only if Slurm refuses it
+// before that search: for a name, for a limit at submission, or because no node is of any use.
+void keep_from_the_search(Judgement& result) {
+  if (result.refused_at_submission ||
+      (result.slurm_refuses &&
+       (result.findings[0].kind() != CauseKind::Hardware || !result.refusal->slurm_line.empty())))
+    return;
+  if (result.slurm_refuses || !result.refusal) result.refusal = {ErrorCode::NodeConfiguration, {}};
+  result.findings.insert(result.findings.begin(), never(Cause::SpreadJobWithGres, {}));
+  result.verdict = Verdict::Never;
+  result.slurm_refuses = result.only_by_other_cause = false;
+}
+
 }  // namespace
 
 void add_component(const Judgement& component, HetUsage& usage, ComponentNodes& nodes) {
@@ -326,6 +340,7 @@ Judgement judge(const Request& request, Resolution resolution, UserView& view,
     add_other_cause(result, request, view);
   if (options.earlier != nullptr && view.cluster().behaviour.checks_components_alone)
     check_component_alone(result);
+  if (crashes_the_search(request, result.resolution, view.cluster())) keep_from_the_search(result);
   if (options.trusts_model || !is_refusal(result.verdict)) return result;
   result.slurm_refuses |= result.refused_at_submission;
   if (result.slurm_refuses) return result;

@@ -139,6 +139,20 @@ std::optional<Finding> find_cause_in_topology(const PartitionRequest& job,
                         : cause_in_trees(estimator, resolution, fewest);
 }
 
+bool crashes_the_search(const Request& request, const Resolution& resolution,
+                        const Cluster& cluster) {
+  if (!request.spread_job || !cluster.behaviour.crashes_spreading_gres || cluster.select_linear ||
+      !cluster.blocks.is_absent)
+    return false;
+  // The fault is in the choice of nodes beyond those of a --nodelist.
+  if (!request.required_nodes.empty() && request.min_nodes <= resolution.listed_nodes) return false;
+  // With --ntasks-per-gpu and no count of GPUs, Slurm derives one for the job.
+  return (request.gres.empty() && request.tasks_per_gpu) ||
+         std::ranges::any_of(request.gres, [](const GresRequest& gres) {
+           return gres.per_job > 0 || gres.per_task > 0;
+         });
+}
+
 bool fits_within(const std::vector<std::size_t>& nodes, const PartitionRequest& job,
                  const Resolution& resolution) {
   resolution.steps->spend(1 + (resolution.chosen_from.size() + resolution.excluded_nodes.size() +

@@ -16,6 +16,11 @@ std::optional<Finding> find_cause_in_size_of_trees(const PartitionRequest& job,
 std::optional<Finding> find_cause_in_topology(const PartitionRequest& job,
                                               const Resolution& resolution);
 
+// Whether Slurm's search for --spread-job would end slurmctld. See
+// SlurmBehaviour::crashes_spreading_gres.
+bool crashes_the_search(const Request& request, const Resolution& resolution,
+                        const Cluster& cluster);
+
 // Whether these sorted nodes alone can hold the job, with its --nodelist and its feature counts.
 bool fits_within(const std::vector<std::size_t>& nodes, const PartitionRequest& job,
                  const Resolution& resolution);
