@@ -125,9 +125,13 @@ take_slurm_options() {
 
 # unpack_packages SET NAME...: unpack packages, and what they lack here, under the cache.
 # scripts/sandbox shows them in place, so no maintainer script ever adds a user or a service.
-unpack_packages() {
+unpack_packages() (
   local root=$cache/root stamp=$cache/root/.$1 deb dir
   shift
+  # Runs for different Slurms share the cache, and each empties its folder of downloads.
+  mkdir -p "$cache"
+  exec 9>"$cache/unpack.lock"
+  flock 9
   [ "$(cat "$stamp" 2>/dev/null)" != "$*" ] || return 0
   say "unpacking $*"
   rm -f "$cache"/apt/archives/*.deb
@@ -142,7 +146,7 @@ unpack_packages() {
     rm "$deb"
   done
   echo "$*" >"$stamp"
-}
+)
 
 # The daemons of a private cluster, at the version that the plugins are built for.
 unpack_cluster() {
