@@ -282,6 +282,16 @@ TEST(under_a_sum_a_job_is_not_narrowed_where_cons_res_drops_part_of_a_core) {
   }
 }
 
+TEST(under_a_sum_a_job_with_gres_is_not_narrowed_where_max_cpus_per_node_splits_a_core) {
+  for (const Count limit : {14, 15}) {
+    PlainView view({PlainView::kind(2, 4, 2, 2)});
+    view.main().max_cpus_per_node = MaybeUnlimited(limit);
+    Request request = sbatch("-n2 --gres=gpu:1");
+    assert_true(capped(view, request, {.nodes = MaybeUnlimited(100), .sums_nodes = true}).holds);
+    assert_true(request.max_nodes.has_value() == (limit == 14));
+  }
+}
+
 TEST(filled_sockets_leave_less_than_one_idle_on_each_node) {
   PlainView view({PlainView::kind(2, 6, 1)});
   view.main().unit = Unit::Socket;

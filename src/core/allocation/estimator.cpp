@@ -238,7 +238,7 @@ bool AllocationEstimator::fits_any_idle_nodes() const {
        partition.most_cpus < partition.most_cpus_with_specialised))
     return false;
   if (partition.max_cpus_per_socket.limited() && gpus_bring_cpus) return false;
-  if (job_.cluster.select_cons_res &&
+  if (partition.max_cpus_per_node.limited() &&
       std::ranges::any_of(choice_.fits,
                           [&](const NodeFit& fit) { return job_.loses_part_of_a_core(*fit.kind); }))
     return false;

@@ -83,10 +83,12 @@ struct PartitionRequest {
   [[nodiscard]] bool heeds_contiguous() const {
     return request.contiguous && !(cluster.select_cons_res && cluster.topology_tree);
   }
-  // select/cons_res rounds MaxCPUsPerNode down to whole cores: with two threads, 15 leaves 14.
+  // A MaxCPUsPerNode that ends inside a core can leave a job less than it says. With two threads,
+  // 15 leaves 14 under select/cons_res, and under select/cons_tres it can leave a job with GRES 1.
   [[nodiscard]] bool loses_part_of_a_core(const NodeKind& kind) const {
     const MaybeUnlimited limit = partition.max_cpus_per_node;
-    return cluster.select_cons_res && !limit.allows(kind.cpus) && limit.value() % kind.threads != 0;
+    return !limit.allows(kind.cpus) && limit.value() % kind.threads != 0 &&
+           (cluster.select_cons_res || !request.gres.empty());
   }
 };
 
