@@ -198,6 +198,15 @@ def test_a_sum_with_room_changes_nothing(cluster):
     assert cluster.size_at_start("--reservation=r -n 16 -t 5") == (4, 16)
 
 
+def test_a_job_that_a_cap_leaves_too_few_reserved_cores_is_refused_and_not_queued(start):
+    cluster = start(Site(NODES), policy="MaxNodes=2")
+    cluster.admin("scontrol create reservation ReservationName=r StartTime=now Duration=60 Users=lab1 "
+                  + reserved_cores("n[5-8]", 4, 4))
+    result = cluster.sbatch("--reservation=r -n 16 -t 5")
+    assert result.returncode == 1 and "can never start" in result.stderr and not cluster.queue(), result.stderr
+    assert cluster.size_at_start("--reservation=r -n 8 -t 5") == (2, 8)
+
+
 def test_a_job_that_is_bound_to_its_gpus_starts_under_a_sum_and_keeps_to_a_cap():
     conf = NODES.replace("Features=a", "Gres=gpu:2")
     gres = "".join(f"NodeName=n[1-12] Name=gpu File=/dev/tty{n} Cores={4 * n}-{4 * n + 3}\n" for n in range(2))

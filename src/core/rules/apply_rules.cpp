@@ -190,8 +190,10 @@ class RuleApplier {
     if (outcome.passes_unchanged && rewritten != original) {
       outcome.request = std::move(rewritten);
       outcome.judgement = judge(outcome.request, resolution_, context_.view, context_.options);
-      // Slurm queues a job that no reservation of its list can hold, so it must not be let in.
-      outcome.judgement.slurm_refuses &= !contains(original.reservation, ",");
+      // Slurm queues a job that is too large for a list of reservations or for one of cores, so it
+      // must not be let in.
+      outcome.judgement.slurm_refuses &= !contains(original.reservation, ",") &&
+                                         !context_.view.reserves_cores(original.reservation);
       passes = !is_refusal(outcome.judgement.verdict) && !outcome.judgement.left_to_slurm;
     } else if (rewritten != original) {
       outcome.request = std::move(rewritten);
