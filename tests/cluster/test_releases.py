@@ -118,7 +118,7 @@ def test_a_spread_job_with_gpus_is_refused_only_where_it_crashes_slurm():
                     "PartitionName=main Nodes=ALL Default=YES\n")
     per_job = ["--gpus=1", "-n 2 --gpus-per-task=1", "-n 4 --ntasks-per-gpu=2", "-N 3 -n 3 --gpus=3 -w g1",
                "-n 2 --gpus=2 -C a*2", "-n 2 --gpus=4 --ntasks-per-gpu=4"]
-    cases = [*per_job, "-n 2 --gres=gpu:1", "-n 2 --gpus=2 -w g1,g2"]
+    cases = [*per_job, "-n 2 --gres=gpu:1", "-n 2 --gpus=2 -w g1,g2", "-N 1 --gpus=2 -w g1"]
     with Cluster(Site(conf, gres="NodeName=g[1-4] Name=gpu File=/dev/nvidia[0-1]\n"), job_submit="") as cluster:
         crashing = []
         for arguments in cases:

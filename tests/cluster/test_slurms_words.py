@@ -13,7 +13,7 @@ SelectTypeParameters=CR_Core_Memory
 DefMemPerCPU=100
 GresTypes=gpu
 Licenses=tool:2
-NodeName=n[1-4] Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000 Features=ib
+NodeName=n[1-4] Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000 Features=ib,old
 NodeName=g[1-2] Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000 Gres=gpu:4
 PartitionName=main Nodes=n[1-4] Default=YES MaxTime=60
 PartitionName=part Nodes=n[1-4] MaxCPUsPerNode=6
@@ -22,9 +22,9 @@ PartitionName=pair Nodes=g[1-2] MinNodes=2
 PartitionName=halved Nodes=n[1-4] QOS=half
 """
 ACCOUNTS = ["add qos small MaxTRESPerJob=cpu=4", "add qos half LimitFactor=0.5", "add qos over Flags=OverPartQOS",
-            "add account lab", "add user lab2 Account=lab",
+            "add qos brief Flags=DenyOnLimit MaxTRESMinsPerJob=cpu=100", "add account lab", "add user lab2 Account=lab",
             "add account narrow GrpTRES=node=1",
-            "add user lab1 Account=lab,narrow DefaultAccount=lab QOS=normal,small,over DefaultQOS=normal"]
+            "add user lab1 Account=lab,narrow DefaultAccount=lab QOS=normal,small,over,brief DefaultQOS=normal"]
 SITE = Site(NODES, ACCOUNTS, gres="NodeName=g[1-2] Name=gpu File=/dev/nvidia[0-3]\n",
             setup=["scontrol create reservation ReservationName=theirs StartTime=now Duration=infinite Users=lab2 "
                    "Nodes=n4"])
@@ -39,7 +39,9 @@ REFUSED = {
     "-q small -n 5 -t 50 --time-min=40 --deadline=now+30minutes": "it needs 40:00, and its --deadline leaves",
     **({"-q small -n 5 -t 50 --deadline=now+30minutes": "it needs 50:00, and its --deadline leaves"}
        if slurm_version() >= (23, 2) else {}),
-    "-q small -n 5 : -n 1 -C ib --batch=ib": "its --batch names the feature 'ib', and its --constraint does not",
+    "-q small -n 5 : -n 1 -C ib --batch=ib": "its --batch names the feature 'ib', so its --constraint and",
+    "-q small -n 5 -C ib --prefer=old --batch=ib": "and any --prefer must too",
+    **({"-q brief -t 20 -n 4 : -q brief -t 20 -n 4": "160 CPU-minutes together"} if slurm_version() < (26, 5) else {}),
     "-p gpu --gpus=1 --mem-per-gpu=100 --prefer=ib": "meets its constraint 'ib'",
     **({"-p gpu -n 1 --tres-per-task=gres/gpu:1": "cannot read --tres-per-task=gres/gpu:1"}
        if slurm_version()[:2] == (23, 2) else {}),

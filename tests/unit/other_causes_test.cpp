@@ -305,6 +305,9 @@ TEST(tasks_that_outnumber_their_gpus_are_explained) {
   assert_text(site.message("-n2 --gpus=2 --ntasks-per-gpu=1"), "");
   assert_contains(site.sentences("-n8 --gpus=2 --ntasks-per-gpu=1"),
                   "it has 8 tasks, and its --gpus and --ntasks-per-gpu make room for 2");
+  assert_text(site.message("-n8 --gpus=2 --ntasks-per-gpu=1 --exclusive"), "");
+  site.main().default_cpus_per_gpu = 4;
+  assert_text(site.message("-n8 --gpus=2 --ntasks-per-gpu=1"), "");
 }
 
 TEST(no_fix_needs_what_is_reserved_for_a_long_time) {
@@ -389,7 +392,8 @@ TEST(a_spread_job_that_would_crash_slurm_is_refused_by_the_gate) {
     const Answer answer = site.submit(options + " --spread-job");
     assert_true(answer.refusal == ErrorCode::NodeConfiguration);
     assert_contains(unwrapped(answer.message), "drop --spread-job");
-    assert_text(site.fixes(options + " --spread-job"), "");
+    // A --nodelist that names all the job's nodes leaves Slurm nothing to search for.
+    assert_text(site.fixes(options + " --spread-job"), options.ends_with("n0") ? "--nodes=1" : "");
   }
   assert_text(site.message("-n2 --gres=gpu:1 --spread-job"), "");
   assert_text(site.message("-n2 --gpus=2 --nodelist=n0,n1 --spread-job"), "");
@@ -510,6 +514,9 @@ TEST(a_batch_feature_must_be_in_the_constraint) {
   };
   assert_contains(said("-n1", "k0"), "its --batch names the feature 'k0'");
   assert_contains(said("--constraint=k0|k1", "k0&k2"), "its --batch names the feature 'k2'");
+  assert_contains(said("--constraint=k0 --prefer=k1", "k0"), "and any --prefer must too");
+  assert_contains(said("--constraint=k0 --prefer=k1", "k1"), "and any --prefer must too");
+  assert_text(said("--prefer=k1", "k1"), "");
   assert_text(said("--constraint=k0*1", "k0"), "");
   assert_text(said("--constraint=k0", "k0|k2"), "");
 }

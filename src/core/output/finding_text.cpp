@@ -245,7 +245,9 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
     case Cause::UnknownFeature:
       return fmt::format("no node has the feature '{}'", name);
     case Cause::BatchFeature:
-      return fmt::format("its --batch names the feature '{}', and its --constraint does not", name);
+      return fmt::format(
+          "its --batch names the feature '{}', so its --constraint and any --prefer must too",
+          name);
     case Cause::TresSpelling:
       return fmt::format(
           "this release of Slurm cannot read --tres-per-task={}; give --gpus-per-task or "

@@ -295,6 +295,10 @@ class NodeSearch {
   // with --nodes gets no more nodes than its --gpus, and on several Slurm may count all their GPUs.
   [[nodiscard]] std::optional<Finding> too_many_tasks_for_gpus(const GresRequest& gres) const {
     if (!request_.tasks_per_gpu || !gres.is_gpu() || gres.per_job == 0) return std::nullopt;
+    // The CPUs of a whole node, or those that its GPUs bring, do not follow from its tasks.
+    if (job_.size.whole_nodes || request_.cpus_per_gpu > 0 ||
+        (partition_.default_cpus_per_gpu > 0 && !request_.cpus_per_task))
+      return std::nullopt;
     const Count room = multiply(gres.per_job, *request_.tasks_per_gpu);
     const Count tasks = request_.min_cpus / request_.cpus_per_task.value_or(1);
     const Count factor = std::max(gres.per_job > 1 ? partition_.most_gpus : 1,

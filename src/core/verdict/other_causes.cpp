@@ -160,12 +160,16 @@ class CauseSearch {
     return std::nullopt;
   }
 
-  // Of alternatives, as in --batch=a|b, Slurm needs only the first to be named.
+  // Slurm looks for the features of --batch in both --constraint and --prefer. Of alternatives, as
+  // in --batch=a|b, it needs only the first to be named.
   [[nodiscard]] std::optional<Finding> batch_feature() const {
     const std::string_view batch = request_.batch_features.substr(0, kLongestName);
     for (const std::string_view feature : split(batch, "&|")) {
-      view_.steps.spend(1 + request_.constraint.size() / 4);
-      if (!names_feature(request_.constraint, feature) && request_.prefer.empty())
+      view_.steps.spend(1 + (request_.constraint.size() + request_.prefer.size()) / 4);
+      const auto lacks = [&](std::string_view text) { return !names_feature(text, feature); };
+      if (request_.prefer.empty() ? lacks(request_.constraint)
+                                  : lacks(request_.prefer) || (!request_.constraint.empty() &&
+                                                               lacks(request_.constraint)))
         return never_by_name(Cause::BatchFeature, {}, feature);
       if (contains(batch, "|")) break;
     }

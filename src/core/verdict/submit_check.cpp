@@ -176,8 +176,11 @@ class SubmitChecker {
       result_.time = MaybeUnlimited(result_.time->clip(longest));
     }
     const Count minutes = result_.time->clip(kEndlessMinutes);
-    if (strict && minutes > longest)
+    if (strict && minutes > longest) {
       refuse_by(limit, Verdict::Never, multiply(minutes, rate), route);
+    } else if (strict && row_of(limit.limit).measure == Measure::TresMinutes) {
+      check_sum(limit, multiply(minutes, rate), route);
+    }
   }
 
   void refuse_by(const LimitInForce& limit, Verdict verdict, Count requested, const Route& route) {
@@ -201,10 +204,12 @@ class SubmitChecker {
     if (scope == Scope::Minimum ? amount < limit.value : amount > limit.value) {
       return refuse_by(limit, Verdict::Never, amount, route);
     }
-    if (scope == Scope::Minimum || scope == Scope::Node || resolution_.partitions.size() > 1)
-      return;
+    if (scope != Scope::Minimum && scope != Scope::Node) check_sum(limit, amount, route);
+  }
 
-    // Slurm then checks the sum of the components that share an association, and prints no reason.
+  // Slurm also checks the sum of the components that share an association, and prints no reason.
+  void check_sum(const LimitInForce& limit, Count amount, const Route& route) {
+    if (resolution_.partitions.size() > 1) return;
     LimitInForce shared = limit;
     shared.association = route.association;
     result_.het_usage.push_back(usage_of(shared, Stage::Submission, amount));
