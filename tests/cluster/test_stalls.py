@@ -22,6 +22,7 @@ PartitionName=pair Nodes=g[1-4] MinNodes=2
 PartitionName=single Nodes=one1
 PartitionName=special Nodes=s[1-2]
 PartitionName=little Nodes=s[1-2] MaxMemPerNode=4000
+PartitionName=odd Nodes=g[1-4] MaxCPUsPerNode=15
 PartitionName=narrow Nodes=g[1-4] DefCpuPerGPU=2 MaxCPUsPerNode=3
 """
 GRES = """NodeName=g[1-4] Name=gpu Type=a100 File=/dev/null Cores=0-3
@@ -115,6 +116,25 @@ def test_a_sum_with_room_leaves_a_job_the_nodes_that_the_cpus_of_its_gpus_need(c
         assert cluster.size_at_start(f"-p narrow {arguments}") == (2, 4)
     finally:
         cluster.put_in_force("")
+
+
+def test_a_sum_with_room_changes_no_job_with_gpus_where_max_cpus_per_node_splits_a_core(compared):
+    cluster = compared[0]
+    alone = cluster.size_at_start("-p odd -n 2 --gres=gpu:1")
+    cluster.put_in_force("MaxSubmitNodes=100\n")
+    try:
+        assert cluster.size_at_start("-p odd -n 2 --gres=gpu:1") == alone
+    finally:
+        cluster.put_in_force("")
+
+
+def test_a_job_without_a_time_never_starts_under_a_parents_lower_grp_wall():
+    accounts = ["add account top GrpWall=30", "add account lab Parent=top", "add account open Parent=top",
+                "add user lab1 Account=lab DefaultAccount=lab GrpWall=240", "add user lab1 Account=open"]
+    with Cluster(Site(NODES, accounts, GRES, "associations,limits,qos,safe"), job_submit="") as cluster:
+        compared = compare_with_plain_slurm(cluster, ["-p whole", "-p whole -A open", "-p whole -t 30"])
+        assert [outcome for outcome, _ in compared.values()] == [PENDS, STARTS, STARTS]
+        assert "--time=30:00" in fixes(compared["-p whole"][1])
 
 
 def test_a_sum_with_room_leaves_a_job_with_shards_the_nodes_that_it_takes():

@@ -49,6 +49,22 @@ TEST(the_message_names_mincpus_only_if_the_job_has_it) {
   assert_lacks(message, "--mincpus");
 }
 
+TEST(the_user_is_told_when_no_job_is_small_enough_for_a_limit) {
+  constexpr std::string_view kNone = "even one task for one minute is over that limit here";
+  Site site;
+  site.own.limits = {{LimitId::MaxTresPerJob, kCpu, 8}};
+  assert_lacks(site.message("-n20"), kNone);
+  site.main().unit = Unit::Node;
+  assert_contains(site.message("-n20"), kNone);
+  site.add_partition("shared");
+  assert_lacks(site.message("-n4"), kNone);
+  site.facts.partitions.pop_back();
+  site.visible.usage = false;
+  site.parent.limits = {{LimitId::GrpTres, kCpu, 8}};
+  site.own.limits.clear();
+  assert_lacks(site.message("-n20"), kNone);
+}
+
 TEST(the_message_says_which_time_and_which_node_count_slurm_takes) {
   Site site;
   site.own.limits = {{LimitId::MaxWall, 0, 30}};

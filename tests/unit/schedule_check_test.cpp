@@ -4,6 +4,16 @@
 
 using namespace sgate;
 
+TEST(a_time_from_limits_is_not_lowered_for_the_grp_wall_of_a_further_association) {
+  PlainView view;
+  view.facts.enforces_safe = true;
+  view.parent.limits = {{LimitId::GrpWall, 0, 30}};
+  assert_text(view.verdict("-n1"), "ok");
+  view.own.limits = {{LimitId::GrpWall, 0, 240}};
+  assert_text(view.verdict("-n1"), "never: AssocGrpWallLimit 240/30");
+  assert_text(view.verdict("-n1 --time=30"), "ok");
+}
+
 TEST(a_full_limit_waits_and_the_gate_does_not_ask) {
   PlainView view;
   view.job_qos.limits = {{LimitId::MaxJobsPerUser, 0, 2, 2}};

@@ -107,6 +107,8 @@ void explain_time(Lines& lines, const Request& request, const RouteResult& route
     lines.emplace_back(
         finding.cause == Cause::PartitionMaxTime
             ? "without --time it gets the longest time that its account or QOS allows"
+        : finding.resource == kTime && finding.requested < kEndlessMinutes
+            ? "without --time it gets its time from another limit"
             : "without --time Slurm takes it to run for ever");
   } else if (request.time_min && finding.cause == Cause::AccountingLimit &&
              finding.resource == kTime) {
@@ -316,6 +318,30 @@ Lines explain_figures(const Request& request, const Judgement& judgement, UserVi
     if (!has(lines, line)) lines.push_back(std::move(line));
   }
   return lines;
+}
+
+Lines explain_lack_of_fixes(const Request& request, const Judgement& judgement, UserView& view) {
+  const Finding& first = judgement.findings.at(0);
+  if (first.verdict != Verdict::Never || first.kind() != CauseKind::Accounting ||
+      first.has_scope(Scope::Minimum) || first.earlier > 0 || !view.visibility().shows(first))
+    return {};
+  const Request smallest{.uid = request.uid,
+                         .gid = request.gid,
+                         .account = request.account,
+                         .partitions = request.partitions,
+                         .qos = request.qos,
+                         .reservation = request.reservation,
+                         .tasks = 1,
+                         .memory = Memory{Memory::Per::Node, 1},
+                         .time = MaybeUnlimited(1)};
+  const Findings findings =
+      judge(smallest, resolve(smallest, view), view, {.other_causes = OtherCauses::Ignored})
+          .findings;
+  if (std::ranges::none_of(findings, [&](const Finding& finding) {
+        return finding.verdict == Verdict::Never && finding.same_limit(first);
+      }))
+    return {};
+  return {"even one task for one minute is over that limit here, so ask an admin"};
 }
 
 Lines list_alternatives(const Judgement& judgement, UserView& view) {

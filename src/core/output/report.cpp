@@ -164,6 +164,9 @@ Blocks blocks_of(const Report& report, UserView& view) {
     for (auto& line : list_alternatives(judgement, view))
       blocks.push_back(
           {.rank = Block::Rank::FirstOfItsKind, .lines = {std::move(line)}, .is_list = true});
+    if (report.fixes.empty() && report.enforcement != Enforcement::LetIn)
+      blocks.push_back(
+          {Block::Rank::Needed, explain_lack_of_fixes(report.request, judgement, view)});
   });
   if (runs_in_slices(judgement))
     blocks.push_back(

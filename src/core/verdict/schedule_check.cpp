@@ -161,11 +161,26 @@ class ScheduleChecker {
   void check_whole_job(const LimitInForce& limit) {
     const Measure measure = row_of(limit.limit).measure;
     if (measure == Measure::RunningJobs) compare(result_.findings, limit, 1);
-    if (measure == Measure::Minutes && options_.time) {
-      const Count minutes = options_.time->clip(kEndlessMinutes);
-      compare(result_.findings, limit,
-              scaled(options_.time_from_limits ? std::min(minutes, limit.value) : minutes));
+    if (measure == Measure::Minutes && options_.time)
+      compare(result_.findings, limit, scaled(minutes_held_against(limit)));
+  }
+
+  // Slurm lowers a time that came from limits to fit each QOS, but of the associations only the
+  // nearest that limits time. So a parent's lower GrpWall can keep such a job out.
+  [[nodiscard]] Count minutes_held_against(const LimitInForce& limit) const {
+    Count minutes = options_.time->clip(kEndlessMinutes);
+    if (!options_.time_from_limits) return minutes;
+    if (limit.association == nullptr) return std::min(minutes, limit.value);
+    const auto is_on_time = [](const LimitValue& one) {
+      return row_of(one.limit).measure == Measure::Minutes;
+    };
+    const auto nearest = std::ranges::find_if(limits_, [&](const LimitInForce& one) {
+      return one.association != nullptr && is_on_time(one);
+    });
+    for (const LimitValue& own : nearest->association->limits) {
+      if (is_on_time(own)) minutes = std::min(minutes, own.value);
     }
+    return minutes;
   }
 
   // Nodes that the owner's jobs already run on are not counted twice.
