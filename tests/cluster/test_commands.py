@@ -105,6 +105,8 @@ def test_check_reads_the_script_the_environment_and_stdin(merlin):
     parts = "#!/bin/sh\n#SBATCH -n 400\n#SBATCH hetjob\n#SBATCH -n 400\ntrue\n"
     code, answer = ask(merlin, "check", stdin=parts)
     assert code == 1 and [part["verdict"] for part in answer["components"]] == ["ok", "never"]
+    code, answer = ask(merlin, "check", stdin=script + "# This is no hetjob.\n")
+    assert (code, answer["verdict"]) == (1, "never") and "components" not in answer and answer["fixes"]
     text = merlin.run("sgate check big.sh", "lab1").stdout
     assert text.startswith("never: ") and "cpu=1200" in text and "try: --ntasks=512" in text
     assert not merlin.queue()

@@ -19,6 +19,20 @@ TEST(a_probe_gets_one_line_of_json_and_never_becomes_a_job) {
               R"("delays":[],"message":[],"may_have_components":false})");
 }
 
+TEST(a_probe_for_a_single_job_spends_no_verdict_on_one_that_may_have_components) {
+  Site site;
+  const auto answer_to = [&](const std::string& query, std::string_view script) {
+    const std::string options = "--error=/sgate/probe" + query + " -n4";
+    Request request = sbatch(options);
+    request.script = script;
+    return site.submit(Submission{request}).message;
+  };
+  assert_text(answer_to("/single", "#SBATCH hetjob"),
+              R"(sgate-answer: {"schema":1,"may_have_components":true})");
+  assert_text(answer_to("/single", "true"), answer_to("", "true"));
+  assert_contains(answer_to("", "#SBATCH hetjob"), R"("verdict":"ok")");
+}
+
 TEST(a_probe_shows_waits_fixes_rules_and_the_rewrite) {
   Site site;
   site.rules("MaxNodes=2");

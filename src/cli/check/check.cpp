@@ -27,6 +27,13 @@ int rank(const Json& answer) {
   return 0;
 }
 
+std::vector<Json> test_with(Sbatch& sbatch, const std::string& probe) {
+  const Output output = sbatch.run({"--test-only", probe});
+  std::vector<Json> answers = answers_in(output);
+  if (answers.empty()) fail_without_answer(output);
+  return answers;
+}
+
 // `sbatch --test-only` sends the components of a heterogeneous job one by one, so only a real
 // submission shows the gate their sum. That is safe because the gate, which has just answered a
 // probe, makes Slurm refuse this one too. Should a job be created anyway, it is held and cancelled.
@@ -134,13 +141,13 @@ int check_job(const CheckOptions& options, Format format) {
   const std::string probe =
       is_for_another ? fmt::format("{}{}{}/{}", kProbeOption, kAsUserQuery, user.uid, gid)
                      : std::string(kProbeOption);
-  const Output output = sbatch.run({"--test-only", probe});
-  std::vector<Json> answers = answers_in(output);
-  if (answers.empty()) fail_without_answer(output);
+  std::vector<Json> answers =
+      test_with(sbatch, is_for_another ? probe : probe + std::string(kSingleJobQuery));
   if (is_for_another && answers[0].value("uid", Json()) != user.uid)
     throw Failure(kExitUsage, "only an operator can check a job as another user");
   if (answers[0].at("may_have_components") == true) {
     if (auto all = probe_whole_het_job(sbatch, probe); !all.empty()) answers = std::move(all);
+    if (!answers[0].contains("verdict")) answers = test_with(sbatch, probe);
   }
   for (Json& answer : answers) answer.erase("may_have_components");
   Json answer = combine(answers);

@@ -50,6 +50,8 @@ class Admission {
   }
 
   Answer run() {
+    if (auto message = probe_ ? components_answer(request_) : std::nullopt)
+      return {.refusal = ErrorCode::AccountingPolicy, .message = std::move(*message)};
     if (auto answer = check_once_hashes()) return std::move(*answer);
     Resolution resolution = resolve(request_, context_.view);
     const RulesInForce rules = rules_for(context_.policy, user_, resolution);

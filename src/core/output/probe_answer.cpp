@@ -86,6 +86,12 @@ bool test_misjudges_nodes(const Report& report, UserView& view) {
          (result && (is_lifted(result->route.partition) || lacks_uncounted_memory(*result)));
 }
 
+bool may_have_components(const Request& request) {
+  const std::string script = lower(request.script);
+  return contains(request.command_line, " : ") || contains(script, "hetjob") ||
+         contains(script, "packjob");
+}
+
 // Whose jobs the sums of a listed rule are about.
 struct Summed {
   const RuleUser& user;
@@ -196,11 +202,15 @@ std::string probe_answer(const Report& report, const RulesInForce& rules, UserVi
   json["job_name"] = report.request.name.substr(0, 1024);
   json["delays"] = is_refusal(judgement.verdict) ? Json::array() : delays_of(report, view);
   json["message"] = lines_of(report, view);
-
-  const std::string script = lower(report.request.script);
-  json["may_have_components"] = contains(report.request.command_line, " : ") ||
-                                contains(script, "hetjob") || contains(script, "packjob");
+  json["may_have_components"] = may_have_components(report.request);
   return std::string(kProbeAnswer) + dump(json);
+}
+
+std::optional<std::string> components_answer(const Request& request) {
+  if (!contains(request.command_line, fmt::format("{}{} ", kProbeOption, kSingleJobQuery)) ||
+      !may_have_components(request))
+    return std::nullopt;
+  return std::string(kProbeAnswer) + dump({{"schema", kJsonSchema}, {"may_have_components", true}});
 }
 
 std::string duplicate_answer(std::uint32_t job) {

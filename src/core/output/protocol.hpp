@@ -15,6 +15,9 @@ constexpr std::string_view kProbeOption = "--error=/sgate/probe";
 constexpr std::string_view kRulesQuery = "/rules/";
 // After kProbeOption, this and UID/GID ask for the verdict on the job as that user's.
 constexpr std::string_view kAsUserQuery = "/as/";
+// After kProbeOption, this asks for no verdict on a job that may be heterogeneous, since `sgate
+// check` then asks about all its components at once.
+constexpr std::string_view kSingleJobQuery = "/single";
 // After kProbeOption, this asks for the gate's counters.
 constexpr std::string_view kStatsQuery = "/stats";
 // The gate answers with one line of JSON after this.
