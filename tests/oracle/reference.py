@@ -63,7 +63,10 @@ class Observation:
         self.queued.clear()
         unplaced = [number for number in self.pending()
                     if re.match("Priority|Resources|Nodes|None|$", self.outcomes[number].detail)]
-        for number in unplaced:
+        # A limit that jobs share may have been full of other requests, such as a heterogeneous job in backfill.
+        crowded_out = [number for number in self.pending()
+                       if re.search("Grp|Jobs|PerUser|PerAccount", self.outcomes[number].detail)]
+        for number in unplaced + crowded_out:
             answer, allocation = self.scheduler.run_alone(self.requests[number], cycles=1)
             self.outcomes[number] = (Outcome(STARTS, "", IDLE, allocation, allocation) if allocation
                                      else Outcome(PENDS, answer.said))
