@@ -177,7 +177,7 @@ sgate_SOURCES = \
   src/cli/audit/report_json.cpp \
   src/cli/audit/report_text.cpp \
   src/cli/check/ask_slurm.cpp src/cli/check/ask_slurm.hpp \
-  src/cli/check/conflicting_options.cpp src/cli/check/conflicting_options.hpp \
+  src/cli/check/changed_jobs.cpp src/cli/check/changed_jobs.hpp \
   src/cli/check/check.cpp \
   src/cli/commands.hpp \
   src/cli/commands/limits.cpp \

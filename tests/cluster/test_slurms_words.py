@@ -134,6 +134,25 @@ def test_check_names_the_options_behind_a_refusal_that_the_gate_cannot_explain(s
     assert "Slurm refuses this job" in spread.stdout and "without" not in spread.stdout, spread.stdout
 
 
+def test_check_tries_each_partition_of_a_list_on_which_the_test_of_sbatch_fails():
+    conf = CLOUD + """
+SelectTypeParameters=CR_Core
+EnforcePartLimits=ANY
+AllowSpecResourcesUsage=YES
+NodeName=a[1-6] Sockets=2 CoresPerSocket=6 ThreadsPerCore=1
+NodeName=b[1-6] Sockets=4 CoresPerSocket=8 ThreadsPerCore=2
+PartitionName=part Nodes=b[1-6] Default=YES MaxNodes=3 MaxCPUsPerNode=32
+PartitionName=full Nodes=ALL MaxNodes=3
+"""
+    arguments = "-p part,full --core-spec=0 -n 64"
+    with Cluster(Site(conf)) as cluster:
+        if slurm_version() < (23, 2):
+            assert "Requested node configuration" in cluster.sbatch(f"--test-only {arguments}").stderr
+        checked = cluster.run(f"sgate check {arguments} --wrap true", "lab1")
+        assert checked.returncode == 0, checked.stdout
+        assert cluster.size_at_start(arguments) == (1, 64)
+
+
 def test_check_takes_nodes_that_power_down_for_a_delay():
     with Cluster(SITE) as cluster:
         cluster.admin("scontrol update NodeName=g[1-2] State=POWER_DOWN_FORCE")

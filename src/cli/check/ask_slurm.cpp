@@ -1,6 +1,6 @@
 #include "cli/check/ask_slurm.hpp"
 
-#include "cli/check/conflicting_options.hpp"
+#include "cli/check/changed_jobs.hpp"
 #include "cli/sbatch/errors.hpp"
 #include "cli/sbatch/flags.hpp"
 #include "cli/why/pending_jobs.hpp"
@@ -85,6 +85,10 @@ void ask_slurm(Sbatch& sbatch, const Words& leading, Json& answer) {
   const std::string cause = last_error_line(output.err);
   if (output.exit_code == 0 || only_delays(cause, answer) ||
       fits_after_reservations(sbatch, options, cause, answer))
+    return;
+  if (cause == slurm_strerror(ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE) &&
+      answer.value("one_partition_will_do", false) && !answer.contains("components") &&
+      fits_one_partition(sbatch, options, cause))
     return;
   const SubmitResult result = submit_result_of(output.err);
   if (result == SubmitResult::Unreachable || result == SubmitResult::Unknown)

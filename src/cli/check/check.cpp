@@ -167,8 +167,8 @@ int check_job(const CheckOptions& options, Format format) {
     use_cluster(read_sbatch_flags(sbatch).clusters);
     check_dependency(user, answer);
   }
-  for (const char* key :
-       {"uid", "dependency", "job_name", "slurm_refuses", "keys", "test_misjudges_nodes"}) {
+  for (const char* key : {"uid", "dependency", "job_name", "slurm_refuses", "keys",
+                          "test_misjudges_nodes", "one_partition_will_do"}) {
     answer.erase(key);
     for (std::size_t i = 0; answer.contains("components") && i < answers.size(); ++i)
       answer["components"][i].erase(key);

@@ -1,4 +1,4 @@
-#include "cli/check/conflicting_options.hpp"
+#include "cli/check/changed_jobs.hpp"
 
 #include <fmt/ranges.h>
 
@@ -43,15 +43,36 @@ Words request_options(Sbatch& sbatch) {
   return options;
 }
 
+Output test(Sbatch& sbatch, const Words& leading, Words options) {
+  options.emplace_back("--wrap=true");
+  return sbatch.without_input().with_arguments(options).run(leading);
+}
+
 }  // namespace
+
+bool fits_one_partition(Sbatch& sbatch, const Words& leading, const std::string& cause) {
+  constexpr std::string_view kOption = "--partition=";
+  Words options = request_options(sbatch);
+  const auto list = std::ranges::find_if(
+      options, [&](const std::string& option) { return option.starts_with(kOption); });
+  // The options as sbatch shows them must still mean the same job.
+  if (list == options.end() || last_error_line(test(sbatch, leading, options).err) != cause)
+    return false;
+  const std::string names = list->substr(kOption.size());
+  const auto partitions = split(names);
+  return partitions.size() <= kMostOptions &&
+         std::ranges::any_of(partitions, [&](std::string_view name) {
+           *list = fmt::format("{}{}", kOption, name);
+           return test(sbatch, leading, options).exit_code == 0;
+         });
+}
 
 Words conflicting_options(Sbatch& sbatch, const Words& leading, const std::string& cause) {
   const Words options = request_options(sbatch);
   const auto test_without = [&](const std::string& left_out) {
     Words arguments = options;
     std::erase(arguments, left_out);
-    arguments.emplace_back("--wrap=true");
-    return sbatch.without_input().with_arguments(arguments).run(leading);
+    return test(sbatch, leading, arguments);
   };
   // The options as sbatch shows them must still mean the same job.
   if (options.size() > kMostOptions || last_error_line(test_without("").err) != cause) return {};
