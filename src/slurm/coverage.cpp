@@ -93,7 +93,7 @@ constexpr auto kJobFlags = std::to_array<Flag>({
     {"BF_WHOLE_NODE_TEST", 16, kIrrelevant},
     {"TOP_PRIO_TMP", 17, kIrrelevant},
     {"JOB_ACCRUE_OVER", 18, kIrrelevant},
-    {"GRES_DISABLE_BIND", 19, kIrrelevant},
+    {"GRES_DISABLE_BIND", 19, kModelled},
     {"JOB_WAS_RUNNING", 20, kIrrelevant},
     {"RESET_ACCRUE_TIME", 21, kIrrelevant},
     {"CRON_JOB", 22, kModelled},

@@ -74,6 +74,7 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
   request.exclusive_to_owner = job.shared == JOB_SHARED_USER || job.shared == JOB_SHARED_MCS;
   request.use_min_nodes = (job.bitflags & USE_MIN_NODES) != 0;
   request.enforces_binding = (job.bitflags & GRES_ENFORCE_BIND) != 0;
+  request.disables_binding = (job.bitflags & GRES_DISABLE_BIND) != 0;
 
   request.spread_job = (job.bitflags & SPREAD_JOB) != 0;
   request.contiguous = given(job.contiguous).has_value();

@@ -4,6 +4,7 @@ import pytest
 from harness.cluster import Cluster, slurm_version
 from harness.comparison import PENDS, STARTS, compare_with_plain_slurm
 from harness.installation import has_plugin
+from harness.output import fixes, unwrapped
 from harness.site import CLOUD, Site
 
 NODES = CLOUD + """
@@ -70,6 +71,20 @@ def test_a_sum_with_room_leaves_a_job_the_nodes_that_cons_res_needs_for_whole_co
         cluster.cancel_all()
         cluster.put_in_force("MaxSubmitNodes=100\n")
         assert cluster.size_at_start("-p narrow -n 32") == (5, 64)
+
+
+@needs_cons_res
+def test_cons_res_keeps_a_job_to_the_cores_of_its_gpus_and_a_sum_leaves_it_the_nodes_for_that():
+    with Cluster(Site(CONS_RES, gres=GPUS_ON_SOCKETS)) as cluster:
+        said = cluster.sbatch("-N 1 -n 6 --gres=gpu:1").stderr
+        assert "one GPU is bound to 4 cores" in unwrapped(said) and "--gres-flags=disable-binding" in fixes(said), said
+        for fix in [*fixes(said), "--gres=gpu:2"]:
+            assert cluster.size_at_start(f"-N 1 -n 6 --gres=gpu:1 {fix}")[0] == 1
+            cluster.cancel_all()
+        for rules in ("", "MaxSubmitNodes=100\n"):
+            cluster.put_in_force(rules)
+            assert cluster.size_at_start("-n 6 --gres=gpu:1") == (2, 12)
+            cluster.cancel_all()
 
 
 @pytest.mark.parametrize("conf", [

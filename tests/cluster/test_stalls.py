@@ -4,7 +4,7 @@ import pytest
 from harness.cluster import Cluster, slurm_version
 from harness.comparison import PENDS, STARTS, compare_with_plain_slurm
 from harness.daemon import wait_for
-from harness.output import fixes, unwrapped
+from harness.output import fixes, sgates_own, unwrapped
 from harness.site import CLOUD, LIVE, Site
 
 NODES = CLOUD + """
@@ -126,6 +126,31 @@ def test_a_sum_with_room_changes_no_job_with_gpus_where_max_cpus_per_node_splits
         assert cluster.size_at_start("-p odd -n 2 --gres=gpu:1") == alone
     finally:
         cluster.put_in_force("")
+
+
+def test_under_cr_socket_a_cap_with_room_changes_no_job_and_a_lost_socket_is_explained():
+    conf = CLOUD + """
+SelectTypeParameters=CR_Socket
+NodeName=s[1-4] Sockets=2 CoresPerSocket=6 ThreadsPerCore=1 CpuSpecList=0
+NodeName=t[1-2] Sockets=2 CoresPerSocket=6 ThreadsPerCore=2
+PartitionName=special Nodes=s[1-4]
+PartitionName=threads Nodes=t[1-2]
+"""
+    with Cluster(Site(conf)) as cluster:
+        for arguments, rule in (("-p special -n 13", "MaxSubmitNodes=100"), ("-p threads -N 1 -n 2", "MaxCores=6")):
+            sizes = []
+            for rules in ("", rule + "\n"):
+                cluster.put_in_force(rules)
+                sizes.append(cluster.size_at_start(arguments))
+                cluster.cancel_all()
+            assert sizes[0] == sizes[1], arguments
+        cluster.put_in_force("")
+        said = cluster.sbatch("-p special -N 1 -n 7").stderr
+        assert "can give it 6; under CR_Socket, Slurm leaves out each socket that has" in unwrapped(sgates_own(said)), said
+        assert fixes(said) and not cluster.queue()
+        for fix in fixes(said):
+            cluster.size_at_start(f"-p special -N 1 -n 7 {fix}")
+            cluster.cancel_all()
 
 
 def test_a_job_without_a_time_never_starts_under_a_parents_lower_grp_wall():

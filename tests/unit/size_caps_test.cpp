@@ -292,6 +292,16 @@ TEST(under_a_sum_a_job_with_gres_is_not_narrowed_where_max_cpus_per_node_splits_
   }
 }
 
+TEST(the_threads_of_one_core_take_one_socket) {
+  PlainView view({PlainView::kind(2, 6, 2)});
+  view.main().unit = Unit::Socket;
+  view.main().selects_sockets = true;
+  assert_int_equal(most_for(view, sbatch("-N1 -n2")).cores, 6);
+  assert_int_equal(most_for(view, sbatch("-N1 -n3")).cores, 12);
+  assert_int_equal(most_for(view, sbatch("-N1 -n2 --ntasks-per-core=1")).cores, 12);
+  assert_int_equal(most_for(view, sbatch("-N2 -n3")).cores, 12);
+}
+
 TEST(filled_sockets_leave_less_than_one_idle_on_each_node) {
   PlainView view({PlainView::kind(2, 6, 1)});
   view.main().unit = Unit::Socket;

@@ -177,7 +177,7 @@ FixEffect effect_of(const Request& request, const Judgement& before, const Reque
         fmt::format("takes any type in place of {}", printable(request.gres[0].type)));
     effect.kind = std::max(effect.kind, FixEffect::Kind::Elsewhere);
   }
-  if (request.enforces_binding && !fixed.enforces_binding)
+  if (fixed.disables_binding && !request.disables_binding)
     changes.emplace_back("some CPUs are far from its GPUs");
   if (fixed.overcommit && fixed.mincpus > std::max(request.mincpus, fixed.cpus_per_task))
     changes.push_back(fmt::format("takes {} CPUs on each node", *fixed.mincpus));

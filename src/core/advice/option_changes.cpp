@@ -242,6 +242,7 @@ std::optional<Candidate> with_tasks_beyond_cpus_of_gpus(const Request& request,
 Candidate unbound(Candidate candidate) {
   candidate.options.emplace_back("--gres-flags=disable-binding");
   candidate.request.enforces_binding = false;
+  candidate.request.disables_binding = true;
   return candidate;
 }
 
@@ -503,13 +504,16 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
   return candidates;
 }
 
-std::vector<Candidate> with_plainer_placement(const Candidate& base, const RouteResult& route) {
+std::vector<Candidate> with_plainer_placement(const Candidate& base, const RouteResult& route,
+                                              const Cluster& cluster) {
   const Request& request = base.request;
   std::vector<Candidate> candidates;
   if (auto even = with_tasks_per_node(base, route)) candidates.push_back(std::move(*even));
   if (!request.node_counts.empty() && route.allocation && nodes_option(request))
     set_nodes(candidates.emplace_back(base), route.allocation->nodes);
-  if (request.enforces_binding) candidates.push_back(unbound(base));
+  if (request.enforces_binding ||
+      (cluster.select_cons_res && !request.gres.empty() && !request.disables_binding))
+    candidates.push_back(unbound(base));
   if (!request.prefer.empty() && request.constraint.empty()) {
     candidates.emplace_back(base).options.emplace_back("--prefer=");
     candidates.back().request.prefer = {};

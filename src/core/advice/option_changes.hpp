@@ -38,7 +38,8 @@ std::vector<AdjustableOption> size_options(const Request& request, const Judgeme
 std::vector<Candidate> equivalent_requests(const Request& request, const Judgement& judgement);
 // For a job that is within the limits but may find no nodes: the job with one cause of that doubt
 // taken away, such as its binding to its GPUs.
-std::vector<Candidate> with_plainer_placement(const Candidate& base, const RouteResult& route);
+std::vector<Candidate> with_plainer_placement(const Candidate& base, const RouteResult& route,
+                                              const Cluster& cluster);
 // The request without one of its further demands, such as --exclusive.
 std::vector<Candidate> with_options_eased(const Request& request);
 // The request without one of the options that rule out nodes, such as --constraint. A --nodelist

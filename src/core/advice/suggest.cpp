@@ -240,7 +240,8 @@ class FixSearch {
       unsure_ = std::move(found.second);
       unsure_rank_ = rank;
     }
-    for (Candidate& plainer : with_plainer_placement(one.candidate, *one.judgement.route_result)) {
+    for (Candidate& plainer :
+         with_plainer_placement(one.candidate, *one.judgement.route_result, view_.cluster())) {
       Tried second = tried(std::move(plainer));
       if (is_within_limits(second) && is_sure(second)) return second;
     }

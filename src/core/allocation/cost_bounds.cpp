@@ -47,6 +47,15 @@ bool fills_whole_sockets(const PartitionRequest& job, const Fits& fits) {
                              [](const NodeFit& fit) { return fit.kind->specialised_cores() == 0; });
 }
 
+// Under CR_Socket, the most sockets that the job can have a core on. With one CPU for each task,
+// Slurm uses all threads of a core before it goes to the next socket, so 2 CPUs on a node with two
+// threads take one socket.
+Count sockets_with_a_core(const PartitionRequest& job, const NodeFit& fit, Count nodes,
+                          Count cpus) {
+  if (job.size.cpus_per_task > 1 || has_gres_cpus(job)) return cpus;
+  return std::min(cpus, add(cpus, multiply(nodes, fit.threads - 1)) / fit.threads);
+}
+
 // The CPUs that each node is sure to get. With one task on each, its GPUs per node bring the same
 // number to all. So does a --mincpus that is no less than the CPUs of the whole job.
 Count sure_cpus_of_a_node(const PartitionRequest& job, Count nodes, Count cpus) {
@@ -147,9 +156,11 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
       const bool fits_any_socket =
           cpus <= subtract(fit.kind->cores_per_socket, specialised) * fit.threads;
       const Count each = specialised == 0 || fits_any_socket ? 1 : 2;
-      const Count sockets = job.request.fills_sockets() && job.request.can_fill_sockets()
-                                ? std::max(nodes, std::min(multiply(nodes, each), cpus))
-                                : std::min(multiply(nodes, fit.kind->sockets), cpus);
+      const Count sockets =
+          job.request.fills_sockets() && job.request.can_fill_sockets()
+              ? std::max(nodes, std::min(multiply(nodes, each), cpus))
+              : std::min(multiply(nodes, fit.kind->sockets),
+                         same_threads ? sockets_with_a_core(job, fit, nodes, cpus) : cpus);
       slack = multiply(subtract(sockets, 1), cost(job, fit, 1));
       // Where it fills them, each node ends on one core at least: 13 on two nodes take 3 sockets
       // of 6.

@@ -104,6 +104,21 @@ bool spreads_beside_shares(const PartitionRequest& job, const Fits& fits) {
          std::ranges::any_of(fits, has_too_few_cores);
 }
 
+Count most_cpus_asked_of_a_node(const PartitionRequest& job) {
+  const Count tasks = job.request.tasks_per_node.value_or(kLargestCount);
+  return std::max(job.size.mincpus,
+                  std::min(job.size.cpus, multiply(tasks, job.size.cpus_per_task)));
+}
+
+// Whether the cores next to the job's GPUs may be too few for what the model puts on a node.
+bool lacks_bound_cores(const PartitionRequest& job, const Fits& fits) {
+  return job.is_bound_by_cons_res() && std::ranges::any_of(fits, [&](const NodeFit& fit) {
+           const NodeKind& kind = *fit.kind;
+           return subtract(cores_next_to_gpus(job, kind), kind.specialised_cores()) <
+                  std::min(kind.cores, divide_up(most_cpus_asked_of_a_node(job), fit.threads));
+         });
+}
+
 // See SlurmBehaviour::adds_up_gpus_of_other_nodes.
 bool may_stall_on_one_node(const PartitionRequest& job, StepBudget& steps) {
   const GresRequest* const gpus = job.request.only_gpu_entry();
@@ -204,7 +219,17 @@ bool AllocationEstimator::dependable() const {
   if (job_.size.whole_nodes &&
       std::ranges::any_of(request.gres, is_shared_gres, &GresRequest::name))
     return false;
-  if (spreads_beside_shares(job_, choice_.fits)) return false;
+  // Under CR_Socket, Slurm may not offer a socket that has a specialised core.
+  const auto loses_a_socket = [&](const NodeFit& fit) {
+    const NodeKind& kind = *fit.kind;
+    const Count sure = subtract(kind.sockets, kind.specialised_cores()) * kind.cores_per_socket;
+    return kind.specialised_cores() > 0 &&
+           multiply(sure, fit.threads) < most_cpus_asked_of_a_node(job_);
+  };
+  if (job_.partition.selects_sockets && std::ranges::any_of(choice_.fits, loses_a_socket))
+    return false;
+  if (spreads_beside_shares(job_, choice_.fits) || lacks_bound_cores(job_, choice_.fits))
+    return false;
   return !contains(request.binding_constraint(), "*") &&
          !(request.overcommit && request.tasks_per_node && request.tasks > request.tasks_per_node);
 }

@@ -75,12 +75,13 @@ Count usable_cores_of_a_socket(const PartitionRequest& job, const NodeKind& kind
 }
 
 Count usable_cores(const PartitionRequest& job, const NodeKind& kind) {
-  const Count cores = std::min({subtract(kind.cores, job.cores_of_others), job.most_cores_of_a_node,
-                                kind.sockets * usable_cores_of_a_socket(job, kind)});
-  if (!job.keeps_next_to_gpus || kind.cores_of_all_gpus == 0) return cores;
-  const GresRequest& gres = *job.request.only_gpu_entry();
-  const Count gpus = gres.per_node > 0 ? gres.per_node : gres.per_job > 0 ? gres.per_job : kPlenty;
-  return std::min({cores, kind.cores_of_all_gpus, multiply(gpus, kind.most_cores_of_a_gpu)});
+  const Count lost = job.loses_specialised_sockets
+                         ? divide_up(kind.specialised_cores(), kind.cores_per_socket)
+                         : 0;
+  const Count cores =
+      std::min({subtract(kind.cores, job.cores_of_others), job.most_cores_of_a_node,
+                subtract(kind.sockets, lost) * usable_cores_of_a_socket(job, kind)});
+  return job.keeps_next_to_gpus ? std::min(cores, cores_next_to_gpus(job, kind)) : cores;
 }
 
 // On some releases a node of 8 CPUs offers 6 to a job with -c 3 and no GRES, and just those of its
@@ -292,6 +293,13 @@ Count gres_on_node(const NodeKind& kind, std::string_view name, std::string_view
       count = add(count, gres.count);
   }
   return count;
+}
+
+Count cores_next_to_gpus(const PartitionRequest& job, const NodeKind& kind) {
+  if (kind.cores_of_all_gpus == 0) return kind.cores_with_specialised();
+  const GresRequest& gres = *job.request.only_gpu_entry();
+  const Count gpus = gres.per_node > 0 ? gres.per_node : gres.per_job > 0 ? gres.per_job : kPlenty;
+  return std::min(kind.cores_of_all_gpus, multiply(gpus, kind.most_cores_of_a_gpu));
 }
 
 Count gpus_with_node(const PartitionRequest& job, const NodeFit& fit) {

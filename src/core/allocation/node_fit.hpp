@@ -54,6 +54,8 @@ Count cpus_given_memory(const PartitionRequest& job, const NodeFit& fit, Count c
 Count cores_on_like_nodes(const PartitionRequest& job, const NodeFit& fit, Count nodes);
 
 Count gres_on_node(const NodeKind& kind, std::string_view name, std::string_view type);
+// The most cores that gres.conf puts next to the GPUs of a job with one GPU entry.
+Count cores_next_to_gpus(const PartitionRequest& job, const NodeKind& kind);
 // The GPUs that a job gets by taking the node whole.
 Count gpus_with_node(const PartitionRequest& job, const NodeFit& fit);
 // An exclusive job gets all of a node's GPUs, and Slurm may ask for the --cpus-per-gpu of each.

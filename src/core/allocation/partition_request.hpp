@@ -17,11 +17,12 @@ struct PartitionRequest {
   // Set for site rules. They go by today's nodes even where dynamic nodes may join later, and they
   // take feature counts and --core-spec into account, which a verdict leaves to Slurm.
   bool for_site_rule = false;
-  // The next four leave the job fewer of a node's cores. No verdict rests on them.
+  // The next five leave the job fewer of a node's cores. No verdict rests on them.
   Count most_cores_of_a_node = kLargestCount;
   Count cores_of_others = 0;
   bool keeps_next_to_gpus = false;
-  bool counts_specialised_cpus = false;  // see SlurmBehaviour::specialised_cpus_count_as_used
+  bool loses_specialised_sockets = false;  // as under CR_Socket, which takes them to be in use
+  bool counts_specialised_cpus = false;    // see SlurmBehaviour::specialised_cpus_count_as_used
 
   [[nodiscard]] bool cpus_follow_tasks() const;  // see SlurmBehaviour
   // The fewest CPUs that the job puts on any of its nodes.
@@ -78,6 +79,12 @@ struct PartitionRequest {
   // that has more CPUs than MaxCPUsPerNode.
   [[nodiscard]] bool may_pass_max_cpus_per_node() const {
     return cluster.select_cons_res && !request.gres.empty();
+  }
+  // select/cons_res gives a job only the cores that gres.conf puts next to its GPUs.
+  [[nodiscard]] bool is_bound_by_cons_res() const {
+    const GresRequest* const gres = request.only_gpu_entry();
+    return cluster.select_cons_res && gres != nullptr && gres->is_gpu() &&
+           (request.enforces_binding || !request.disables_binding);
   }
   // Under select/cons_res the search by switches comes first, and passes over --contiguous.
   [[nodiscard]] bool heeds_contiguous() const {

@@ -78,6 +78,7 @@ constexpr auto kCauses = std::to_array<CauseRow>({
     {C::CpusOfAllGpus, K::Hardware, "Hardware", "BadConstraints"},
     {C::CpusOfOwner, K::Hardware, "MaxCPUsPerNode", "BadConstraints"},
     {C::SpecialisedCpus, K::Hardware, "MaxCPUsPerNode", "BadConstraints"},
+    {C::SpecialisedSockets, K::Hardware, "Hardware", "BadConstraints"},
     {C::CoreSpec, K::Hardware, "Hardware", "BadConstraints"},
     {C::TasksPerGpu, K::Hardware, "Hardware", "BadConstraints"},
     {C::ContiguousNodes, K::Name, "NodeName", "InvalidNode", E::InvalidNodeCount},

@@ -114,6 +114,7 @@ enum class Cause {
   CpusOfAllGpus,
   CpusOfOwner,
   SpecialisedCpus,
+  SpecialisedSockets,
   CoreSpec,
   TasksPerGpu,
   ContiguousNodes,

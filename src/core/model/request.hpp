@@ -101,6 +101,7 @@ struct Request {
   bool tasks_follow_nodes = false;  // --ntasks-per-node without --ntasks; `tasks` is for min_nodes
   bool exclusive_to_owner = false;  // --exclusive=user or --exclusive=mcs
   bool enforces_binding = false;    // --gres-flags=enforce-binding
+  bool disables_binding = false;    // --gres-flags=disable-binding
   bool max_nodes_is_a_cap = false;  // the gate wrote it into a queued job, so it is no node range
   // Of a queued or past job: it may have a maximum that Slurm does not show as one.
   bool max_nodes_is_hidden = false;

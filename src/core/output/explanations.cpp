@@ -52,7 +52,7 @@ void explain_cpus(Lines& lines, const Request& request, const RouteResult& route
   if (route_result.route.partition->unit == Unit::Socket) {
     lines.push_back(
         fmt::format("this partition hands out whole sockets, and each counts as {} CPUs",
-                    kind.cpus / kind.sockets));
+                    kind.cores_per_socket * kind.threads));
   } else if (allocation.fit.threads < kind.threads && size.cpus_per_task == 1 &&
              route_result.route.partition->unit == Unit::Core) {
     lines.push_back(fmt::format(

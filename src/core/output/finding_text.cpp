@@ -302,10 +302,11 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
                          need(finding), finding.value);
     case Cause::BoundCores:
       return fmt::format(
-          "it needs {} next to its GPUs{}, and one GPU is bound to {}; ask for more GPUs, or drop "
-          "--gres-flags=enforce-binding",
+          "it needs {} next to its GPUs{}, and one GPU is bound to {}; ask for more GPUs, or {}",
           need(finding), finding.nodes > 1 ? fmt::format(" on {} nodes", finding.nodes) : "",
-          format_quantity(kCores, finding.used));
+          format_quantity(kCores, finding.used),
+          view.cluster().select_cons_res ? "give --gres-flags=disable-binding"
+                                         : "drop --gres-flags=enforce-binding");
     case Cause::NodeBeyondItsGpus:
       return fmt::format(
           "under select/linear all {} of a node must be next to its GPUs, and gres.conf binds "
@@ -384,6 +385,11 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
       return fmt::format(
           "it needs {}, and MaxCPUsPerNode of {} leaves it {}; this release of Slurm counts "
           "specialised cores against that limit",
+          need(finding), owner, finding.value == 0 ? "none" : allowed);
+    case Cause::SpecialisedSockets:
+      return fmt::format(
+          "it needs {}, and {} can give it {}; under CR_Socket, Slurm leaves out each socket that "
+          "has specialised cores",
           need(finding), owner, finding.value == 0 ? "none" : allowed);
     case Cause::CoreSpec:
       return fmt::format("it needs {}, and {} leaves it {} on {}", need(finding), name,

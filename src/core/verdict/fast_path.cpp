@@ -74,7 +74,8 @@ std::optional<Estimate> estimate_on(const NodeCount& entry, const PartitionReque
   const Count memory = multiply(size.memory.mib, size.memory.per == Memory::Per::Cpu ? cpus : 1);
 
   const auto& gres = job.request.gres;
-  if (cores > kind.cores ||
+  if (cores > kind.cores || (job.partition.selects_sockets && kind.specialised_cores() > 0) ||
+      (job.is_bound_by_cons_res() && cores > cores_next_to_gpus(job, kind)) ||
       !job.partition.max_cpus_per_node.allows(add(cpus, kind.specialised_cores() * kind.threads)) ||
       memory > kind.memory || nodes > std::min(entry.nodes, job.partition.most_nodes_in_a_tree) ||
       (nodes > 1 && !job.cluster.blocks.base.empty()) || !size.max_nodes.allows(nodes) ||

@@ -126,12 +126,14 @@ class NodeSearch {
 
     const auto is_new = [&] { return is_left_out || !obstacle_to(job_, resolution); };
     if (gpus_ != nullptr && gpus_->is_gpu() && !request_.overcommit &&
-        (request_.enforces_binding || cluster_.select_linear)) {
+        (request_.enforces_binding || cluster_.select_linear || job.is_bound_by_cons_res())) {
       job.keeps_next_to_gpus = true;
       if (const auto finding = obstacle_to(job, resolution))
         return is_new() ? std::optional(by_binding(*finding, job)) : std::nullopt;
     }
     if (auto finding = beside_specialised_cpus(job, resolution))
+      return is_new() ? finding : std::nullopt;
+    if (auto finding = beside_specialised_sockets(job, resolution))
       return is_new() ? finding : std::nullopt;
     if (auto finding = find_cause_in_blocks(job, resolution)) return finding;
     return find_cause_in_topology(job, resolution);
@@ -145,6 +147,16 @@ class NodeSearch {
     job.counts_specialised_cpus = true;
     auto finding = obstacle_to(job, resolution);
     if (finding) finding->cause = Cause::SpecialisedCpus;
+    return finding;
+  }
+
+  [[nodiscard]] std::optional<Finding> beside_specialised_sockets(
+      PartitionRequest job, const Resolution& resolution) const {
+    if (!partition_.selects_sockets || request_.core_spec || request_.overcommit)
+      return std::nullopt;
+    job.loses_specialised_sockets = true;
+    auto finding = obstacle_to(job, resolution);
+    if (finding) finding->cause = Cause::SpecialisedSockets;
     return finding;
   }
 
