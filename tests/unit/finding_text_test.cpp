@@ -88,7 +88,7 @@ TEST(a_sentence_names_the_partitions_setting) {
   assert_text(first_sentence(site, "-N2 --mem=5G"),
               "it needs 5G of memory per node, and partition main allows 4G (MaxMemPerNode)");
   assert_text(first_sentence(site, "--partition=lab"),
-              "partition lab allows only account a, b, not team");
+              "partition lab allows only accounts a, b, not team");
   assert_text(first_sentence(site, "--partition=high"), "partition high denies QOS normal");
 }
 

@@ -103,7 +103,8 @@ std::string access_list(const std::vector<std::string>& allowed, std::string_vie
   if (allowed.empty()) return fmt::format("{} denies {} {}", owner, noun, printable(finding.name));
   std::vector<std::string> names;
   for (const std::string& name : allowed) names.push_back(printable(name));
-  return fmt::format("{} allows only {} {}, not {}", owner, noun, listed(names, 8),
+  return fmt::format("{} allows only {}{} {}, not {}", owner, noun,
+                     names.size() > 1 && noun != "QOS" ? "s" : "", listed(names, 8),
                      printable(finding.name));
 }
 
