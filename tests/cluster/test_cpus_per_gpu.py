@@ -111,6 +111,24 @@ def test_the_audit_does_not_spread_a_job_whose_options_are_in_its_script(start):
     assert refused("MaxNodes=2 MaxGPUs=1\n") == 0
 
 
+@pytest.mark.parametrize("arguments", ["-N 1 -n 8", "--ntasks-per-node=8", "-n 8",
+                                       "-N 1 -n 8 -c 1 --gres-flags=enforce-binding"])
+def test_a_cap_holds_for_an_overcommitted_job_whose_node_must_hold_all_its_tasks(cluster, arguments):
+    cluster.put_in_force("MaxNodes=1 MaxCores=7\n")
+    arguments += " --gres=gpu:1 --overcommit"
+    if "SgateMaxCores" not in cluster.sbatch(f"--test-only {arguments}").stderr:
+        assert cluster.size_at_start(arguments)[1] <= 7
+    cluster.cancel_all()
+
+
+def test_a_listed_node_takes_more_tasks_than_its_gpus_bring_cpus_if_the_job_is_bound(cluster):
+    cluster.put_in_force("")
+    arguments = "-n 8 --gres=gpu:1 --gres-flags=enforce-binding -w n1,n2"
+    counted = json.loads(cluster.run(f"sgate --json check {arguments} --wrap true", "lab1").stdout)["counted"]
+    assert counted["node"]["least"] <= cluster.size_at_start(arguments)[0]
+    cluster.cancel_all()
+
+
 def test_a_rule_per_gpu_counts_the_default_cpus_of_a_task(cluster):
     cluster.put_in_force("MaxCoresPerGPU=1\n")
     arguments = "-n 3 --ntasks-per-node=3 --gpus-per-task=1 --cpus-per-gpu=1"

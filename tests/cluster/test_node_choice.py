@@ -50,7 +50,8 @@ def test_a_job_under_one_of_several_features_gets_a_fix(cluster):
     assert fixes(cluster.sbatch("-N 2 -C [small|big] --mem=100G").stderr)
 
 
-@pytest.mark.parametrize("arguments", ["-c 32", "-C many", "-N 2 -C [small|big]", "--prefer=big -C small -c 8"])
+@pytest.mark.parametrize("arguments", ["-c 32", "-C many", "-N 2 -C [small|big]", "--prefer=big -C small -c 8",
+                                       "-w s1,b1 -C [small|big]"])
 def test_check_accepts_what_starts_although_test_only_may_find_no_nodes(cluster, arguments):
     assert check(cluster, arguments).returncode == 0
     cluster.size_at_start(arguments)

@@ -188,6 +188,7 @@ TEST(a_choice_in_brackets_needs_enough_nodes_with_one_feature) {
   assert_contains(site.sentences("-N3 --constraint=[k0|k1]"),
                   "must have the same one of the features in '[k0|k1]'");
   assert_contains(site.sentences("-N3 --prefer=[k0|k1]"), "must have the same one of the features");
+  assert_text(site.message("--nodelist=n0,n2 --constraint=[k0|k1]"), "");
   assert_text(site.fixes("-N3 --constraint=[k0|k1]"), "--nodes=2");
   assert_text(site.fixes("-N2 --constraint=[k0|k1] --time=90"), "--time=1:00:00");
 }

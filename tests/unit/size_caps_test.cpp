@@ -292,6 +292,19 @@ TEST(under_a_sum_a_job_with_gres_is_not_narrowed_where_max_cpus_per_node_splits_
   }
 }
 
+TEST(an_overcommitted_job_with_cpus_per_gpu_gets_the_cores_of_the_tasks_that_a_node_must_hold) {
+  PlainView view({PlainView::kind(2, 8, 1, 2)});
+  view.facts.behaviour.keeps_cores_of_most_tasks = true;
+  const std::string options = " --gres=gpu:1 --cpus-per-gpu=2 --overcommit";
+  assert_int_equal(most_for(view, sbatch("-N1 -n8" + options)).cores, 8);
+  assert_int_equal(most_for(view, sbatch("-N2 --ntasks-per-node=8" + options)).cores, 16);
+  assert_int_equal(most_for(view, sbatch("-N2 -n8" + options)).cores, 4);
+  const std::string unbounded = "-n8" + options;
+  Request request = sbatch(unbounded);
+  assert_false(
+      capped(view, request, {.nodes = MaybeUnlimited(1), .cores = MaybeUnlimited(7)}).holds);
+}
+
 TEST(the_threads_of_one_core_take_one_socket) {
   PlainView view({PlainView::kind(2, 6, 2)});
   view.main().unit = Unit::Socket;

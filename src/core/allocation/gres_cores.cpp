@@ -102,6 +102,12 @@ Count gres_cpus(const PartitionRequest& job, const NodeFit& fit, Count nodes) {
   if (job.cluster.behaviour.keeps_cores_of_most_tasks &&
       (job.request.enforces_binding || job.has_gres_per_task()))
     cpus = std::max(cpus, multiply(job.request.tasks_per_node.value_or(1), job.size.cpus_per_task));
+  // So it does despite --overcommit, and the only node of a job gets those of all its tasks.
+  if (job.cluster.behaviour.keeps_cores_of_most_tasks && job.request.overcommit) {
+    const Count tasks = job.request.tasks_per_node.value_or(
+        job.request.max_nodes == Count{1} ? job.size.tasks.value_or(1) : 1);
+    cpus = std::max(cpus, multiply(tasks, job.size.cpus_per_task));
+  }
   // Each socket with its GRES gets those of a full --ntasks-per-socket.
   if (job.cluster.behaviour.keeps_cores_of_most_tasks && job.request.enforces_binding &&
       !job.request.tasks_per_node)

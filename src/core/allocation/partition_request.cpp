@@ -47,6 +47,8 @@ std::optional<Count> PartitionRequest::most_tasks_beside(Count gpus) const {
       gres->per_task + gres->per_socket > 0 || names_its_tasks || request.overcommit ||
       size.memory_added_cpus || partition.selects_sockets || cluster.select_linear)
     return std::nullopt;
+  // A node of its --nodelist can get more if the job is bound to its GPUs.
+  if (request.enforces_binding && !request.required_nodes.empty()) return std::nullopt;
   if (!size.whole_nodes || gres->per_node == 0 || cluster.behaviour.whole_nodes_count_gpus_asked)
     gpus = std::min(gpus, gres->per_node > 0 ? gres->per_node : gres->per_job);
   return std::max({multiply(gpus, size.cpus_per_gpu), size.mincpus,

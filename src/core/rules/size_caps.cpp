@@ -7,6 +7,15 @@
 namespace sgate {
 namespace {
 
+// The most nodes that the caps allow, since each has a core at least, and a GPU if the job has any.
+Count widest_under(const SizeCaps& caps, const Request& request) {
+  const Count width = std::min(caps.nodes.value(), caps.cores.value());
+  const Count gpus = gpu_total(request, 1);
+  if (gpus == 0 || !caps.gpus.limited()) return width;
+  const bool on_each_node = gpu_total(request, 2) == multiply(gpus, 2);
+  return std::min(width, caps.gpus.value() / (on_each_node ? gpus : 1));
+}
+
 // The highest node count at which the cores and GPUs stay within their caps, or 0 if there is none.
 Count safe_width(const Allocations& allocations, const Request& request, const SizeCaps& caps) {
   const auto holds = [&](Count width) {
@@ -71,7 +80,15 @@ std::optional<CapFit> fit_by_model(Request& request, const Resolution& resolutio
       if (width < highest && !changed.max_nodes)
         width = std::min(width, allocations.partitions_allow());
       const SizeCounts size = allocations.most_on(width);
+      const bool had_one_node = changed.max_nodes == Count{1};
       limit_width(changed, width, highest);
+      // Held to one node, an overcommitted job with GRES can get more cores there than before.
+      const bool gets_one_node = (width == 1 && highest > 1) || widest_under(caps, changed) == 1;
+      if (gets_one_node && !had_one_node && changed.overcommit && !changed.gres.empty() &&
+          cluster.behaviour.keeps_cores_of_most_tasks) {
+        changed.max_nodes = 1;
+        continue;
+      }
       request = changed;
       return CapFit{true, size};
     }
@@ -160,11 +177,7 @@ std::optional<Count> enforcing_max_nodes(const Request& request, const Resolutio
   if (request.takes_no_nodes()) return std::nullopt;
   const SimpleBound bound(request, resolution, cluster);
   const auto& jobs = bound.jobs();
-  Count width = std::min(caps.nodes.value(), caps.cores.value());  // each node has a core at least
-  if (const Count gpus = gpu_total(request, 1); gpus > 0 && caps.gpus.limited()) {
-    const bool on_each_node = gpu_total(request, 2) == multiply(gpus, 2);
-    width = std::min(width, caps.gpus.value() / (on_each_node ? gpus : 1));
-  }
+  Count width = widest_under(caps, request);
   if (width == kLargestCount) return std::nullopt;
   // Where the model does not cover the request, the job may need more nodes than its options
   // suggest.

@@ -75,7 +75,8 @@ Request with_prefer_as_constraint(Request request) {
 std::optional<Finding> without_matching_nodes(const Request& request, const Resolution& resolution,
                                               const Partition& partition, const Cluster& cluster) {
   const std::string_view constraint = request.binding_constraint();
-  if (is_plain(constraint)) return std::nullopt;
+  // Slurm lets the nodes of a --nodelist differ in which of the features they have.
+  if (is_plain(constraint) || resolution.required_nodes.size() > 1) return std::nullopt;
   resolution.steps->spend(constraint.size());
   const std::vector<std::string> alternatives = matching_alternatives(constraint);
   const auto fits = [&](const std::string& alternative) {
