@@ -134,6 +134,20 @@ def test_check_names_the_options_behind_a_refusal_that_the_gate_cannot_explain(s
     assert "Slurm refuses this job" in spread.stdout and "without" not in spread.stdout, spread.stdout
 
 
+def test_slurms_words_stand_for_a_job_that_its_qos_lets_past_max_nodes_only_at_first():
+    conf = CLOUD + ("SelectTypeParameters=CR_Core\nEnforcePartLimits=ALL\nNodeName=n[1-4] CPUs=8\n"
+                    "PartitionName=main Nodes=ALL Default=YES MaxNodes=3\n")
+    accounts = ["add qos wide Flags=PartitionMaxNodes", "add account lab",
+                "add user lab1 Account=lab QOS=wide DefaultQOS=wide"]
+    with Cluster(Site(conf, accounts), job_submit="") as cluster:
+        plain = cluster.sbatch("-n 23 --ntasks-per-node=7")
+        cluster.restart(job_submit="sgate")
+        gated = cluster.sbatch("-n 23 --ntasks-per-node=7")
+    is_refused = slurm_version() < (26, 5)  # from then, the job's tasks count as a maximum of its own
+    assert gated.returncode == plain.returncode == is_refused and slurms_own(gated.stderr) == slurms_own(plain.stderr)
+    assert ("the limit is MaxNodes of partition main" in gated.stderr) == is_refused
+
+
 def test_check_tries_each_partition_of_a_list_on_which_the_test_of_sbatch_fails():
     conf = CLOUD + """
 SelectTypeParameters=CR_Core

@@ -384,7 +384,11 @@ class ScheduleChecker {
                          std::ranges::find(findings, Verdict::Never, &Finding::verdict)->reason()};
       if (waits || request_.held) return;
       if (within_node_limits) return follow_node_test(partition_admits);
-      result_.slurm_refuses = finds_no_reserved_node(estimator_.job(), resolution_, view_);
+      // A job that only its QOS let past MaxNodes meets it again when Slurm picks nodes.
+      const bool meets_max_nodes = cluster_.partition_enforcement != PartitionEnforcement::No &&
+                                   !partition_max_nodes().allows(request_.min_nodes.value_or(1));
+      result_.slurm_refuses =
+          meets_max_nodes || finds_no_reserved_node(estimator_.job(), resolution_, view_);
     }
   }
 
