@@ -87,6 +87,12 @@ def test_cons_res_keeps_a_job_to_the_cores_of_its_gpus_and_a_sum_leaves_it_the_n
             cluster.cancel_all()
 
 
+@needs_cons_res
+def test_cons_res_adds_no_cores_to_a_job_that_is_bound_to_its_gpus():
+    with Cluster(Site(CONS_RES, gres=GRES), policy="MaxCores=1") as cluster:
+        assert cluster.size_at_start("-n 1 --gres=gpu:1 --gres-flags=enforce-binding") == (1, 2)
+
+
 @pytest.mark.parametrize("conf", [
     pytest.param(NODES.replace("Sockets=2", "CPUs=2 Sockets=2") + BY_SOCKET, id="a CPU for each socket"),
     pytest.param(NODES + "SelectType=select/cray_aries\nSelectTypeParameters=CR_Core_Memory,OTHER_CONS_TRES\n",

@@ -88,7 +88,7 @@ bool gets_cores_for_most_tasks(const PartitionRequest& job) {
 
 bool has_gres_cpus(const PartitionRequest& job) {
   const bool by_gpus = job.cluster.behaviour.keeps_cores_of_most_tasks && job.size.cpus_per_gpu > 0;
-  return !job.request.gres.empty() && !job.size.whole_nodes &&
+  return !job.request.gres.empty() && !job.size.whole_nodes && !job.cluster.select_cons_res &&
          (job.request.enforces_binding || by_gpus);
 }
 
