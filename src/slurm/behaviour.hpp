@@ -47,6 +47,7 @@ constexpr SlurmBehaviour kBehaviour{
     .linear_memory_follows_threads = since(23, 11),  // 8efed6ee4c
     .trims_cores_to_tasks = since(23, 2, 5),         // 8e5bc32269
     .holds_back_cpus_of_later_nodes = since(23, 11),
+    .binding_outweighs_overcommit = since(23, 11),
     .binds_a_task_to_each_gpu = since(23, 2, 2) && !since(23, 11),  // 10322fa246?
     .keeps_cores_of_most_tasks = since(24, 11, 1),                  // 4decfde744
     .most_tasks_are_the_jobs = since(25, 11),                       // 5ad7699067

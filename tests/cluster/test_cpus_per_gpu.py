@@ -112,7 +112,8 @@ def test_the_audit_does_not_spread_a_job_whose_options_are_in_its_script(start):
 
 
 @pytest.mark.parametrize("arguments", ["-N 1 -n 8", "--ntasks-per-node=8", "-n 8",
-                                       "-N 1 -n 8 -c 1 --gres-flags=enforce-binding"])
+                                       *(f"{tasks} -c 1 --gres-flags=enforce-binding"
+                                         for tasks in ("-N 1 -n 8", "--ntasks-per-node=8", "-n 8"))])
 def test_a_cap_holds_for_an_overcommitted_job_whose_node_must_hold_all_its_tasks(cluster, arguments):
     cluster.put_in_force("MaxNodes=1 MaxCores=7\n")
     arguments += " --gres=gpu:1 --overcommit"

@@ -50,11 +50,17 @@ def test_a_job_under_one_of_several_features_gets_a_fix(cluster):
     assert fixes(cluster.sbatch("-N 2 -C [small|big] --mem=100G").stderr)
 
 
-@pytest.mark.parametrize("arguments", ["-c 32", "-C many", "-N 2 -C [small|big]", "--prefer=big -C small -c 8",
-                                       "-w s1,b1 -C [small|big]"])
+@pytest.mark.parametrize("arguments", ["-c 32", "-C many", "-N 2 -C [small|big]", "--prefer=big -C small -c 8"])
 def test_check_accepts_what_starts_although_test_only_may_find_no_nodes(cluster, arguments):
     assert check(cluster, arguments).returncode == 0
     cluster.size_at_start(arguments)
+
+
+def test_the_nodes_of_a_nodelist_may_differ_in_a_choice_of_features(cluster):
+    assert check(cluster, "-w s1,b1 -C [big|small]").returncode == 0
+    result = cluster.sbatch("-w s1,b1 -C [big|small]")
+    assert (result.returncode, result.stderr) == (0, "")
+    cluster.cancel_all()
 
 
 @pytest.mark.parametrize("access", ["Groups=lab1", "Users=-lab2"])

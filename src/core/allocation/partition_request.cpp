@@ -183,7 +183,10 @@ Count PartitionRequest::most_cpus(Count nodes) const {
   if (!request.tasks_per_node && !size.memory_added_cpus)
     cpus = std::min(cpus, cpus_for_tasks(nodes).value_or(cpus));
   // Despite --overcommit, these releases may give each task its --cpus-per-task.
-  if (request.overcommit && request.cpus_per_task && cluster.behaviour.cpus_follow_tasks)
+  const bool is_bound = cluster.behaviour.binding_outweighs_overcommit &&
+                        request.enforces_binding && !request.gres.empty();
+  if (request.overcommit && request.cpus_per_task &&
+      (cluster.behaviour.cpus_follow_tasks || is_bound))
     cpus = std::max(cpus, multiply(size.tasks.value_or(1), size.cpus_per_task));
   // If it leaves threads idle, one that names sockets or cores gets a core for each thread of one.
   const bool leaves_threads =

@@ -81,6 +81,8 @@ struct SlurmBehaviour {
 
   // When it sizes a job's first node, Slurm leaves each later node its least CPUs, not one core.
   bool holds_back_cpus_of_later_nodes = false;
+  // Despite --overcommit, each task of a job that is bound to its GRES may get its --cpus-per-task.
+  bool binding_outweighs_overcommit = false;
   // Bound to its --gpus, a job gets the CPUs of a task or more for each GPU that a node could give.
   bool binds_a_task_to_each_gpu = false;
   // A job that is bound to its GRES, or has CPUs per GPU, keeps on each node the cores of as many
