@@ -35,7 +35,7 @@ ACCOUNTS = ["add qos deny Flags=DenyOnLimit MaxTRESPerJob=cpu=12", "add qos smal
             "add user lab1 Account=lab QOS=normal,deny,small,least,single DefaultQOS=normal"]
 CASES = [
     "-p per_cpu -N 2 --mem=30000", "-p per_cpu -n 4 --ntasks-per-node=4 -c 2 --mem-per-cpu=3001",
-    "-q deny -n 4 : -q deny -n 4", "-q small -p whole,main -n 2", "-q small -p zero", "-p two -n 1", "-p two -n 2",
+    "-q deny -n 4 : -q deny -n 4", "-q small -p zero", "-p two -n 1", "-p two -n 2",
     "-p two -n 4 --ntasks-per-node=1", "-p mixed --exclusive", "-N 1 -n 3 -c 2 --overcommit",
     "-N 3 -n 3 -c 2 --overcommit", "-N 1 -w n1,n2", "-n 999", "-N 12", "-p narrow -n 8", "-p narrow -n 8 --spread-job",
     "--exclusive -c 12 --ntasks-per-core=2 --mem-per-cpu=5000", "-q least -N 1 -n 2 --overcommit", "-p two -N 1 -n 20",
@@ -49,6 +49,15 @@ def test_the_gate_follows_the_release(enforcement):
     with Cluster(Site(f"{NODES}EnforcePartLimits={enforcement}\n", ACCOUNTS), job_submit="") as cluster:
         compared = compare_with_plain_slurm(cluster, CASES)
     assert {STARTS, PENDS} <= {str(outcome) for outcome, _ in compared.values()}
+
+
+def test_a_job_that_an_exclusive_partition_of_its_list_may_keep_out_is_explained_and_let_in():
+    with Cluster(Site(NODES, ACCOUNTS)) as cluster:
+        result = cluster.sbatch("-q small -p whole,main -n 2")
+        stays_exclusive = slurm_version() < (23, 11, 6)
+        assert result.returncode == 0 and ("can never start" in result.stderr) == stays_exclusive, result.stderr
+        if not stays_exclusive:
+            cluster.wait_started(int(result.stdout.split()[-1]))
 
 
 @pytest.fixture(scope="module")

@@ -143,6 +143,8 @@ def test_slurms_words_stand_for_a_job_that_its_qos_lets_past_max_nodes_only_at_f
         plain = cluster.sbatch("-n 23 --ntasks-per-node=7")
         cluster.restart(job_submit="sgate")
         gated = cluster.sbatch("-n 23 --ntasks-per-node=7")
+        if gated.returncode == 0:
+            cluster.wait_started(int(gated.stdout.split()[-1]))
     is_refused = slurm_version() < (26, 5)  # from then, the job's tasks count as a maximum of its own
     assert gated.returncode == plain.returncode == is_refused and slurms_own(gated.stderr) == slurms_own(plain.stderr)
     assert ("the limit is MaxNodes of partition main" in gated.stderr) == is_refused
@@ -158,7 +160,8 @@ NodeName=b[1-6] Sockets=4 CoresPerSocket=8 ThreadsPerCore=2
 PartitionName=part Nodes=b[1-6] Default=YES MaxNodes=3 MaxCPUsPerNode=32
 PartitionName=full Nodes=ALL MaxNodes=3
 """
-    arguments = "-p part,full --core-spec=0 -n 64"
+    # Without --nodes, 26.05 never starts a job with more tasks than MaxNodes.
+    arguments = "-p part,full --core-spec=0 -n 64" + " -N 1" * (slurm_version() >= (26, 5))
     with Cluster(Site(conf)) as cluster:
         if slurm_version() < (23, 2):
             assert "Requested node configuration" in cluster.sbatch(f"--test-only {arguments}").stderr

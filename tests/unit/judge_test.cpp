@@ -88,6 +88,8 @@ TEST(an_exclusive_partition_that_is_tried_first_stays_with_the_job_on_older_rele
   view.add_partition("whole").unit = Unit::Node;
   view.own.limits = {{LimitId::MaxTresPerJob, kCpu, 8}};
   assert_text(view.verdict("--partition=whole,main -n2"), "never: AssocMaxCpuPerJobLimit 16/8");
+  assert_true(view.assess(sbatch("--partition=whole,main -n2")).slurm_refuses);
+  assert_false(view.assess(sbatch("--partition=whole,main -n9")).slurm_refuses);
   assert_text(view.verdict("--partition=main,whole -n2"), "ok");
   view.main().priority_tier = 2;
   assert_text(view.verdict("--partition=whole,main -n2"), "ok");

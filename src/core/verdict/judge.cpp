@@ -37,6 +37,7 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
   bool slurm_refuses_one = false;
   bool tests_all = true;
   std::optional<Request> made_exclusive;
+  bool starts_if_not_exclusive = false;
   for (const Qos* qos : resolution.qos) {
     for (const Partition* partition : resolution.partitions) {
       if (result.route_result && result.route_result->findings.empty() &&
@@ -46,6 +47,11 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
           route_through(view, *partition, resolution.association, qos, resolution.account);
       RouteResult route_result = check_schedule(made_exclusive ? *made_exclusive : request,
                                                 resolution, route, view, options);
+      // On a busy cluster Slurm may never try the exclusive partition, so the job must get in.
+      starts_if_not_exclusive |=
+          made_exclusive && worst(route_result.findings) == Verdict::Never &&
+          worst(check_schedule(request, resolution, route, view, options).findings) !=
+              Verdict::Never;
       if (partition == resolution.partitions[0] && route_result.tries_nodes &&
           stays_exclusive(resolution, view.cluster()))
         made_exclusive.emplace(request).exclusive = true;
@@ -78,7 +84,8 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
   // Even under EnforcePartLimits=ALL, Slurm queues a job for which one partition has nodes.
   const bool needs_all = view.cluster().partition_enforcement == PartitionEnforcement::All;
   result.slurm_refuses =
-      result.verdict == Verdict::Never && (slurm_refuses_all || (needs_all && slurm_refuses_one));
+      result.verdict == Verdict::Never &&
+      (slurm_refuses_all || (needs_all && slurm_refuses_one) || starts_if_not_exclusive);
   result.slurm_tests_nodes = tests_all;
   if (resolution.routes() == 1) result.het_usage = result.route_result->het_usage;
 }

@@ -266,8 +266,10 @@ class ScheduleChecker {
 
   // The QOS flag PartitionMaxNodes lifts the limit only for a job that gives a maximum of its own.
   [[nodiscard]] MaybeUnlimited partition_max_nodes() const {
+    const bool has_maximum =
+        request_.max_nodes || (cluster_.behaviour.tasks_are_max_nodes && request_.tasks);
     const bool lifted =
-        route_.job_qos != nullptr && route_.job_qos->partition_max_nodes && request_.max_nodes;
+        route_.job_qos != nullptr && route_.job_qos->partition_max_nodes && has_maximum;
     return lifted ? MaybeUnlimited() : route_.partition->max_nodes;
   }
 
