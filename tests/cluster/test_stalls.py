@@ -146,7 +146,8 @@ PartitionName=threads Nodes=t[1-2]
             assert sizes[0] == sizes[1], arguments
         cluster.put_in_force("")
         said = cluster.sbatch("-p special -N 1 -n 7").stderr
-        assert "can give it 6; under CR_Socket, Slurm leaves out each socket" in unwrapped(sgates_own(said)), said
+        assert ("can give it 6; under CR_Socket, Slurm leaves out each socket that has specialised cores"
+                in unwrapped(sgates_own(said))), said
         assert fixes(said) and not cluster.queue()
         for fix in fixes(said):
             cluster.size_at_start(f"-p special -N 1 -n 7 {fix}")
