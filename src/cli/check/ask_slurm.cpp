@@ -86,9 +86,10 @@ void ask_slurm(Sbatch& sbatch, const Words& leading, Json& answer) {
   if (output.exit_code == 0 || only_delays(cause, answer) ||
       fits_after_reservations(sbatch, options, cause, answer))
     return;
+  ChangedJobs changed(sbatch, options, cause);
   if (cause == slurm_strerror(ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE) &&
       answer.value("one_partition_will_do", false) && !answer.contains("components") &&
-      fits_one_partition(sbatch, options, cause))
+      changed.fits_one_partition())
     return;
   const SubmitResult result = submit_result_of(output.err);
   if (result == SubmitResult::Unreachable || result == SubmitResult::Unknown)
@@ -102,7 +103,7 @@ void ask_slurm(Sbatch& sbatch, const Words& leading, Json& answer) {
   const bool names_its_limit =
       !reasons.empty() && cause == slurm_strerror(ESLURM_ACCOUNTING_POLICY);
   if (!passes_later && !names_its_limit && !answer.contains("components")) {
-    Words conflicting = conflicting_options(sbatch, options, cause);
+    Words conflicting = changed.conflicting_options();
     for (std::string& option : conflicting) option = printable(option);
     if (!conflicting.empty())
       message.push_back(std::string("  it would take the job without ") +

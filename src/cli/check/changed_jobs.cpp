@@ -43,45 +43,49 @@ Words request_options(Sbatch& sbatch) {
   return options;
 }
 
-Output test(Sbatch& sbatch, const Words& leading, Words options) {
-  options.emplace_back("--wrap=true");
-  return sbatch.without_input().with_arguments(options).run(leading);
-}
-
 }  // namespace
 
-bool fits_one_partition(Sbatch& sbatch, const Words& leading, const std::string& cause) {
+ChangedJobs::ChangedJobs(Sbatch& sbatch, Words leading, std::string cause)
+    : sbatch_(sbatch), leading_(std::move(leading)), cause_(std::move(cause)) {}
+
+Output ChangedJobs::test(Words options) {
+  options.emplace_back("--wrap=true");
+  return sbatch_.without_input().with_arguments(options).run(leading_);
+}
+
+const Words& ChangedJobs::options() {
+  if (!options_) {
+    options_ = request_options(sbatch_);
+    if (last_error_line(test(*options_).err) != cause_) options_->clear();
+  }
+  return *options_;
+}
+
+bool ChangedJobs::fits_one_partition() {
   constexpr std::string_view kOption = "--partition=";
-  Words options = request_options(sbatch);
+  Words changed = options();
   const auto list = std::ranges::find_if(
-      options, [&](const std::string& option) { return option.starts_with(kOption); });
-  // The options as sbatch shows them must still mean the same job.
-  if (list == options.end() || last_error_line(test(sbatch, leading, options).err) != cause)
-    return false;
+      changed, [&](const std::string& option) { return option.starts_with(kOption); });
+  if (list == changed.end()) return false;
   const std::string names = list->substr(kOption.size());
   const auto partitions = split(names);
   return partitions.size() <= kMostOptions &&
          std::ranges::any_of(partitions, [&](std::string_view name) {
            *list = fmt::format("{}{}", kOption, name);
-           return test(sbatch, leading, options).exit_code == 0;
+           return test(changed).exit_code == 0;
          });
 }
 
-Words conflicting_options(Sbatch& sbatch, const Words& leading, const std::string& cause) {
-  const Words options = request_options(sbatch);
-  const auto test_without = [&](const std::string& left_out) {
-    Words arguments = options;
-    std::erase(arguments, left_out);
-    return test(sbatch, leading, arguments);
-  };
-  // The options as sbatch shows them must still mean the same job.
-  if (options.size() > kMostOptions || last_error_line(test_without("").err) != cause) return {};
+Words ChangedJobs::conflicting_options() {
+  if (options().size() > kMostOptions) return {};
   // Some counts of tasks and GPUs crash the controller of 24.05 and 24.11 beside --spread-job, even
   // with --test-only. So no trial keeps that option.
-  const Words suspects = has(options, "--spread-job") ? Words{"--spread-job"} : options;
+  const Words suspects = has(options(), "--spread-job") ? Words{"--spread-job"} : options();
   Words found;
   for (const std::string& option : suspects) {
-    if (!chooses_limits(option) && test_without(option).exit_code == 0) found.push_back(option);
+    Words changed = options();
+    std::erase(changed, option);
+    if (!chooses_limits(option) && test(changed).exit_code == 0) found.push_back(option);
   }
   return found;
 }
