@@ -52,12 +52,24 @@ def test_the_gate_follows_the_release(enforcement):
 
 
 def test_a_job_that_an_exclusive_partition_of_its_list_may_keep_out_is_explained_and_let_in():
-    with Cluster(Site(NODES, ACCOUNTS)) as cluster:
-        result = cluster.sbatch("-q small -p whole,main -n 2")
+    arguments = "-q small -p apart,main -n 2"
+    apart = "NodeName=w1 CPUs=16 RealMemory=64000\nPartitionName=apart Nodes=w1 OverSubscribe=EXCLUSIVE\n"
+    with Cluster(Site(NODES + apart, [*ACCOUNTS, "modify qos small set MaxJobsPerUser=1"])) as cluster:
+        result = cluster.sbatch(arguments)
         stays_exclusive = slurm_version() < (23, 11, 6)
         assert result.returncode == 0 and ("can never start" in result.stderr) == stays_exclusive, result.stderr
-        if not stays_exclusive:
-            cluster.wait_started(int(result.stdout.split()[-1]))
+        job = int(result.stdout.split()[-1])
+        if stays_exclusive:
+            wait_for(lambda: cluster.queue("%r") == ["QOSMaxCpuPerJobLimit"], "the job to be held to its limit")
+            cluster.cancel_all()
+            # Behind a full limit and a job that waits there, Slurm does not try the exclusive partition.
+            first = cluster.submit("-q small")
+            for running in (first, cluster.submit("-p apart", "root")):
+                cluster.wait_started(running)
+            cluster.submit("-p apart", "root")
+            job = cluster.submit(arguments)
+            cluster.admin(f"scancel {first}")
+        cluster.wait_started(job)
 
 
 @pytest.fixture(scope="module")

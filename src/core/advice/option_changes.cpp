@@ -511,9 +511,8 @@ std::vector<Candidate> with_plainer_placement(const Candidate& base, const Route
   if (auto even = with_tasks_per_node(base, route)) candidates.push_back(std::move(*even));
   if (!request.node_counts.empty() && route.allocation && nodes_option(request))
     set_nodes(candidates.emplace_back(base), route.allocation->nodes);
-  if (request.enforces_binding ||
-      (cluster.select_cons_res && !request.gres.empty() && !request.disables_binding))
-    candidates.push_back(unbound(base));
+  const PartitionRequest job{request, *route.route.partition, cluster, route.size};
+  if (request.enforces_binding || job.is_bound_by_cons_res()) candidates.push_back(unbound(base));
   if (!request.prefer.empty() && request.constraint.empty()) {
     candidates.emplace_back(base).options.emplace_back("--prefer=");
     candidates.back().request.prefer = {};

@@ -73,6 +73,11 @@ Count lowest_node_count(const Request& request, const Resolution& resolution,
   return request.max_nodes.value_or(floor) >= floor ? std::max(asked, floor) : asked;
 }
 
+Count cpus_per_gpu(const Request& request, const Partition& partition) {
+  return request.cpus_per_gpu > 0 || request.cpus_per_task ? request.cpus_per_gpu
+                                                           : partition.default_cpus_per_gpu;
+}
+
 JobSize size_job(const Request& request, const Resolution& resolution, const Partition& partition,
                  const Cluster& cluster, Bound bound) {
   JobSize size;
@@ -99,9 +104,7 @@ JobSize size_job(const Request& request, const Resolution& resolution, const Par
 
   for (const GresRequest& gres : request.gres) {
     if (!gres.is_gpu()) continue;
-    size.cpus_per_gpu = request.cpus_per_gpu;
-    if (size.cpus_per_gpu == 0 && !request.cpus_per_task)
-      size.cpus_per_gpu = partition.default_cpus_per_gpu;
+    size.cpus_per_gpu = cpus_per_gpu(request, partition);
     // With GPUs per task, DefCpuPerGPU sizes the tasks, and may do so despite --cpus-per-gpu.
     if (!request.cpus_per_task && (request.cpus_per_gpu == 0 || bound == Bound::Upper)) {
       size.cpus_per_task =

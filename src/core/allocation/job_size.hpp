@@ -54,6 +54,9 @@ void count_licenses_and_gres(TresCounts& counts, const Request& request, Count n
 // Fills in billing, from all the other TRES in `counts`.
 void count_billing(TresCounts& counts, const Partition& partition, const Cluster& cluster);
 
+// --cpus-per-gpu, or else DefCpuPerGPU, which does not apply beside --cpus-per-task.
+Count cpus_per_gpu(const Request& request, const Partition& partition);
+
 // Whether the job has a count of tasks per core or socket, as under CR_ONE_TASK_PER_CORE. Slurm
 // asks a node with GRES for only that many tasks, even if the job has --nodes=1.
 bool names_tasks_of_cores_or_sockets(const Request& request, const JobSize& size);

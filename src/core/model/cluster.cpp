@@ -75,6 +75,7 @@ void Cluster::count_kinds(Partition& partition) const {
     partition.most_cores = std::max(partition.most_cores, kinds[index].cores_with_specialised());
     partition.most_cpus_with_specialised =
         std::max(partition.most_cpus_with_specialised, kinds[index].cpus_with_specialised());
+    partition.has_specialised_cores |= kinds[index].specialised_cores() > 0;
     partition.least_cpus = std::min(partition.least_cpus, kinds[index].cpus);
     partition.most_cpus = std::max(partition.most_cpus, kinds[index].cpus);
     partition.least_memory = std::min(partition.least_memory, kinds[index].memory);

@@ -52,6 +52,7 @@ struct NodeKind {
   Count most_cores_of_a_gpu = 0, most_shares_of_a_gpu = 0, most_gpus_of_a_socket = 0;
   Count cores_of_all_gpus = 0;
   Count cores_kept_for_a_gpu = 0;  // RestrictedCoresPerGPU
+  Count specialised_memory = 0;    // MemSpecLimit
 
   [[nodiscard]] Count cores_with_specialised() const { return sockets * cores_per_socket; }
   [[nodiscard]] Count cpus_with_specialised() const { return cores_with_specialised() * threads; }
@@ -89,6 +90,7 @@ struct PartitionNodes {
   Count cpus = 0;                          // TotalCPUs, which includes the specialised ones
   Count most_cores = 0, most_threads = 1;  // on any one node, with its specialised cores
   Count most_cpus_with_specialised = 0;
+  bool has_specialised_cores = false;
   Count least_cpus = 0, most_cpus = 0;  // on any one node, without its specialised cores
   Count least_memory = 0, most_memory = 0, most_gpus = 0, most_sockets = 0;  // on any one node
   Count most_restricted_cores = 0;  // that one node keeps for jobs with its GPUs

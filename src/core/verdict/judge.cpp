@@ -27,6 +27,10 @@ bool stays_exclusive(const Resolution& resolution, const Cluster& cluster) {
          });
 }
 
+void leave_to_slurm(Judgement& result) {
+  result = {.resolution = std::move(result.resolution), .left_to_slurm = true};
+}
+
 // One route that can start is enough. If none can, each one's findings are kept.
 void judge_routes(Judgement& result, const Request& request, UserView& view,
                   const ScheduleCheckOptions& options) {
@@ -37,7 +41,7 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
   bool slurm_refuses_one = false;
   bool tests_all = true;
   std::optional<Request> made_exclusive;
-  bool starts_if_not_exclusive = false;
+  bool may_start = false;
   for (const Qos* qos : resolution.qos) {
     for (const Partition* partition : resolution.partitions) {
       if (result.route_result && result.route_result->findings.empty() &&
@@ -47,11 +51,12 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
           route_through(view, *partition, resolution.association, qos, resolution.account);
       RouteResult route_result = check_schedule(made_exclusive ? *made_exclusive : request,
                                                 resolution, route, view, options);
-      // On a busy cluster Slurm may never try the exclusive partition, so the job must get in.
-      starts_if_not_exclusive |=
-          made_exclusive && worst(route_result.findings) == Verdict::Never &&
-          worst(check_schedule(request, resolution, route, view, options).findings) !=
-              Verdict::Never;
+      // Submitted while a limit on running jobs is full, the same job may never be made exclusive.
+      // So it is only explained, like one that Slurm is expected to refuse.
+      may_start =
+          may_start || (made_exclusive && worst(route_result.findings) == Verdict::Never &&
+                        worst(check_schedule(request, resolution, route, view, options).findings) !=
+                            Verdict::Never);
       if (partition == resolution.partitions[0] && route_result.tries_nodes &&
           stays_exclusive(resolution, view.cluster()))
         made_exclusive.emplace(request).exclusive = true;
@@ -83,9 +88,8 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
   if (result.verdict == Verdict::Never) result.refusal = refusal;
   // Even under EnforcePartLimits=ALL, Slurm queues a job for which one partition has nodes.
   const bool needs_all = view.cluster().partition_enforcement == PartitionEnforcement::All;
-  result.slurm_refuses =
-      result.verdict == Verdict::Never &&
-      (slurm_refuses_all || (needs_all && slurm_refuses_one) || starts_if_not_exclusive);
+  result.slurm_refuses = result.verdict == Verdict::Never &&
+                         (slurm_refuses_all || (needs_all && slurm_refuses_one) || may_start);
   result.slurm_tests_nodes = tests_all;
   if (resolution.routes() == 1) result.het_usage = result.route_result->het_usage;
 }
@@ -220,9 +224,7 @@ void judge_resolved(Judgement& result, const Request& request, UserView& view,
                   .time_from_limits = submission.time_from_limits,
                   .earlier = options.earlier});
   }
-  if (outgrows_its_tasks(request, result, cluster)) {
-    result = {.resolution = std::move(result.resolution), .left_to_slurm = true};
-  }
+  if (outgrows_its_tasks(request, result, cluster)) leave_to_slurm(result);
   if (options.earlier_nodes != nullptr)
     count_nodes_of_components(result, *options.earlier_nodes, cluster);
   merge_submit_check(result, submission);
@@ -337,7 +339,7 @@ Judgement judge(const Request& request, Resolution resolution, UserView& view,
   } else if (result.resolution.left_to_slurm || !view.steps.attempt(Work::Verdict, [&] {
                judge_resolved(result, request, view, options);
              })) {
-    result = {.resolution = std::move(result.resolution), .left_to_slurm = true};
+    leave_to_slurm(result);
   }
   if (result.resolution.only_nodes_are_unsure && !options.queued &&
       options.question != Question::SureToStart && options.earlier == nullptr)

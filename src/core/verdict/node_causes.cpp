@@ -152,7 +152,8 @@ class NodeSearch {
 
   [[nodiscard]] std::optional<Finding> beside_specialised_sockets(
       PartitionRequest job, const Resolution& resolution) const {
-    if (!partition_.selects_sockets || request_.core_spec || request_.overcommit)
+    if (!partition_.selects_sockets || !partition_.has_specialised_cores || request_.core_spec ||
+        request_.overcommit)
       return std::nullopt;
     job.loses_specialised_sockets = true;
     auto finding = obstacle_to(job, resolution);
@@ -308,9 +309,7 @@ class NodeSearch {
   [[nodiscard]] std::optional<Finding> too_many_tasks_for_gpus(const GresRequest& gres) const {
     if (!request_.tasks_per_gpu || !gres.is_gpu() || gres.per_job == 0) return std::nullopt;
     // The CPUs of a whole node, or those that its GPUs bring, do not follow from its tasks.
-    if (job_.size.whole_nodes || request_.cpus_per_gpu > 0 ||
-        (partition_.default_cpus_per_gpu > 0 && !request_.cpus_per_task))
-      return std::nullopt;
+    if (job_.size.whole_nodes || cpus_per_gpu(request_, partition_) > 0) return std::nullopt;
     const Count room = multiply(gres.per_job, *request_.tasks_per_gpu);
     const Count tasks = request_.min_cpus / request_.cpus_per_task.value_or(1);
     const Count factor = std::max(gres.per_job > 1 ? partition_.most_gpus : 1,
