@@ -73,7 +73,7 @@ std::uint64_t digest_nodes() {
   for_each_node([&](std::size_t index, const node_record_t& record) {
     const slurm::NodeFields node = slurm::node_fields(record, record.tot_sockets);
     // The controller learns the flags of a node's GRES when its slurmd registers.
-    const std::array<Count, 10> figures{
+    const std::array<Count, 11> figures{
         index,
         node.sockets,
         node.cores_per_socket,
@@ -81,6 +81,7 @@ std::uint64_t digest_nodes() {
         node.cpus,
         node.usable_cpus,
         node.memory,
+        node.specialised_memory,
         node.tmp_disk,
         node.weight,
         record.gres != nullptr ? static_cast<Count>(record.slurmd_start_time) : 0};

@@ -77,6 +77,7 @@ NodeKind read_kind(const NodeFields& node) {
   kind.cpus = std::max<Count>(node.usable_cpus > 0 ? node.usable_cpus : node.cpus, 1);
   kind.cores = std::max<Count>(kind.cpus / kind.threads, 1);
   kind.memory = node.memory;
+  kind.specialised_memory = node.specialised_memory;
   kind.tmp_disk = node.tmp_disk;
   kind.gres = read_node_gres(node.gres);
   for (Gres& gres : kind.gres)
@@ -229,9 +230,9 @@ void ClusterBuilder::add_node(std::size_t index, const NodeFields& node) {
       std::max(cluster_.beyond_model, beyond_model(FlagsOf::Gres, node.gres_flags));
   // slurm.conf may count a whole socket as one CPU, and the model has no CPU larger than a core.
   if (node.cpus < node.sockets * node.cores_per_socket) cluster_.beyond_model = Beyond::Verdict;
-  const KindKey key{node.sockets,      node.cores_per_socket, node.threads,  node.cpus,
-                    node.usable_cpus,  node.memory,           node.tmp_disk, node.gres,
-                    node.explicit_gres};
+  const KindKey key{
+      node.sockets, node.cores_per_socket,   node.threads,  node.cpus, node.usable_cpus,
+      node.memory,  node.specialised_memory, node.tmp_disk, node.gres, node.explicit_gres};
   const auto [kind, new_kind] = kinds_.try_emplace(key, cluster_.kinds.size());
   if (new_kind) {
     NodeFields usable = node;

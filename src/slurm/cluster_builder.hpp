@@ -11,7 +11,7 @@ namespace sgate::slurm {
 
 struct NodeFields {
   Count sockets = 0, cores_per_socket = 0, threads = 0, cpus = 0, usable_cpus = 0;
-  Count memory = 0, tmp_disk = 0;
+  Count memory = 0, specialised_memory = 0, tmp_disk = 0;
   std::string_view gres, features;
   bool dynamic = false;
   std::uint32_t weight = 0;
@@ -32,6 +32,7 @@ NodeFields node_fields(const Node& node, Count sockets) {
           node.cpus,
           node.cpus_efctv,
           subtract(node.real_memory, node.mem_spec_limit),
+          node.mem_spec_limit,
           node.tmp_disk,
           as_text(node.gres),
           as_text(node.features),
@@ -93,8 +94,8 @@ class ClusterBuilder {
   Cluster finish();
 
  private:
-  using KindKey =
-      std::tuple<Count, Count, Count, Count, Count, Count, Count, std::string_view, std::string>;
+  using KindKey = std::tuple<Count, Count, Count, Count, Count, Count, Count, Count,
+                             std::string_view, std::string>;
 
   [[nodiscard]] Partition read_settings(const partition_info_t& info) const;
 

@@ -16,7 +16,11 @@ AllowSpecResourcesUsage=Yes
 NodeName=g[1-4] Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=32000 Gres=gpu:a100:2,shard:16
 NodeName=one1 Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=32000 Gres=gpu:a100:1,shard:8
 NodeName=s[1-2] Sockets=1 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000 CpuSpecList=0
+NodeName=few1 Sockets=1 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000 MemSpecLimit=1000 Gres=gpu:a100:2
 PartitionName=main Nodes=g[1-4] Default=YES MaxTime=60
+PartitionName=both Nodes=g[1-4],few1
+PartitionName=few Nodes=few1
+PartitionName=closed Nodes=ALL DenyAccounts=lab
 PartitionName=whole Nodes=g[1-4] OverSubscribe=EXCLUSIVE
 PartitionName=pair Nodes=g[1-4] MinNodes=2
 PartitionName=single Nodes=one1
@@ -30,15 +34,17 @@ NodeName=g[1-4] Name=gpu Type=a100 File=/dev/zero Cores=4-7
 NodeName=g[1-4] Name=shard Count=16
 NodeName=one1 Name=gpu Type=a100 File=/dev/null
 NodeName=one1 Name=shard Count=8
+NodeName=few1 Name=gpu Type=a100 File=/dev/nvidia[0-1]
 """
 ACCOUNTS = ["add qos small MaxTRESPerJob=cpu=8", "add qos lean MaxTRESPerJob=gres/gpu=1",
             "add qos deny Flags=DenyOnLimit MaxTRESPerJob=gres/gpu=3", "add qos six MaxTRESPerJob=cpu=6",
-            "add qos thin MaxTRESPerNode=cpu=8", "add qos half UsageFactor=0.5",
+            "add qos thin MaxTRESPerNode=cpu=8", "add qos single MaxTRESPerJob=node=1",
+            "add qos half UsageFactor=0.5",
             "add qos twice UsageFactor=2", "add qos free UsageFactor=0", "add account lab",
             # Each case has its own, since on 22.05 a job that pended over the limit keeps the next from starting.
             "add account run1,run2,run3,run4 GrpTRESRunMins=cpu=100",
             "add user lab1 Account=lab,run1,run2,run3,run4 DefaultAccount=lab DefaultQOS=normal "
-            "QOS=normal,small,lean,deny,six,thin,half,twice,free"]
+            "QOS=normal,small,lean,deny,six,thin,single,half,twice,free"]
 SITE = Site(NODES, ACCOUNTS, gres=GRES)
 # With what sgate must say of each.
 STALLED = {
@@ -52,19 +58,23 @@ STALLED = {
     "-S 1 -q thin": "it needs 16 CPUs per node",
     "-S 1 -q thin -n 32": "it needs 16 CPUs per node",
     "-p little --exclusive --mem-per-cpu=1200": "MaxMemPerNode of partition little",
+    "-p both -q small --exclusive --gpus=1 --cpus-per-gpu=4": "it needs 16 CPUs, and the limit is 8",
     "-A run1 -t 30 -n 2 : -A run1 -t 30 -n 2": "120 CPU-minutes together (60",
     **({"-p pair -n 1 --gres=gpu:1": "its GPUs need a task on each"}
        if (24, 11, 1) <= slurm_version() < (26, 5) else {}),
     **({"-p pair -n 1 --exclusive -q small": "it needs 32 CPUs"} if slurm_version() < (26, 5) else {}),
-    **({"-N 1 --gpus=3": "it needs 3 GPUs"} if slurm_version() >= (26, 5) else {})}
+    **({"-N 1 --gpus=3": "it needs 3 GPUs", "-q single --gpus=3": "it needs 2 nodes, and the limit is 1"}
+       if slurm_version() >= (26, 5) else {})}
 STARTING = ["--mincpus=14 --mem-per-cpu=2200", "--exclusive --threads-per-core=1 --mem-per-cpu=3000",
             "-p single --exclusive --gres=shard:2", "--exclusive=user --gres=shard:2", "-S 1 -t 60",
             "-p special -S 0 -n 8", "-p special -S 0 -n 8 -q six", "-p pair -n 2 --gres=gpu:1",
             "-p little --exclusive --mem-per-cpu=1000", "-A run3 -t 30 -n 2 -q half : -A run3 -t 30 -n 2",
             "--ntasks-per-core=2 -c 8", "--ntasks-per-core=2 -c 10 --ntasks-per-node=1", "-p narrow --gpus=2",
-            "-A run4 -t 30 -n 2 -q normal : -A run4 -t 30 -n 2 -q free", "-p narrow -n 1 --mincpus=6"]
+            "-A run4 -t 30 -n 2 -q normal : -A run4 -t 30 -n 2 -q free", "-p narrow -n 1 --mincpus=6",
+            "-p both -q small --exclusive --gpus=1 --cpus-per-gpu=2"]
 # Slurm's own error must stand for these.
 REFUSED = ["-p special -n 7", "-p special --mincpus=3 --mem-per-cpu=3000 --gres=gpu:1",
+           "-p closed,special --mincpus=4 -w s1", "-p closed,few --mem=7500 -w few1",
            "-q deny -t 61 -N 2 --gpus-per-socket=1 --sockets-per-node=2"]
 # Slurm refuses these too, and sgate must say this of each.
 EXPLAINED = {

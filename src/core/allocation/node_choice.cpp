@@ -115,10 +115,26 @@ class Chooser {
           never_by_name(Cause::NoMatchingNodes, job_.partition.name, request.binding_constraint());
     }
     if (choice_.obstacle) choice_.fits.clear();
+    drop_kinds_without_cpus_for_their_gpus();
     return std::move(choice_);
   }
 
  private:
+  // Slurm gives a job no whole node whose GPUs together bring more CPUs than it has. If that leaves
+  // no node, Slurm refuses the job, and Cause::CpusOfAllGpus explains why.
+  void drop_kinds_without_cpus_for_their_gpus() {
+    const GresRequest* const gpus = job_.request.only_gpu_entry();
+    if (job_.for_site_rule || !job_.cluster.has_cons_tres() || gpus == nullptr) return;
+    const auto lacks_cpus = [&](const NodeFit& fit) {
+      const auto is_of_another_type = [&](const Gres& gres) {
+        return gres.name == "gpu" && !gpus->type.empty() && gres.type != gpus->type;
+      };
+      return cpus_for_all_gpus(job_, *fit.kind) > fit.kind->cpus_with_specialised() &&
+             fit.required == 0 && std::ranges::none_of(fit.kind->gres, is_of_another_type);
+    };
+    if (!std::ranges::all_of(choice_.fits, lacks_cpus)) std::erase_if(choice_.fits, lacks_cpus);
+  }
+
   // Returns false if the constraint, or a site rule, rules out a node of the --nodelist.
   bool find_required() {
     const Cluster& cluster = job_.cluster;

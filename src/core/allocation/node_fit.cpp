@@ -38,18 +38,22 @@ Count cpus_by_tasks_per_core(const PartitionRequest& job, const NodeKind& kind) 
                          : 0;
 }
 
-// The tests of _build_node_list(), which are the only ones for which Slurm prints a cause.
+// The tests of _build_node_list(), which are the only ones for which Slurm prints a cause. They
+// count specialised cores and memory in, so a job that lacks only those gets no such line.
 std::optional<Shortfall> check_node_config(const PartitionRequest& job, const NodeKind& kind) {
   const Request& request = job.request;
   constexpr std::string_view kLayout =
       "Socket, core and/or thread specification can not be satisfied";
   if (job.size.mincpus > std::max(kind.cpus, cpus_by_tasks_per_core(job, kind))) {
-    return {{"cpu", kind.cpus, job.size.mincpus, "CPU count per node can not be satisfied"}};
+    const bool has_line = job.size.mincpus > kind.cpus_with_specialised();
+    return {{"cpu", kind.cpus, job.size.mincpus,
+             has_line ? "CPU count per node can not be satisfied" : ""}};
   }
   if (job.size.memory.mib > kind.memory) {
     const Count cpus = job.size.memory.per == Memory::Per::Cpu ? job.min_cpus_per_node() : 1;
+    const bool has_line = job.size.memory.mib > kind.memory + kind.specialised_memory;
     return {{"mem", kind.memory, multiply(job.size.memory.mib, cpus),
-             "Memory specification can not be satisfied"}};
+             has_line ? "Memory specification can not be satisfied" : ""}};
   }
   if (request.tmp_disk > kind.tmp_disk) {
     return {{"tmp", kind.tmp_disk, request.tmp_disk,

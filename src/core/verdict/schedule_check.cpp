@@ -315,6 +315,14 @@ class ScheduleChecker {
     return *node_test_;
   }
 
+  // A limit of one node becomes the job's maximum when Slurm picks nodes.
+  [[nodiscard]] bool stalls_if_held_to_one_node() const {
+    Request held = request_;
+    held.max_nodes = 1;
+    return stalls_for_gpus_of_one_node({held, *route_.partition, cluster_, size()},
+                                       *resolution_.steps);
+  }
+
   // Picks the error that Slurm gives, if it refuses the job too. Otherwise the error is that of the
   // first limit in the job's way.
   void choose_refusal(bool partition_admits, bool has_nodes) {
@@ -356,8 +364,9 @@ class ScheduleChecker {
                                   !route_.partition->max_time.allows(options_.time->value());
     const bool too_long = request_.time_min && is_too_long_to_test(options_.time, resolution_,
                                                                    *route_.partition, cluster_);
-    const bool is_tested =
-        !waits && !too_long && refuses_without_nodes(estimator_, resolution_, view_);
+    const bool is_tested = !waits && !too_long &&
+                           refuses_without_nodes(estimator_, resolution_, view_) &&
+                           !(allowed.value() == 1 && stalls_if_held_to_one_node());
     result_.tests_nodes = tries_nodes && is_tested && within_node_limits;
     result_.tries_nodes = result_.tests_nodes && partition_admits && finds_nodes &&
                           !is_over_max_time && request_.reservation.empty();
