@@ -49,8 +49,10 @@ def _share(site: GeneratedSite, node: str, cpus: str, memory: str, gres: str) ->
     cores = {cpu // kind.threads for cpu in numbers(cpus)}
     gpus = sum(int(count or counted) for count, counted in re.findall(
         r"(?:^|,)gpu(?::[a-zA-Z]\w*)?(?::(\d+)|\(CNT:(\d+))", gres))
-    return Share(len(cores), len({core // kind.cores for core in cores}), int(memory), gpus,
-                 len(cores) >= kind.node_cores - site.specialised.get(node, 0))
+    # Under CR_Socket, CPU_IDs at times includes specialised cores, on which no job runs.
+    usable = kind.node_cores - site.specialised.get(node, 0)
+    count = min(len(cores), usable) if "CR_Socket" in site.site.conf else len(cores)
+    return Share(count, len({core // kind.cores for core in cores}), int(memory), gpus, len(cores) >= usable)
 
 
 def _minutes(text: str) -> float:

@@ -9,6 +9,7 @@ from . import rules
 from .allocation import Allocation
 from .caps import Cap, cap_with_room, tight_cap
 from .cases import Case, Fault
+from .other_placements import find_breaches
 from .reference import PENDS, REFUSED, STARTS
 from .requests import Request
 from .scheduler import Answer, Scheduler
@@ -114,16 +115,11 @@ def _run_with_room(scheduler: Scheduler, case: Case, cap: Cap, gid: int) -> None
 def _check_room(scheduler: Scheduler, cases: Sequence[Case], caps: Mapping[int, Cap]) -> None:
     """A cap near the job's size was drawn from one allocation. It had no room if Slurm can give the job more."""
     faults = (Fault.REFUSED_WITH_ROOM, Fault.STALLED_WITH_ROOM)
-    for name, state in search_states(scheduler.site).items():
-        doubtful = [case for case in cases if caps[case.number].is_near and case.faults.keys() & faults]
-        if not doubtful:
-            break
-        scheduler.enter(state)
-        for case in doubtful:
-            allocation = scheduler.run_alone(case.request, cycles=1)[1]
-            if allocation and caps[case.number].is_passed_by(allocation):
-                evidence = "".join(case.faults.pop(fault, "") for fault in faults)
-                case.faults[Fault.NO_ROOM] = f"{evidence}without the cap ({name}): {allocation}"
+    doubtful = [case for case in cases if caps[case.number].is_near and case.faults.keys() & faults]
+    for case, state, allocation in find_breaches(scheduler, doubtful,
+                                                 lambda case, given: caps[case.number].is_passed_by(given)):
+        evidence = "".join(case.faults.pop(fault, "") for fault in faults)
+        case.faults[Fault.NO_ROOM] = f"{evidence}without the cap ({state}): {allocation}"
 
 
 def with_room(scheduler: Scheduler, cases: Sequence[Case]) -> None:

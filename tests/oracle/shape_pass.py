@@ -6,10 +6,11 @@ from harness.output import fixes
 from . import rules
 from .allocation import Allocation
 from .cases import Case, Fault
+from .other_placements import find_breaches
 from .requests import Request
 from .scheduler import Scheduler
 from .shapes import ShapeRule, shape_rule
-from .states import IDLE, search_states, spreading_states
+from .states import IDLE, spreading_states
 
 
 def _record(case: Case, rule: ShapeRule, request: Request, state: str, allocation: Optional[Allocation]) -> None:
@@ -31,16 +32,11 @@ def _try_first_fix(scheduler: Scheduler, case: Case, rule: ShapeRule, gid: int, 
 
 def _look_for_breaches(scheduler: Scheduler, cases: Sequence[Case], drawn: Mapping[int, ShapeRule]) -> None:
     """A request keeps its rule only if no allocation that plain Slurm gives it breaks the rule."""
-    for name, state in search_states(scheduler.site).items():
-        doubtful = [case for case in cases if Fault.KEPT_OUT_BY_A_RULE in case.faults]
-        if not doubtful:
-            break
-        scheduler.enter(state)
-        for case in doubtful:
-            allocation = scheduler.run_alone(case.request, cycles=1)[1]
-            if allocation and drawn[case.number].is_broken_by(case.request, allocation):
-                evidence = case.faults.pop(Fault.KEPT_OUT_BY_A_RULE)
-                case.faults[Fault.MAY_BREAK_A_RULE] = f"{evidence}without the rule ({name}): {allocation}"
+    doubtful = [case for case in cases if Fault.KEPT_OUT_BY_A_RULE in case.faults]
+    for case, state, allocation in find_breaches(
+            scheduler, doubtful, lambda case, given: drawn[case.number].is_broken_by(case.request, given)):
+        evidence = case.faults.pop(Fault.KEPT_OUT_BY_A_RULE)
+        case.faults[Fault.MAY_BREAK_A_RULE] = f"{evidence}without the rule ({state}): {allocation}"
 
 
 def with_shape_rules(scheduler: Scheduler, cases: Sequence[Case]) -> None:
