@@ -40,6 +40,12 @@ TEST(a_bound_job_gets_a_core_on_each_socket_with_its_gres) {
   assert_int_equal(site.most_cores(bound("-n1 --gres=gpu:2")), 2);
 }
 
+TEST(before_24_11_only_a_bound_job_with_a_known_task_count_gets_a_core_on_each_socket) {
+  assert_int_equal(GpuSite(2205).most_cores(bound("--gres=gpu:1")), 1);
+  assert_int_equal(GpuSite(2405).most_cores(bound("-N2 --gres=gpu:1")), 2);
+  assert_int_equal(GpuSite(2205).most_cores(bound("-N2 -n2 --gres=gpu:1")), 4);
+}
+
 TEST(the_first_node_of_a_bound_job_can_take_the_cpus_of_later_ones) {
   const Request request = bound("-N2 --cpus-per-gpu=8 --gres=gpu:1");
   assert_in_range(GpuSite(2205).most_cores(request), 11, 12);
@@ -47,6 +53,7 @@ TEST(the_first_node_of_a_bound_job_can_take_the_cpus_of_later_ones) {
   const Request listed = bound("-n2 -c4 --nodelist=n0,n1 --gres=gpu:1");
   assert_int_equal(GpuSite(2205).most_cores(listed), 5);
   assert_int_equal(GpuSite(2311).most_cores(listed), 4);
+  assert_int_equal(GpuSite(2205).most_cores(bound("-n16 -c4 --gres=gpu:1")), 32);
 }
 
 TEST(one_release_gives_a_bound_job_a_task_for_each_gpu_of_a_node) {

@@ -152,6 +152,14 @@ TEST(a_node_range_or_cpus_per_gpu_can_leave_half_a_core_on_a_node) {
   assert_int_equal(cores("-N1-2 -n24"), 13);
   assert_int_equal(cores("-N1-3 -n24"), 13);
   assert_true(cores("-N3 -n15 --gpus=5 --cpus-per-gpu=2") >= 9);
+  assert_int_equal(cores("-N2 --gpus=2 --cpus-per-gpu=4"), 4);
+}
+
+TEST(two_half_used_cores_make_only_one_more) {
+  PlainView view({PlainView::kind(2, 8, 2)});
+  assert_int_equal(most_for(view, sbatch("-N3 -n7 -c3")).cores, 12);
+  assert_int_equal(most_for(view, sbatch("-N3 -n8 -c3")).cores, 13);
+  assert_int_equal(most_for(view, sbatch("-N3 -n10 -c3 --ntasks-per-core=1")).cores, 20);
 }
 
 TEST(the_simple_bound_keeps_no_job_on_fewer_nodes_than_its_cpus_need) {
@@ -301,8 +309,13 @@ TEST(an_overcommitted_job_with_cpus_per_gpu_gets_the_cores_of_the_tasks_that_a_n
   assert_int_equal(most_for(view, sbatch("-N2 -n8" + options)).cores, 4);
   const std::string unbounded = "-n8" + options;
   Request request = sbatch(unbounded);
+  const SizeCaps caps{.nodes = MaybeUnlimited(1), .cores = MaybeUnlimited(7)};
+  const CapFit fit = capped(view, request, caps);
+  assert_true(fit.holds);
+  // With a maximum of one node it would get those of all 8.
+  assert_false(request.max_nodes.has_value());
   assert_false(
-      capped(view, request, {.nodes = MaybeUnlimited(1), .cores = MaybeUnlimited(7)}).holds);
+      enforcing_max_nodes(request, resolve(request, view), view.facts, caps, fit.size).has_value());
 }
 
 TEST(the_threads_of_one_core_take_one_socket) {

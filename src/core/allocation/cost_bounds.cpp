@@ -69,6 +69,35 @@ Count sure_cpus_of_a_node(const PartitionRequest& job, Count nodes, Count cpus) 
   return (follows_gpus ? job.cpus_on_each_node() : std::nullopt).value_or(job.min_cpus_per_node());
 }
 
+// Whether no two tasks share a core, so that any division among nodes takes the same cores. That is
+// so for -c 4 on cores of two threads, and for -c 3 with --ntasks-per-core=1.
+bool tasks_share_no_core(const PartitionRequest& job, const NodeFit& fit) {
+  const Count per_task = job.size.cpus_per_task;
+  return cores_taken(job, fit, multiply(per_task, fit.threads)) ==
+         multiply(cores_taken(job, fit, per_task), fit.threads);
+}
+
+// Whether tasks of one CPU leave a partly used core only on the job's last node. An odd
+// MaxCPUsPerNode can leave others, and so can CPUs per GPU beside several tasks.
+bool fills_its_cores(const PartitionRequest& job, const NodeFit& fit) {
+  const JobSize& size = job.size;
+  const bool gpus_fill_cores = size.cpus_per_gpu % fit.threads == 0 &&
+                               size.tasks.value_or(0) <= size.min_nodes &&
+                               !job.request.tasks_per_node;
+  return size.cpus_per_task == 1 && !job.request.tasks_per_gpu && fit.capacity % fit.threads == 0 &&
+         (size.cpus_per_gpu == 0 || gpus_fill_cores);
+}
+
+// How many of its nodes the job may get whether or not it needs their CPUs. Slurm adds each other
+// node for whole tasks that are still missing.
+Count nodes_not_for_cpus(const PartitionRequest& job, Count nodes) {
+  const bool adds_only_for_cpus =
+      !job.takes_range() && !job.has_gres_per_job() && !job.has_gres_per_task() &&
+      !job.has_feature_counts() && job.size.cpus_per_gpu == 0 && !job.request.tasks_per_gpu &&
+      !job.request.overcommit && !job.cluster.behaviour.keeps_cores_of_most_tasks;
+  return adds_only_for_cpus ? std::min(nodes, job.size.min_nodes) : nodes;
+}
+
 }  // namespace
 
 Count total(const Fits& fits, Count NodeFit::*field) {
@@ -111,9 +140,10 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
                 Precision precision) {
   const Count whole = sum_over(fits, nodes, Pick::Largest, [&](const NodeFit& fit) {
     const NodeKind& kind = *fit.kind;
-    if (job.partition.unit == Unit::Socket && !job.size.whole_nodes)
-      return kind.cores_with_specialised() * (cost == cores_taken ? 1 : kind.threads);
-    return cost == cores_taken ? kind.cores : kind.cpus;
+    if (cost == cores_taken) return kind.cores;
+    // Slurm counts the job the specialised CPUs of its sockets, although it cannot use them.
+    const bool takes_sockets = job.partition.unit == Unit::Socket && !job.size.whole_nodes;
+    return takes_sockets ? kind.cpus_with_specialised() : kind.cpus;
   });
   if (job.size.whole_nodes && fits.size() == 1) return multiply(nodes, cost(job, fits[0], 1));
   if (precision == Precision::WholeNodes || job.size.whole_nodes) return whole;
@@ -134,21 +164,23 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
   const auto packed = job.partition.unit == Unit::Socket
                           ? sockets_of_packed_tasks(job, fits, nodes, cpus)
                           : std::nullopt;
+  const bool in_whole_tasks =
+      cpus % job.size.cpus_per_task == 0 &&
+      std::ranges::all_of(fits, [&](const NodeFit& fit) { return tasks_share_no_core(job, fit); });
   Count most = 0;
   for (const NodeFit& fit : fits) {
     if (packed) {
       most = std::max(most, multiply(*packed, cost(job, fit, 1)));
       continue;
     }
-    const Count per_task = job.size.cpus_per_task;
-    // Each node but one may end on a core that is only partly used. With one CPU for each task that
-    // takes an odd MaxCPUsPerNode.
-    const bool whole_cores =
-        same_threads && (per_task % fit.threads == 0 ||
-                         (per_task == 1 && !job.request.tasks_per_gpu &&
-                          job.size.cpus_per_gpu == 0 && fit.capacity % fit.threads == 0));
+    const bool whole_cores = in_whole_tasks || (same_threads && fills_its_cores(job, fit));
     Count slack =
         even || whole_cores || fit.threads == 1 ? 0 : multiply(nodes - 1, cost(job, fit, 1));
+    // Two such halves make one more core, so 24 CPUs on three nodes take at most 13 cores.
+    if (slack > 0 && same_threads && !tasks_share_no_core(job, fit)) {
+      const Count padded = add(cpus, multiply(nodes - 1, fit.threads - 1));
+      slack = std::min(slack, cost(job, fit, padded) - cost(job, fit, cpus));
+    }
     if (job.partition.unit == Unit::Socket) {
       // Unless told to fill them, Slurm deals cores out to all sockets, and then rounds each up.
       // Where it fills them, a socket with specialised cores may leave some tasks to a further one.
@@ -182,7 +214,9 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
     // The first node may take all but cpus_held_back(), and each other still what its GRES bring.
     const Count for_gres = cost(job, fit, gres_cpus(job, fit, nodes));
     const Count beyond = subtract(for_gres, cost(job, fit, cpus_held_back(job)));
-    most = std::max({most, multiply(nodes, for_gres), add(for_tasks, multiply(nodes - 1, beyond))});
+    const bool brings_one_task = for_gres <= cost(job, fit, job.size.cpus_per_task);
+    const Count others = (brings_one_task ? nodes_not_for_cpus(job, nodes) : nodes) - 1;
+    most = std::max({most, multiply(nodes, for_gres), add(for_tasks, multiply(others, beyond))});
   }
   return std::min(most, whole);
 }

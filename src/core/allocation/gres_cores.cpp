@@ -21,6 +21,18 @@ Count sockets_with_gres(const PartitionRequest& job, const NodeKind& kind) {
   return std::min(sockets, kind.sockets);
 }
 
+// Whether a job that is bound to its GRES gets a core on each of their sockets, even for one task.
+// Older releases do that only where something bounds its tasks on a node, as -n1 does. The gate may
+// itself hold the job to `nodes`.
+bool gets_a_core_of_each_socket(const PartitionRequest& job, Count nodes) {
+  const Request& request = job.request;
+  return job.cluster.behaviour.keeps_cores_of_most_tasks || request.tasks_per_node ||
+         request.tasks_per_gpu || names_tasks_of_cores_or_sockets(request, job.size) ||
+         job.has_gres_per_task() || request.has_gres_per_socket() ||
+         request.sockets_per_node > Count{1} || !request.queued_in.empty() ||
+         (request.tasks && (nodes == 1 || *request.tasks <= std::max(nodes, job.size.min_nodes)));
+}
+
 Count most_tasks(const PartitionRequest& job, const NodeFit& fit) {
   const Request& request = job.request;
   Count tasks = fit.capacity / job.size.cpus_per_task;
@@ -120,10 +132,11 @@ Count gres_cpus(const PartitionRequest& job, const NodeFit& fit, Count nodes) {
         std::max(cpus, multiply(job.request.tasks_per_socket.value_or(0), job.size.cpus_per_task));
   Count cores = std::max(divide_up(cpus, fit.threads), cores_of_one_task_per_core(job, fit, nodes));
   if (job.request.enforces_binding) {
-    // The job gets a core on each socket with its GRES, and none elsewhere.
+    // The job gets no core on a socket without its GRES.
     const Count sockets = sockets_with_gres(job, kind);
     const Count all = sockets * kind.cores_per_socket;
-    cores = job.partition.unit == Unit::Socket ? all : std::clamp(cores, sockets, all);
+    const Count least = gets_a_core_of_each_socket(job, nodes) ? sockets : 1;
+    cores = job.partition.unit == Unit::Socket ? all : std::clamp(cores, least, all);
   }
   return std::min(cores, kind.cores) * fit.threads;
 }

@@ -121,10 +121,11 @@ Count PartitionRequest::nodes_with_idle_cores(Count nodes) const {
 
 Count PartitionRequest::lowest_nodes() const {
   // With GPUs per job or per task, Slurm stops adding nodes once it has the CPUs. An overcommitted
-  // job needs few, and a node's GPUs may bring more than --ntasks-per-node does.
+  // job needs few, and a whole node or its GPUs may bring more than --ntasks-per-node does.
   const bool counts_gres_of_job = has_gres_per_job() || has_gres_per_task();
   const bool may_take_fewer = (request.overcommit && (size.whole_nodes || counts_gres_of_job)) ||
-                              (!for_site_rule && size.cpus_per_gpu > 0 && has_gres_per_job());
+                              (!for_site_rule && size.cpus_per_gpu > 0 && has_gres_per_job()) ||
+                              (!for_site_rule && size.whole_nodes && counts_gres_of_job);
   return std::max({size.min_nodes, may_take_fewer ? 0 : nodes_for_tasks(),
                    for_site_rule ? size.feature_counts.required.fewest_nodes : 0});
 }
@@ -199,6 +200,9 @@ Count PartitionRequest::most_cpus(Count nodes) const {
     const Count tasks = multiply(most_gpus(nodes), *request.tasks_per_gpu);
     cpus = std::max(cpus, multiply(tasks, size.cpus_per_task));
   }
+  // Such a job may have all its tasks on its first node, and --spread-job still adds others.
+  if (request.tasks_per_gpu && request.spread_job)
+    cpus = std::max(cpus, add(size.cpus, multiply(nodes - 1, size.cpus_per_task)));
   for (const GresRequest& gres : request.gres)
     cpus =
         std::max(cpus, multiply(multiply(gres.per_socket, most_sockets(nodes)), size.cpus_per_gpu));

@@ -303,11 +303,12 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
                          need(finding), finding.value);
     case Cause::BoundCores:
       return fmt::format(
-          "it needs {} next to its GPUs{}, and one GPU is bound to {}; ask for more GPUs, or {}",
+          "it needs {} next to its GPUs{}, and one GPU is bound to {}; ask for more GPUs{}",
           need(finding), finding.nodes > 1 ? fmt::format(" on {} nodes", finding.nodes) : "",
           format_quantity(kCores, finding.used),
-          view.cluster().select_cons_res ? "give --gres-flags=disable-binding"
-                                         : "drop --gres-flags=enforce-binding");
+          view.cluster().select_linear     ? ""
+          : view.cluster().select_cons_res ? ", or give --gres-flags=disable-binding"
+                                           : ", or drop --gres-flags=enforce-binding");
     case Cause::NodeBeyondItsGpus:
       return fmt::format(
           "under select/linear all {} of a node must be next to its GPUs, and gres.conf binds "

@@ -3,6 +3,23 @@
 #include <algorithm>
 
 namespace sgate {
+namespace {
+
+std::vector<std::size_t> with_their_shapes(const std::vector<std::size_t>& some,
+                                           const Cluster& cluster, StepBudget& steps) {
+  steps.spend(cluster.kinds.size() * (1 + some.size()) / 8);
+  std::vector<std::size_t> kinds;
+  for (std::size_t kind = 0; kind < cluster.kinds.size(); ++kind) {
+    const auto shape = cluster.kinds[kind].shape;
+    if (std::ranges::any_of(some, [&](std::size_t one) {
+          return one == kind || (shape && cluster.kinds[one].shape == shape);
+        }))
+      kinds.push_back(kind);
+  }
+  return kinds;
+}
+
+}  // namespace
 
 Allocations::Allocations(const std::vector<PartitionRequest>& jobs, const Resolution& resolution) {
   for (const PartitionRequest& job : jobs) estimators_.emplace_back(job, resolution);
@@ -89,16 +106,18 @@ std::vector<std::size_t> Allocations::kinds_with_most(std::string_view resource,
       if (cost == highest) costliest.push_back(fit.kind_index);
     }
   }
-  steps.spend(cluster.kinds.size() * (1 + costliest.size()) / 8);
+  return with_their_shapes(costliest, cluster, steps);
+}
+
+std::vector<std::size_t> Allocations::kinds_that_hold_it_on(Count width, const Cluster& cluster,
+                                                            StepBudget& steps) const {
   std::vector<std::size_t> kinds;
-  for (std::size_t kind = 0; kind < cluster.kinds.size(); ++kind) {
-    const auto shape = cluster.kinds[kind].shape;
-    if (std::ranges::any_of(costliest, [&](std::size_t one) {
-          return one == kind || (shape && cluster.kinds[one].shape == shape);
-        }))
-      kinds.push_back(kind);
+  for (const auto& [estimator, node_set] : sets_) {
+    if (estimator->choice().hardware_known && node_set.fits.size() == 1 &&
+        node_set.min_nodes <= width)
+      kinds.push_back(node_set.fits[0].kind_index);
   }
-  return kinds;
+  return with_their_shapes(kinds, cluster, steps);
 }
 
 void limit_width(Request& request, Count width, Count highest) {

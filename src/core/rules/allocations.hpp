@@ -35,6 +35,9 @@ class Allocations {
   [[nodiscard]] std::vector<std::size_t> kinds_with_most(std::string_view resource,
                                                          const Cluster& cluster,
                                                          StepBudget& steps) const;
+  // The same for the kinds of which `width` nodes hold the job.
+  [[nodiscard]] std::vector<std::size_t> kinds_that_hold_it_on(Count width, const Cluster& cluster,
+                                                               StepBudget& steps) const;
 
  private:
   std::vector<AllocationEstimator> estimators_;

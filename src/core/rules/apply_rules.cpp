@@ -441,6 +441,28 @@ std::optional<Request> with_tasks_on_one_node(const Request& request, const Reso
   return held;
 }
 
+// The job without the kinds that seemed to hold it on as few nodes as `outcome` allows, if it was
+// refused for those nodes. Others may hold it on more nodes, and still within the rules.
+std::optional<Request> without_kinds_that_failed(const Request& request, const RuleOutcome& outcome,
+                                                 const Resolution& resolution,
+                                                 const Cluster& cluster) {
+  const Findings& findings = outcome.judgement.findings;
+  const auto width = outcome.request.max_nodes;
+  if (!outcome.passes_unchanged || outcome.judgement.verdict != Verdict::Never ||
+      width == request.max_nodes || !width || !resolution.may_exclude_nodes ||
+      std::ranges::any_of(findings, &Finding::is_of_a_rule))
+    return std::nullopt;
+  std::vector<std::size_t> kinds;
+  resolution.steps->attempt(Work::Rules, [&] {
+    const Allocations allocations(requests_for_rules(request, resolution, cluster), resolution);
+    kinds = allocations.kinds_that_hold_it_on(*width, cluster, *resolution.steps);
+  });
+  if (kinds.empty()) return std::nullopt;
+  Request elsewhere = request;
+  exclude_kinds(elsewhere, kinds);
+  return elsewhere;
+}
+
 RuleOutcome apply_strictest(const Request& request, Resolution resolution,
                             const RuleContext& context) {
   const RulesInForce rules = rules_for(context.policy, context.user, resolution);
@@ -478,11 +500,20 @@ RuleOutcome apply_strictest(const Request& request, Resolution resolution,
       return on_one;
     }
   }
+  if (const auto elsewhere =
+          without_kinds_that_failed(timed, outcome, resolution, context.view.cluster())) {
+    RuleOutcome other{*elsewhere, judge(*elsewhere, resolution, context.view, options), rules};
+    if (other.passes_unchanged) applier.run(other, findings);
+    if (other.passes_unchanged && other.rules_hold && !is_refusal(other.judgement.verdict)) {
+      other.averted = std::move(outcome.averted);
+      return other;
+    }
+  }
   // Where idle cores are the cause, dropping them serves the job better than losing nodes does.
   if (!may_lay_out || (outcome.rules_hold && outcome.request.excluded_kinds.empty()))
     return outcome;
   auto equal = with_fewer_cores(timed, outcome, resolution, context.view.cluster());
-  if (!equal) return outcome;
+  if (!equal || needs_reserved_nodes(timed, *equal, resolution, context.view)) return outcome;
   RuleOutcome second{*equal, judge(*equal, resolution, context.view, options), rules};
   applier.run(second, std::move(findings));
   if (outcome.judgement.verdict == Verdict::Never && second.judgement.verdict == Verdict::Retry)

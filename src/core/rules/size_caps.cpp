@@ -83,12 +83,9 @@ std::optional<CapFit> fit_by_model(Request& request, const Resolution& resolutio
       const bool had_one_node = changed.max_nodes == Count{1};
       limit_width(changed, width, highest);
       // Held to one node, an overcommitted job with GRES can get more cores there than before.
-      const bool gets_one_node = (width == 1 && highest > 1) || widest_under(caps, changed) == 1;
-      if (gets_one_node && !had_one_node && changed.overcommit && !changed.gres.empty() &&
-          cluster.behaviour.keeps_cores_of_most_tasks) {
-        changed.max_nodes = 1;
+      if (width == 1 && highest > 1 && !had_one_node && changed.overcommit &&
+          !changed.gres.empty() && cluster.behaviour.keeps_cores_of_most_tasks)
         continue;
-      }
       request = changed;
       return CapFit{true, size};
     }
@@ -182,13 +179,15 @@ std::optional<Count> enforcing_max_nodes(const Request& request, const Resolutio
   // Where the model does not cover the request, the job may need more nodes than its options
   // suggest.
   const bool covered = !resolution.left_to_slurm && !request.limits_placement();
-  // Held to one node, an overcommitted job with GRES would need a CPU there for each task. An
-  // update can leave a job with counts of tasks, CPUs and GPUs that do not match, which may need
+  // Held to one node, an overcommitted job with GRES would need a CPU there for each task.
+  const bool overcommits_gres = request.overcommit && !request.gres.empty();
+  // An update can leave a job with counts of tasks, CPUs and GPUs that do not match, which may need
   // more nodes.
-  const bool needs_leeway =
-      !request.queued_in.empty() || (request.overcommit && !request.gres.empty());
+  const bool needs_leeway = !request.queued_in.empty() || overcommits_gres;
   // Newer releases pick other nodes for a job whose maximum is 1, which may break a limit.
-  const Count lowest = cluster.behaviour.adds_up_gpus_of_other_nodes ? 2 : 1;
+  Count lowest = cluster.behaviour.adds_up_gpus_of_other_nodes ? 2 : 1;
+  // With a maximum below the MinNodes of a listed partition, Slurm queues what it would refuse.
+  for (const PartitionRequest& job : jobs) lowest = std::max(lowest, job.partition.min_nodes);
   if (covered && !needs_leeway && !request.max_nodes)
     width = std::min(width, std::max(lowest, bound.most_nodes()));
   for (const PartitionRequest& job : jobs) {
@@ -215,6 +214,8 @@ std::optional<Count> enforcing_max_nodes(const Request& request, const Resolutio
   };
   if (request.max_nodes.value_or(kLargestCount) <= width || std::ranges::all_of(jobs, is_as_small))
     return std::nullopt;
+
+  if (width == 1 && overcommits_gres) return std::nullopt;
 
   // Given any maximum, Slurm would also allow the job no more nodes than it has GRES.
   if (!request.max_nodes && std::ranges::any_of(request.gres, [&](const GresRequest& gres) {
