@@ -338,3 +338,7 @@ def test_a_call_that_runs_out_of_steps_is_logged_and_its_cap_holds():
     with Cluster(Site(conf), policy="MaxNodes=3") as cluster:
         assert cluster.size_at_start(f"-p {','.join(partitions)} -n 12 --spread-job")[0] == 3
         wait_for(lambda: "sgate: out of steps: count=1 " in cluster.log(), "the count")
+        arguments = f"-p {','.join(partitions)} -N 2 -n 700"
+        assert cluster.sbatch(arguments).returncode == 1
+        checked = cluster.run(f"sgate check {arguments} --wrap=true", "lab1")
+        assert checked.returncode or "sbatch may refuse it" in checked.stdout, checked.stdout

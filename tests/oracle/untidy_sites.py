@@ -26,6 +26,7 @@ CONFLICTS = [{"linear", "shard"}, {"linear", "mps"}, {"CoreSpecCount", "many kin
 DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random"]  # slurmd checks that a GPU's file exists
 SHARES_PER_GPU = {"shard": 8, "mps": 100}
 TMP_DISK = 1000
+MEM_SPEC_LIMIT = 0.2  # the share of sites that have one
 
 
 class Generator(sites.Generator):
@@ -39,6 +40,8 @@ class Generator(sites.Generator):
         if (release < (23, 11) and not {"linear", "shard", "mps"} & set(self.traits)
                 and random.Random(f"select plugin {seed}").random() < CONS_RES):
             self.traits.append("cons_res")
+        if random.Random(f"specialised memory {seed}").random() < MEM_SPEC_LIMIT:
+            self.traits.append("MemSpecLimit")
         self.shared_gres = next((name for name in SHARES_PER_GPU if name in self.traits), None)
         # Cloud nodes obey Cores= and CpuSpecList. Only a slurmd picks the cores of CoreSpecCount, and
         # ties shards and mps to the type and cores of their GPU.
@@ -128,6 +131,7 @@ class Generator(sites.Generator):
     def node_lines(self, kind: Kind, gres: list[str]) -> list[str]:
         common = [f"Sockets={kind.sockets} CoresPerSocket={kind.cores} ThreadsPerCore={kind.threads}",
                   self.specialised_cores(kind), f"Gres={','.join(gres)}" * bool(gres),
+                  f"MemSpecLimit={kind.memory // 8}" * ("MemSpecLimit" in self.traits),
                   f"TmpDisk={self.random.choice([0, TMP_DISK, TMP_DISK])} Weight={self.random.choice([1, 1, 5])}",
                   "NodeHostname=localhost NodeAddr=127.0.0.1 Port={port}" * self.live]
         step = 7 if "many kinds" in self.traits else 0

@@ -1,5 +1,7 @@
 #include "cli/check/ask_slurm.hpp"
 
+#include <fmt/core.h>
+
 #include "cli/check/changed_jobs.hpp"
 #include "cli/sbatch/errors.hpp"
 #include "cli/sbatch/flags.hpp"
@@ -83,9 +85,16 @@ void ask_slurm(Sbatch& sbatch, const Words& leading, Json& answer) {
       answer["start"] = start;
   }
   const std::string cause = last_error_line(output.err);
-  if (output.exit_code == 0 || only_delays(cause, answer) ||
-      fits_after_reservations(sbatch, options, cause, answer))
+  if (output.exit_code == 0) return;
+  if (only_delays(cause, answer)) {
+    if (answer.contains("delays") && answer["delays"].is_null())
+      answer["message"].push_back(fmt::format(
+          "sbatch may refuse it all the same: Slurm's test says \"{}\", and sgate ran out of steps "
+          "before it could tell whether that is only a delay",
+          cause));
     return;
+  }
+  if (fits_after_reservations(sbatch, options, cause, answer)) return;
   ChangedJobs changed(sbatch, options, cause);
   if (cause == slurm_strerror(ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE) &&
       answer.value("one_partition_will_do", false) && !answer.contains("components") &&
