@@ -240,6 +240,7 @@ PartitionName=main Nodes=ALL Default=YES DefCpuPerGPU=4
 @pytest.mark.parametrize("select, partition, arguments, cores", [
     ("SelectTypeParameters=CR_Core", "MaxCPUsPerNode=3", "-n 4", 2),
     ("SelectTypeParameters=CR_Core,CR_ONE_TASK_PER_CORE", "", "-n 12 --overcommit --cores-per-socket=2", 1),
+    ("SelectTypeParameters=CR_Core,CR_ONE_TASK_PER_CORE", "", "-n 12 --overcommit --mincpus=2", 1),
     ("SelectTypeParameters=CR_Core", "", "-n 12 --overcommit -B 1:2:1", 1),
     ("SelectTypeParameters=CR_Core,CR_ONE_TASK_PER_CORE", "DefCpuPerGPU=2",
      "--ntasks-per-socket=3 --gres=gpu:1 --gres-flags=enforce-binding --threads-per-core=1", 2),

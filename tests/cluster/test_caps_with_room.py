@@ -19,6 +19,11 @@ SelectTypeParameters=CR_Memory
 NodeName=large[1-2] Sockets=2 CoresPerSocket=6 ThreadsPerCore=1 Gres=gpu:1
 NodeName=small[1-4] Sockets=1 CoresPerSocket=6 ThreadsPerCore=1 Gres=gpu:1
 """ + GPUS, gres="Name=gpu File=/dev/null Cores=0-5\n")
+TWO_SIZES = Site(CLOUD + """SelectTypeParameters=CR_Core
+NodeName=small[1-2] Sockets=1 CoresPerSocket=4 ThreadsPerCore=1
+NodeName=large[1-2] Sockets=1 CoresPerSocket=8 ThreadsPerCore=1 Weight=5
+PartitionName=main Nodes=ALL Default=YES
+""")
 BOUND = "--gres=gpu:1 --gres-flags=enforce-binding"
 
 
@@ -27,7 +32,9 @@ BOUND = "--gres=gpu:1 --gres-flags=enforce-binding"
                "-n 64 --gres=gpu:1 --overcommit": 1,
                **({BOUND: 1, f"-N 2 {BOUND}": 2} if slurm_version() < (24, 11, 1) else {})}),
     (SPECIALISED, {"-N 2 --ntasks-per-node=2": 14}),
-    (LINEAR, {"-n 12 --gres=gpu:1": 16})], ids=["threads", "specialised cores", "linear"])
+    # Some releases forget the exclusions of a job with --nodelist.
+    (TWO_SIZES, {"-n 5 --exclusive" + " -w small1" * (not (23, 2) <= slurm_version() < (23, 11, 6)): 8}),
+    (LINEAR, {"-n 12 --gres=gpu:1": 16})], ids=["threads", "specialised cores", "two sizes", "linear"])
 def test_the_job_gets_what_it_gets_without_the_cap(site, cores_by_job):
     with Cluster(site) as cluster:
         for arguments, cores in cores_by_job.items():
@@ -61,3 +68,8 @@ def test_a_job_is_not_held_to_fewer_nodes_than_a_reservation_of_cores_leaves_it(
             assert "MaxCores" in result.stderr
         else:
             cluster.wait_started(int(result.stdout.split()[-1]))
+
+
+def test_a_node_range_can_leave_half_a_core_on_each_node():
+    with Cluster(Site(THREADS.conf, gres=THREADS.gres), policy="MaxCores=38") as cluster:
+        assert cluster.size_at_start("-N 2-3 -n 75")[1] <= 2 * 38

@@ -55,6 +55,7 @@ REFUSED = {
     "-p pair --gpus=1 -n 2": "1 GPU in all, and each of its 2 nodes must have one|the minimum is 2",
     "-A narrow -q over -p halved -n 9": "it needs 2 nodes",
     "-A narrow -n 2 --prefer=ib*2": "it needs 2 nodes, and the limit is 1",
+    "-q small -p gpu -n 5 -c 3 --gres=gpu:1 --mem-per-gpu=100": "and the limit is 4",
     "-p gpu -n 8 --gpus=1 --ntasks-per-gpu=1 --mem-per-gpu=100": "make room for 1",
     **({"-N 2 --contiguous -w n1,n3": "which makes 3 nodes, and --nodes allows 2"}
        if slurm_version() < (23, 2) else {}),

@@ -78,6 +78,7 @@ REFUSED = ["-p special -n 7", "-p special --mincpus=3 --mem-per-cpu=3000 --gres=
            "-q deny -t 61 -N 2 --gpus-per-socket=1 --sockets-per-node=2"]
 # Slurm refuses these too, and sgate must say this of each.
 EXPLAINED = {
+    "-p both -S 4 --mem-per-cpu=5000 -w few1": "it needs 5 cores",
     "--ntasks-per-core=2 -c 10": "a node must have room for the 2 tasks of --ntasks-per-core",
     **({"-N 1 --ntasks-per-node=3 --mincpus=4": "only the CPUs of the tasks of --ntasks-per-node",
         "-N 1 --ntasks-per-node=3 --ntasks-per-core=1 --mincpus=7": "it needs 7 CPUs on one node"}

@@ -53,6 +53,7 @@ TEST(the_first_node_of_a_bound_job_can_take_the_cpus_of_later_ones) {
   const Request listed = bound("-n2 -c4 --nodelist=n0,n1 --gres=gpu:1");
   assert_int_equal(GpuSite(2205).most_cores(listed), 5);
   assert_int_equal(GpuSite(2311).most_cores(listed), 4);
+  assert_int_equal(GpuSite(2205).most_cores(bound("-N2 -c4 --gres=gpu:1")), 5);
   assert_int_equal(GpuSite(2205).most_cores(bound("-n16 -c4 --gres=gpu:1")), 32);
 }
 

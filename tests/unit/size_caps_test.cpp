@@ -151,6 +151,7 @@ TEST(a_node_range_or_cpus_per_gpu_can_leave_half_a_core_on_a_node) {
   assert_int_equal(cores("-N2 -n24"), 12);
   assert_int_equal(cores("-N1-2 -n24"), 13);
   assert_int_equal(cores("-N1-3 -n24"), 13);
+  assert_int_equal(cores("-N2-3 -n51"), 27);
   assert_true(cores("-N3 -n15 --gpus=5 --cpus-per-gpu=2") >= 9);
   assert_int_equal(cores("-N2 --gpus=2 --cpus-per-gpu=4"), 4);
 }

@@ -167,13 +167,18 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
   const bool in_whole_tasks =
       cpus % job.size.cpus_per_task == 0 &&
       std::ranges::all_of(fits, [&](const NodeFit& fit) { return tasks_share_no_core(job, fit); });
+  // A node that the job gets only because of its node range or its --gpus has one task, which may
+  // leave half a core on each other: -N 2-3 -n 99 can get 63, 35 and 1 CPUs.
+  const Count extra =
+      job.takes_range() || job.has_gres_per_job() ? subtract(nodes, job.size.min_nodes) : 0;
   Count most = 0;
   for (const NodeFit& fit : fits) {
     if (packed) {
       most = std::max(most, multiply(*packed, cost(job, fit, 1)));
       continue;
     }
-    const bool whole_cores = in_whole_tasks || (same_threads && fills_its_cores(job, fit));
+    const bool whole_cores =
+        in_whole_tasks || (same_threads && extra == 0 && fills_its_cores(job, fit));
     Count slack =
         even || whole_cores || fit.threads == 1 ? 0 : multiply(nodes - 1, cost(job, fit, 1));
     // Two such halves make one more core, so 24 CPUs on three nodes take at most 13 cores.
@@ -203,10 +208,6 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
         slack = subtract(multiply(filled, cost(job, fit, 1)), cost(job, fit, cpus));
       }
     }
-    // A node that the job gets only because of its node range or its --gpus has one task, which may
-    // leave half a core on another: -N 1-2 -n 4 gets three cores of two threads.
-    const Count extra =
-        job.takes_range() || job.has_gres_per_job() ? subtract(nodes, job.size.min_nodes) : 0;
     const Count for_tasks =
         std::max({multiply(nodes, cost(job, fit, share)), add(cost(job, fit, cpus), slack),
                   add(cost(job, fit, subtract(cpus, multiply(extra, share))),

@@ -22,15 +22,16 @@ Count sockets_with_gres(const PartitionRequest& job, const NodeKind& kind) {
 }
 
 // Whether a job that is bound to its GRES gets a core on each of their sockets, even for one task.
-// Older releases do that only where something bounds its tasks on a node, as -n1 does. The gate may
-// itself hold the job to `nodes`.
-bool gets_a_core_of_each_socket(const PartitionRequest& job, Count nodes) {
+// Older releases do that only where its tasks cannot take all the free cores of a node, as with -n1
+// or with tasks of several cores. The gate may itself hold the job to one node.
+bool gets_a_core_of_each_socket(const PartitionRequest& job, const NodeFit& fit, Count nodes) {
   const Request& request = job.request;
-  return job.cluster.behaviour.keeps_cores_of_most_tasks || request.tasks_per_node ||
-         request.tasks_per_gpu || names_tasks_of_cores_or_sockets(request, job.size) ||
-         job.has_gres_per_task() || request.has_gres_per_socket() ||
-         request.sockets_per_node > Count{1} || !request.queued_in.empty() ||
-         (request.tasks && (nodes == 1 || *request.tasks <= std::max(nodes, job.size.min_nodes)));
+  return job.cluster.behaviour.keeps_cores_of_most_tasks || job.size.cpus_per_task > fit.threads ||
+         request.tasks_per_node || request.tasks_per_gpu ||
+         names_tasks_of_cores_or_sockets(request, job.size) || job.has_gres_per_task() ||
+         request.has_gres_per_socket() || request.sockets_per_node > Count{1} ||
+         !request.queued_in.empty() ||
+         (request.tasks && (nodes == 1 || *request.tasks <= job.size.min_nodes));
 }
 
 Count most_tasks(const PartitionRequest& job, const NodeFit& fit) {
@@ -135,7 +136,7 @@ Count gres_cpus(const PartitionRequest& job, const NodeFit& fit, Count nodes) {
     // The job gets no core on a socket without its GRES.
     const Count sockets = sockets_with_gres(job, kind);
     const Count all = sockets * kind.cores_per_socket;
-    const Count least = gets_a_core_of_each_socket(job, nodes) ? sockets : 1;
+    const Count least = gets_a_core_of_each_socket(job, fit, nodes) ? sockets : 1;
     cores = job.partition.unit == Unit::Socket ? all : std::clamp(cores, least, all);
   }
   return std::min(cores, kind.cores) * fit.threads;
@@ -144,8 +145,9 @@ Count gres_cpus(const PartitionRequest& job, const NodeFit& fit, Count nodes) {
 bool first_node_takes_more(const PartitionRequest& job) {
   const Request& request = job.request;
   const bool knows_its_tasks =
-      request.tasks_per_node || (request.min_nodes && request.min_nodes == request.max_nodes &&
-                                 request.required_nodes.empty());
+      request.tasks_per_node ||
+      (request.tasks && request.tasks == request.min_nodes && request.tasks == request.max_nodes &&
+       request.required_nodes.empty());
   return has_gres_cpus(job) && !job.cluster.behaviour.holds_back_cpus_of_later_nodes &&
          !knows_its_tasks;
 }

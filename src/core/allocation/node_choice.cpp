@@ -163,13 +163,15 @@ class Chooser {
     return static_cast<std::size_t>(end - kinds.begin());
   }
 
+  [[nodiscard]] bool sets_core_spec() const {
+    return job_.request.core_spec && job_.cluster.jobs_set_core_spec && !job_.cluster.select_linear;
+  }
+
   // With AllowSpecResourcesUsage, the job's --core-spec replaces the node's specialised cores.
   const NodeKind* kind_at(std::size_t index) {
     const NodeKind& kind = job_.cluster.kinds[index];
     const auto& spec = job_.request.core_spec;
-    if (!spec || !job_.cluster.jobs_set_core_spec || job_.cluster.select_linear ||
-        (spec->threads && kind.threads > 1))
-      return &kind;
+    if (!sets_core_spec() || (spec->threads && kind.threads > 1)) return &kind;
     steps_.spend(2);
     auto changed = std::make_shared<NodeKind>(kind);
     changed->cores = std::max<Count>(subtract(kind.cores_with_specialised(), spec->count), 1);
@@ -183,6 +185,11 @@ class Chooser {
                 .available = entry.nodes,
                 .required = std::min(nodes_with_index(required_, entry.index), entry.nodes),
                 .kind_index = entry.index};
+    // Slurm passes over a node of which --core-spec would leave no core.
+    const auto& spec = job_.request.core_spec;
+    const Count cores = fit.kind->cores_with_specialised();
+    if (sets_core_spec() && !spec->threads && spec->count >= cores)
+      return {fit, Shortfall{kCores, cores, spec->count + 1}};
     const auto shortfall = fit_node(job_, fit);
     return {fit, shortfall};
   }

@@ -189,12 +189,12 @@ Count PartitionRequest::most_cpus(Count nodes) const {
   if (request.overcommit && request.cpus_per_task &&
       (cluster.behaviour.cpus_follow_tasks || is_bound))
     cpus = std::max(cpus, multiply(size.tasks.value_or(1), size.cpus_per_task));
-  // If it leaves threads idle, one that names sockets or cores gets a core for each thread of one.
+  // If it leaves threads idle, one with -B or --mincpus gets a core for each thread of one.
   const bool leaves_threads =
       cluster.one_task_per_core ||
       request.threads_per_core.value_or(kLargestCount) < partition.most_threads;
   if (request.overcommit && leaves_threads && request.tasks > Count{1} &&
-      (request.sockets_per_node || request.cores_per_socket))
+      (request.sockets_per_node || request.cores_per_socket || mincpus_exceeds_tasks()))
     cpus = std::max(cpus, multiply(nodes, partition.most_threads));
   if (request.tasks_per_gpu && (request.max_nodes || !request.required_nodes.empty())) {
     const Count tasks = multiply(most_gpus(nodes), *request.tasks_per_gpu);

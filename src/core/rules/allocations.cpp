@@ -93,14 +93,16 @@ std::vector<std::size_t> Allocations::kinds_with_most(std::string_view resource,
                                                       const Cluster& cluster,
                                                       StepBudget& steps) const {
   std::vector<std::size_t> costliest;
-  Count highest = 1;
+  // Of kinds that cost the same, larger whole nodes cost more once they are mixed with others.
+  std::pair<Count, Count> highest{1, 0};
   for (const AllocationEstimator& estimator : estimators_) {
     const PartitionRequest& job = estimator.job();
     if (!estimator.choice().hardware_known) continue;
     const Count nodes = job.lowest_nodes();
     for (const NodeFit& fit : estimator.choice().fits) {
-      const Count cost =
-          resource == kGpus ? gpus_with_node(job, fit) : cores_on_like_nodes(job, fit, nodes);
+      const std::pair cost(
+          resource == kGpus ? gpus_with_node(job, fit) : cores_on_like_nodes(job, fit, nodes),
+          resource != kGpus && job.size.whole_nodes ? fit.kind->cores : 0);
       if (cost > highest) costliest.clear();
       highest = std::max(highest, cost);
       if (cost == highest) costliest.push_back(fit.kind_index);

@@ -328,6 +328,8 @@ class NodeSearch {
       ++nodes;
       cpus += kind.cpus_with_specialised();
     }
+    // select/linear takes --ntasks-per-core at its word, and so may run a job on fewer CPUs.
+    if (cluster_.select_linear && job_.size.tasks_per_core.limited()) cpus = kLargestCount;
     Finding finding =
         request_.min_nodes.value_or(1) > nodes
             ? never(Cause::ReservationSize, partition_.name, "node", nodes,

@@ -66,7 +66,7 @@ class Doubts {
            request_.gres[0].per_socket > 0 || request_.sockets_per_node ||
            request_.cores_per_socket ||
            (kind_.most_cores_of_a_gpu > 0 &&
-            (size_.whole_nodes ||
+            (size_.whole_nodes || size_.memory_added_cpus ||
              add(cores, kind_.specialised_cores()) > kind_.most_cores_of_a_gpu));
   }
 
@@ -112,7 +112,7 @@ class Doubts {
             fit_.capacity;
     // For a job with GRES, the model also counts a node's last CPUs, which are too few for a task.
     const bool needs_odd_cpus =
-        slurm_.trims_cores_to_tasks && !request_.gres.empty() && !request_.overcommit &&
+        !request_.gres.empty() && !request_.overcommit &&
         multiply(nodes_, fit_.capacity - fit_.capacity % per_task) < size_.cpus && !mixed_;
     return needs_odd_cpus || outdoes_its_tasks || splits_cores || overcommits_a_node ||
            divide_up(request_.tasks.value_or(0), request_.tasks_per_node.value_or(0)) > nodes_ ||
@@ -131,7 +131,7 @@ class Doubts {
         request_.tasks_per_socket &&
         (slurm_.trims_cores_to_tasks
              ? has_gres || (nodes_ > 1 && !tasks_of_a_socket_fit(job_, fit_))
-             : spans_sockets() && has_gres);
+             : (spans_sockets() || nodes_ > 1) && has_gres);
     // Slurm may want room on the node for a full --ntasks-per-socket, even under --overcommit.
     const bool outgrows_a_node =
         multiply(request_.tasks_per_socket.value_or(0), size_.cpus_per_task) > fit_.capacity;
