@@ -73,3 +73,9 @@ def test_a_job_is_not_held_to_fewer_nodes_than_a_reservation_of_cores_leaves_it(
 def test_a_node_range_can_leave_half_a_core_on_each_node():
     with Cluster(Site(THREADS.conf, gres=THREADS.gres), policy="MaxCores=38") as cluster:
         assert cluster.size_at_start("-N 2-3 -n 75")[1] <= 2 * 38
+
+
+def test_tasks_per_gpu_follow_a_node_range_to_its_end():
+    arguments = f"-N 2-3 --ntasks-per-gpu=1 {BOUND}"
+    with Cluster(Site(THREADS.conf, gres=THREADS.gres), policy="MaxCores=11") as cluster:
+        assert cluster.size_at_start(arguments)[1] <= 2 * 11

@@ -137,8 +137,9 @@ Count PartitionRequest::highest_nodes() const {
   Count useful =
       std::max({size.min_nodes, nodes_for_tasks(), divide_up(size.cpus, min_cpus_per_node())});
   Count highest = size.tasks ? std::max(*size.tasks, size.min_nodes) : kLargestCount;
-  // With --ntasks-per-node the task count follows the nodes, so -N 2-3 has tasks for three.
-  if (cluster.behaviour.more_nodes_than_tasks && request.tasks_per_node && request.max_nodes)
+  // With --ntasks-per-node or -per-gpu the tasks follow the nodes, so -N 2-3 has tasks for three.
+  if (cluster.behaviour.more_nodes_than_tasks &&
+      (request.tasks_per_node || request.tasks_per_gpu) && request.max_nodes)
     highest = kLargestCount;
   // With --ntasks-per-gpu, sbatch may send the tasks of one node's GPUs, and the CPUs of --ntasks.
   if (request.tasks_per_gpu) highest = std::max(highest, size.cpus / size.cpus_per_task);
