@@ -70,8 +70,7 @@ STARTING = ["--mincpus=14 --mem-per-cpu=2200", "--exclusive --threads-per-core=1
             "-p special -S 0 -n 8", "-p special -S 0 -n 8 -q six", "-p pair -n 2 --gres=gpu:1",
             "-p little --exclusive --mem-per-cpu=1000", "-A run3 -t 30 -n 2 -q half : -A run3 -t 30 -n 2",
             "--ntasks-per-core=2 -c 8", "--ntasks-per-core=2 -c 10 --ntasks-per-node=1", "-p narrow --gpus=2",
-            "-A run4 -t 30 -n 2 -q normal : -A run4 -t 30 -n 2 -q free", "-p narrow -n 1 --mincpus=6",
-            "-p both -q small --exclusive --gpus=1 --cpus-per-gpu=2"]
+            "-A run4 -t 30 -n 2 -q normal : -A run4 -t 30 -n 2 -q free", "-p narrow -n 1 --mincpus=6"]
 # Slurm's own error must stand for these.
 REFUSED = ["-p special -n 7", "-p special --mincpus=3 --mem-per-cpu=3000 --gres=gpu:1",
            "-p closed,special --mincpus=4 -w s1", "-p closed,few --mem=7500 -w few1",

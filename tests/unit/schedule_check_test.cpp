@@ -119,3 +119,11 @@ TEST(a_job_with_gpus_per_job_is_not_counted_a_full_last_node) {
   assert_text(brief(view.assess(sbatch("-n9 --ntasks-per-node=8 --gpus=2"))), "ok");
   assert_contains(brief(view.assess(sbatch("-n9 --ntasks-per-node=8"))), "never");
 }
+
+TEST(a_small_node_meets_no_limit_for_a_whole_node_job_if_its_gpus_bring_too_many_cpus) {
+  PlainView view({PlainView::kind(2, 8, 1, 2), PlainView::kind(1, 4, 1, 2)});
+  view.own.limits = {{LimitId::MaxTresPerJob, kCpu, 8}};
+  assert_text(view.verdict("--exclusive --gpus=1 --cpus-per-gpu=2"), "ok");
+  assert_text(view.verdict("--exclusive --gpus=1 --cpus-per-gpu=4"),
+              "never: AssocMaxCpuPerJobLimit 16/8");
+}

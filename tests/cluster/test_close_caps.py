@@ -1,8 +1,9 @@
-"""A cap that is just as large as a job changes nothing about it."""
+"""Caps close to a job's size: one with room changes nothing, and one just short of it holds."""
 import pytest
 
 from harness.cluster import Cluster, slurm_version
 from harness.output import slurms_own
+from harness.placement import reserved_cores
 from harness.site import CLOUD, Site
 
 GPUS = "GresTypes=gpu\nPartitionName=main Nodes=ALL Default=YES\n"
@@ -58,12 +59,11 @@ def test_slurm_still_refuses_a_job_that_fits_no_node_of_a_list_with_min_nodes():
 
 
 def test_a_job_is_not_held_to_fewer_nodes_than_a_reservation_of_cores_leaves_it():
-    with Cluster(Site(THREADS.conf, gres=THREADS.gres)) as cluster:
-        cores = "TRESPerNode=cpu=32" if slurm_version() >= (23, 11) else "CoreCnt=16,16,16,16"
+    with Cluster(THREADS) as cluster:
         cluster.admin("scontrol create reservation ReservationName=part StartTime=now Duration=infinite Users=lab2 "
-                      f"Nodes=n[1-4] {cores}")
-        cluster.put_in_force("MaxCores=18\n")
-        result = cluster.sbatch("-N 1-3 -n 36")
+                      + reserved_cores("n[1-4]", 4, 12))
+        cluster.put_in_force("MaxCores=30\n")
+        result = cluster.sbatch("-N 1-3 -n 60")
         if result.returncode:
             assert "MaxCores" in result.stderr
         else:
@@ -71,11 +71,11 @@ def test_a_job_is_not_held_to_fewer_nodes_than_a_reservation_of_cores_leaves_it(
 
 
 def test_a_node_range_can_leave_half_a_core_on_each_node():
-    with Cluster(Site(THREADS.conf, gres=THREADS.gres), policy="MaxCores=38") as cluster:
+    with Cluster(THREADS, policy="MaxCores=38") as cluster:
         assert cluster.size_at_start("-N 2-3 -n 75")[1] <= 2 * 38
 
 
 def test_tasks_per_gpu_follow_a_node_range_to_its_end():
     arguments = f"-N 2-3 --ntasks-per-gpu=1 {BOUND}"
-    with Cluster(Site(THREADS.conf, gres=THREADS.gres), policy="MaxCores=11") as cluster:
+    with Cluster(THREADS, policy="MaxCores=11") as cluster:
         assert cluster.size_at_start(arguments)[1] <= 2 * 11
