@@ -78,6 +78,12 @@ def test_slurms_error_stands_and_the_job_is_explained(cluster):
             assert re.search(explanation, unwrapped(sgates_own(gated.stderr))), arguments
 
 
+def test_a_job_that_a_limit_factor_leaves_no_node_starts_beside_another_of_its_account(cluster):
+    cluster.wait_started(cluster.submit("-A narrow -w n1"))
+    cluster.wait_started(cluster.submit("-A narrow -q over -p halved -w n1"))
+    cluster.cancel_all()
+
+
 def test_a_time_that_comes_from_a_limit_is_held_against_max_time_despite_time_min():
     site = Site(NODES + "EnforcePartLimits=ANY\n", [*ACCOUNTS, "modify qos small set MaxWall=600"], gres=SITE.gres)
     with Cluster(site, job_submit="") as cluster:

@@ -132,6 +132,13 @@ class ScheduleChecker {
     if (size().over_max_memory) result_.findings.push_back(*size().over_max_memory);
   }
 
+  // Where only the second QOS's LimitFactor puts a job over GrpTRES=node, the account's jobs under
+  // another QOS can hold more nodes. The job may start on those, since they count once.
+  [[nodiscard]] bool may_join_other_jobs(const LimitInForce& limit, Count nodes) const {
+    return limit.limit == LimitId::GrpTres && limit.resource == kNode && !size().whole_nodes &&
+           nodes <= limit.value_for_node_count && options_.question != Question::SureToStart;
+  }
+
   // `room` is the part of the limit's usage that the job can share, such as nodes already in use.
   void compare(Findings& findings, const LimitInForce& limit, Count amount, Count room = 0) const {
     const Scope scope = row_of(limit.limit).scope;
@@ -143,7 +150,9 @@ class ScheduleChecker {
     const Count used =
         free_of_charge || options_.question == Question::CanEverStart ? 0 : limit.used;
 
-    bool breaks = scope == Scope::Minimum ? asked < limit.value : asked > limit.value;
+    bool breaks = scope == Scope::Minimum
+                      ? asked < limit.value
+                      : asked > limit.value && !may_join_other_jobs(limit, asked);
     bool full = is_shared(scope) && subtract(add(asked, used), room) > limit.value;
     if (scope == Scope::Cumulative) {
       // Sites set GrpTRESMins=0 until they grant more, so such a job only waits.
