@@ -216,7 +216,12 @@ def test_a_job_that_is_bound_to_its_gpus_starts_under_a_sum_and_keeps_to_a_cap()
         cluster.restart(job_submit="sgate")
         assert cluster.size_at_start("-n 16 --gres=gpu:1 --gres-flags=enforce-binding") == plain
         with_rules(cluster, "MaxCores=1")
-        assert "it needs 2 cores" in cluster.sbatch("--gres=gpu:2 --gres-flags=enforce-binding").stderr
+        both = "--gres=gpu:2 --gres-flags=enforce-binding"
+        assert "it needs 2 cores" in cluster.sbatch(f"-n 1 {both}").stderr
+        if slurm_version() < (24, 11, 1):  # Without a task count, Slurm adds no core for the second GPU.
+            assert cluster.size_at_start(both) == (1, 1)
+        else:
+            assert "it needs 2 cores" in cluster.sbatch(both).stderr
         # On partly busy nodes, plain Slurm gives this job two cores on its first node.
         with_rules(cluster, "MaxCores=2")
         assert "MaxCores" in cluster.sbatch("-N 2 -n 2 --gpus=2 --gres-flags=enforce-binding").stderr
