@@ -54,11 +54,14 @@ Output ChangedJobs::test(Words options) {
 }
 
 const Words& ChangedJobs::options() {
-  if (!options_) {
-    options_ = request_options(sbatch_);
-    if (last_error_line(test(*options_).err) != cause_) options_->clear();
-  }
+  if (!options_) options_ = request_options(sbatch_);
   return *options_;
+}
+
+bool ChangedJobs::options_make_the_job() {
+  if (!options_make_the_job_)
+    options_make_the_job_ = last_error_line(test(options()).err) == cause_;
+  return *options_make_the_job_;
 }
 
 bool ChangedJobs::fits_one_partition() {
@@ -69,7 +72,7 @@ bool ChangedJobs::fits_one_partition() {
   if (list == changed.end()) return false;
   const std::string names = list->substr(kOption.size());
   const auto partitions = split(names);
-  return partitions.size() <= kMostOptions &&
+  return partitions.size() <= kMostOptions && options_make_the_job() &&
          std::ranges::any_of(partitions, [&](std::string_view name) {
            *list = fmt::format("{}{}", kOption, name);
            return test(changed).exit_code == 0;
@@ -77,7 +80,7 @@ bool ChangedJobs::fits_one_partition() {
 }
 
 Words ChangedJobs::conflicting_options() {
-  if (options().size() > kMostOptions) return {};
+  if (options().size() > kMostOptions || !options_make_the_job()) return {};
   // Some counts of tasks and GPUs crash the controller of 24.05 and 24.11 beside --spread-job, even
   // with --test-only. So no trial keeps that option.
   const Words suspects = has(options(), "--spread-job") ? Words{"--spread-job"} : options();

@@ -21,14 +21,17 @@ class ChangedJobs {
   bool fits_one_partition();
 
  private:
-  // The job's options as sbatch shows them, or none if Slurm does not take them for the same job.
+  // The job's options as sbatch shows them.
   const Words& options();
+  // Whether Slurm refuses those options by themselves as it does the job.
+  bool options_make_the_job();
   Output test(Words options);
 
   Sbatch& sbatch_;
   Words leading_;
   std::string cause_;
   std::optional<Words> options_;
+  std::optional<bool> options_make_the_job_;
 };
 
 }  // namespace sgate::cli

@@ -48,9 +48,11 @@ Json delays_of(const Report& report, UserView& view) {
   return complete ? list : Json();
 }
 
-bool one_partition_will_do(const Resolution& resolution, const Cluster& cluster) {
-  return resolution.partitions.size() > 1 &&
-         cluster.partition_enforcement != PartitionEnforcement::All;
+// Under EnforcePartLimits=ALL the job must be within the limits of each listed partition, which
+// only a verdict tells. The nodes of one are enough there too.
+bool one_partition_will_do(const Judgement& judgement, const Cluster& cluster) {
+  return judgement.resolution.partitions.size() > 1 &&
+         (cluster.partition_enforcement != PartitionEnforcement::All || !judgement.left_to_slurm);
 }
 
 // Whether `sbatch --test-only` may find no nodes for a job that a real submission gets in with. It
@@ -77,7 +79,7 @@ bool test_misjudges_nodes(const Report& report, UserView& view) {
   const bool may_be_drawn_in = request.reservation.empty() &&
                                (request.begin != 0 || request.deadline != 0) &&
                                !view.usable_reservations().empty();
-  const bool fits_one_of_a_list = one_partition_will_do(resolution, view.cluster()) &&
+  const bool fits_one_of_a_list = one_partition_will_do(judgement, view.cluster()) &&
                                   judgement.route_result &&
                                   judgement.route_result->node_test == NodeTest::Passes;
   // It holds --mem-per-cpu against a node's memory even where memory is not allocated.
@@ -201,8 +203,7 @@ std::string probe_answer(const Report& report, const RulesInForce& rules, UserVi
   json["mode"] = format_setting(Key::Mode, rules.setting(Key::Mode));
   json["slurm_refuses"] = judgement.slurm_refuses || judgement.refused_at_submission;
   if (test_misjudges_nodes(report, view)) json["test_misjudges_nodes"] = true;
-  if (one_partition_will_do(judgement.resolution, view.cluster()))
-    json["one_partition_will_do"] = true;
+  if (one_partition_will_do(judgement, view.cluster())) json["one_partition_will_do"] = true;
   json["uid"] = report.request.uid;
   if (!report.once_hashes.empty()) json["keys"] = report.once_hashes;
   json["dependency"] = printable(report.request.dependency, 4096);
