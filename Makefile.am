@@ -77,6 +77,7 @@ libcore_la_SOURCES = \
   src/core/rules/option_rules.cpp src/core/rules/option_rules.hpp \
   src/core/rules/reserved_nodes.cpp src/core/rules/reserved_nodes.hpp \
   src/core/rules/rewrite.cpp src/core/rules/rewrite.hpp \
+  src/core/rules/second_tries.cpp src/core/rules/second_tries.hpp \
   src/core/rules/shape.cpp src/core/rules/shape.hpp \
   src/core/rules/shape_rules.cpp src/core/rules/shape_rules.hpp \
   src/core/rules/simple_bound.cpp src/core/rules/simple_bound.hpp \
@@ -93,6 +94,7 @@ libcore_la_SOURCES = \
   src/core/util/token_bucket.cpp src/core/util/token_bucket.hpp \
   src/core/util/units.cpp src/core/util/units.hpp \
   src/core/verdict/block_causes.cpp src/core/verdict/block_causes.hpp \
+  src/core/verdict/component_nodes.cpp src/core/verdict/component_nodes.hpp \
   src/core/verdict/delays.cpp src/core/verdict/delays.hpp \
   src/core/verdict/fast_path.cpp src/core/verdict/fast_path.hpp \
   src/core/verdict/feature_causes.cpp src/core/verdict/feature_causes.hpp \

@@ -31,6 +31,7 @@ constexpr SlurmBehaviour kBehaviour{
     .crashes_spreading_gres = since(24, 5) && !since(25, 5),       // 494ff1a752, 26a2f79565
     .spreads_past_max_nodes = since(25, 5),                        // 3882b360b8
     .segments_span_base_blocks = since(25, 11),                    // 34d48f3f2e
+    .segments_take_required_nodes = since(25, 11),                 // 9df147bc4e
     .ignores_segment_above_job = since(26, 5),                     // fc76b8aed0
     .counts_gres_of_one_whole_node =
         since(23, 2, 4) && !since(23, 11, 5),                            // d62c31da95, 2138683e6e

@@ -47,6 +47,12 @@ def test_the_job_gets_what_it_gets_without_the_cap(site, cores_by_job):
             assert sizes[0] == sizes[1], arguments
 
 
+def test_under_select_linear_a_node_beyond_its_gpu_is_explained_despite_overcommit():
+    with Cluster(LINEAR) as cluster:
+        result = cluster.sbatch("-n 12 --gres=gpu:1 --overcommit -x small[1-4]")
+        assert result.returncode and "can never start" in result.stderr, result.stderr
+
+
 def test_slurm_still_refuses_a_job_that_fits_no_node_of_a_list_with_min_nodes():
     conf = THREADS.conf + "PartitionName=pair Nodes=ALL MinNodes=2\n"
     with Cluster(Site(conf, gres=THREADS.gres)) as cluster:
@@ -59,15 +65,11 @@ def test_slurm_still_refuses_a_job_that_fits_no_node_of_a_list_with_min_nodes():
 
 
 def test_a_job_is_not_held_to_fewer_nodes_than_a_reservation_of_cores_leaves_it():
-    with Cluster(THREADS) as cluster:
+    with Cluster(THREADS, policy="MaxCores=30") as cluster:
         cluster.admin("scontrol create reservation ReservationName=part StartTime=now Duration=infinite Users=lab2 "
                       + reserved_cores("n[1-4]", 4, 12))
-        cluster.put_in_force("MaxCores=30\n")
-        result = cluster.sbatch("-N 1-3 -n 60")
-        if result.returncode:
-            assert "MaxCores" in result.stderr
-        else:
-            cluster.wait_started(int(result.stdout.split()[-1]))
+        # Two nodes would keep it to 30 cores, but they have only 24 free. On three it can get 31.
+        assert "it needs 31 cores" in cluster.sbatch("-N 1-3 -n 60").stderr
 
 
 def test_a_node_range_can_leave_half_a_core_on_each_node():

@@ -146,10 +146,6 @@ def test_the_cpus_of_gpus_per_node_fill_their_cores():
         PartitionName=main Nodes=ALL Default=YES DefCpuPerGPU=2
         """
     with Cluster(Site(conf, gres="NodeName=n[1-3] Name=gpu File=/dev/tty[0-1]\n"), policy="MaxCores=3") as cluster:
-        # From 24.11.1 the gate counts idle cores for a job with CPUs per GPU, and so refuses this one.
-        if slurm_version() >= (24, 11, 1):
-            assert "it needs 5 cores, and the limit is 3" in cluster.sbatch("-N 3 --gres=gpu:1").stderr
-            return
         job = cluster.submit("-N 3 --gres=gpu:1")
         cluster.wait_started(job)
         assert cluster.job(job)["NumCPUs"] == "6"
@@ -346,4 +342,4 @@ def test_a_call_that_runs_out_of_steps_is_logged_and_its_cap_holds():
         arguments = f"-p {','.join(partitions)} -N 2 -n 700"
         assert cluster.sbatch(arguments).returncode == 1
         checked = cluster.run(f"sgate check {arguments} --wrap=true", "lab1")
-        assert checked.returncode or "sbatch may refuse it" in checked.stdout, checked.stdout
+        assert checked.returncode == 0 and "sbatch may refuse it" in checked.stdout, checked.stdout

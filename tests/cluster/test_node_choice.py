@@ -60,6 +60,7 @@ def test_the_nodes_of_a_nodelist_may_differ_in_a_choice_of_features(cluster):
     assert check(cluster, "-w s1,b1 -C [big|small]").returncode == 0
     result = cluster.sbatch("-w s1,b1 -C [big|small]")
     assert (result.returncode, result.stderr) == (0, "")
+    cluster.wait_started(int(result.stdout.split()[-1]))
     cluster.cancel_all()
 
 

@@ -24,8 +24,7 @@ UNEXPLAINED = set(OTHER_VERDICTS)
 OTHER_WORDS = {("dept", "-a 1-30000%100")}
 # The cases were measured on 22.05. These end otherwise from a later release on. "tell" is for a job that Slurm
 # queues for ever, and that the gate explains but does not refuse.
-LATER = {("aifarm", "lab1", "-p prod --gpus=16 -n 1"): {(24, 5): "accept", (26, 5): "tell"},
-         ("gpumem", "lab1", "-p short --gpus=H100:8 -N 1"): {(26, 5): "tell"},
+LATER = {("aifarm", "lab1", "-p prod --gpus=16 -n 1"): {(24, 5): "accept", (26, 5): "refuse"},
          ("reports/allowgroups", "lab1", "-c 1"): {(23, 2): "tell"},
          ("reports/allowgroups", "lab1", "-p closed,open"): {(23, 2): "accept"},
          ("reports/dependency", "lab1", "-d afterok:55"): {(23, 2): "refuse"}}

@@ -15,7 +15,9 @@ GresTypes=gpu
 Licenses=tool:2
 NodeName=n[1-4] Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000 Features=ib,old
 NodeName=g[1-2] Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000 Gres=gpu:4
+NodeName=x1
 PartitionName=main Nodes=n[1-4] Default=YES MaxTime=60
+PartitionName=extra Nodes=x1,n1 MaxNodes=1
 PartitionName=part Nodes=n[1-4] MaxCPUsPerNode=6
 PartitionName=gpu Nodes=g[1-2] DefMemPerGPU=4000
 PartitionName=pair Nodes=g[1-2] MinNodes=2
@@ -27,7 +29,9 @@ ACCOUNTS = ["add qos small MaxTRESPerJob=cpu=4", "add qos half LimitFactor=0.5",
             "add user lab1 Account=lab,narrow DefaultAccount=lab QOS=normal,small,over,brief DefaultQOS=normal"]
 SITE = Site(NODES, ACCOUNTS, gres="NodeName=g[1-2] Name=gpu File=/dev/nvidia[0-3]\n",
             setup=["scontrol create reservation ReservationName=theirs StartTime=now Duration=infinite Users=lab2 "
-                   "Nodes=n4"])
+                   "Nodes=n4",
+                   "scontrol create reservation ReservationName=mine StartTime=now Duration=infinite Users=lab1 "
+                   "Nodes=x1"])
 TOO_LARGE = "it needs 5 CPUs, and the limit is 4"
 # 26.05 refuses a component over a limit by itself, and looks at no later one.
 LATER_COMPONENT = ".*it needs 9 CPUs on one node" if slurm_version() < (26, 5) else ""
@@ -45,6 +49,8 @@ REFUSED = {
     "-p gpu --gpus=1 --mem-per-gpu=100 --prefer=ib": "meets its constraint 'ib'",
     **({"-p gpu -n 1 --tres-per-task=gres/gpu:1": "cannot read --tres-per-task=gres/gpu:1"}
        if slurm_version()[:2] == (23, 2) else {}),
+    "-p gpu,main -q small -n 5 -w n1 --reservation=mine": "it needs 5 CPUs",
+    **({"-p main,extra -N 1-2 --reservation=mine": "it asks for 2 nodes"} if slurm_version() >= (25, 11, 2) else {}),
     "-t 90 --reservation=theirs": "reservation theirs is not for your user",
     "-q small -p gpu --gpus=1 --exclusive --mem=100": "it needs 8 CPUs, and the limit is 4",
     "-p gpu --gres=gpu:3 -N 1 --mem=100": "DefMemPerGPU applies despite --mem",
@@ -155,6 +161,15 @@ def test_slurms_words_stand_for_a_job_that_its_qos_lets_past_max_nodes_only_at_f
     is_refused = slurm_version() < (26, 5)  # from then, the job's tasks count as a maximum of its own
     assert gated.returncode == plain.returncode == is_refused and slurms_own(gated.stderr) == slurms_own(plain.stderr)
     assert ("the limit is MaxNodes of partition main" in gated.stderr) == is_refused
+
+
+@pytest.mark.skipif(slurm_version() >= (24, 5), reason="newer releases start the job in either partition")
+def test_check_takes_the_nodes_of_one_listed_partition_under_enforce_part_limits_all():
+    with Cluster(Site(NODES + "EnforcePartLimits=ALL\n", ACCOUNTS, gres=SITE.gres)) as cluster:
+        arguments = "-p part,main --exclusive=user"
+        checked = cluster.run(f"sgate check {arguments} --wrap true", "lab1")
+        assert checked.returncode == 0, checked.stdout
+        assert cluster.size_at_start(arguments) == (1, 1)
 
 
 def test_check_tries_each_partition_of_a_list_on_which_the_test_of_sbatch_fails():

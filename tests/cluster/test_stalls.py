@@ -59,6 +59,11 @@ STALLED = {
     "-S 1 -q thin -n 32": "it needs 16 CPUs per node",
     "-p little --exclusive --mem-per-cpu=1200": "MaxMemPerNode of partition little",
     "-p both -q small --exclusive --gpus=1 --cpus-per-gpu=4": "it needs 16 CPUs, and the limit is 8",
+    "-p both -N 3 -c 8 : -p both -N 2 --mem=9000": "only 4 nodes can serve them",
+    "-p few : -p both -N 5": "its components need 6 nodes together (1 + 5)",
+    **({"--exclusive -n 17 --overcommit": "its tasks need 17 CPUs, and the 1 node that it takes can give it 16",
+        "-p whole -N 2 -n 9 -c 4 --overcommit": "does not overcommit a whole node"}
+       if slurm_version() >= (24, 11, 1) else {}),
     "-A run1 -t 30 -n 2 : -A run1 -t 30 -n 2": "120 CPU-minutes together (60",
     **({"-p pair -n 1 --gres=gpu:1": "its GPUs need a task on each"}
        if (24, 11, 1) <= slurm_version() < (26, 5) else {}),
@@ -70,13 +75,16 @@ STARTING = ["--mincpus=14 --mem-per-cpu=2200", "--exclusive --threads-per-core=1
             "-p special -S 0 -n 8", "-p special -S 0 -n 8 -q six", "-p pair -n 2 --gres=gpu:1",
             "-p little --exclusive --mem-per-cpu=1000", "-A run3 -t 30 -n 2 -q half : -A run3 -t 30 -n 2",
             "--ntasks-per-core=2 -c 8", "--ntasks-per-core=2 -c 10 --ntasks-per-node=1", "-p narrow --gpus=2",
-            "-A run4 -t 30 -n 2 -q normal : -A run4 -t 30 -n 2 -q free", "-p narrow -n 1 --mincpus=6"]
+            "-A run4 -t 30 -n 2 -q normal : -A run4 -t 30 -n 2 -q free", "-p narrow -n 1 --mincpus=6",
+            "-w g1 : -w g2", "-p both -N 3 -c 8 : -p both -N 1 --mem=9000", "-p few : -p both -N 4",
+            "--exclusive -n 16 --overcommit"]
 # Slurm's own error must stand for these.
 REFUSED = ["-p special -n 7", "-p special --mincpus=3 --mem-per-cpu=3000 --gres=gpu:1",
            "-p closed,special --mincpus=4 -w s1", "-p closed,few --mem=7500 -w few1",
            "-q deny -t 61 -N 2 --gpus-per-socket=1 --sockets-per-node=2"]
 # Slurm refuses these too, and sgate must say this of each.
 EXPLAINED = {
+    "-w g1 : -w g1": "Slurm excludes the nodes of the other components",
     "-p both -S 4 --mem-per-cpu=5000 -w few1": "it needs 5 cores",
     "--ntasks-per-core=2 -c 10": "a node must have room for the 2 tasks of --ntasks-per-core",
     **({"-N 1 --ntasks-per-node=3 --mincpus=4": "only the CPUs of the tasks of --ntasks-per-node",
@@ -107,6 +115,16 @@ def test_the_job_is_explained_and_its_fixes_start(compared, arguments):
 
 def test_a_job_whose_tasks_of_a_core_fit_no_node_is_told_to_have_one_task_there(compared):
     assert "--ntasks-per-core=1" in fixes(compared[1]["--ntasks-per-core=2 -c 10"][1])
+
+
+def test_a_job_with_core_spec_gets_a_fix(compared):
+    assert "--time=1:00:00" in fixes(compared[1]["-S 1 -t 61"][1])
+    assert "--qos=normal" in fixes(compared[1]["-S 1 -q small"][1])
+
+
+@pytest.mark.skipif(slurm_version() < (24, 11, 1), reason="older releases start the job")
+def test_an_overcommitted_job_on_whole_nodes_is_told_the_nodes_for_its_tasks(compared):
+    assert fixes(compared[1]["--exclusive -n 17 --overcommit"][1])[0] == "--nodes=2"
 
 
 def test_known_miss_components_that_pass_the_running_minutes_only_by_a_usage_factor(compared):

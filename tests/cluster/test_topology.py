@@ -78,7 +78,8 @@ def test_a_job_that_no_block_holds(blocks, arguments, words):
     "-N 2-4 -n 12", "-n 12 --spread-job", "-n 12 --contiguous", "-p edges,main -N 2", "-C [odd*1&even*1]",
     "-C odd*2 -N 3",
     "-N 4 --segment=2", "-N 3 --segment=2", "-N 4 --segment=4", "-N 1 --segment=2", "-N 2 --segment=1 -p edges",
-    "-N 4 --segment=2 -p edges"])
+    "-N 4 --segment=2 -p edges", "-N 4 --segment=2 -w n1", "-N 4 --segment=2 -w n[1-4]", "-N 2 --segment=2 -w n1",
+    "-N 2 --segment=1 -C odd*1", "-N 2 --segment=2 -C odd*1"])
 def test_blocks_are_blamed_only_where_slurm_refuses(blocks, arguments):
     explanation(blocks, arguments)
 
@@ -124,6 +125,8 @@ def test_one_tree_must_have_the_nodes_that_suit_a_job(trees, arguments, words):
     ("-N 2 -C odd", "it needs 2 nodes in a row, and partition main has at most 1"),
     ("-N 2 --prefer=odd", "it needs 2 nodes in a row"),
     ("-N 3 -C odd*2", "it needs 2 nodes in a row"),
+    ("-N 2 -C [odd|even]", "it needs 2 nodes in a row, and partition main has at most 1"),
+    ("-p all -N 2 -C [odd|far]", ""),
     ("-N 3 -p edges", "it needs 3 nodes in a row, and partition edges has at most 2"),
     ("-p all -C [odd*1&far*1]", ""), ("-H -p spread -n 1 --prefer=odd*2", ""),
     ("-N 4 -x n4", ""), ("-N 2 -p edges", ""), ("-N 5 -x n4 -p spread", ""), ("-N 5 -n 5 -x n4 --spread-job", "")])

@@ -78,3 +78,10 @@ TEST(an_overcommitted_job_with_gres_is_not_held_to_one_node_by_a_cap_with_room) 
   site.rules("MaxSubmitNodes=4");
   assert_int_equal(site.submit("-n4 --gres=gpu:2 --overcommit").enforcing_max_nodes.value(), 4);
 }
+
+TEST(a_spread_job_with_tasks_per_gpu_is_counted_a_core_on_each_further_node) {
+  Site site({PlainView::kind(2, 8, 1, 4)});
+  site.rules("MaxCores=10");
+  assert_text(site.added("-n8 --gres=gpu:4 --ntasks-per-gpu=2"), "");
+  assert_text(site.added("-n8 --gres=gpu:4 --ntasks-per-gpu=2 --spread-job"), "--nodes=1-3");
+}

@@ -131,3 +131,17 @@ TEST(a_job_that_is_bound_for_max_sockets_gets_no_idle_cores_by_it) {
   assert_contains(added, "--gres-flags=enforce-binding");
   assert_contains(added, "--ntasks-per-node=1");
 }
+
+TEST(a_bound_job_with_tasks_of_several_cores_is_counted_a_core_of_each_socket) {
+  PlainView view({PlainView::kind(4, 4, 1, 4)});
+  const Request request = bound("-c2 --gres=gpu:4");
+  assert_int_equal(largest_allocation(request, resolve(request, view), view.facts).cores, 4);
+}
+
+TEST(a_bound_job_is_counted_the_gpus_of_the_tasks_that_its_mincpus_has_room_for) {
+  PlainView view({PlainView::kind(2, 4, 1, 4)});
+  const Request request = bound("-n1 --gpus-per-task=1 --mincpus=2");
+  assert_int_equal(largest_allocation(request, resolve(request, view), view.facts).gpus, 2);
+  view.facts.behaviour.cpus_follow_tasks = true;
+  assert_int_equal(largest_allocation(request, resolve(request, view), view.facts).gpus, 1);
+}

@@ -111,3 +111,43 @@ TEST(tasks_with_cores_of_their_own_may_get_half_a_core_less_on_each_further_node
   view.own.limits = {{LimitId::MaxTresPerNode, kCpu, 4}};
   assert_text(view.verdict("-n4 -c3 --ntasks-per-core=1"), "ok");
 }
+
+TEST(components_cannot_share_the_only_nodes_that_suit_them) {
+  PlainView view({PlainView::kind(1, 8, 1), PlainView::kind(1, 16, 1)}, 3);
+  view.add_partition("large", {1});
+  const auto last_of = [&](std::initializer_list<std::string_view> components) {
+    HetUsage usage;
+    ComponentNodes nodes;
+    std::string said;
+    for (const std::string_view options : components) {
+      const Request request = sbatch(options);
+      const Judgement judgement = judge(request, resolve(request, view), view,
+                                        {.earlier = &usage, .earlier_nodes = &nodes});
+      add_component(judgement, usage, nodes);
+      said = brief(judgement);
+    }
+    return said;
+  };
+  assert_text(last_of({"-N2 -c9", "-N1 -c9", "-N3"}), "ok");
+  assert_text(last_of({"-N2 -c9", "-N2 -Ck1"}), "never: Resources 4/3");
+  assert_text(last_of({"-N4", "-N3 -plarge"}), "never: Resources 7/6");
+  assert_text(last_of({"-N3 -plarge", "-N4"}), "never: Resources 7/6");
+  assert_text(last_of({"-N3 -plarge", "-N3 -Ck0"}), "ok");
+}
+
+TEST(newer_releases_do_not_overcommit_a_whole_node) {
+  PlainView view({PlainView::kind(1, 8, 1), PlainView::kind(1, 16, 1)});
+  assert_text(view.verdict("--exclusive -n17 --overcommit"), "ok");
+  view.facts.behaviour.stalls_overcommit_with_cpus_per_task = true;
+  assert_text(view.verdict("--exclusive -n17 --overcommit"), "never: Resources 17/16");
+  assert_text(view.verdict("--exclusive -n16 --overcommit"), "ok");
+  assert_text(view.verdict("--exclusive -n17 -N1-2 --overcommit"), "ok");
+}
+
+TEST(a_fix_must_fit_tres_minutes_with_its_full_time) {
+  PlainView view;
+  view.own.limits = {{LimitId::MaxTresMinsPerJob, kCpu, 100}};
+  assert_text(view.verdict("-n4 --time=60 --time-min=10"), "ok");
+  assert_text(view.verdict("-n4 --time=60 --time-min=10", Question::SureToStart),
+              "never: AssocMaxCpuMinutesPerJobLimit 240/100");
+}

@@ -197,3 +197,19 @@ TEST(a_node_cap_that_holds_only_on_reserved_nodes_is_a_refusal) {
   assert_text(site.added("-n16"), "never: SgateMaxNodes 4/2");
   assert_text(site.added("-n8"), "--nodes=1-2 --use-min-nodes");
 }
+
+TEST(an_overcommitted_job_with_gres_is_counted_the_memory_of_a_whole_core) {
+  Site site({PlainView::kind(2, 4, 2, 2)});
+  site.main().unit = Unit::Cpu;
+  site.rules("MaxMemPerNode=199");
+  assert_text(site.added("-N1 -n7 --overcommit --gpus=1"), "never: SgateMaxMemPerNode 200/199");
+  assert_text(site.added("-N1 -n7 --overcommit"), "");
+}
+
+TEST(one_node_with_gpus_among_many_kinds_counts_the_cores_of_the_others) {
+  Site site({PlainView::kind(1, 4, 1, 2), PlainView::kind(1, 5, 1), PlainView::kind(1, 6, 1),
+             PlainView::kind(1, 7, 1), PlainView::kind(1, 8, 1)});
+  site.rules("MaxCoresPerGPU=4");
+  assert_true(site.check("-N1 --exclusive").rewrite.empty());
+  assert_true(site.check("-N2 --exclusive").rewrite.excluded_kinds == std::vector<std::size_t>{0});
+}

@@ -423,7 +423,8 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
   if (!judgement.route_result) return candidates;
   if (judgement.findings[0].cause == Cause::BoundCores) candidates.push_back(unbound({request}));
   if (std::ranges::find(judgement.findings, Cause::OvercommitStalls, &Finding::cause) !=
-      judgement.findings.end())
+          judgement.findings.end() &&
+      !judgement.route_result->size.whole_nodes)
     candidates.push_back(with_cpus_for_all_tasks(request));
   if (const Finding& first = judgement.findings[0];
       first.cause == Cause::CapPerGpu && !has_coupled_counts(request)) {
@@ -485,10 +486,10 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
       !request.spread_job && allocation)
     candidates.push_back(respread(request, width, allocation->nodes));
   for (const Finding& finding : judgement.findings) {
-    const bool per_node = finding.cause == Cause::NodesTooSmallTogether ||
-                          finding.cause == Cause::NodeTooSmall ||
-                          finding.cause == Cause::MaxMemPerNode ||
-                          finding.cause == Cause::CapPerNode || finding.has_scope(Scope::Node);
+    const bool per_node =
+        finding.cause == Cause::NodesTooSmallTogether || finding.cause == Cause::NodeTooSmall ||
+        finding.cause == Cause::MaxMemPerNode || finding.cause == Cause::OvercommitStalls ||
+        finding.cause == Cause::CapPerNode || finding.has_scope(Scope::Node);
     const Count now = finding.nodes > 0 ? finding.nodes : allocation ? allocation->nodes : width;
     const Count nodes = per_node ? divide_up(multiply(finding.requested, now), finding.value)
                         : finding.cause == Cause::Blocks ? finding.requested

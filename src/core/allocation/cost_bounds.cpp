@@ -72,9 +72,7 @@ Count sure_cpus_of_a_node(const PartitionRequest& job, Count nodes, Count cpus) 
 // Whether no two tasks share a core, so that any division among nodes takes the same cores. That is
 // so for -c 4 on cores of two threads, and for -c 3 with --ntasks-per-core=1.
 bool tasks_share_no_core(const PartitionRequest& job, const NodeFit& fit) {
-  const Count per_task = job.size.cpus_per_task;
-  return cores_taken(job, fit, multiply(per_task, fit.threads)) ==
-         multiply(cores_taken(job, fit, per_task), fit.threads);
+  return job.size.cpus_per_task % fit.threads == 0 || tasks_own_cores(job, fit);
 }
 
 // Whether tasks of one CPU leave a partly used core only on the job's last node. An odd

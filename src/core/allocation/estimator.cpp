@@ -54,13 +54,15 @@ Finding as_memory(const PartitionRequest& job, Finding finding) {
 }
 
 // Some releases give an overcommitted job the CPUs of one task on each node. If it names any TRES
-// per task, they then want CPUs for all its tasks.
-bool overcommit_lacks_cpus(const PartitionRequest& job) {
+// per task or takes whole nodes, they then want CPUs for all its tasks.
+bool overcommit_lacks_cpus(const PartitionRequest& job, const Fits& fits) {
   const JobSize& size = job.size;
-  return job.cluster.behaviour.stalls_overcommit_with_cpus_per_task && job.request.overcommit &&
-         job.request.has_tres_per_task &&
-         multiply(job.request.tasks_of_a_node(size.min_nodes), size.cpus_per_task) >
-             (size.whole_nodes ? job.partition.least_cpus : size.mincpus);
+  if (!job.cluster.behaviour.stalls_overcommit_with_cpus_per_task || !job.request.overcommit)
+    return false;
+  const Count cpus = multiply(job.request.tasks_of_a_node(size.min_nodes), size.cpus_per_task);
+  if (!size.whole_nodes) return job.request.has_tres_per_task && cpus > size.mincpus;
+  return !job.cluster.select_linear &&
+         std::ranges::any_of(fits, [&](const NodeFit& fit) { return cpus > fit.capacity; });
 }
 
 // Requests that some releases leave pending for ever, although the hardware fits them. Advice must
@@ -73,7 +75,7 @@ bool stalls(const PartitionRequest& job, const Fits& fits, Count nodes) {
   };
   const bool names_tasks_of_nodes = std::ranges::all_of(
       fits, [&](const NodeFit& fit) { return job.names_tasks_that_fit(fit.kind->cores); });
-  return overcommit_lacks_cpus(job) ||
+  return overcommit_lacks_cpus(job, fits) ||
          (slurm.stalls_more_cpus_than_gpus_bring && size.cpus_per_gpu > 0 &&
           !names_tasks_of_nodes &&
           size.cpus > multiply(gpu_total(job.request, nodes), size.cpus_per_gpu)) ||
@@ -234,15 +236,29 @@ bool AllocationEstimator::dependable() const {
          !(request.overcommit && request.tasks_per_node && request.tasks > request.tasks_per_node);
 }
 
-bool AllocationEstimator::is_sure_to_stall() const {
+std::optional<Finding> AllocationEstimator::sure_stall() const {
   const JobSize& size = job_.size;
   const Request& request = job_.request;
-  // With --cpus-per-task=1, some such jobs start.
-  return overcommit_lacks_cpus(job_) && size.cpus_per_task > 1 && size.cpus <= size.min_nodes &&
-         size.tasks > job_.highest_nodes() && !size.whole_nodes &&
-         size.mincpus <= size.cpus_per_task && !size.memory_added_cpus && request.gres.empty() &&
-         job_.partition.unit != Unit::Socket && job_.partition.most_threads <= 2 &&
-         !job_.has_feature_counts() && !request.plane_or_arbitrary && choice_.hardware_known;
+  if (!overcommit_lacks_cpus(job_, choice_.fits) || size.cpus > size.min_nodes ||
+      size.tasks <= job_.highest_nodes() || size.memory_added_cpus || job_.has_feature_counts() ||
+      request.plane_or_arbitrary || !choice_.hardware_known)
+    return std::nullopt;
+  Finding finding = never(Cause::OvercommitStalls, job_.partition.name);
+  if (!size.whole_nodes) {
+    // With --cpus-per-task=1, some such jobs start.
+    const bool is_sure = size.cpus_per_task > 1 && size.mincpus <= size.cpus_per_task &&
+                         request.gres.empty() && job_.partition.unit != Unit::Socket &&
+                         job_.partition.most_threads <= 2;
+    return is_sure ? std::optional(finding) : std::nullopt;
+  }
+  finding.resource = "cpu";
+  finding.nodes = job_.highest_nodes();
+  finding.value = multiply(finding.nodes, job_.partition.most_cpus_with_specialised);
+  finding.requested = multiply(*size.tasks, request.cpus_per_task.value_or(1));
+  const bool may_get_more_nodes = request.spread_job || request.limits_placement() ||
+                                  request.tasks_per_node || request.tasks_per_gpu;
+  return finding.requested > finding.value && !may_get_more_nodes ? std::optional(finding)
+                                                                  : std::nullopt;
 }
 
 bool AllocationEstimator::fits_any_idle_nodes() const {
@@ -605,6 +621,12 @@ AllocationBounds AllocationEstimator::allocation(const NodeSet& node_set, Count 
   allocation.least[kNode] = allocation.most[kNode] = nodes;
   allocation.least[kCpu] = least_cost(job_, node_set.fits, nodes, widest, granted, cpus_counted);
   allocation.most[kCpu] = most_of(cpus_counted, node_set, nodes);
+  // Slurm also counts the job the cores that its --core-spec sets aside.
+  if (job_.sets_core_spec() && choice_.hardware_known) {
+    allocation.most[kCpu] = sum_over(node_set.fits, nodes, Pick::Largest, [](const NodeFit& fit) {
+      return fit.kind->cpus_with_specialised();
+    });
+  }
   allocation.least_cores = least_cost(job_, node_set.fits, nodes, widest, granted, cores_taken);
   allocation.most_cores = most_cores(node_set, nodes);
   count_memory(allocation, node_set, widest);

@@ -72,8 +72,8 @@ class AllocationEstimator {
   // Whether Slurm is known to start such a job when nodes that fit it are idle. A constraint such
   // as [a|b] is taken for a|b; see without_matching_nodes().
   [[nodiscard]] bool dependable() const;
-  // Whether Slurm is known to leave such a job pending for ever, although nodes fit it.
-  [[nodiscard]] bool is_sure_to_stall() const;
+  // A finding if Slurm is known to leave such a job pending for ever, although nodes fit it.
+  [[nodiscard]] std::optional<Finding> sure_stall() const;
   // Whether any idle nodes will do that add up to the job, so that max_nodes_when_idle is enough.
   [[nodiscard]] bool fits_any_idle_nodes() const;
 

@@ -3,6 +3,11 @@
 namespace sgate {
 namespace {
 
+bool names_a_node_for_each_task(const PartitionRequest& job) {
+  const Request& request = job.request;
+  return request.tasks && request.tasks == job.size.min_nodes && request.tasks == request.max_nodes;
+}
+
 // A GRES without Cores= in gres.conf counts as being on every socket.
 Count sockets_with_gres(const PartitionRequest& job, const NodeKind& kind) {
   const Request& request = job.request;
@@ -91,10 +96,10 @@ bool gets_cores_for_most_tasks(const PartitionRequest& job) {
   if (!job.cluster.behaviour.keeps_cores_of_most_tasks || request.gres.empty() ||
       request.tasks_per_node || job.size.whole_nodes)
     return false;
-  const bool knows_its_tasks =
-      request.tasks && !names_tasks_of_cores_or_sockets(request, job.size) &&
-      (request.max_nodes == Count{1} || request.tasks == Count{1} ||
-       (request.tasks == request.max_nodes && request.tasks == job.size.min_nodes));
+  const bool knows_its_tasks = request.tasks &&
+                               !names_tasks_of_cores_or_sockets(request, job.size) &&
+                               (request.max_nodes == Count{1} || request.tasks == Count{1} ||
+                                names_a_node_for_each_task(job));
   return !knows_its_tasks &&
          (job.size.cpus_per_gpu > 0 ? job.has_gres_per_task() : request.enforces_binding);
 }
@@ -145,9 +150,7 @@ Count gres_cpus(const PartitionRequest& job, const NodeFit& fit, Count nodes) {
 bool first_node_takes_more(const PartitionRequest& job) {
   const Request& request = job.request;
   const bool knows_its_tasks =
-      request.tasks_per_node ||
-      (request.tasks && request.tasks == request.min_nodes && request.tasks == request.max_nodes &&
-       request.required_nodes.empty());
+      request.tasks_per_node || (names_a_node_for_each_task(job) && request.required_nodes.empty());
   return has_gres_cpus(job) && !job.cluster.behaviour.holds_back_cpus_of_later_nodes &&
          !knows_its_tasks;
 }

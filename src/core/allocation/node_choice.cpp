@@ -124,7 +124,10 @@ class Chooser {
   // no node, Slurm refuses the job, and Cause::CpusOfAllGpus explains why.
   void drop_kinds_without_cpus_for_their_gpus() {
     const GresRequest* const gpus = job_.request.only_gpu_entry();
-    if (job_.for_site_rule || !job_.cluster.has_cons_tres() || gpus == nullptr) return;
+    if (job_.for_site_rule || !job_.cluster.has_cons_tres() || gpus == nullptr ||
+        !job_.size.whole_nodes || job_.size.cpus_per_gpu == 0)
+      return;
+    steps_.spend(choice_.fits.size());
     const auto lacks_cpus = [&](const NodeFit& fit) {
       const auto is_of_another_type = [&](const Gres& gres) {
         return gres.name == "gpu" && !gpus->type.empty() && gres.type != gpus->type;
@@ -163,15 +166,11 @@ class Chooser {
     return static_cast<std::size_t>(end - kinds.begin());
   }
 
-  [[nodiscard]] bool sets_core_spec() const {
-    return job_.request.core_spec && job_.cluster.jobs_set_core_spec && !job_.cluster.select_linear;
-  }
-
   // With AllowSpecResourcesUsage, the job's --core-spec replaces the node's specialised cores.
   const NodeKind* kind_at(std::size_t index) {
     const NodeKind& kind = job_.cluster.kinds[index];
     const auto& spec = job_.request.core_spec;
-    if (!sets_core_spec() || (spec->threads && kind.threads > 1)) return &kind;
+    if (!job_.sets_core_spec() || (spec->threads && kind.threads > 1)) return &kind;
     steps_.spend(2);
     auto changed = std::make_shared<NodeKind>(kind);
     changed->cores = std::max<Count>(subtract(kind.cores_with_specialised(), spec->count), 1);
@@ -185,11 +184,6 @@ class Chooser {
                 .available = entry.nodes,
                 .required = std::min(nodes_with_index(required_, entry.index), entry.nodes),
                 .kind_index = entry.index};
-    // Slurm passes over a node of which --core-spec would leave no core.
-    const auto& spec = job_.request.core_spec;
-    const Count cores = fit.kind->cores_with_specialised();
-    if (sets_core_spec() && !spec->threads && spec->count >= cores)
-      return {fit, Shortfall{kCores, cores, spec->count + 1}};
     const auto shortfall = fit_node(job_, fit);
     return {fit, shortfall};
   }
@@ -255,14 +249,43 @@ class Chooser {
 }  // namespace
 
 NodeChoice choose_nodes(const PartitionRequest& job, const Resolution& resolution) {
-  const bool foreseeable = job.cluster.hardware_is_fixed(job.partition) &&
-                           !(job.request.core_spec && job.cluster.jobs_set_core_spec);
+  const bool foreseeable =
+      job.cluster.hardware_is_fixed(job.partition) &&
+      !(job.request.core_spec && job.cluster.jobs_set_core_spec && resolution.left_to_slurm);
   if (job.for_site_rule ? job.partition.nodes > 0 : foreseeable)
     return Chooser(job, resolution).run();
   NodeChoice choice;
   choice.fits.push_back(any_node_fit());
   choice.hardware_known = false;
   return choice;
+}
+
+std::vector<std::size_t> usable_nodes(const PartitionRequest& job, const Resolution& resolution) {
+  const Cluster& cluster = job.cluster;
+  StepBudget& steps = *resolution.steps;
+  GroupFilter filter(job, steps);
+  std::map<std::size_t, bool> suits;  // by position in Cluster::groups
+  const auto is_usable = [&](std::size_t node) {
+    if (!job.partition.members[node] ||
+        std::ranges::binary_search(resolution.excluded_nodes, node) ||
+        !(resolution.chosen_from.empty() ||
+          std::ranges::binary_search(resolution.chosen_from, node)))
+      return false;
+    const auto [known, is_new] = suits.try_emplace(cluster.group_of_node[node]);
+    if (is_new) {
+      steps.spend(3);
+      NodeFit fit{.kind = &cluster.kind_of_node(node)};
+      known->second = filter.admits(cluster.groups[known->first]) &&
+                      (job.request.core_spec || !fit_node(job, fit));
+    }
+    return known->second;
+  };
+  steps.spend(job.partition.members.size() / 16 + job.partition.nodes / 8);
+  std::vector<std::size_t> nodes;
+  for (std::size_t node = 0; node < job.partition.members.size(); ++node) {
+    if (is_usable(node)) nodes.push_back(node);
+  }
+  return nodes;
 }
 
 }  // namespace sgate

@@ -26,4 +26,8 @@ struct NodeChoice {
 
 NodeChoice choose_nodes(const PartitionRequest& job, const Resolution& resolution);
 
+// The indices of the nodes that can each serve the job, in order, for where it matters which they
+// are. Under --core-spec their hardware is not looked at.
+std::vector<std::size_t> usable_nodes(const PartitionRequest& job, const Resolution& resolution);
+
 }  // namespace sgate

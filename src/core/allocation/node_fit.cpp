@@ -9,14 +9,6 @@ constexpr Count kPlenty = Count{1} << 40U;
 // Stands in for nodes that sgate cannot know, such as dynamic ones.
 const NodeKind kAnyNode{.cores_per_socket = kPlenty, .cores = kPlenty, .cpus = kPlenty};
 
-bool tasks_own_cores(const PartitionRequest& job, const NodeFit& fit) {
-  // Tasks that MaxMemPerCPU has enlarged to a share of --mem may or may not share a core.
-  const bool may_share = !job.for_site_rule && job.size.memory_added_cpus &&
-                         job.size.memory.per == Memory::Per::Node && job.size.cpus_per_task > 1;
-  return wastes_threads(job, fit) && !job.request.tasks_per_socket && job.size.cpus_per_gpu == 0 &&
-         !may_share;
-}
-
 Count usable_threads(const PartitionRequest& job, const NodeKind& kind) {
   // select/linear counts all the CPUs of a node, whatever the job says about threads.
   if (job.cluster.select_linear || (job.cluster.one_task_per_core && job.size.cpus_per_gpu > 0))
@@ -229,6 +221,11 @@ std::optional<Shortfall> fit_gres(const PartitionRequest& job, NodeFit& fit,
 }  // namespace
 
 std::optional<Shortfall> fit_node(const PartitionRequest& job, NodeFit& fit) {
+  // Slurm passes over a node of which --core-spec would leave no core.
+  const auto& spec = job.request.core_spec;
+  if (const Count cores = fit.kind->cores_with_specialised();
+      job.sets_core_spec() && !spec->threads && spec->count >= cores)
+    return {{kCores, cores, spec->count + 1}};
   if (auto shortfall = check_node_config(job, *fit.kind)) return shortfall;
   fit.threads = usable_threads(job, *fit.kind);
   fit.least_memory = fit.kind->memory;
@@ -244,6 +241,14 @@ std::optional<Shortfall> fit_node(const PartitionRequest& job, NodeFit& fit) {
 bool wastes_threads(const PartitionRequest& job, const NodeFit& fit) {
   return job.size.tasks_per_core == MaybeUnlimited(1) &&
          job.size.cpus_per_task % fit.threads != 0 && !job.cluster.select_linear;
+}
+
+bool tasks_own_cores(const PartitionRequest& job, const NodeFit& fit) {
+  // Tasks that MaxMemPerCPU has enlarged to a share of --mem may or may not share a core.
+  const bool may_share = !job.for_site_rule && job.size.memory_added_cpus &&
+                         job.size.memory.per == Memory::Per::Node && job.size.cpus_per_task > 1;
+  return wastes_threads(job, fit) && !job.request.tasks_per_socket && job.size.cpus_per_gpu == 0 &&
+         !may_share;
 }
 
 bool tasks_of_a_socket_fit(const PartitionRequest& job, const NodeFit& fit) {

@@ -39,6 +39,8 @@ NodeFit any_node_fit();
 // Whether each task leaves threads idle on its last core, as with --ntasks-per-core=1 -c 3 on cores
 // of two threads.
 bool wastes_threads(const PartitionRequest& job, const NodeFit& fit);
+// Whether Slurm is then sure to give those threads to no other task of the job.
+bool tasks_own_cores(const PartitionRequest& job, const NodeFit& fit);
 
 // Whether --ntasks-per-socket is the job's only count of tasks on a node, and one socket holds
 // them.

@@ -219,8 +219,13 @@ Count PartitionRequest::most_sockets(Count nodes) const {
 }
 
 Count PartitionRequest::most_gpus(Count nodes) const {
-  const Count tasks =
-      std::max(size.tasks.value_or(0), multiply(nodes, request.tasks_per_node.value_or(1)));
+  // A job that is bound to its GPUs can get those of each task that its --mincpus has room for.
+  const Count room =
+      request.enforces_binding && !cluster.behaviour.cpus_follow_tasks
+          ? std::min(divide_up(size.mincpus, size.cpus_per_task), partition.most_gpus)
+          : 1;
+  const Count tasks = std::max(size.tasks.value_or(0),
+                               multiply(nodes, std::max(request.tasks_per_node.value_or(1), room)));
   Count typed = 0;
   Count untyped = 0;
   for (const GresRequest& gres : request.gres) {

@@ -75,6 +75,11 @@ struct PartitionRequest {
   [[nodiscard]] bool has_feature_counts() const;
   [[nodiscard]] bool has_gres_per_job() const;
   [[nodiscard]] bool has_gres_per_task() const;
+  // Whether its --core-spec or --thread-spec takes the place of the nodes' specialised cores.
+  [[nodiscard]] bool sets_core_spec() const {
+    return request.core_spec && cluster.jobs_set_core_spec && !cluster.select_linear;
+  }
+
   // select/cons_res may look only at the cores of the job's GRES. So it can give a job a whole node
   // that has more CPUs than MaxCPUsPerNode.
   [[nodiscard]] bool may_pass_max_cpus_per_node() const {

@@ -47,6 +47,8 @@ struct SlurmBehaviour {
 
   // Under topology/block, a --segment may be larger than a base block.
   bool segments_span_base_blocks = false;
+  // A job of several segments may have a --nodelist, if that names all its nodes.
+  bool segments_take_required_nodes = false;
   // A --segment that is larger than the job is ignored. Before, the job was refused.
   bool ignores_segment_above_job = false;
 

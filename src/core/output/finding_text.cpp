@@ -233,6 +233,13 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
                          need_of_hardware(finding), format_quantity("node", finding.nodes), place,
                          allowed);
     case Cause::OvercommitStalls:
+      if (!finding.resource.empty()) {
+        return fmt::format(
+            "its tasks need {}, and the {} that it takes can give it {}; this release of Slurm "
+            "does "
+            "not overcommit a whole node",
+            need(finding), format_quantity("node", finding.nodes), allowed);
+      }
       return "this release of Slurm never starts several tasks on a node with both --overcommit "
              "and --cpus-per-task; drop one of them";
     case Cause::SpreadJobWithGres:
@@ -243,6 +250,9 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
                          finding.requested, finding.value);
     case Cause::NodesForComponents:
       return fmt::format("{}, and {} has {}", what_it_asks(finding), owner, allowed);
+    case Cause::SameNodesForComponents:
+      return fmt::format("{}, and only {} can serve them; components share no node",
+                         what_it_asks(finding), format_quantity("node", finding.value));
     case Cause::UnknownFeature:
       return fmt::format("no node has the feature '{}'", name);
     case Cause::BatchFeature:
@@ -369,6 +379,9 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
       return fmt::format("it needs {} in segments of {}, and the blocks of {} hold {} that way",
                          need(finding), finding.nodes, place,
                          finding.value == 0 ? "none" : allowed);
+    case Cause::SegmentsBesideRequiredNodes:
+      return "Slurm cannot divide this job into segments, since --nodelist or a feature count "
+             "picks nodes for it";
     case Cause::GpusPerSocket:
       return fmt::format("it needs {} on one socket, and a socket has {}", need(finding), allowed);
     case Cause::CoresOfGpus:

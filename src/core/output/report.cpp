@@ -149,6 +149,12 @@ Blocks blocks_of(const Report& report, UserView& view) {
   auto rank = Block::Rank::FirstOfItsKind;
   for (const std::string& line : explain_figures(report.request, judgement, view))
     blocks.push_back({std::exchange(rank, Block::Rank::Further), {"  " + line}});
+  const auto blames_exclude = [](const Finding& finding) {
+    return finding.cause == Cause::ExcludedNode || finding.name == "--exclude";
+  };
+  if (report.component && std::ranges::any_of(judgement.findings, blames_exclude))
+    blocks.push_back({Block::Rank::FirstOfItsKind,
+                      {"  Slurm excludes the nodes of the other components' --nodelist as well"}});
   // What the rules would add has no part in a refusal for the job's own options.
   const auto is_about_options = [](const Finding& finding) {
     return has(std::array{Cause::OmittedOptions, Cause::Exclusive, Cause::CapOnTime},

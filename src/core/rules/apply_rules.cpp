@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "core/allocation/gres_cores.hpp"
-#include "core/rules/allocations.hpp"
 #include "core/rules/option_rules.hpp"
 #include "core/rules/reserved_nodes.hpp"
+#include "core/rules/second_tries.hpp"
 #include "core/rules/shape_rules.hpp"
 #include "core/rules/size_caps.hpp"
 #include "core/rules/socket_layout.hpp"
@@ -95,9 +94,9 @@ class RuleApplier {
     const bool but_for_reservations =
         needs_reserved_nodes(outcome.request, shape.request, resolution_, context_.view);
     for (Finding& breach : shape.breaches) breach.but_for_reservations = but_for_reservations;
-    // In a reservation of cores a node holds less than its hardware says, so fewer may be too few.
-    if (but_for_reservations || (shape.request.max_nodes != outcome.request.max_nodes &&
-                                 context_.view.reserves_cores(outcome.request.reservation))) {
+    if (but_for_reservations ||
+        (shape.request.max_nodes != outcome.request.max_nodes &&
+         may_lack_reserved_cores(shape.request, resolution_, context_.view))) {
       shape.request = outcome.request;
       shape.holds = false;
     }
@@ -399,70 +398,6 @@ class RuleApplier {
   std::array<std::optional<SizeCounts>, 2> all_jobs_;  // the user's, and the account's
 };
 
-// The job with the same tasks on each node, if that may bring its cores within the rules. It takes
-// away the cores of tasks that a node could hold but does not get. For a job over a cap on cores,
-// it also takes away the half-used cores that an uneven division may leave.
-std::optional<Request> with_fewer_cores(const Request& request, const RuleOutcome& outcome,
-                                        const Resolution& resolution, const Cluster& cluster) {
-  if (!can_have_equal_nodes(request)) return std::nullopt;
-  const bool is_over_cap = std::ranges::any_of(outcome.judgement.findings, [](const Finding& one) {
-    return one.resource == kCores && one.is_over_a_cap();
-  });
-  std::optional<Request> equal;
-  resolution.steps->attempt(Work::Rules, [&] {
-    const auto jobs = requests_for_rules(request, resolution, cluster);
-    const bool gets_idle_cores = std::ranges::any_of(jobs, gets_cores_for_most_tasks);
-    if (!gets_idle_cores && (!is_over_cap || !request.tasks || jobs[0].size.whole_nodes)) return;
-    const Allocations allocations(jobs, resolution);
-    if (allocations.empty()) return;
-    const Count nodes = std::max(outcome.request.min_nodes.value_or(1), allocations.fewest());
-    if (gets_idle_cores || (nodes > 1 && *request.tasks % nodes == 0 && allocations.sufficient()))
-      equal = without_idle_cores(jobs[0], nodes);
-  });
-  return equal;
-}
-
-// The job held to one node, if Slurm would then put more of its tasks there than its GPUs bring
-// CPUs.
-std::optional<Request> with_tasks_on_one_node(const Request& request, const Resolution& resolution,
-                                              const Cluster& cluster) {
-  if (request.gres.empty() || !cluster.behaviour.tasks_keep_to_cpus_of_gpus ||
-      lowest_node_count(request, resolution, cluster) > 1)
-    return std::nullopt;
-  resolution.steps->spend(resolution.partitions.size() * 2);
-  const auto is_spread = [](const PartitionRequest& job) {
-    return job.most_tasks_beside(1).value_or(kLargestCount) < job.size.cpus &&
-           !names_tasks_of_cores_or_sockets(job.request, job.size);
-  };
-  if (std::ranges::none_of(requests_for_rules(request, resolution, cluster), is_spread))
-    return std::nullopt;
-  Request held = request;
-  limit_width(held, 1, kLargestCount);
-  return held;
-}
-
-// The job without the kinds that seemed to hold it on as few nodes as `outcome` allows, if it was
-// refused for those nodes. Others may hold it on more nodes, and still within the rules.
-std::optional<Request> without_kinds_that_failed(const Request& request, const RuleOutcome& outcome,
-                                                 const Resolution& resolution,
-                                                 const Cluster& cluster) {
-  const Findings& findings = outcome.judgement.findings;
-  const auto width = outcome.request.max_nodes;
-  if (!outcome.passes_unchanged || outcome.judgement.verdict != Verdict::Never ||
-      width == request.max_nodes || !width || !resolution.may_exclude_nodes ||
-      std::ranges::any_of(findings, &Finding::is_of_a_rule))
-    return std::nullopt;
-  std::vector<std::size_t> kinds;
-  resolution.steps->attempt(Work::Rules, [&] {
-    const Allocations allocations(requests_for_rules(request, resolution, cluster), resolution);
-    kinds = allocations.kinds_that_hold_it_on(*width, cluster, *resolution.steps);
-  });
-  if (kinds.empty()) return std::nullopt;
-  Request elsewhere = request;
-  exclude_kinds(elsewhere, kinds);
-  return elsewhere;
-}
-
 RuleOutcome apply_strictest(const Request& request, Resolution resolution,
                             const RuleContext& context) {
   const RulesInForce rules = rules_for(context.policy, context.user, resolution);
@@ -487,35 +422,39 @@ RuleOutcome apply_strictest(const Request& request, Resolution resolution,
   const bool may_lay_out = outcome.passes_unchanged && context.user.may_rewrite_layout;
   RuleApplier applier(resolution, rules, context);
   applier.run(outcome, findings);
+  const Cluster& cluster = context.view.cluster();
+  const auto try_again = [&](const std::optional<Request>& changed) -> std::optional<RuleOutcome> {
+    if (!changed || needs_reserved_nodes(timed, *changed, resolution, context.view))
+      return std::nullopt;
+    RuleOutcome again{*changed, judge(*changed, resolution, context.view, options), rules};
+    applier.run(again, findings);
+    again.averted.insert(again.averted.end(), outcome.averted.begin(), outcome.averted.end());
+    return again;
+  };
+  const auto lets_in = [](const RuleOutcome& one) {
+    return one.rules_hold && !is_refusal(one.judgement.verdict);
+  };
+
   // A job that its GPUs spread is another job on one node, so the rules are held against that anew.
-  const bool is_narrowed = outcome.request.max_nodes == Count{1};
-  if (const auto held = is_narrowed || !outcome.rules_hold
-                            ? with_tasks_on_one_node(timed, resolution, context.view.cluster())
-                            : std::nullopt) {
-    RuleOutcome on_one{*held, judge(*held, resolution, context.view, options), rules};
-    applier.run(on_one, findings);
-    if (is_narrowed || on_one.judgement.verdict < outcome.judgement.verdict) {
-      on_one.averted.insert(on_one.averted.end(), outcome.averted.begin(), outcome.averted.end());
-      on_one.passes_unchanged |= outcome.passes_unchanged;
-      return on_one;
+  if (const bool is_narrowed = outcome.request.max_nodes == Count{1};
+      is_narrowed || !outcome.rules_hold) {
+    auto on_one = try_again(with_tasks_on_one_node(timed, resolution, cluster));
+    if (on_one && (is_narrowed || on_one->judgement.verdict < outcome.judgement.verdict)) {
+      on_one->passes_unchanged |= outcome.passes_unchanged;
+      return std::move(*on_one);
     }
   }
-  if (const auto elsewhere =
-          without_kinds_that_failed(timed, outcome, resolution, context.view.cluster())) {
-    RuleOutcome other{*elsewhere, judge(*elsewhere, resolution, context.view, options), rules};
-    if (other.passes_unchanged) applier.run(other, findings);
-    if (other.passes_unchanged && other.rules_hold && !is_refusal(other.judgement.verdict)) {
-      other.averted = std::move(outcome.averted);
-      return other;
-    }
-  }
+
+  if (auto elsewhere = try_again(without_kinds_that_failed(timed, outcome, resolution, cluster));
+      elsewhere && lets_in(*elsewhere))
+    return std::move(*elsewhere);
+
   // Where idle cores are the cause, dropping them serves the job better than losing nodes does.
   if (!may_lay_out || (outcome.rules_hold && outcome.request.excluded_kinds.empty()))
     return outcome;
-  auto equal = with_fewer_cores(timed, outcome, resolution, context.view.cluster());
-  if (!equal || needs_reserved_nodes(timed, *equal, resolution, context.view)) return outcome;
-  RuleOutcome second{*equal, judge(*equal, resolution, context.view, options), rules};
-  applier.run(second, std::move(findings));
+  auto equal = try_again(with_fewer_cores(timed, outcome, resolution, cluster));
+  if (!equal) return outcome;
+  RuleOutcome second = std::move(*equal);
   if (outcome.judgement.verdict == Verdict::Never && second.judgement.verdict == Verdict::Retry)
     return second;
   // A refusal gives the smaller size, since that is what the rule would have to allow.
@@ -525,8 +464,7 @@ RuleOutcome apply_strictest(const Request& request, Resolution resolution,
       second.judgement.findings[0].same_limit(refused_for[0]) &&
       second.judgement.findings[0].excess() < refused_for[0].excess())
     refused_for = second.judgement.findings;
-  if (!second.rules_hold || is_refusal(second.judgement.verdict)) return outcome;
-  second.averted = std::move(outcome.averted);
+  if (!lets_in(second)) return outcome;
   std::ranges::copy_if(outcome.judgement.findings, std::back_inserter(second.averted),
                        &Finding::is_of_a_rule);
   return second;

@@ -1,5 +1,6 @@
 #include "core/rules/reserved_nodes.hpp"
 
+#include "core/verdict/node_test.hpp"
 #include "core/verdict/standing_reservations.hpp"
 
 namespace sgate {
@@ -19,6 +20,18 @@ bool needs_reserved_nodes(const Request& request, const Request& rewritten,
     needs_them = !reservations.empty() && !has_room(rewritten) && has_room(request);
   });
   return needs_them;
+}
+
+bool may_lack_reserved_cores(const Request& request, const Resolution& resolution, UserView& view) {
+  if (!view.reserves_cores(request.reservation)) return false;
+  bool fits = false;
+  view.steps.attempt(Work::Rules, [&] {
+    fits = std::ranges::any_of(requests_for_rules(request, resolution, view.cluster()),
+                               [&](const PartitionRequest& job) {
+                                 return nodes_for_reserved_cores(job, resolution, view).has_value();
+                               });
+  });
+  return !fits;
 }
 
 CapFit fit_beside_reservations(Request& request, const Resolution& resolution, UserView& view,

@@ -23,6 +23,12 @@ struct Totals {
   SizeCounts least{};
 };
 
+Count gpus_per_job(const Request& request) {
+  Count gpus = 0;
+  for (const GresRequest& gres : request.gres) gpus = add(gpus, gres.is_gpu() ? gres.per_job : 0);
+  return gpus;
+}
+
 class ShapeBuilder {
  public:
   ShapeBuilder(const PartitionRequest& job, const Totals& totals) : job_(job), totals_(totals) {
@@ -35,12 +41,14 @@ class ShapeBuilder {
     const Range gpus = gpus_on(fit);
     const Range cpus = cpus_on(fit, gpus);
     const Count dealt = cpus_after_dealing(fit, cpus.most);
-    const Range cores{cores_taken(job_, fit, cpus.least), cores_taken(job_, fit, dealt)};
+    const Count lost = specialised_cores_taken(fit, cpus.least);
+    const Range cores{cores_taken(job_, fit, cpus.least) - lost, cores_taken(job_, fit, dealt)};
     // A whole node brings the memory of all its GPUs, also of explicit ones that it does not bring.
     const Count gpus_with_memory = job_.size.whole_nodes && gpus.most > 0
                                        ? std::max(gpus.most, gres_on_node(*fit.kind, "gpu", {}))
                                        : gpus.most;
-    const Range memory{memory_on(fit, cpus.least, gpus.least, fit.least_memory),
+    const Range memory{subtract(memory_on(fit, cpus.least, gpus.least, fit.least_memory),
+                                multiply(lost * fit.kind->threads, job_.size.memory_per_cpu())),
                        memory_on(fit, dealt, gpus_with_memory, fit.kind->memory)};
     shape_.least_memory = std::min(shape_.least_memory, memory.least);
     shape_.most_memory = std::max(shape_.most_memory, memory.most);
@@ -58,25 +66,33 @@ class ShapeBuilder {
     threads_with_memory_ = std::max(
         threads_with_memory_,
         std::min(fit.kind->threads, job_.request.threads_per_core.value_or(kLargestCount)));
+    most_lost_cores_ = std::max(most_lost_cores_, lost);
+    has_node_without_gpus_ |= gpus.least == 0;
+    if (gpus.least > 0) fewest_gpus_ = std::min(fewest_gpus_.value_or(gpus.least), gpus.least);
     add_sockets(fit, cpus.most, gpus.most);
   }
 
   // The ratios are of the job's totals, which may be lower than those of its worst node.
   Shape finish() {
-    const Count gpus = totals_.least.gpus;
+    shape_.least.cores = std::max(
+        subtract(shape_.least.cores, multiply(totals_.nodes, most_lost_cores_)),
+        std::min(shape_.least.cores, divide_up(totals_.cpus, job_.partition.most_threads)));
+    // Of several whole nodes, a single one may bring GPUs.
+    const Count gpus = std::max(totals_.least.gpus, fewest_gpus_.value_or(0));
     const JobSize& size = job_.size;
     if (gpus == 0) return shape_;
     // Some of its nodes may have no GPU, so only the totals tell.
-    if (std::max(totals_.nodes, job_.nodes_for_tasks()) > gpus) {
+    if (has_node_without_gpus_ || std::max(totals_.nodes, job_.nodes_for_tasks()) > gpus) {
       shape_.cores_per_gpu = kLargestCount;
       if (size.memory_per_gpu == 0) shape_.memory_per_gpu = kLargestCount;
     }
     shape_.cores_per_gpu = std::min(shape_.cores_per_gpu, divide_up(totals_.most_cores, gpus));
     Count memory = multiply(totals_.nodes, shape_.most_memory);
     if (size.memory_per_cpu() > 0) {
-      const Count cpus = job_.partition.unit == Unit::Cpu && !may_get_idle_cores(job_)
-                             ? job_.most_cpus(totals_.nodes)
-                             : multiply(totals_.most_cores, threads_with_memory_);
+      const Count cpus =
+          job_.partition.unit == Unit::Cpu && !may_get_idle_cores(job_) && !fills_a_core()
+              ? job_.most_cpus(totals_.nodes)
+              : multiply(totals_.most_cores, threads_with_memory_);
       memory = std::min(memory, multiply(cpus, size.memory.mib));
     }
     shape_.memory_per_gpu = std::min(shape_.memory_per_gpu, divide_up(memory, gpus));
@@ -84,6 +100,18 @@ class ShapeBuilder {
   }
 
  private:
+  // Under CR_Socket, those that the job is counted with its sockets but cannot use.
+  [[nodiscard]] Count specialised_cores_taken(const NodeFit& fit, Count cpus) const {
+    if (job_.partition.unit != Unit::Socket || job_.size.whole_nodes) return 0;
+    return std::min(fit.kind->specialised_cores(),
+                    subtract(cores_taken(job_, fit, cpus), divide_up(cpus, fit.threads)));
+  }
+
+  // Even under CR_CPU, an overcommitted job with GRES can get all the threads of its core.
+  [[nodiscard]] bool fills_a_core() const {
+    return job_.request.overcommit && !job_.request.gres.empty() && job_.size.tasks > Count{1};
+  }
+
   [[nodiscard]] Range gpus_on(const NodeFit& fit) const {
     if (const Count all = gpus_with_node(job_, fit)) return {all, all};
     const Count total = job_.most_gpus(totals_.nodes);
@@ -125,14 +153,15 @@ class ShapeBuilder {
                                                 multiply(gpus.most, size.cpus_per_gpu)}));
     }
     const Count for_gres = gres_cpus(job_, fit, nodes);
-    if (for_gres > 0 && size.cpus_per_gpu > 0 && !job_.request.tasks_per_node) {
+    if ((for_gres > 0 && size.cpus_per_gpu > 0 && !job_.request.tasks_per_node) ||
+        first_node_takes_more(job_)) {
       cpus.most = std::max(
           cpus.most, subtract(job_.most_cpus(nodes), multiply(nodes - 1, cpus_held_back(job_))));
     }
     // Slurm may give a node the job's --mincpus although they are more than MaxCPUsPerNode.
     const Count room =
         std::max(fit.capacity, std::min(size.mincpus, fit.kind->cores * fit.threads));
-    cpus.most = std::max({Count{1}, std::min(cpus.most, room), for_gres});
+    cpus.most = std::max({fills_a_core() ? fit.threads : 1, std::min(cpus.most, room), for_gres});
     return {std::min(cpus.least, cpus.most), cpus.most};
   }
 
@@ -207,7 +236,10 @@ class ShapeBuilder {
     // Held to its GPUs, a job gets only the cores that are next to them.
     const bool binds_to_sockets = gpus > 0 && !takes_all && kind.most_cores_of_a_gpu <= size &&
                                   cores <= gpus * kind.most_cores_of_a_gpu;
-    if (binds_to_sockets) if_packed = std::min(kind.sockets, gpus);
+    // Slurm picks the cores before it knows how many of the job's --gpus the node will have.
+    const Count offered = std::min(gres_on_node(kind, "gpu", {}), gpus_per_job(request));
+    if (binds_to_sockets)
+      if_packed = std::min(kind.sockets, std::max(gpus, std::min(offered, cores)));
     if (request.enforces_binding && !request.gres.empty()) {
       if (binds_to_sockets) most = if_packed;
     } else if (!takes_all && !request.plane_or_arbitrary &&
@@ -235,6 +267,9 @@ class ShapeBuilder {
   Totals totals_;
   Shape shape_;
   Count threads_with_memory_ = 1;
+  Count most_lost_cores_ = 0;         // see specialised_cores_taken()
+  std::optional<Count> fewest_gpus_;  // on a node that has some
+  bool has_node_without_gpus_ = false;
 };
 
 }  // namespace
@@ -249,6 +284,14 @@ std::vector<PartitionRequest> requests_for_shapes(const Request& request,
     PartitionRequest shared = jobs[i];
     shared.size.whole_nodes = size_job(request, resolution, shared.partition, cluster).whole_nodes;
     if (shared.size.whole_nodes != jobs[i].size.whole_nodes) jobs.push_back(shared);
+  }
+  // A try in a partition with DefMemPerGPU leaves the job with --mem=0 in one that has none.
+  const auto has_memory_per_gpu = [](const PartitionRequest& job) {
+    return job.size.memory_per_gpu > 0;
+  };
+  const bool may_lose_default = std::ranges::any_of(jobs, has_memory_per_gpu);
+  for (std::size_t i = 0, count = jobs.size(); may_lose_default && i < count; ++i) {
+    if (!has_memory_per_gpu(jobs[i])) jobs.emplace_back(PartitionRequest(jobs[i])).size.memory = {};
   }
   // The scheduler may drop a --prefer, and with it the nodes that its counts bring.
   const bool may_drop_counts =

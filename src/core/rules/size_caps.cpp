@@ -80,11 +80,10 @@ std::optional<CapFit> fit_by_model(Request& request, const Resolution& resolutio
       if (width < highest && !changed.max_nodes)
         width = std::min(width, allocations.partitions_allow());
       const SizeCounts size = allocations.most_on(width);
-      const bool had_one_node = changed.max_nodes == Count{1};
       limit_width(changed, width, highest);
       // Held to one node, an overcommitted job with GRES can get more cores there than before.
-      if (width == 1 && highest > 1 && !had_one_node && changed.overcommit &&
-          !changed.gres.empty() && cluster.behaviour.keeps_cores_of_most_tasks)
+      if (width == 1 && highest > 1 && changed.overcommit && !changed.gres.empty() &&
+          cluster.behaviour.keeps_cores_of_most_tasks)
         continue;
       request = changed;
       return CapFit{true, size};

@@ -52,6 +52,24 @@ std::optional<Finding> cause_in_segments(const PartitionRequest& job, StepBudget
   return finding;
 }
 
+// Slurm picks the nodes of each feature count as for a job of their own, and then requires them.
+// Newer releases take required nodes in segments, but only if they are all the job's nodes.
+std::optional<Finding> cause_in_required_nodes(const PartitionRequest& job,
+                                               const Resolution& resolution) {
+  const Count segment = job.request.segment;
+  const SlurmBehaviour& slurm = job.cluster.behaviour;
+  Count required = resolution.required_nodes.size();
+  for (const CountedTerm& term : required_terms(job.request)) {
+    if (term.nodes % segment != 0 && !(segment > term.nodes && slurm.ignores_segment_above_job))
+      return never(Cause::Segment, job.partition.name, "node", segment, term.nodes);
+    required = add(required, term.nodes);
+  }
+  if (required == 0 || segment >= job.size.min_nodes ||
+      (slurm.segments_take_required_nodes && required >= job.size.min_nodes))
+    return std::nullopt;
+  return never(Cause::SegmentsBesideRequiredNodes, job.partition.name);
+}
+
 // The nodes of each feature count lie in the smallest block for that count.
 std::optional<Finding> cause_in_terms(const PartitionRequest& job, const Resolution& resolution) {
   const std::vector<Count>& sizes = job.cluster.blocks.sizes;
@@ -74,21 +92,25 @@ std::optional<Finding> cause_in_terms(const PartitionRequest& job, const Resolut
 std::optional<Finding> find_cause_in_blocks(const PartitionRequest& job,
                                             const Resolution& resolution) {
   const BlockTopology& blocks = job.cluster.blocks;
+  if (blocks.base.empty() || job.cluster.select_linear) return std::nullopt;
+  StepBudget& steps = *resolution.steps;
+  // Slurm places a job as without blocks if none of its nodes is in one.
+  const auto has_blocks = [&] {
+    return any_block(job, blocks.sizes[0], steps, [](const Nodes& /*block*/) { return true; });
+  };
+  if (job.request.segment > 0 && has_blocks()) {
+    if (auto finding = cause_in_required_nodes(job, resolution)) return finding;
+  }
+
   // The block's size follows the nodes of the feature counts, so their number must be known.
   const FeatureCounts& counts = job.size.feature_counts.required;
   const bool counts_are_open =
       job.has_feature_counts() && (counts.fewest_nodes == 0 || counts.fewest_nodes < counts.sum ||
                                    !resolution.required_nodes.empty() || job.has_gres_per_job() ||
                                    job.has_gres_per_task() || job.request.segment > 0);
-  if (blocks.base.empty() || job.cluster.select_linear || counts_are_open ||
-      !job.request.node_counts.empty())
-    return std::nullopt;
-  StepBudget& steps = *resolution.steps;
+  if (counts_are_open || !job.request.node_counts.empty()) return std::nullopt;
   const Count fewest = AllocationEstimator(job, resolution).fewest_nodes().value_or(0);
-  // Slurm places a job as without blocks if none of its nodes is in one.
-  if ((fewest <= 1 && job.request.segment == 0) ||
-      !any_block(job, blocks.sizes[0], steps, [](const Nodes& /*block*/) { return true; }))
-    return std::nullopt;
+  if ((fewest <= 1 && job.request.segment == 0) || !has_blocks()) return std::nullopt;
   if (job.request.segment > 0) {
     if (auto finding = cause_in_segments(job, steps)) return finding;
     if (job.request.segment < job.size.min_nodes) return std::nullopt;

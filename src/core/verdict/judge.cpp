@@ -38,7 +38,8 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
   Findings all;
   std::optional<Refusal> refusal;
   bool slurm_refuses_all = true;
-  bool slurm_refuses_one = false;
+  bool slurm_refuses_any = false;
+  bool a_partition_refuses = false;
   bool tests_all = true;
   std::optional<Request> made_exclusive;
   bool may_start = false;
@@ -62,9 +63,10 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
         made_exclusive.emplace(request).exclusive = true;
       view.steps.spend(route_result.findings.size() * all.size() / 4);
       for (const Finding& finding : route_result.findings) add_finding(all, finding);
-      slurm_refuses_all &= route_result.slurm_refuses;
-      slurm_refuses_one |= route_result.slurm_refuses &&
-                           route_result.refusal.code == ErrorCode::PartitionConfiguration;
+      slurm_refuses_all &= route_result.slurm_refuses || route_result.is_passed_over;
+      slurm_refuses_any |= route_result.slurm_refuses;
+      a_partition_refuses |= route_result.slurm_refuses &&
+                             route_result.refusal.code == ErrorCode::PartitionConfiguration;
       tests_all &= route_result.slurm_refuses || route_result.tests_nodes;
       const bool says_more = refusal && route_result.refusal.code == refusal->code &&
                              refusal->code == ErrorCode::NodeConfiguration &&
@@ -88,8 +90,9 @@ void judge_routes(Judgement& result, const Request& request, UserView& view,
   if (result.verdict == Verdict::Never) result.refusal = refusal;
   // Even under EnforcePartLimits=ALL, Slurm queues a job for which one partition has nodes.
   const bool needs_all = view.cluster().partition_enforcement == PartitionEnforcement::All;
-  result.slurm_refuses = result.verdict == Verdict::Never &&
-                         (slurm_refuses_all || (needs_all && slurm_refuses_one) || may_start);
+  result.slurm_refuses =
+      result.verdict == Verdict::Never &&
+      ((slurm_refuses_all && slurm_refuses_any) || (needs_all && a_partition_refuses) || may_start);
   result.slurm_tests_nodes = tests_all;
   if (resolution.routes() == 1) result.het_usage = result.route_result->het_usage;
 }
@@ -153,22 +156,19 @@ std::string slurm_line_for(const Finding& invalid) {
              : "";
 }
 
-// Backfill starts each component on nodes of its own, even under OverSubscribe.
-void count_nodes_of_components(Judgement& result, const ComponentNodes& earlier,
-                               const Cluster& cluster) {
+void count_nodes_of_components(Judgement& result, const Request& request,
+                               const ComponentNodes& earlier, const Cluster& cluster) {
   if (!result.route_result || result.verdict == Verdict::Never ||
       result.resolution.partitions.size() > 1)
     return;
   const RouteResult& route = *result.route_result;
   const Partition& partition = *route.route.partition;
   if (!route.allocation || !cluster.hardware_is_fixed(partition)) return;
-  result.own_nodes = {partition.name, route.fewest_nodes};
-  const auto before = earlier.find(partition.name);
-  if (before == earlier.end() || before->second + route.fewest_nodes <= partition.nodes) return;
-  Finding finding = never(Cause::NodesForComponents, partition.name, "node", partition.nodes,
-                          before->second + route.fewest_nodes);
-  finding.earlier = before->second;
-  result.findings = {finding};
+  result.own_nodes = {
+      {request, partition, cluster, route.size}, route.fewest_nodes, result.resolution};
+  const auto shortage = result.own_nodes.shortage(earlier, partition, *result.resolution.steps);
+  if (!shortage) return;
+  result.findings = {*shortage};
   result.verdict = Verdict::Never;
   result.refusal = {ErrorCode::NodeConfiguration, {}};
 }
@@ -188,8 +188,7 @@ void check_component_alone(Judgement& result) {
   // Slurm names no limit there, and may find one in a component that the model puts within it, or
   // that it has queued without a test of the nodes.
   const bool may_fail_node_test = result.refusal->code == ErrorCode::NodeConfiguration &&
-                                  (!result.route_result || result.route_result->allocation ||
-                                   result.findings[0].cause == Cause::NodesForComponents);
+                                  (!result.route_result || result.route_result->allocation);
   if (result.refused_at_submission || !may_fail_node_test)
     result.refusal = {ErrorCode::AccountingPolicy, {}};
   put_worst_first(result);
@@ -226,7 +225,7 @@ void judge_resolved(Judgement& result, const Request& request, UserView& view,
   }
   if (outgrows_its_tasks(request, result, cluster)) leave_to_slurm(result);
   if (options.earlier_nodes != nullptr)
-    count_nodes_of_components(result, *options.earlier_nodes, cluster);
+    count_nodes_of_components(result, request, *options.earlier_nodes, cluster);
   merge_submit_check(result, submission);
   // Slurm tests nothing when a queued job is updated.
   result.slurm_refuses &= !options.queued;
@@ -312,7 +311,7 @@ void keep_from_the_search(Judgement& result) {
 
 void add_component(const Judgement& component, HetUsage& usage, ComponentNodes& nodes) {
   usage.insert(usage.end(), component.het_usage.begin(), component.het_usage.end());
-  nodes[std::string(component.own_nodes.first)] += component.own_nodes.second;
+  nodes.add(component.own_nodes);
 }
 
 void add_rule_findings(Judgement& judgement, const Findings& findings) {
@@ -330,6 +329,9 @@ Judgement judge(const Request& request, Resolution resolution, UserView& view,
                 const JudgeOptions& options) {
   Judgement result;
   result.resolution = std::move(resolution);
+  // A wrong model of a fix costs no job, so a fix is judged where a submission would not be.
+  if (options.question == Question::SureToStart && result.resolution.only_nodes_are_unsure)
+    result.resolution.left_to_slurm = false;
   if (const auto& invalid = result.resolution.invalid_name;
       invalid && !result.resolution.left_to_slurm) {
     result.verdict = Verdict::Never;

@@ -3,14 +3,10 @@
 // Mirrors the order of job_allocate() and _select_nodes_parts() in slurmctld/job_mgr.c.
 #pragma once
 
-#include <map>
-
+#include "core/verdict/component_nodes.hpp"
 #include "core/verdict/schedule_check.hpp"
 
 namespace sgate {
-
-// By partition, the nodes that components of a heterogeneous job need and cannot share.
-using ComponentNodes = std::map<std::string, Count, std::less<>>;
 
 enum class OtherCauses { Sought, Ignored };  // see other_causes.hpp
 
@@ -36,7 +32,7 @@ struct Judgement {
   Resolution resolution{};
   std::optional<RouteResult> route_result{};  // of the route that comes closest to starting
   HetUsage het_usage{};
-  std::pair<std::string_view, Count> own_nodes{};  // for ComponentNodes
+  ComponentNodes own_nodes{};
   bool left_to_slurm = false;
   // The refusal rests on the model of the hardware, or of Slurm's estimate under DenyOnLimit, and
   // Slurm is expected to give it by itself. The gate then only explains, so a wrong model costs no

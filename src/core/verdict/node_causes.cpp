@@ -125,7 +125,7 @@ class NodeSearch {
       return finding;
 
     const auto is_new = [&] { return is_left_out || !obstacle_to(job_, resolution); };
-    if (gpus_ != nullptr && gpus_->is_gpu() && !request_.overcommit &&
+    if (gpus_ != nullptr && gpus_->is_gpu() && (!request_.overcommit || cluster_.select_linear) &&
         (request_.enforces_binding || cluster_.select_linear || job.is_bound_by_cons_res())) {
       job.keeps_next_to_gpus = true;
       if (const auto finding = obstacle_to(job, resolution))
@@ -234,8 +234,7 @@ class NodeSearch {
 
   [[nodiscard]] std::optional<Finding> left_by_core_spec() const {
     const auto& spec = request_.core_spec;
-    if (!spec || !cluster_.jobs_set_core_spec || cluster_.select_linear || request_.overcommit)
-      return std::nullopt;
+    if (!job_.sets_core_spec() || request_.overcommit) return std::nullopt;
     view_.steps.spend(partition_.kinds.size() / 8);
     Count left = 0;
     for (const NodeCount& entry : partition_.kinds) {

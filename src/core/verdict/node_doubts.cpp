@@ -1,5 +1,7 @@
 #include "core/verdict/node_doubts.hpp"
 
+#include "core/util/strings.hpp"
+
 namespace sgate {
 namespace {
 
@@ -20,14 +22,26 @@ class Doubts {
   [[nodiscard]] bool any() const {
     const bool is_unusual = request_.beyond_model != Beyond::Nothing || request_.tasks_per_gpu;
     return (is_unusual && (spans_sockets() || nodes_ > 1 || !request_.gres.empty())) ||
-           about_the_choice_of_nodes() || about_binding() || about_max_cpus_per_node() ||
-           about_tasks() || about_restricted_cores() || about_sockets() || about_gres() ||
-           about_cpus_of_gpus();
+           is_left_to_slurm() || about_the_choice_of_nodes() || about_binding() ||
+           about_max_cpus_per_node() || about_tasks() || about_restricted_cores() ||
+           about_sockets() || about_gres() || about_cpus_of_gpus();
   }
 
  private:
   [[nodiscard]] bool spans_sockets() const {
     return divide_up(job_.cpus_asked(nodes_), nodes_) > kind_.cores_per_socket;
+  }
+
+  // Of the jobs whose nodes no verdict covers, the model follows only those with --core-spec or
+  // --thread-spec, and takes each thread of the latter for a core.
+  [[nodiscard]] bool is_left_to_slurm() const {
+    if (!resolution_.only_nodes_are_unsure) return false;
+    if (!request_.core_spec || contains(request_.reservation, ",") ||
+        request_.min_nodes.value_or(kLargestCount) < resolution_.listed_nodes)
+      return true;
+    const Count spare = subtract(multiply(nodes_, fit_.capacity), job_.cpus_asked(nodes_));
+    return request_.core_spec->threads && kind_.threads > 1 &&
+           spare < multiply(multiply(nodes_, request_.core_spec->count), kind_.threads);
   }
 
   [[nodiscard]] bool about_the_choice_of_nodes() const {
@@ -37,6 +51,9 @@ class Doubts {
         (job_.cluster.node_weights > 1 || !request_.constraint.empty() ||
          !resolution_.excluded_nodes.empty() || !request_.gres.empty() ||
          job_.partition.max_cpus_per_node.limited() || size_.cpus_per_task > 1);
+    // select/linear picks a switch by its CPUs, and may then find its nodes too small.
+    const bool may_get_small_nodes = job_.cluster.select_linear && job_.cluster.topology_tree &&
+                                     size_.cpus > multiply(nodes_, job_.partition.least_cpus);
     // Slurm takes no node count but those of the list. For --contiguous it may leave out the GPUs.
     const bool misses_its_list = request_.node_count_from(nodes_) != nodes_;
     const bool counts_gres_of_job = job_.has_gres_per_job() || job_.has_gres_per_task();
@@ -54,8 +71,9 @@ class Doubts {
     // node.
     const Count listed = resolution_.required_nodes.size();
     const bool adds_to_list = job_.has_gres_per_job() && listed > 0 && nodes_ > listed;
-    return may_get_a_small_tree || misses_its_list || is_in_a_row || has_open_segments ||
-           adds_to_list || job_.has_feature_counts() || !is_plain(request_.prefer);
+    return may_get_a_small_tree || may_get_small_nodes || misses_its_list || is_in_a_row ||
+           has_open_segments || adds_to_list || job_.has_feature_counts() ||
+           !is_plain(request_.prefer);
   }
 
   // A job that is bound to its GPUs is sure only of the cores next to one of them.

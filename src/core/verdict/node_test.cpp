@@ -37,22 +37,6 @@ bool has_memory_for_whole_tasks(const PartitionRequest& job) {
   });
 }
 
-// Whether a job in a reservation of cores needs no more than `nodes`, whichever of them it gets.
-// GRES and whole sockets or nodes may depend on cores that the reservation lacks.
-bool fits_reserved_cores(PartitionRequest job, Count nodes, const Resolution& resolution,
-                         UserView& view) {
-  const Request& request = job.request;
-  const auto reserved = view.reserved_nodes(request.reservation);
-  job.most_cores_of_a_node = view.reserved_cores_of_a_node(request.reservation).least;
-  if (!reserved || job.most_cores_of_a_node == 0 || job.size.whole_nodes ||
-      request.exclusive_to_owner || job.partition.unit == Unit::Socket || !request.gres.empty() ||
-      request.tasks_per_socket || request.sockets_per_node || request.cores_per_socket ||
-      job.size.mincpus > job.most_cores_of_a_node)
-    return false;
-  return AllocationEstimator(job, confined_to(*reserved, job.partition, resolution))
-             .fewest_nodes() == nodes;
-}
-
 }  // namespace
 
 bool is_too_long_to_test(std::optional<MaybeUnlimited> time, const Resolution& resolution,
@@ -190,6 +174,20 @@ bool finds_no_reserved_node(const PartitionRequest& job, const Resolution& resol
          (choice.obstacle && choice.obstacle->cause == Cause::NoMatchingNodes);
 }
 
+std::optional<Count> nodes_for_reserved_cores(PartitionRequest job, const Resolution& resolution,
+                                              UserView& view) {
+  const Request& request = job.request;
+  const auto reserved = view.reserved_nodes(request.reservation);
+  job.most_cores_of_a_node = view.reserved_cores_of_a_node(request.reservation).least;
+  // GRES and whole sockets or nodes may depend on cores that the reservation lacks.
+  if (!reserved || job.most_cores_of_a_node == 0 || job.size.whole_nodes ||
+      request.exclusive_to_owner || job.partition.unit == Unit::Socket || !request.gres.empty() ||
+      request.tasks_per_socket || request.sockets_per_node > Count{1} ||
+      request.cores_per_socket > Count{1} || job.size.mincpus > job.most_cores_of_a_node)
+    return std::nullopt;
+  return AllocationEstimator(job, confined_to(*reserved, job.partition, resolution)).fewest_nodes();
+}
+
 NodeTest foresee_node_test(const AllocationEstimator& estimator, const AllocationBounds& allocation,
                            const Resolution& resolution, UserView& view) {
   const PartitionRequest& job = estimator.job();
@@ -207,7 +205,7 @@ NodeTest foresee_node_test(const AllocationEstimator& estimator, const Allocatio
     return NodeTest::Fails;
   const bool is_in_doubt = may_lack_nodes(job, allocation, resolution) ||
                            (view.reserves_cores(request.reservation) &&
-                            !fits_reserved_cores(job, allocation.nodes, resolution, view));
+                            nodes_for_reserved_cores(job, resolution, view) != allocation.nodes);
   return is_in_doubt ? NodeTest::Unknown : NodeTest::Passes;
 }
 

@@ -61,6 +61,11 @@ Resolution confined_to(const std::vector<std::size_t>& nodes, const Partition& p
 bool finds_no_reserved_node(const PartitionRequest& job, const Resolution& resolution,
                             UserView& view);
 
+// The nodes that are enough for a job in a reservation of cores, whichever of them it gets. The
+// result is empty unless that is certain.
+std::optional<Count> nodes_for_reserved_cores(PartitionRequest job, const Resolution& resolution,
+                                              UserView& view);
+
 // The resolution with these nodes excluded as well.
 Resolution with_excluded(const std::vector<std::size_t>& nodes, Resolution resolution);
 

@@ -24,6 +24,11 @@ bool is_partition_node_limit(const Finding& finding) {
          finding.cause == Cause::PartitionMaxNodes;
 }
 
+// Whether Slurm comes to the limit only once it has picked nodes.
+bool is_met_on_nodes(const Finding& finding) {
+  return finding.measures(Measure::Tres) || finding.measures(Measure::TresMinutes);
+}
+
 // Ranks allocations: the lower the result, the closer the job is to starting.
 std::pair<Verdict, double> distance(const Findings& findings) {
   const Verdict verdict = worst(findings);
@@ -59,8 +64,8 @@ class ScheduleChecker {
     for (const LimitInForce& limit : limits_) check_whole_job(limit);
     if (options_.as_written) return finish_as_written(partition_admits);
     const bool has_nodes = check_allocations(partition_admits);
-    if (has_nodes && estimator_.is_sure_to_stall())
-      result_.findings.push_back(never(Cause::OvercommitStalls, route_.partition->name));
+    if (const auto stall = has_nodes ? estimator_.sure_stall() : std::nullopt)
+      result_.findings.push_back(*stall);
     if (options_.question != Question::CanEverStart && has_nodes) survey();
     if (worst(result_.findings) == Verdict::Never) choose_refusal(partition_admits, has_nodes);
     if (options_.earlier != nullptr && result_.allocation) {
@@ -100,6 +105,9 @@ class ScheduleChecker {
   }
 
   [[nodiscard]] Count billed_minutes() const {
+    // Backfill does not always try the --time-min, so a fix must fit with its full time.
+    if (options_.question == Question::SureToStart && request_.time_min && options_.time)
+      return scaled(options_.time->clip(kEndlessMinutes));
     if (cluster_.preempts && route_.job_qos != nullptr && route_.job_qos->no_reserve)
       return scaled(1);
     return scaled(shortest_time().value_or(
@@ -376,6 +384,7 @@ class ScheduleChecker {
     const bool is_tested = !waits && !too_long &&
                            refuses_without_nodes(estimator_, resolution_, view_) &&
                            !(allowed.value() == 1 && stalls_if_held_to_one_node());
+    result_.is_passed_over = !tries_nodes;
     result_.tests_nodes = tries_nodes && is_tested && within_node_limits;
     result_.tries_nodes = result_.tests_nodes && partition_admits && finds_nodes &&
                           !is_over_max_time && request_.reservation.empty();
@@ -391,7 +400,8 @@ class ScheduleChecker {
           (is_tested && (within_node_limits || !result_.refusal.slurm_line.empty())) ||
           (!waits && !too_long && !request_.held &&
            finds_no_reserved_node(estimator_.job(), resolution_, view_));
-    } else if (findings.size() == 1 && findings[0].cause == Cause::NodesOutsidePartition) {
+    } else if (findings[0].cause == Cause::NodesOutsidePartition &&
+               std::ranges::all_of(std::span(findings).subspan(1), is_met_on_nodes)) {
       // Slurm's check of a queued job's partition leaves out its --nodelist, so it goes on to pick
       // nodes.
       result_.refusal = {ErrorCode::NodeConfiguration, {}};

@@ -36,6 +36,8 @@ struct RouteResult {
   bool slurm_refuses = false;  // Slurm is expected to refuse the job by this route, not to queue it
   bool tests_nodes = false;    // at submission Slurm tests whether any nodes can hold the job
   bool tries_nodes = false;    // and is sure to find some here
+  // For the partition's limits, Slurm does not look at its nodes. Another listed partition decides.
+  bool is_passed_over = false;
   HetUsage het_usage;
 
   // The rest is not filled in for Question::CanEverStart.

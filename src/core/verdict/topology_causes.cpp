@@ -25,29 +25,8 @@ bool takes_consecutive_nodes(const PartitionRequest& job) {
 
 // The runs of consecutive nodes that can each serve the job.
 std::vector<Nodes> runs_of(const PartitionRequest& job, const Resolution& resolution) {
-  const Cluster& cluster = job.cluster;
-  std::map<std::size_t, bool> suits;  // by position in Cluster::groups
-  const auto is_usable = [&](std::size_t node) {
-    if (!job.partition.members[node] ||
-        std::ranges::binary_search(resolution.excluded_nodes, node) ||
-        !(resolution.chosen_from.empty() ||
-          std::ranges::binary_search(resolution.chosen_from, node)))
-      return false;
-    const auto [known, is_new] = suits.try_emplace(cluster.group_of_node[node]);
-    if (is_new) {
-      const std::string_view constraint = job.request.binding_constraint();
-      resolution.steps->spend(3 + constraint.size() / 4);
-      NodeFit fit{.kind = &cluster.kind_of_node(node)};
-      known->second =
-          may_satisfy(constraint, cluster.feature_sets[cluster.groups[known->first].features]) &&
-          (job.request.core_spec || !fit_node(job, fit));
-    }
-    return known->second;
-  };
-  resolution.steps->spend(job.partition.members.size() / 16 + job.partition.nodes / 8);
   std::vector<Nodes> runs;
-  for (std::size_t node = 0; node < job.partition.members.size(); ++node) {
-    if (!is_usable(node)) continue;
+  for (const std::size_t node : usable_nodes(job, resolution)) {
     if (runs.empty() || runs.back().back() + 1 != node) runs.emplace_back();
     runs.back().push_back(node);
   }
@@ -69,12 +48,23 @@ std::optional<Finding> cause_in_runs(const PartitionRequest& job, const Resoluti
   }
   // The nodes of the terms are then required ones, which need not be next to each other.
   if (job.has_feature_counts()) return std::nullopt;
-  const std::vector<Nodes> runs = runs_of(job, resolution);
-  if (std::ranges::any_of(runs, [&](const Nodes& run) {
-        return run.size() >= fewest && fits_within(run, job, resolution);
-      }))
-    return std::nullopt;
-  return never(Cause::NotContiguous, job.partition.name, "node", longest_of(runs), fewest);
+  // Under a constraint such as [a|b], all the nodes of a run need the same feature.
+  std::vector<std::string> constraints = matching_alternatives(job.request.binding_constraint());
+  if (constraints.empty() || resolution.required_nodes.size() > 1)
+    constraints = {std::string(job.request.constraint)};
+  Count longest = 0;
+  for (const std::string& constraint : constraints) {
+    Request matching = job.request;
+    matching.constraint = constraint;
+    const PartitionRequest alike{matching, job.partition, job.cluster, job.size, job.for_site_rule};
+    const std::vector<Nodes> runs = runs_of(alike, resolution);
+    if (std::ranges::any_of(runs, [&](const Nodes& run) {
+          return run.size() >= fewest && fits_within(run, job, resolution);
+        }))
+      return std::nullopt;
+    longest = std::max(longest, longest_of(runs));
+  }
+  return never(Cause::NotContiguous, job.partition.name, "node", longest, fewest);
 }
 
 std::optional<Finding> cause_in_trees(const AllocationEstimator& estimator,

@@ -1,0 +1,86 @@
+"""Rules on a job's shape that are just short of what plain Slurm gives it, where that is not what it asks for."""
+import re
+
+import pytest
+
+from harness.cluster import Cluster, slurm_version
+from harness.placement import numbers, reserved_cores
+from harness.site import CLOUD, Site
+from oracle.allocation import hosts
+
+MEMORY = "DefMemPerCPU=100\nGresTypes=gpu\n"
+GPUS = Site(CLOUD + MEMORY + """SelectTypeParameters=CR_Core_Memory
+NodeName=c1 Sockets=2 CoresPerSocket=8 ThreadsPerCore=1 RealMemory=8000
+NodeName=g[1-3] Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=8000 Gres=gpu:2
+PartitionName=main Nodes=g[1-3] Default=YES
+PartitionName=first Nodes=g1 DefMemPerGPU=1000 PriorityTier=2
+PartitionName=whole Nodes=c1,g1 OverSubscribe=EXCLUSIVE
+""", gres="NodeName=g[1-3] Name=gpu File=/dev/null Cores=0-3\nNodeName=g[1-3] Name=gpu File=/dev/zero Cores=4-7\n")
+SOCKETS = Site(CLOUD + """DefMemPerCPU=100
+SelectTypeParameters=CR_Socket_Memory
+NodeName=n1 Sockets=2 CoresPerSocket=6 ThreadsPerCore=1 RealMemory=8000 CpuSpecList=0
+PartitionName=main Nodes=ALL Default=YES
+""")
+BOUND = "--gres-flags=enforce-binding"
+
+
+@pytest.fixture(scope="module")
+def gpus(start):
+    return start(GPUS)
+
+
+def shares(cluster, arguments):
+    """The CPU numbers and the memory of the job on each of its nodes."""
+    job = cluster.submit(arguments)
+    cluster.wait_started(job)
+    found = re.findall(r" Nodes=(\S+) CPU_IDs=(\S+) Mem=(\d+)", cluster.admin(f"scontrol -d show job {job}"))
+    cluster.admin(f"scancel {job}")
+    return [(numbers(cpus), int(memory)) for nodes, cpus, memory in found for _ in hosts(nodes)]
+
+
+@pytest.mark.parametrize("rules, memory", [("", 8000), ("MaxMemPerNode=4000\n", 200)])
+def test_after_a_try_in_a_partition_with_def_mem_per_gpu_a_job_would_get_all_memory_in_another(gpus, rules, memory):
+    gpus.put_in_force(rules)
+    gpus.wait_started(gpus.submit("-p first --exclusive --mem=100"))
+    assert shares(gpus, "-p main,first --gres=gpu:1")[0][1] == memory
+
+
+def test_a_whole_node_without_gpus_counts_towards_the_cores_of_the_gpus_of_another(gpus):
+    # Its 24 cores come with 2 GPUs, although the node with the GPUs has only 4 cores for each.
+    gpus.put_in_force("MaxCoresPerGPU=12\n")
+    assert len(shares(gpus, "-p whole -N 2")) == 2
+    gpus.put_in_force("MaxCoresPerGPU=11\n")
+    assert "SgateMaxCoresPerGPU" in gpus.sbatch("-p whole -N 2").stderr
+
+
+def test_binding_does_not_keep_a_job_with_gpus_on_several_nodes_to_one_socket(gpus):
+    arguments = "-N 2 --ntasks-per-node=1 -c 4 --gpus=2"
+    gpus.put_in_force("")
+    assert any(min(cpus) < 8 <= max(cpus) for cpus, _ in shares(gpus, f"{arguments} {BOUND}"))
+    gpus.put_in_force("MaxSockets=1\n")
+    assert "SgateMaxSockets" in gpus.sbatch(arguments).stderr
+
+
+@pytest.mark.parametrize("rules, cpus", [("", 10 if slurm_version() < (23, 11) else 8), ("MaxCoresPerGPU=2\n", 8)])
+def test_the_first_node_of_a_bound_job_would_take_more_cores_for_its_gpu(gpus, rules, cpus):
+    gpus.put_in_force(rules)
+    assert gpus.size_at_start(f"-n 2 -c 4 -w g1,g2 --gres=gpu:1 {BOUND}") == (2, cpus)
+
+
+def test_a_job_in_a_reservation_of_cores_is_held_to_one_node_where_that_has_room(gpus):
+    gpus.put_in_force("WholeNodes=multinode\n")
+    gpus.admin("scontrol create reservation ReservationName=part StartTime=now Duration=infinite Users=lab1 "
+               + reserved_cores("g[2-3]", 2, 2))
+    assert gpus.size_at_start("-n 2 --reservation=part")[0] == 1
+    assert "SgateWholeNodes" in gpus.sbatch("-n 6 --reservation=part").stderr
+
+
+def test_the_specialised_cores_of_a_socket_count_towards_no_minimum():
+    with Cluster(SOCKETS) as cluster:
+        jobs = [cluster.submit("-c 2") for _ in range(2)]
+        for job in jobs:
+            cluster.wait_started(job)
+        assert "mem=500M" in cluster.admin("scontrol show job")
+        for key, value in (("MinCores", 6), ("MinMemPerNode", 501)):
+            cluster.put_in_force(f"{key}={value}\n")
+            assert f"Sgate{key}" in cluster.sbatch("-c 2").stderr
