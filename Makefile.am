@@ -260,6 +260,7 @@ unit_tests_SOURCES = \
   tests/unit/listing_test.cpp \
   tests/unit/main.cpp \
   tests/unit/node_fit_test.cpp \
+  tests/unit/odd_requests_test.cpp \
   tests/unit/once_key_test.cpp \
   tests/unit/option_changes_test.cpp \
   tests/unit/option_rules_test.cpp \

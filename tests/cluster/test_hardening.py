@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.cluster import slurm_version
+from harness.cluster import Cluster, slurm_version
 from harness.daemon import Daemon, wait_for
 from harness.installation import PLUGINS, has_plugin, has_program
 from harness.output import has_figures
@@ -252,3 +252,13 @@ def test_a_backup_controller_takes_over_with_keys_and_sums(start):
     wait_for(lambda: cluster.run("squeue").returncode == 0, "the takeover", 120)
     assert f"already submitted as job {job}" in cluster.sbatch("--once=kept").stderr
     assert "no room now" in cluster.sbatch().stderr
+
+
+def test_a_node_range_from_zero_is_refused_like_any_other():
+    conf = CLOUD + """SelectTypeParameters=CR_Core_Memory
+NodeName=n[1-4] CPUs=8 RealMemory=8000
+PartitionName=main Nodes=ALL Default=YES MaxTime=60 MaxMemPerCPU=1000
+"""
+    with Cluster(Site(conf), policy="MinGPUs=1 MaxCores=2 MaxSockets=1") as cluster:
+        for arguments in ("-n 4", "-n 4 -t 90 --mem=9000", "--ntasks-per-node=2 --mem=4000"):
+            assert "can never start" in cluster.sbatch(f"-N 0-4 {arguments}").stderr

@@ -10,6 +10,11 @@ namespace {
 
 constexpr std::size_t kMostEquivalents = 8;
 
+// A job with --nodes=0-4 takes a node like any other.
+Count fewest_nodes(const Request& request) {
+  return std::max<Count>(request.min_nodes.value_or(1), 1);
+}
+
 // With --overcommit sbatch asks for one CPU on each node, whatever the tasks.
 void set_min_cpus(Request& request, Count cpus) {
   request.min_cpus = request.overcommit ? request.min_nodes.value_or(1) : cpus;
@@ -25,6 +30,7 @@ void set_tasks(Candidate& candidate, Count tasks) {
 }
 
 void set_tasks_per_node(Candidate& candidate, Count tasks) {
+  tasks = std::max<Count>(tasks, 1);  // the model divides by it
   candidate.request.tasks_per_node = tasks;
   candidate.options.push_back(fmt::format("--ntasks-per-node={}", tasks));
 }
@@ -53,6 +59,7 @@ bool names_cpus_as_tres(const Request& request) {
 }
 
 void set_cpus_per_task(Candidate& candidate, Count cpus) {
+  cpus = std::max<Count>(cpus, 1);  // the model divides by it
   Request& request = candidate.request;
   // sbatch takes only one of the two spellings. That of 23.11 passes over the first.
   const bool is_tres = request.cpus_per_task && names_cpus_as_tres(request);
@@ -83,7 +90,7 @@ void set_cpus_per_gpu(Candidate& candidate, Count cpus) {
 }
 
 void add_cpu_options(std::vector<AdjustableOption>& adjustables, const Request& request) {
-  const Count nodes = request.min_nodes.value_or(1);
+  const Count nodes = fewest_nodes(request);
   // Of two equal cuts the first is offered, and this one keeps every task.
   if (request.cpus_per_task && request.cpus_per_gpu == 0)
     adjustables.push_back({*request.cpus_per_task, 1, set_cpus_per_task});
@@ -626,7 +633,7 @@ std::vector<Candidate> raised_to_minimum(const Request& request, const Judgement
                                                               : set_memory<Memory::Per::Cpu>,
                                    mib));
     } else if (finding.resource == kGpus && request.gres.empty()) {
-      const Count each = divide_up(finding.value, request.min_nodes.value_or(1));
+      const Count each = divide_up(finding.value, fewest_nodes(request));
       candidates.push_back({request, {fmt::format("--gres=gpu:{}", each)}});
       candidates.back().request.gres.push_back(
           {.name = "gpu", .spelling = "gpu", .per_node = each});

@@ -142,7 +142,7 @@ Count gres_cpus(const PartitionRequest& job, const NodeFit& fit, Count nodes) {
     const Count sockets = sockets_with_gres(job, kind);
     const Count all = sockets * kind.cores_per_socket;
     const Count least = gets_a_core_of_each_socket(job, fit, nodes) ? sockets : 1;
-    cores = job.partition.unit == Unit::Socket ? all : std::clamp(cores, least, all);
+    cores = job.partition.unit == Unit::Socket ? all : std::min(std::max(cores, least), all);
   }
   return std::min(cores, kind.cores) * fit.threads;
 }

@@ -32,7 +32,7 @@ void apply_max_memory(JobSize& size, const Request& request, const Partition& pa
       size.mincpus = cpus;
       if (request.tasks_per_node) {
         size.cpus_per_task = divide_up(cpus, *request.tasks_per_node);
-      } else if (size.tasks && cluster.behaviour.memory_resets_task_size) {
+      } else if (size.tasks > Count{0} && cluster.behaviour.memory_resets_task_size) {
         size.cpus_per_task = divide_up(multiply(cpus, size.min_nodes), *size.tasks);
         size.cpus = multiply(size.cpus_per_task, *size.tasks);
         size.mincpus = size.cpus / size.min_nodes;

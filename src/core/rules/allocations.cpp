@@ -137,7 +137,7 @@ bool can_have_equal_nodes(const Request& request) {
 std::optional<Request> on_equal_nodes(const PartitionRequest& job, Count nodes) {
   constexpr Count kMostCpusOfANode = 0xfff0;  // Slurm's per-node counts have 16 bits
   const Request& request = job.request;
-  const Count tasks = divide_up(request.tasks.value_or(nodes), nodes);
+  const Count tasks = std::max<Count>(divide_up(request.tasks.value_or(nodes), nodes), 1);
   const Count cpus = multiply(tasks, job.size.cpus_per_task);
   if (request.node_count_up_to(nodes) != nodes || cpus >= kMostCpusOfANode) return std::nullopt;
   Request equal = request;
