@@ -33,6 +33,7 @@ void read_counts(Request& request, const job_desc_msg_t& job) {
   if (!request.tasks && request.tasks_per_gpu && kMissingTasksFollowOneNode)
     request.tasks = multiply(nodes, *request.tasks_per_gpu);
   if (!request.tasks && request.tasks_per_node && knows_nodes) request.tasks = on_nodes;
+  if (request.tasks == Count{0}) request.tasks.reset();  // by --nodes=0-4
 
   request.min_cpus = given(job.min_cpus).value_or(nodes);
   const Count of_tasks =
@@ -52,9 +53,14 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
   if (job.min_nodes < NO_VAL) request.min_nodes = job.min_nodes;
   request.max_nodes = given(job.max_nodes);
   if (job.max_nodes == INFINITE) request.max_nodes = INFINITE;  // here Slurm takes it as a number
-  // From 26.05 the task count stands in for a missing maximum, so -N0 -n4 is an ordinary job.
-  if (kBehaviour.tasks_are_max_nodes && request.takes_no_nodes() && request.tasks)
-    request.min_nodes.reset();
+  request.use_min_nodes = (job.bitflags & USE_MIN_NODES) != 0;
+  // From 26.05 the task count stands in for a missing maximum, so -N0 -n4 gets nodes. On 22.05 a
+  // job with -N0 gets those of its --nodelist.
+  if (kBehaviour.tasks_are_max_nodes && request.takes_no_nodes() && request.tasks) {
+    request.max_nodes = request.tasks;
+    request.use_min_nodes = true;
+  }
+  if (request.takes_no_nodes() && !request.required_nodes.empty()) request.min_nodes.reset();
   request.mincpus = given(job.pn_min_cpus);
   request.tasks_per_node = given(job.ntasks_per_node);
   request.tasks_per_socket = given(job.ntasks_per_socket);
@@ -72,7 +78,6 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
   request.oversubscribe = job.shared == JOB_SHARED_OK;
   request.exclusive = job.shared == JOB_SHARED_NONE || (job.reboot != NO_VAL16 && job.reboot != 0);
   request.exclusive_to_owner = job.shared == JOB_SHARED_USER || job.shared == JOB_SHARED_MCS;
-  request.use_min_nodes = (job.bitflags & USE_MIN_NODES) != 0;
   request.enforces_binding = (job.bitflags & GRES_ENFORCE_BIND) != 0;
   request.disables_binding = (job.bitflags & GRES_DISABLE_BIND) != 0;
 

@@ -53,18 +53,34 @@ def test_a_whole_node_without_gpus_counts_towards_the_cores_of_the_gpus_of_anoth
     assert "SgateMaxCoresPerGPU" in gpus.sbatch("-p whole -N 2").stderr
 
 
-def test_binding_does_not_keep_a_job_with_gpus_on_several_nodes_to_one_socket(gpus):
-    arguments = "-N 2 --ntasks-per-node=1 -c 4 --gpus=2"
+def test_only_on_newer_releases_does_binding_keep_a_job_with_gpus_on_several_nodes_to_one_socket(gpus):
+    def spans_sockets(arguments):
+        return any(min(cpus) < 8 <= max(cpus) for cpus, _ in shares(gpus, arguments))
+
+    arguments, is_older = "-N 2 --ntasks-per-node=1 -c 4 --gpus=2", slurm_version() < (23, 11)
     gpus.put_in_force("")
-    assert any(min(cpus) < 8 <= max(cpus) for cpus, _ in shares(gpus, f"{arguments} {BOUND}"))
+    assert spans_sockets(f"{arguments} {BOUND}") == is_older
     gpus.put_in_force("MaxSockets=1\n")
-    assert "SgateMaxSockets" in gpus.sbatch(arguments).stderr
+    assert "SgateMaxSockets" in gpus.sbatch(arguments).stderr if is_older else not spans_sockets(arguments)
 
 
 @pytest.mark.parametrize("rules, cpus", [("", 10 if slurm_version() < (23, 11) else 8), ("MaxCoresPerGPU=2\n", 8)])
 def test_the_first_node_of_a_bound_job_would_take_more_cores_for_its_gpu(gpus, rules, cpus):
     gpus.put_in_force(rules)
     assert gpus.size_at_start(f"-n 2 -c 4 -w g1,g2 --gres=gpu:1 {BOUND}") == (2, cpus)
+
+
+def test_a_node_range_from_zero_would_keep_all_the_cores_of_its_nodes(gpus):
+    def cores(arguments):
+        return sum(len(cpus) for cpus, _ in shares(gpus, arguments)) // 2
+
+    gpus.put_in_force("")
+    assert cores("-N 0-2 -n 4") == 16
+    gpus.put_in_force("MaxCores=4\n")
+    for arguments in ["-N 0-2 -n 4", "-N 0-2", *["-N 0 -n 4"] * (slurm_version() >= (26, 5))]:
+        assert cores(arguments) <= 4, arguments
+    gpus.put_in_force("MinCores=8\n")
+    assert gpus.sbatch("-N 0 -n 4 -w g1").returncode == 1
 
 
 def test_a_job_in_a_reservation_of_cores_is_held_to_one_node_where_that_has_room(gpus):

@@ -108,7 +108,7 @@ def test_a_node_count_of_zero_is_no_way_round_a_rule(cluster, no_nodes):
 
 def test_gpus_are_counted_however_they_are_spelt(cluster):
     cluster.put_in_force("Partition=gpu* MinGPUs=2 MaxGPUs=3\n")
-    refused(cluster, "-p gpu_a -N 0-4 -n 4", 0, 2, "MinGPUs", has_fix=False)
+    refused(cluster, "-p gpu_a -N 0-4 -n 4", 0, 2, "MinGPUs")
     for few in ("--gres=gpu", "--gpus=a100:1", "--gpus-per-node=1", "-n 1 --gpus-per-task=1"):
         refused(cluster, f"-p gpu_a {few}", 1, 2, "MinGPUs")
     for many in ("--gres=gpu:a100:4", "-N 2 --gpus-per-node=2", "-n 4 --gpus-per-task=1", "--gpus=4"):

@@ -50,7 +50,8 @@ REFUSED = {
     **({"-p gpu -n 1 --tres-per-task=gres/gpu:1": "cannot read --tres-per-task=gres/gpu:1"}
        if slurm_version()[:2] == (23, 2) else {}),
     "-p gpu,main -q small -n 5 -w n1 --reservation=mine": "it needs 5 CPUs",
-    **({"-p main,extra -N 1-2 --reservation=mine": "it asks for 2 nodes"} if slurm_version() >= (25, 11, 2) else {}),
+    **({"-p main,extra -N 1-2 --reservation=mine": "mine has 0 in partition main"}
+       if slurm_version() >= (25, 11, 2) else {}),
     "-t 90 --reservation=theirs": "reservation theirs is not for your user",
     "-q small -p gpu --gpus=1 --exclusive --mem=100": "it needs 8 CPUs, and the limit is 4",
     "-p gpu --gres=gpu:3 -N 1 --mem=100": "DefMemPerGPU applies despite --mem",

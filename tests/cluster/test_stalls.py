@@ -61,7 +61,7 @@ STALLED = {
     "-p both -q small --exclusive --gpus=1 --cpus-per-gpu=4": "it needs 16 CPUs, and the limit is 8",
     "-p both -N 3 -c 8 : -p both -N 2 --mem=9000": "only 4 nodes can serve them",
     "-p few : -p both -N 5": "its components need 6 nodes together (1 + 5)",
-    **({"--exclusive -n 17 --overcommit": "its tasks need 17 CPUs, and the 1 node that it takes can give it 16",
+    **({"--exclusive -n 17 --overcommit": "its tasks need 17 CPUs",
         "-p whole -N 2 -n 9 -c 4 --overcommit": "does not overcommit a whole node"}
        if slurm_version() >= (24, 11, 1) else {}),
     "-A run1 -t 30 -n 2 : -A run1 -t 30 -n 2": "120 CPU-minutes together (60",

@@ -406,7 +406,11 @@ RuleOutcome apply_strictest(const Request& request, Resolution resolution,
     return {request, judge(request, std::move(resolution), context.view, context.options), rules};
 
   // The time comes first, since a job may pass Slurm's limits with it and not with its default.
-  const Request timed = with_max_time(request, resolution, rules, context);
+  Request timed = with_max_time(request, resolution, rules, context);
+  // A job with --nodes=0-4 would keep every free core of its nodes, whatever its tasks.
+  if (timed.min_nodes == Count{0} && timed.max_nodes && rules.limit_the_allocation() &&
+      !context.only_max_time)
+    timed.min_nodes = 1;
   JudgeOptions options = context.options;
   options.time_from_limits &= timed.time == request.time;
   RuleOutcome outcome{timed, judge(timed, resolution, context.view, options), rules};

@@ -236,8 +236,10 @@ class ShapeBuilder {
     // Held to its GPUs, a job gets only the cores that are next to them.
     const bool binds_to_sockets = gpus > 0 && !takes_all && kind.most_cores_of_a_gpu <= size &&
                                   cores <= gpus * kind.most_cores_of_a_gpu;
-    // Slurm picks the cores before it knows how many of the job's --gpus the node will have.
-    const Count offered = std::min(gres_on_node(kind, "gpu", {}), gpus_per_job(request));
+    // Older releases pick a node's cores as if it were to get all of the job's --gpus.
+    const Count offered = job_.cluster.behaviour.holds_back_cpus_of_later_nodes
+                              ? 0
+                              : std::min(gres_on_node(kind, "gpu", {}), gpus_per_job(request));
     if (binds_to_sockets)
       if_packed = std::min(kind.sockets, std::max(gpus, std::min(offered, cores)));
     if (request.enforces_binding && !request.gres.empty()) {
@@ -377,7 +379,7 @@ std::vector<Request> on_few_sockets(Request request, const Resolution& resolutio
         std::max(request.cores_per_socket.value_or(1), divide_up(cores, sockets));
   if (request.gres.empty()) return {request};
   if (!request.tasks_per_socket)
-    request.tasks_per_socket = divide_up(request.tasks.value_or(1), sockets);
+    request.tasks_per_socket = std::max<Count>(divide_up(request.tasks.value_or(1), sockets), 1);
   // Slurm 24.11 can crash on a job that is both spread and bound.
   if (request.spread_job) return {request};
   return {request, bound};
