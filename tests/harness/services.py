@@ -1,5 +1,6 @@
 """munged, MariaDB and the staged sgate, shared by the clusters of one process."""
 import atexit
+import fcntl
 import functools
 import os
 import shutil
@@ -56,7 +57,6 @@ class Services:
                      f"--socket={self.munge_socket}", f"--pid-file={self.dir}/munged.pid",
                      f"--seed-file={self.dir}/munged.seed"]).wait_until(self.munge_socket.exists)
         self._database_port = 0
-        self._slurm_key = self.dir / "slurm.key"
 
     def _start(self, argv: list[str]) -> Daemon:
         daemon = Daemon(argv, self.dir / f"{argv[0]}.out")
@@ -64,16 +64,20 @@ class Services:
         return daemon
 
     def slurm_key(self) -> Path:
-        """The key of auth/slurm. One sackd serves all clusters, since its socket has a fixed place."""
-        with _lock:
-            if not self._slurm_key.exists():
-                self._slurm_key.touch(0o600)
-                self._slurm_key.write_bytes(os.urandom(1024))
-                conf = self.dir / "slurm.conf"
+        """The key of auth/slurm. The socket of sackd has a fixed place, so one sackd and one key serve all the
+        processes in the sandbox, and end with it."""
+        key = ROOT / "slurm.key"
+        with (ROOT / "slurm.key.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not key.exists():
+                key.touch(0o600)
+                key.write_bytes(os.urandom(1024))
+                conf = ROOT / "slurm.conf"
                 conf.write_text("ClusterName=lab\nSlurmctldHost=localhost(127.0.0.1)\nAuthType=auth/slurm\n"
                                 "CredType=cred/slurm\nAuthInfo=use_client_ids\n")
-                self._start(["sackd", "-D", "-f", str(conf)]).wait_until(Path("/run/slurm/sack.socket").exists)
-            return self._slurm_key
+                Daemon(["sackd", "-D", "-f", str(conf)], ROOT / "sackd.out").wait_until(
+                    Path("/run/slurm/sack.socket").exists)
+        return key
 
     def database_port(self) -> int:
         with _lock:
