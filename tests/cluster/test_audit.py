@@ -198,11 +198,10 @@ KNOWN_DIFFERENCES = {
     (24, 5): {(0, ("changed", ""), -1), (1, ("MaxSubmitNodes", "1"), -5), (4, ("changed", ""), -1),
               (5, ("changed", ""), -1), (10, ("changed", ""), -1)},
     (24, 11): {(0, ("changed", ""), -1), (1, ("MaxSubmitNodes", "1"), -2), (1, ("changed", ""), 1),
-               (4, ("MaxSubmitCores", "2"), -1), (4, ("changed", ""), -1), (6, ("changed", ""), -1),
+               (4, ("MaxSubmitCores", "2"), -1), (6, ("changed", ""), -1),
                (9, ("changed", ""), -1), (10, ("changed", ""), -1)},
 }
 KNOWN_DIFFERENCES.update(dict.fromkeys([(25, 5), (25, 11), (26, 5)], KNOWN_DIFFERENCES[24, 11]))
-KNOWN_DIFFERENCES[26, 5] = KNOWN_DIFFERENCES[26, 5] - {(4, ("changed", ""), -1)}
 for release in [(23, 11), (24, 5), (24, 11), (25, 5), (25, 11)]:
     KNOWN_DIFFERENCES[release] = KNOWN_DIFFERENCES[release] | {
         (3, ("MaxGPUs", "1"), -1), (3, ("MinNodes", "1"), -1), (4, ("MaxCoresPerGPU", "1"), -1)}

@@ -64,6 +64,7 @@ def test_slurm_still_refuses_a_job_that_fits_no_node_of_a_list_with_min_nodes():
         assert slurms_own(results[0].stderr) == slurms_own(results[1].stderr)
 
 
+@pytest.mark.skipif(slurm_version()[:2] == (23, 11), reason="this Slurm can reserve only a total of cores")
 def test_a_job_is_not_held_to_fewer_nodes_than_a_reservation_of_cores_leaves_it():
     with Cluster(THREADS, policy="MaxCores=30") as cluster:
         cluster.admin("scontrol create reservation ReservationName=part StartTime=now Duration=infinite Users=lab2 "

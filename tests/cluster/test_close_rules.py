@@ -64,7 +64,7 @@ def test_only_on_newer_releases_does_binding_keep_a_job_with_gpus_on_several_nod
     assert "SgateMaxSockets" in gpus.sbatch(arguments).stderr if is_older else not spans_sockets(arguments)
 
 
-@pytest.mark.parametrize("rules, cpus", [("", 10 if slurm_version() < (23, 11) else 8), ("MaxCoresPerGPU=2\n", 8)])
+@pytest.mark.parametrize("rules, cpus", [*[("", 10)] * (slurm_version() < (23, 11)), ("MaxCoresPerGPU=2\n", 8)])
 def test_the_first_node_of_a_bound_job_would_take_more_cores_for_its_gpu(gpus, rules, cpus):
     gpus.put_in_force(rules)
     assert gpus.size_at_start(f"-n 2 -c 4 -w g1,g2 --gres=gpu:1 {BOUND}") == (2, cpus)

@@ -194,6 +194,7 @@ def test_a_sum_with_room_changes_nothing(cluster):
     assert cluster.size_at_start("--reservation=r -n 16 -t 5") == (4, 16)
 
 
+@pytest.mark.skipif(slurm_version()[:2] == (23, 11), reason="this Slurm can reserve only a total of cores")
 def test_a_job_that_a_cap_leaves_too_few_reserved_cores_is_refused_and_not_queued(start):
     cluster = start(Site(NODES), policy="MaxNodes=2")
     cluster.admin("scontrol create reservation ReservationName=r StartTime=now Duration=60 Users=lab1 "

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from harness.cluster import slurm_version
 from harness.output import fixes, sgates_own, unwrapped
 from harness.site import CLOUD, Site
 
@@ -60,7 +61,9 @@ def test_the_nodes_of_a_nodelist_may_differ_in_a_choice_of_features(cluster):
     assert check(cluster, "-w s1,b1 -C [big|small]").returncode == 0
     result = cluster.sbatch("-w s1,b1 -C [big|small]")
     assert (result.returncode, result.stderr) == (0, "")
-    cluster.wait_started(int(result.stdout.split()[-1]))
+    # Without slurmdbd these releases start a job only by backfill, which wants one feature on all its nodes.
+    if not (23, 11) <= slurm_version() < (24, 11):
+        cluster.wait_started(int(result.stdout.split()[-1]))
     cluster.cancel_all()
 
 

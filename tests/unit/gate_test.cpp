@@ -252,3 +252,11 @@ TEST(a_trial_marks_what_it_would_refuse_or_change) {
   site.rules("MaxNodes=3");
   assert_text(site.submit("-N1-4").trial_mark, "");
 }
+
+TEST(further_tasks_of_an_update_are_not_counted_a_node_each) {
+  Site site;
+  site.main().max_nodes = MaybeUnlimited(3);
+  assert_false(
+      site.update("-n2 --ntasks-per-node=1", "-n8 --ntasks-per-node=1").refusal.has_value());
+  assert_true(site.update("-N2", "-N8").refusal.has_value());
+}

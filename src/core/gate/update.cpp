@@ -194,8 +194,12 @@ class UpdateDecision {
     Resolution resolution = resolve_queued(request, context_.view);
     resolution.jobs = update_.jobs;
     // Only an update can leave a job more tasks than CPUs, and Slurm then goes by the CPUs.
-    resolution.left_to_slurm |=
-        update_.exempt || (!request.overcommit && request.tasks > request.min_cpus);
+    // Nor do further tasks get the nodes that --ntasks-per-node would make of them.
+    const bool outgrows_its_nodes =
+        request.tasks_per_node && request.tasks > update_.before.tasks &&
+        request.tasks > multiply(*request.tasks_per_node, request.min_nodes.value_or(1));
+    resolution.left_to_slurm |= update_.exempt || outgrows_its_nodes ||
+                                (!request.overcommit && request.tasks > request.min_cpus);
     return resolution;
   }
 

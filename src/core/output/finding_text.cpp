@@ -236,8 +236,7 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
       if (!finding.resource.empty()) {
         return fmt::format(
             "its tasks need {}, and the {} that it takes can give it {}; this release of Slurm "
-            "does "
-            "not overcommit a whole node",
+            "does not overcommit a whole node",
             need(finding), format_quantity("node", finding.nodes), allowed);
       }
       return "this release of Slurm never starts several tasks on a node with both --overcommit "

@@ -51,7 +51,7 @@ class Doubts {
         (job_.cluster.node_weights > 1 || !request_.constraint.empty() ||
          !resolution_.excluded_nodes.empty() || !request_.gres.empty() ||
          job_.partition.max_cpus_per_node.limited() || size_.cpus_per_task > 1);
-    // select/linear picks a switch by its CPUs, and may then find its nodes too small.
+    // With switches, select/linear can refuse a job that only the partition's larger nodes hold.
     const bool may_get_small_nodes = job_.cluster.select_linear && job_.cluster.topology_tree &&
                                      size_.cpus > multiply(nodes_, job_.partition.least_cpus);
     // Slurm takes no node count but those of the list. For --contiguous it may leave out the GPUs.
