@@ -192,7 +192,6 @@ DRAFTS = ["MaxNodes=2\nPartition=p2 MaxCores=8\n", "MaxSubmitNodes=6\nUser=lab2 
 # By release: the number of the site and draft, the key and its line, and how many more jobs the audit refuses
 # or changes. Most have not been traced.
 KNOWN_DIFFERENCES = {
-    (23, 2): {(7, ("SubmitRate", "1"), 1)},
     (23, 11): {(0, ("changed", ""), -1), (3, ("changed", ""), 2), (10, ("changed", ""), -1),
                (13, ("MinNodes", "1"), -2)},
     (24, 5): {(0, ("changed", ""), -1), (1, ("MaxSubmitNodes", "1"), -5), (4, ("changed", ""), -1),

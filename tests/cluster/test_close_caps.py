@@ -33,8 +33,8 @@ BOUND = "--gres=gpu:1 --gres-flags=enforce-binding"
                "-n 64 --gres=gpu:1 --overcommit": 1,
                **({BOUND: 1, f"-N 2 {BOUND}": 2} if slurm_version() < (24, 11, 1) else {})}),
     (SPECIALISED, {"-N 2 --ntasks-per-node=2": 14}),
-    # Some releases forget the exclusions of a job with --nodelist.
-    (TWO_SIZES, {"-n 5 --exclusive" + " -w small1" * (not (23, 2) <= slurm_version() < (23, 11, 6)): 8}),
+    pytest.param(TWO_SIZES, {"-n 5 --exclusive -w small1": 8}, marks=pytest.mark.skipif(
+        (23, 2) <= slurm_version() < (23, 11, 6), reason="this Slurm forgets the exclusions of a job with --nodelist")),
     (LINEAR, {"-n 12 --gres=gpu:1": 16})], ids=["threads", "specialised cores", "two sizes", "linear"])
 def test_the_job_gets_what_it_gets_without_the_cap(site, cores_by_job):
     with Cluster(site) as cluster:

@@ -84,7 +84,8 @@ REFUSED = ["-p special -n 7", "-p special --mincpus=3 --mem-per-cpu=3000 --gres=
            "-q deny -t 61 -N 2 --gpus-per-socket=1 --sockets-per-node=2"]
 # Slurm refuses these too, and sgate must say this of each.
 EXPLAINED = {
-    "-w g1 : -w g1": "Slurm excludes the nodes of the other components",
+    # Where a job with --nodelist loses its --exclude, the gate passes over the latter, and so explains nothing here.
+    "-w g1 : -w g1": "" if (23, 2) <= slurm_version() < (23, 11, 6) else "Slurm excludes the nodes of the other",
     "-p both -S 4 --mem-per-cpu=5000 -w few1": "it needs 5 cores",
     "--ntasks-per-core=2 -c 10": "a node must have room for the 2 tasks of --ntasks-per-core",
     **({"-N 1 --ntasks-per-node=3 --mincpus=4": "only the CPUs of the tasks of --ntasks-per-node",
