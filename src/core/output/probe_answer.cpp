@@ -79,9 +79,11 @@ bool test_misjudges_nodes(const Report& report, UserView& view) {
   const bool may_be_drawn_in = request.reservation.empty() &&
                                (request.begin != 0 || request.deadline != 0) &&
                                !view.usable_reservations().empty();
-  const bool fits_one_of_a_list = one_partition_will_do(judgement, view.cluster()) &&
-                                  judgement.route_result &&
-                                  judgement.route_result->node_test == NodeTest::Passes;
+  // Under EnforcePartLimits=ALL, `sgate check` asks Slurm about each partition instead.
+  const bool fits_one_of_a_list =
+      resolution.partitions.size() > 1 &&
+      view.cluster().partition_enforcement != PartitionEnforcement::All && judgement.route_result &&
+      judgement.route_result->node_test == NodeTest::Passes;
   // It holds --mem-per-cpu against a node's memory even where memory is not allocated.
   const auto lacks_uncounted_memory = [](const RouteResult& result) {
     return !result.route.partition->counts_memory && result.allocation &&
