@@ -41,7 +41,7 @@ void read_devices(slurm::NodeFields& fields, const gres_state_t& gres, const nod
     }
     if (name == "gpu" && cores != nullptr && node.cores > 0 &&
         state->topo_gres_cnt_avail != nullptr) {
-      Count& gpus = gpus_by_socket[bit_ffs(cores) / node.cores];
+      Count& gpus = gpus_by_socket[divide(bit_ffs(cores), node.cores)];
       gpus += state->topo_gres_cnt_avail[i];
       fields.most_gpus_of_a_socket = std::max(fields.most_gpus_of_a_socket, gpus);
     }

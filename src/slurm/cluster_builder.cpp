@@ -73,9 +73,9 @@ NodeKind read_kind(const NodeFields& node) {
   kind.sockets = std::max<Count>(node.sockets, 1);
   kind.cores_per_socket = std::max<Count>(node.cores_per_socket, 1);
   kind.hardware_threads = std::max<Count>(node.threads, 1);
-  kind.threads = std::max<Count>(node.cpus / (kind.sockets * kind.cores_per_socket), 1);
+  kind.threads = std::max<Count>(divide(node.cpus, kind.sockets * kind.cores_per_socket), 1);
   kind.cpus = std::max<Count>(node.usable_cpus > 0 ? node.usable_cpus : node.cpus, 1);
-  kind.cores = std::max<Count>(kind.cpus / kind.threads, 1);
+  kind.cores = std::max<Count>(divide(kind.cpus, kind.threads), 1);
   kind.memory = node.memory;
   kind.specialised_memory = node.specialised_memory;
   kind.tmp_disk = node.tmp_disk;

@@ -150,8 +150,9 @@ Request read_request(const job_desc_msg_t& job) {
   }
   if (request.tasks_per_gpu && request.tasks &&
       std::ranges::none_of(request.gres, &GresRequest::is_gpu)) {
-    request.gres.push_back(
-        {.name = "gpu", .spelling = "gpu", .per_job = *request.tasks / *request.tasks_per_gpu});
+    request.gres.push_back({.name = "gpu",
+                            .spelling = "gpu",
+                            .per_job = divide(*request.tasks, *request.tasks_per_gpu)});
   }
   if (job.cpus_per_tres != nullptr) request.cpus_per_gpu = read_per_gpu(as_gres(job.cpus_per_tres));
   if (job.mem_per_tres != nullptr) request.memory_per_gpu = read_per_gpu(as_gres(job.mem_per_tres));

@@ -12,6 +12,20 @@ TEST(counts_saturate) {
   assert_int_equal(truncate(-1.5), 0);
 }
 
+TEST(a_division_by_zero_is_an_exception) {
+  assert_int_equal(divide(7, 2), 3);
+  assert_int_equal(modulo(7, 2), 1);
+  int thrown = 0;
+  for (const auto operation : {divide, modulo}) {
+    try {
+      operation(7, 0);
+    } catch (const std::domain_error&) {
+      ++thrown;
+    }
+  }
+  assert_int_equal(thrown, 2);
+}
+
 TEST(the_binary_search_finds_the_last_count_that_passes) {
   assert_int_equal(largest_passing(1, 100, [](Count count) { return count * count <= 50; }), 7);
   assert_int_equal(largest_passing(1, kLargestCount, [](Count) { return true; }), kLargestCount);

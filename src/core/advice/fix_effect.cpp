@@ -11,8 +11,8 @@ namespace {
 std::string spoken_time(Count minutes) {
   if (minutes >= kEndlessMinutes) return "unlimited";
   for (const auto& [size, unit] : {std::pair<Count, const char*>(1440, "day"), {60, "hour"}}) {
-    if (minutes % size == 0)
-      return fmt::format("{} {}{}", minutes / size, unit, minutes == size ? "" : "s");
+    if (modulo(minutes, size) == 0)
+      return fmt::format("{} {}{}", divide(minutes, size), unit, minutes == size ? "" : "s");
   }
   return minutes < 120 ? fmt::format("{} minute{}", minutes, minutes == 1 ? "" : "s")
                        : format_minutes(minutes);

@@ -10,14 +10,9 @@ namespace {
 
 constexpr std::size_t kMostEquivalents = 8;
 
-// A job with --nodes=0-4 takes a node like any other.
-Count fewest_nodes(const Request& request) {
-  return std::max<Count>(request.min_nodes.value_or(1), 1);
-}
-
 // With --overcommit sbatch asks for one CPU on each node, whatever the tasks.
 void set_min_cpus(Request& request, Count cpus) {
-  request.min_cpus = request.overcommit ? request.min_nodes.value_or(1) : cpus;
+  request.min_cpus = request.overcommit ? request.fewest_nodes() : cpus;
 }
 
 void set_tasks(Candidate& candidate, Count tasks) {
@@ -63,7 +58,8 @@ void set_cpus_per_task(Candidate& candidate, Count cpus) {
   Request& request = candidate.request;
   // sbatch takes only one of the two spellings. That of 23.11 passes over the first.
   const bool is_tres = request.cpus_per_task && names_cpus_as_tres(request);
-  set_min_cpus(request, multiply(request.min_cpus / request.cpus_per_task.value_or(1), cpus));
+  set_min_cpus(request,
+               multiply(divide(request.min_cpus, request.cpus_per_task.value_or(1)), cpus));
   request.mincpus =
       request.mentions("--mincpus") ? std::max(request.mincpus.value_or(1), cpus) : cpus;
   request.cpus_per_task = cpus;
@@ -81,7 +77,7 @@ void set_cpus_per_task(Candidate& candidate, Count cpus) {
 void set_cpus_per_gpu(Candidate& candidate, Count cpus) {
   Request& request = candidate.request;
   // A newer sbatch has counted the CPUs of the GPUs into the job's own.
-  const Count nodes = request.min_nodes.value_or(1);
+  const Count nodes = request.fewest_nodes();
   const Count gpus = gpu_total(request, nodes);
   if (request.cpus_per_gpu > 0 && request.min_cpus == multiply(gpus, request.cpus_per_gpu))
     request.min_cpus = std::max(request.tasks.value_or(nodes), multiply(gpus, cpus));
@@ -90,7 +86,7 @@ void set_cpus_per_gpu(Candidate& candidate, Count cpus) {
 }
 
 void add_cpu_options(std::vector<AdjustableOption>& adjustables, const Request& request) {
-  const Count nodes = fewest_nodes(request);
+  const Count nodes = request.fewest_nodes();
   // Of two equal cuts the first is offered, and this one keeps every task.
   if (request.cpus_per_task && request.cpus_per_gpu == 0)
     adjustables.push_back({*request.cpus_per_task, 1, set_cpus_per_task});
@@ -108,7 +104,7 @@ void add_cpu_options(std::vector<AdjustableOption>& adjustables, const Request& 
       adjustables.push_back(
           {nodes, 1, [nodes, tasks = *request.tasks](Candidate& candidate, Count count) {
              set_nodes(candidate, count);
-             set_tasks(candidate, std::max(count, multiply(tasks, count) / nodes));
+             set_tasks(candidate, std::max(count, divide(multiply(tasks, count), nodes)));
            }});
     }
   }
@@ -235,7 +231,7 @@ Candidate respread(const Request& request, Count width, Count nodes) {
 // give a node no more of them than its GPUs bring CPUs.
 std::optional<Candidate> with_tasks_beyond_cpus_of_gpus(const Request& request,
                                                         const RouteResult& route) {
-  const Count nodes = std::max(request.min_nodes.value_or(1),
+  const Count nodes = std::max(request.fewest_nodes(),
                                divide_up(*request.tasks, route.route.partition->most_cores));
   if (route.size.cpus_per_gpu == 0 || request.tasks_per_node || !nodes_option(request) ||
       *request.tasks <= multiply(gpu_total(request, nodes), route.size.cpus_per_gpu))
@@ -255,7 +251,7 @@ Candidate unbound(Candidate candidate) {
 
 // No option takes --overcommit back, but --mincpus gets each node the CPUs of all its tasks.
 Candidate with_cpus_for_all_tasks(const Request& request) {
-  const Count tasks = request.tasks_of_a_node(request.min_nodes.value_or(1));
+  const Count tasks = request.tasks_of_a_node(request.fewest_nodes());
   const Count cpus = multiply(tasks, request.cpus_per_task.value_or(1));
   Candidate candidate{request, {fmt::format("--mincpus={}", cpus)}};
   candidate.request.mincpus = cpus;
@@ -270,18 +266,18 @@ std::optional<Candidate> with_tasks_per_node(Candidate candidate, const RouteRes
       request.gres.empty() || has_coupled_counts(request) || !request.required_nodes.empty())
     return std::nullopt;
   const Count nodes = route.allocation->nodes;
-  if (*request.tasks % nodes != 0) return std::nullopt;
+  if (modulo(*request.tasks, nodes) != 0) return std::nullopt;
   if (request.min_nodes != nodes || request.max_nodes != nodes) set_nodes(candidate, nodes);
-  set_tasks_per_node(candidate, *request.tasks / nodes);
+  set_tasks_per_node(candidate, divide(*request.tasks, nodes));
   return candidate;
 }
 
 // The job in each smaller --segment that divides its nodes, the largest first.
 std::vector<Candidate> with_smaller_segments(const Request& request) {
   std::vector<Candidate> candidates;
-  for (Count segment = std::min(request.segment - 1, request.min_nodes.value_or(1));
+  for (Count segment = std::min(request.segment - 1, request.fewest_nodes());
        segment > 0 && candidates.size() < kMostEquivalents; --segment) {
-    if (request.min_nodes.value_or(1) % segment != 0) continue;
+    if (modulo(request.fewest_nodes(), segment) != 0) continue;
     candidates.push_back({request, {fmt::format("--segment={}", segment)}});
     candidates.back().request.segment = segment;
   }
@@ -301,7 +297,7 @@ bool has_too_few_tasks_for_gpus(const Request& request, const Finding& finding) 
 std::vector<Candidate> safe_neighbours(const Request& request) {
   std::vector<Candidate> candidates;
   for (Count step = 1; step <= 3 && !has_coupled_counts(request); ++step) {
-    if (request.tasks >= request.min_nodes.value_or(1) + step && !request.tasks_per_node)
+    if (request.tasks >= request.fewest_nodes() + step && !request.tasks_per_node)
       candidates.push_back(changed(request, set_tasks, *request.tasks - step));
     if (request.cpus_per_task && request.cpus_per_gpu == 0)
       candidates.push_back(changed(request, set_cpus_per_task, *request.cpus_per_task + step));
@@ -350,8 +346,8 @@ std::optional<AdjustableOption> gres_option(const Request& request) {
   }
   if (!gres.is_gpu()) return std::nullopt;
   if (gres.per_job > 0)
-    return adjustable(&GresRequest::per_job,
-                      request.max_nodes.value_or(request.min_nodes.value_or(1)), "--gpus=" + type);
+    return adjustable(&GresRequest::per_job, request.max_nodes.value_or(request.fewest_nodes()),
+                      "--gpus=" + type);
   if (request.cpus_per_gpu > 0 || gres.per_task == 0) return std::nullopt;
   if (!request.mentions("--tres-per-task") || !request.mentions("gres/gpu"))
     return adjustable(&GresRequest::per_task, 1, "--gpus-per-task=" + type);
@@ -377,7 +373,7 @@ std::optional<AdjustableOption> time_option(const Request& request, const Judgem
 std::optional<AdjustableOption> nodes_option(const Request& request) {
   if (has_coupled_counts(request) || (!request.required_nodes.empty() && !request.min_nodes))
     return std::nullopt;
-  return AdjustableOption{request.max_nodes.value_or(request.min_nodes.value_or(1)), 1, set_nodes};
+  return AdjustableOption{request.max_nodes.value_or(request.fewest_nodes()), 1, set_nodes};
 }
 
 std::vector<AdjustableOption> size_options(const Request& request, const Judgement& judgement,
@@ -487,7 +483,7 @@ std::vector<Candidate> equivalent_requests(const Request& request, const Judgeme
   // The same tasks and GPUs on another number of nodes.
   if (!nodes_option(request) || !request.required_nodes.empty() || request.gres.size() > 1)
     return candidates;
-  const Count width = std::max(request.min_nodes.value_or(1),
+  const Count width = std::max(request.fewest_nodes(),
                                divide_up(*request.tasks, request.tasks_per_node.value_or(0)));
   if (judgement.findings[0].cause == Cause::PartitionMaxNodes && !request.max_nodes &&
       !request.spread_job && allocation)
@@ -600,8 +596,7 @@ std::vector<Candidate> raised_to_minimum(const Request& request, const Judgement
         gpus->apply(wider, finding.value);
     } else if (finding.resource == "cpu" && !request.tasks_per_node) {
       const Count tasks = divide_up(finding.value, request.cpus_per_task.value_or(1));
-      if (tasks >= request.min_nodes.value_or(1))
-        candidates.push_back(changed(request, set_tasks, tasks));
+      if (tasks >= request.fewest_nodes()) candidates.push_back(changed(request, set_tasks, tasks));
     } else if (finding.cause == Cause::MinimumPerJob && finding.resource == kCores &&
                request.cpus_per_gpu == 0) {
       const auto raised = [&](Count count) {
@@ -633,7 +628,7 @@ std::vector<Candidate> raised_to_minimum(const Request& request, const Judgement
                                                               : set_memory<Memory::Per::Cpu>,
                                    mib));
     } else if (finding.resource == kGpus && request.gres.empty()) {
-      const Count each = divide_up(finding.value, fewest_nodes(request));
+      const Count each = divide_up(finding.value, request.fewest_nodes());
       candidates.push_back({request, {fmt::format("--gres=gpu:{}", each)}});
       candidates.back().request.gres.push_back(
           {.name = "gpu", .spelling = "gpu", .per_node = each});

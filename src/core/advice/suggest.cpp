@@ -312,8 +312,8 @@ class FixSearch {
       for (const Finding& finding : attempt(candidate).findings) {
         if (!is_refusal(finding.verdict) || !in_the_way(finding)) continue;
         is_free = false;
-        guess =
-            std::min(guess, multiply(value, finding.value) / std::max<Count>(finding.requested, 1));
+        guess = std::min(
+            guess, divide(multiply(value, finding.value), std::max<Count>(finding.requested, 1)));
       }
       return is_free;
     };

@@ -30,11 +30,13 @@ std::optional<Count> sockets_of_packed_tasks(const PartitionRequest& job, const 
   for (const NodeFit& fit : fits) {
     const NodeKind& kind = *fit.kind;
     const Count cores = subtract(kind.cores_per_socket, kind.specialised_cores());
-    tasks_of_a_socket = std::min(tasks_of_a_socket, cores / divide_up(per_task, fit.threads));
+    tasks_of_a_socket =
+        std::min(tasks_of_a_socket, divide(cores, divide_up(per_task, fit.threads)));
   }
   if (tasks_of_a_socket == 0) return std::nullopt;
   // Each node may end on a socket with a single task.
-  return add(divide_up(cpus, per_task), multiply(nodes, tasks_of_a_socket - 1)) / tasks_of_a_socket;
+  return divide(add(divide_up(cpus, per_task), multiply(nodes, tasks_of_a_socket - 1)),
+                tasks_of_a_socket);
 }
 
 // Whether Slurm fills one socket after another for the job, and each has all its cores to give.
@@ -53,14 +55,15 @@ bool fills_whole_sockets(const PartitionRequest& job, const Fits& fits) {
 Count sockets_with_a_core(const PartitionRequest& job, const NodeFit& fit, Count nodes,
                           Count cpus) {
   if (job.size.cpus_per_task > 1 || has_gres_cpus(job)) return cpus;
-  return std::min(cpus, add(cpus, multiply(nodes, fit.threads - 1)) / fit.threads);
+  return std::min(cpus, divide(add(cpus, multiply(nodes, fit.threads - 1)), fit.threads));
 }
 
 // The CPUs that each node is sure to get. With one task on each, its GPUs per node bring the same
 // number to all. So does a --mincpus that is no less than the CPUs of the whole job.
 Count sure_cpus_of_a_node(const PartitionRequest& job, Count nodes, Count cpus) {
   if (job.request.gres.empty() && job.size.cpus <= job.size.mincpus &&
-      job.size.mincpus % job.size.cpus_per_task == 0 && cpus == multiply(nodes, job.size.mincpus))
+      modulo(job.size.mincpus, job.size.cpus_per_task) == 0 &&
+      cpus == multiply(nodes, job.size.mincpus))
     return job.size.mincpus;
   const bool one_task_each =
       job.size.tasks.value_or(0) <= job.size.min_nodes && !job.request.tasks_per_gpu;
@@ -72,18 +75,18 @@ Count sure_cpus_of_a_node(const PartitionRequest& job, Count nodes, Count cpus) 
 // Whether no two tasks share a core, so that any division among nodes takes the same cores. That is
 // so for -c 4 on cores of two threads, and for -c 3 with --ntasks-per-core=1.
 bool tasks_share_no_core(const PartitionRequest& job, const NodeFit& fit) {
-  return job.size.cpus_per_task % fit.threads == 0 || tasks_own_cores(job, fit);
+  return modulo(job.size.cpus_per_task, fit.threads) == 0 || tasks_own_cores(job, fit);
 }
 
 // Whether tasks of one CPU leave a partly used core only on the job's last node. An odd
 // MaxCPUsPerNode can leave others, and so can CPUs per GPU beside several tasks.
 bool fills_its_cores(const PartitionRequest& job, const NodeFit& fit) {
   const JobSize& size = job.size;
-  const bool gpus_fill_cores = size.cpus_per_gpu % fit.threads == 0 &&
+  const bool gpus_fill_cores = modulo(size.cpus_per_gpu, fit.threads) == 0 &&
                                size.tasks.value_or(0) <= size.min_nodes &&
                                !job.request.tasks_per_node;
-  return size.cpus_per_task == 1 && !job.request.tasks_per_gpu && fit.capacity % fit.threads == 0 &&
-         (size.cpus_per_gpu == 0 || gpus_fill_cores);
+  return size.cpus_per_task == 1 && !job.request.tasks_per_gpu &&
+         modulo(fit.capacity, fit.threads) == 0 && (size.cpus_per_gpu == 0 || gpus_fill_cores);
 }
 
 // How many of its nodes the job may get whether or not it needs their CPUs. Slurm adds each other
@@ -163,7 +166,7 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
                           ? sockets_of_packed_tasks(job, fits, nodes, cpus)
                           : std::nullopt;
   const bool in_whole_tasks =
-      cpus % job.size.cpus_per_task == 0 &&
+      modulo(cpus, job.size.cpus_per_task) == 0 &&
       std::ranges::all_of(fits, [&](const NodeFit& fit) { return tasks_share_no_core(job, fit); });
   // A node that the job gets only because of its node range or its --gpus has one task, which may
   // leave half a core on each other: -N 2-3 -n 99 can get 63, 35 and 1 CPUs.
@@ -202,7 +205,7 @@ Count most_cost(const PartitionRequest& job, const Fits& fits, Count nodes, Coun
       const NodeKind& kind = *fit.kind;
       if (fills_sockets && fits.size() == 1 && fit.threads == 1) {
         const Count filled =
-            add(cpus, multiply(nodes, kind.cores_per_socket - 1)) / kind.cores_per_socket;
+            divide(add(cpus, multiply(nodes, kind.cores_per_socket - 1)), kind.cores_per_socket);
         slack = subtract(multiply(filled, cost(job, fit, 1)), cost(job, fit, cpus));
       }
     }

@@ -45,7 +45,7 @@ Finding what_gpus_lack(const PartitionRequest& job, const Fits& fits, Finding fi
 Finding as_memory(const PartitionRequest& job, Finding finding) {
   const auto& asked = job.request.memory;
   if (finding.resource != "cpu" || !job.size.memory_added_cpus || !asked) return finding;
-  const Count tasks = job.min_cpus_per_node() / job.size.cpus_per_task;
+  const Count tasks = divide(job.min_cpus_per_node(), job.size.cpus_per_task);
   const Count memory =
       multiply(asked->mib,
                asked->per == Memory::Per::Cpu ? tasks * job.request.cpus_per_task.value_or(1) : 1);
@@ -183,7 +183,7 @@ bool AllocationEstimator::dependable() const {
       !request.cores_per_socket &&
       !(request.gres.empty() && (on_one_node || std::ranges::all_of(choice_.fits, fits_sockets))))
     return false;
-  if (gpus_by_task && request.tasks.value_or(0) % request.tasks_per_node.value_or(1) != 0)
+  if (gpus_by_task && modulo(request.tasks.value_or(0), request.tasks_per_node.value_or(1)) != 0)
     return false;
   // With --cpus-per-gpu too, it may count more GPUs than the tasks have.
   if (gpus_by_task && !request.tasks_per_node && request.cpus_per_gpu > 0) return false;
@@ -265,7 +265,7 @@ bool AllocationEstimator::fits_any_idle_nodes() const {
   const Request& request = job_.request;
   // For a job with GRES, the model counts CPUs that are too few for a task and that Slurm may not.
   const auto has_odd_end = [&](const NodeFit& fit) {
-    return fit.capacity % job_.size.cpus_per_task != 0 && fit.capacity < job_.size.cpus;
+    return modulo(fit.capacity, job_.size.cpus_per_task) != 0 && fit.capacity < job_.size.cpus;
   };
   if (job_.cluster.behaviour.trims_cores_to_tasks && !request.gres.empty() &&
       std::ranges::any_of(choice_.fits, has_odd_end))
@@ -298,7 +298,7 @@ Count AllocationEstimator::cpus_granted(const NodeSet& node_set, Count nodes) co
   // whatever --mincpus says. On several nodes it may also pass over a --mincpus that whole tasks
   // cannot fill, and anywhere one that is above MaxCPUsPerNode.
   const bool uneven =
-      !size.memory_added_cpus && ((nodes > 1 && size.mincpus % per_task != 0) ||
+      !size.memory_added_cpus && ((nodes > 1 && modulo(size.mincpus, per_task) != 0) ||
                                   !job_.partition.max_cpus_per_node.allows(size.mincpus));
   // With --ntasks-per-gpu, a job may get only the CPUs of its tasks. With --ntasks-per-node, a node
   // can get more of the job's --gpus than it has CPUs for.
@@ -311,7 +311,7 @@ Count AllocationEstimator::cpus_granted(const NodeSet& node_set, Count nodes) co
         cpus, std::max({size.cpus, multiply(nodes, job_.least_cpus_per_node(nodes)), of_gpus}));
   }
   if (job_.may_miss_added_cpus() && size.memory.per == Memory::Per::Node) {
-    const Count each = size.mincpus - (nodes > 1 ? size.mincpus % per_task : 0);
+    const Count each = size.mincpus - (nodes > 1 ? modulo(size.mincpus, per_task) : 0);
     cpus = std::min(cpus, std::max(size.cpus, multiply(nodes, each)));
   } else if (job_.may_miss_added_cpus() && size.tasks) {
     const Count added = multiply(per_task - job_.request.cpus_per_task.value_or(1),
@@ -326,11 +326,12 @@ Count AllocationEstimator::cpus_granted(const NodeSet& node_set, Count nodes) co
   // A node's last CPUs may be too few for a task, as 2 of 8 are with -c 3. Slurm counts them
   // towards the job's total while it picks nodes, and then does not allocate them.
   Count odd_end = 0;
-  for (const NodeFit& fit : node_set.fits) odd_end = std::max(odd_end, fit.capacity % per_task);
+  for (const NodeFit& fit : node_set.fits)
+    odd_end = std::max(odd_end, modulo(fit.capacity, per_task));
   if (job_.request.tasks_per_node || size.whole_nodes || !choice_.hardware_known) return cpus;
   const Count in_whole_tasks =
       sum_over(node_set.fits, nodes, Pick::Smallest,
-               [&](const NodeFit& fit) { return fit.capacity - fit.capacity % per_task; });
+               [&](const NodeFit& fit) { return fit.capacity - modulo(fit.capacity, per_task); });
   return in_whole_tasks >= cpus ? cpus : subtract(cpus, multiply(nodes - 1, odd_end));
 }
 
@@ -493,7 +494,7 @@ void AllocationEstimator::count_gres(AllocationBounds& allocation, const NodeSet
       if (allocation.least[id] == 0) allocation.least[id] = asked_for;
     }
     if (cluster.select_linear && cluster.behaviour.counts_gres_of_one_whole_node)
-      allocation.least[id] /= allocation.nodes;
+      allocation.least[id] = divide(allocation.least[id], allocation.nodes);
     // A request for any GPU may get an a100, and then counts against a limit on gres/gpu:a100.
     const bool asked = std::ranges::any_of(
         job_.request.gres, [&](const GresRequest& gres) { return gres.name == name; });

@@ -41,11 +41,12 @@ bool gets_a_core_of_each_socket(const PartitionRequest& job, const NodeFit& fit,
 
 Count most_tasks(const PartitionRequest& job, const NodeFit& fit) {
   const Request& request = job.request;
-  Count tasks = fit.capacity / job.size.cpus_per_task;
+  Count tasks = divide(fit.capacity, job.size.cpus_per_task);
   if (job.cluster.behaviour.most_tasks_are_the_jobs)
     tasks = std::min(tasks, request.tasks.value_or(tasks));
   for (const GresRequest& gres : request.gres) {
-    if (gres.per_task > 0) tasks = std::min(tasks, gres_capacity(job, fit, gres) / gres.per_task);
+    if (gres.per_task > 0)
+      tasks = std::min(tasks, divide(gres_capacity(job, fit, gres), gres.per_task));
     if (gres.is_gpu() && request.tasks_per_gpu) {
       const Count of_node = gres_on_node(*fit.kind, gres.name, gres.type);
       tasks = std::min(tasks, multiply(of_node, *request.tasks_per_gpu));

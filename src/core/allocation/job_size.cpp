@@ -35,7 +35,7 @@ void apply_max_memory(JobSize& size, const Request& request, const Partition& pa
       } else if (size.tasks > Count{0} && cluster.behaviour.memory_resets_task_size) {
         size.cpus_per_task = divide_up(multiply(cpus, size.min_nodes), *size.tasks);
         size.cpus = multiply(size.cpus_per_task, *size.tasks);
-        size.mincpus = size.cpus / size.min_nodes;
+        size.mincpus = divide(size.cpus, size.min_nodes);
       } else if (cluster.behaviour.memory_resets_task_size) {
         size.cpus_per_task = cpus;
         size.cpus = std::max(size.cpus, cpus);
@@ -69,7 +69,7 @@ Count lowest_node_count(const Request& request, const Resolution& resolution,
   const bool lifted =
       cluster.behaviour.qos_keeps_min_nodes_off && qos != nullptr && qos->partition_min_nodes;
   const Count floor = lifted ? 0 : resolution.lowest_min_nodes;
-  const Count asked = std::max<Count>({request.min_nodes.value_or(1), resolution.listed_nodes, 1});
+  const Count asked = std::max(request.fewest_nodes(), resolution.listed_nodes);
   return request.max_nodes.value_or(floor) >= floor ? std::max(asked, floor) : asked;
 }
 

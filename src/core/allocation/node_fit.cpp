@@ -20,8 +20,8 @@ Count usable_threads(const PartitionRequest& job, const NodeKind& kind) {
 Count cpus_on_cores(const PartitionRequest& job, const NodeFit& fit, Count cores) {
   if (!tasks_own_cores(job, fit)) return multiply(cores, fit.threads);
   const Count cores_per_task = divide_up(job.size.cpus_per_task, fit.threads);
-  return multiply(cores / cores_per_task, job.size.cpus_per_task) +
-         cores % cores_per_task * fit.threads;
+  return multiply(divide(cores, cores_per_task), job.size.cpus_per_task) +
+         modulo(cores, cores_per_task) * fit.threads;
 }
 
 Count cpus_by_tasks_per_core(const PartitionRequest& job, const NodeKind& kind) {
@@ -67,7 +67,7 @@ Count usable_cores_of_a_socket(const PartitionRequest& job, const NodeKind& kind
   const MaybeUnlimited cpus = job.partition.max_cpus_per_socket;
   if (!cpus.limited() || job.cluster.select_linear || &kind == &kAnyNode)
     return kind.cores_per_socket;
-  return std::min(kind.cores_per_socket, cpus.value() / kind.threads);
+  return std::min(kind.cores_per_socket, divide(cpus.value(), kind.threads));
 }
 
 Count usable_cores(const PartitionRequest& job, const NodeKind& kind) {
@@ -90,14 +90,14 @@ std::optional<Shortfall> fit_whole_tasks(const PartitionRequest& job, NodeFit& f
   if (!job.cluster.behaviour.trims_cores_to_tasks || request.overcommit || !request.gres.empty() ||
       size.whole_nodes || size.memory_added_cpus || fit.capacity < size.cpus_per_task)
     return std::nullopt;
-  fit.capacity -= fit.capacity % size.cpus_per_task;
+  fit.capacity -= modulo(fit.capacity, size.cpus_per_task);
   // With one task to a core, the other threads of its cores may count as well. If such a task has
   // several CPUs, Slurm may also pass over --ntasks-per-node here.
   const bool own_cores = size.tasks_per_core == MaybeUnlimited(1);
   const Count tasks = own_cores && size.cpus_per_task > 1
                           ? kLargestCount
                           : request.tasks_per_node.value_or(kLargestCount);
-  const Count offer = std::min(uncapped / size.cpus_per_task, tasks) * size.cpus_per_task;
+  const Count offer = std::min(divide(uncapped, size.cpus_per_task), tasks) * size.cpus_per_task;
   if (size.mincpus <= multiply(offer, own_cores ? fit.kind->threads : 1) ||
       !job.mincpus_exceeds_tasks())
     return std::nullopt;
@@ -167,21 +167,21 @@ std::optional<Shortfall> fit_memory(const PartitionRequest& job, NodeFit& fit) {
       for_mincpus > memory && !size.memory_added_cpus)
     return {{"mem", memory, for_mincpus, {}, true}};
 
-  Count cpus = memory / size.memory.mib;
+  Count cpus = divide(memory, size.memory.mib);
   if (job.partition.unit != Unit::Cpu) {
     // Slurm leaves room for every thread of a task's core, even for those that get no memory.
     const bool core_each = size.tasks_per_core == MaybeUnlimited(1) && size.cpus_per_task == 1;
     const Count threads = fit.kind->threads;
     Count cores =
-        cpus /
-        (core_each ? threads : std::min(threads, job.request.threads_per_core.value_or(threads)));
+        divide(cpus, core_each ? threads
+                               : std::min(threads, job.request.threads_per_core.value_or(threads)));
     if (job.partition.unit == Unit::Socket && !core_each && !job.request.threads_per_core)
-      cores -= cores % fit.kind->cores_per_socket;
+      cores -= modulo(cores, fit.kind->cores_per_socket);
     cpus = cpus_on_cores(job, fit, cores);
   }
   fit.short_of_memory = cpus < fit.capacity;
   fit.capacity = std::min(fit.capacity, cpus);
-  fit.capacity -= fit.capacity % size.cpus_per_task;
+  fit.capacity -= modulo(fit.capacity, size.cpus_per_task);
   if (fit.capacity >= job.min_cpus_per_node()) return std::nullopt;
   return {{"mem", memory,
            multiply(multiply(job.min_cpus_per_node(), fit.kind->threads), size.memory.mib)}};
@@ -240,7 +240,7 @@ std::optional<Shortfall> fit_node(const PartitionRequest& job, NodeFit& fit) {
 
 bool wastes_threads(const PartitionRequest& job, const NodeFit& fit) {
   return job.size.tasks_per_core == MaybeUnlimited(1) &&
-         job.size.cpus_per_task % fit.threads != 0 && !job.cluster.select_linear;
+         modulo(job.size.cpus_per_task, fit.threads) != 0 && !job.cluster.select_linear;
 }
 
 bool tasks_own_cores(const PartitionRequest& job, const NodeFit& fit) {
@@ -263,8 +263,8 @@ Count cores_taken(const PartitionRequest& job, const NodeFit& fit, Count cpus) {
   const Count per_task = job.size.cpus_per_task;
   Count cores = divide_up(cpus, fit.threads);
   if (tasks_own_cores(job, fit)) {
-    cores = add(multiply(cpus / per_task, divide_up(per_task, fit.threads)),
-                divide_up(cpus % per_task, fit.threads));
+    cores = add(multiply(divide(cpus, per_task), divide_up(per_task, fit.threads)),
+                divide_up(modulo(cpus, per_task), fit.threads));
   }
   if (job.partition.unit != Unit::Socket || fit.kind == &kAnyNode) return cores;
   // A socket is handed out with its specialised cores.
@@ -334,10 +334,10 @@ Count gres_capacity(const PartitionRequest& job, const NodeFit& fit, const GresR
                          ? fit.kind->cpus
                          : job.partition.max_cpus_per_node.clip(fit.kind->cpus);
   if (gres.is_gpu() && job.size.cpus_per_gpu > 0)
-    count = std::min(count, cpus / job.size.cpus_per_gpu);
+    count = std::min(count, divide(cpus, job.size.cpus_per_gpu));
   if (gres.is_gpu() && job.size.memory_per_gpu > 0 && job.partition.counts_memory &&
       fit.kind != &kAnyNode) {
-    count = std::min(count, fit.kind->memory / job.size.memory_per_gpu);
+    count = std::min(count, divide(fit.kind->memory, job.size.memory_per_gpu));
   }
   return count;
 }

@@ -8,9 +8,9 @@ bool PartitionRequest::cpus_follow_tasks() const {
 }
 
 Count PartitionRequest::min_cpus_per_node() const {
-  const bool filled =
-      !request.overcommit &&
-      (!cpus_follow_tasks() || size.tasks.value_or(0) % request.tasks_per_node.value_or(1) == 0);
+  const bool filled = !request.overcommit &&
+                      (!cpus_follow_tasks() ||
+                       modulo(size.tasks.value_or(0), request.tasks_per_node.value_or(1)) == 0);
   return multiply(filled ? request.tasks_per_node.value_or(1) : 1, size.cpus_per_task);
 }
 
@@ -24,12 +24,13 @@ bool PartitionRequest::may_miss_added_cpus() const {
 
 Count PartitionRequest::least_cpus_per_node(Count nodes) const {
   if (may_miss_added_cpus())
-    return min_cpus_per_node() / size.cpus_per_task * request.cpus_per_task.value_or(1);
+    return divide(min_cpus_per_node(), size.cpus_per_task) * request.cpus_per_task.value_or(1);
   if (!size.tasks || !request.tasks_per_node || request.tasks_follow_nodes)
     return min_cpus_per_node();
-  const bool fills_them = cpus_follow_tasks()
-                              ? *size.tasks >= multiply(nodes, *request.tasks_per_node)
-                              : *size.tasks % *request.tasks_per_node == 0 || !has_gres_per_job();
+  const bool fills_them =
+      cpus_follow_tasks()
+          ? *size.tasks >= multiply(nodes, *request.tasks_per_node)
+          : modulo(*size.tasks, *request.tasks_per_node) == 0 || !has_gres_per_job();
   return fills_them ? min_cpus_per_node() : size.cpus_per_task;
 }
 
@@ -142,7 +143,7 @@ Count PartitionRequest::highest_nodes() const {
       (request.tasks_per_node || request.tasks_per_gpu) && request.max_nodes)
     highest = kLargestCount;
   // With --ntasks-per-gpu, sbatch may send the tasks of one node's GPUs, and the CPUs of --ntasks.
-  if (request.tasks_per_gpu) highest = std::max(highest, size.cpus / size.cpus_per_task);
+  if (request.tasks_per_gpu) highest = std::max(highest, divide(size.cpus, size.cpus_per_task));
   for (const GresRequest& gres : request.gres) {
     useful = std::max(useful, gres.per_job);
     if (gres.per_task > 0 && !request.tasks_per_node)
@@ -177,7 +178,7 @@ Count PartitionRequest::cpus_asked(Count nodes) const {
   const Count cpus =
       std::max({size.cpus, per_node, partial_node ? 0 : multiply(nodes, size.mincpus),
                 multiply(gpu_total(request, nodes), size.cpus_per_gpu)});
-  return cpus - cpus % size.cpus_per_task;
+  return cpus - modulo(cpus, size.cpus_per_task);
 }
 
 Count PartitionRequest::most_cpus(Count nodes) const {
@@ -253,7 +254,8 @@ std::optional<Count> PartitionRequest::cpus_on_each_node() const {
   const bool even_gpus = std::ranges::all_of(
       gres, [](const GresRequest& one) { return one.per_job == 0 || one.per_task > 0; });
   if (request.plane_or_arbitrary || (size.cpus_per_gpu > 0 && !even_gpus)) return std::nullopt;
-  Count each = std::max(min_cpus_per_node(), size.mincpus - size.mincpus % size.cpus_per_task);
+  Count each =
+      std::max(min_cpus_per_node(), size.mincpus - modulo(size.mincpus, size.cpus_per_task));
   for (const GresRequest& one : gres)
     each = std::max(each, one.is_gpu() ? multiply(one.per_node, size.cpus_per_gpu) : 0);
   if (cpus_asked(lowest_nodes()) != multiply(lowest_nodes(), each)) return std::nullopt;

@@ -14,7 +14,7 @@ void LabelledCounts::count(Labels labels) {
   constexpr std::size_t kPlacesToTry = 32;
   const std::size_t hash = std::hash<std::string>()(labels[0] + labels[1] + labels[2]);
   for (std::size_t step = 0; step < kPlacesToTry; ++step) {
-    std::atomic<Entry*>& place = entries_.at((hash + step) % entries_.size());
+    std::atomic<Entry*>& place = entries_.at(modulo(hash + step, entries_.size()));
     Entry* entry = place.load();
     if (entry == nullptr) {
       auto fresh = std::make_unique<Entry>();

@@ -16,7 +16,7 @@ void QueuedSums::add(std::uint32_t job) {
 
 void QueuedSums::forget_a_few(bool (*exists)(std::uint32_t job)) {
   for (int i = 0; i < 2 && !unread_.empty(); ++i) {
-    next_unread_ = (next_unread_ + 1) % unread_.size();
+    next_unread_ = modulo(next_unread_ + 1, unread_.size());
     if (positions_.contains(unread_[next_unread_]) || exists(unread_[next_unread_])) continue;
     unread_[next_unread_] = unread_.back();
     unread_.pop_back();

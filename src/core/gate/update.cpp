@@ -262,10 +262,12 @@ class UpdateDecision {
     if (!after.is_summed) return answer;
     if (mode != Mode::Enforce) answer.trial_size = after.size;
     // At worst, each further task adds its whole size to the sums.
-    answer.holds_for_tasks = std::min(after.spare.nodes / std::max<Count>(after.size.nodes, 1),
-                                      after.spare.cores / std::max<Count>(after.size.cores, 1));
+    answer.holds_for_tasks =
+        std::min(divide(after.spare.nodes, std::max<Count>(after.size.nodes, 1)),
+                 divide(after.spare.cores, std::max<Count>(after.size.cores, 1)));
     if (after.size.gpus > 0)
-      answer.holds_for_tasks = std::min(answer.holds_for_tasks, after.spare.gpus / after.size.gpus);
+      answer.holds_for_tasks =
+          std::min(answer.holds_for_tasks, divide(after.spare.gpus, after.size.gpus));
     return answer;
   }
 

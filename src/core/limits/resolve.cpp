@@ -33,6 +33,8 @@ class Resolver {
       check_access();
     }
     count_features();
+    result_.only_core_spec_is_unsure = sets_core_spec_ && !nodes_are_unsure_;
+    nodes_are_unsure_ |= sets_core_spec_;
     result_.only_nodes_are_unsure = nodes_are_unsure_ && !result_.left_to_slurm;
     result_.left_to_slurm |= nodes_are_unsure_;
     return std::move(result_);
@@ -233,7 +235,7 @@ class Resolver {
 
   void check_access() {
     // What a job is counted with specialised cores of its own is modelled only as far as caps need.
-    nodes_are_unsure_ |= request_.core_spec && cluster_.jobs_set_core_spec;
+    sets_core_spec_ = request_.core_spec && cluster_.jobs_set_core_spec;
     for (const Partition* partition : result_.partitions) {
       result_.left_to_slurm |= partition->root_only || (!partition->allow_groups.empty() &&
                                                         !view_.in_allowed_group(*partition));
@@ -255,7 +257,7 @@ class Resolver {
   UserView& view_;
   const Cluster& cluster_;
   Resolution result_;
-  bool nodes_are_unsure_ = false;
+  bool nodes_are_unsure_ = false, sets_core_spec_ = false;
 };
 
 }  // namespace

@@ -50,6 +50,8 @@ struct Resolution {
   // It is left to Slurm only for options that bear on its choice of nodes, so it can still be held
   // against the limits that it would break on any nodes.
   bool only_nodes_are_unsure = false;
+  bool only_core_spec_is_unsure =
+      false;  // of those options, it has --core-spec or --thread-spec alone
 
   // How many pairs of a partition and a QOS the job lists.
   [[nodiscard]] Count routes() const { return partitions.size() * qos.size(); }

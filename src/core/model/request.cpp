@@ -48,7 +48,7 @@ Count Request::node_count_up_to(Count most) const {
   Count highest = node_counts.empty() ? most : 0;
   for (const IndexRange& range : ranges_up_to(node_counts, most))
     highest = std::max(highest, range.last);
-  return segment > 0 && highest > segment ? highest - highest % segment : highest;
+  return segment > 0 && highest > segment ? highest - modulo(highest, segment) : highest;
 }
 
 Count Request::node_count_from(Count least) const {
@@ -106,12 +106,12 @@ void add_counts_of_gpus(Request& request, bool cpus_follow) {
   };
   for (const GresRequest& gres : request.gres) {
     if (gres.per_node > 0 && gres.per_job > 0) {
-      imply(request.min_nodes, gres.per_job / gres.per_node);
-      imply(request.max_nodes, gres.per_job / gres.per_node);
+      imply(request.min_nodes, divide(gres.per_job, gres.per_node));
+      imply(request.max_nodes, divide(gres.per_job, gres.per_node));
     }
     if (gres.per_task > 0) {
-      imply(request.tasks, gres.per_job / gres.per_task);
-      imply(request.tasks_per_node, gres.per_node / gres.per_task);
+      imply(request.tasks, divide(gres.per_job, gres.per_task));
+      imply(request.tasks_per_node, divide(gres.per_node, gres.per_task));
     }
   }
   const Count nodes = request.min_nodes.value_or(1);

@@ -124,6 +124,8 @@ struct Request {
   [[nodiscard]] std::string_view binding_constraint() const {
     return prefer.empty() && !prefers_nothing ? constraint : "";
   }
+  // A job with --nodes=0-4 takes a node like any other.
+  [[nodiscard]] Count fewest_nodes() const { return std::max<Count>(min_nodes.value_or(1), 1); }
   // Its entry for GPUs, shards or mps if it has just one, whatever other GRES it asks for.
   [[nodiscard]] const GresRequest* only_gpu_entry() const;
   [[nodiscard]] bool has_gres_per_socket() const {

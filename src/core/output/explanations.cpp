@@ -136,7 +136,7 @@ bool lacks_only_odd_cpus(const Request& request, const RouteResult& route_result
   return (finding.cause == Cause::NodeTooSmall || finding.cause == Cause::NodesTooSmallTogether) &&
          finding.resource == "cpu" && request.gres.empty() && !route_result.size.whole_nodes &&
          finding.requested <= multiply(of_node, std::max<Count>(finding.nodes, 1)) &&
-         (of_node % per_task != 0 ||
+         (modulo(of_node, per_task) != 0 ||
           request.mincpus > multiply(request.tasks_per_node.value_or(kLargestCount), per_task));
 }
 

@@ -63,9 +63,9 @@ struct CapRule {
   Count jobs = 1;  // the array tasks that share the cap
 
   [[nodiscard]] Count per_job(OtherJobs others) const {
-    return subtract(finding.value,
-                    finding.earlier + (others == OtherJobs::Counted ? finding.used : 0)) /
-           jobs;
+    return divide(subtract(finding.value,
+                           finding.earlier + (others == OtherJobs::Counted ? finding.used : 0)),
+                  jobs);
   }
 };
 

@@ -19,7 +19,8 @@ std::optional<Request> with_fewer_cores(const Request& request, const RuleOutcom
     const Allocations allocations(jobs, resolution);
     if (allocations.empty()) return;
     const Count nodes = std::max(outcome.request.min_nodes.value_or(1), allocations.fewest());
-    if (gets_idle_cores || (nodes > 1 && *request.tasks % nodes == 0 && allocations.sufficient()))
+    if (gets_idle_cores ||
+        (nodes > 1 && modulo(*request.tasks, nodes) == 0 && allocations.sufficient()))
       equal = without_idle_cores(jobs[0], nodes);
   });
   return equal;

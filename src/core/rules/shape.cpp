@@ -132,7 +132,7 @@ class ShapeBuilder {
     Count gpus = 0;
     for (const GresRequest& gres : job_.request.gres) {
       const Count for_tasks =
-          multiply(gres.per_task, job_.min_cpus_per_node() / job_.size.cpus_per_task);
+          multiply(gres.per_task, divide(job_.min_cpus_per_node(), job_.size.cpus_per_task));
       if (gres.is_gpu()) gpus = std::max({gpus, gres.per_node, gres.per_socket, for_tasks});
     }
     return gpus;
@@ -186,7 +186,7 @@ class ShapeBuilder {
         return with_specialised(fit, cpus);
       const Count per_task = job_.size.cpus_per_task;
       sockets = per_task > 1 && per_task <= of_a_socket && !request.tasks_per_socket
-                    ? divide_up(divide_up(cpus, per_task), of_a_socket / per_task)
+                    ? divide_up(divide_up(cpus, per_task), divide(of_a_socket, per_task))
                     : divide_up(cpus, fit.threads);
     }
     return std::max(cpus, std::min(sockets, fit.kind->sockets) * of_a_socket);

@@ -321,8 +321,8 @@ ShapeFit ShapeRules::fit_by(const Request& request, bool simply) const {
   Findings closest = shapes.breaches(shapes.fewest, shapes.fewest, Sockets::IfPacked);
   const auto rewritten = [&](const Request& base, const Shapes& own) {
     // Equal nodes need fewer free cores on a socket than the most that one of uneven nodes may get.
-    const bool divides =
-        own.fewest > 1 && own.fewest == own.reach && base.tasks.value_or(0) % own.fewest == 0;
+    const bool divides = own.fewest > 1 && own.fewest == own.reach &&
+                         modulo(base.tasks.value_or(0), own.fewest) == 0;
     const bool equal_first = divides && has_cause(result.breaches, Cause::CapPerNode);
     auto found = equal_first ? with_equal_nodes(base, own, closest) : std::nullopt;
     if (!found) found = with_node_range(base, own);

@@ -13,7 +13,7 @@ Count widest_under(const SizeCaps& caps, const Request& request) {
   const Count gpus = gpu_total(request, 1);
   if (gpus == 0 || !caps.gpus.limited()) return width;
   const bool on_each_node = gpu_total(request, 2) == multiply(gpus, 2);
-  return std::min(width, caps.gpus.value() / (on_each_node ? gpus : 1));
+  return std::min(width, divide(caps.gpus.value(), on_each_node ? gpus : 1));
 }
 
 // The highest node count at which the cores and GPUs stay within their caps, or 0 if there is none.
@@ -191,7 +191,8 @@ std::optional<Count> enforcing_max_nodes(const Request& request, const Resolutio
     width = std::min(width, std::max(lowest, bound.most_nodes()));
   for (const PartitionRequest& job : jobs) {
     if (covered && job.size.whole_nodes && job.partition.nodes > 0 && caps.cores.limited())
-      width = std::min(width, std::max(size.nodes, caps.cores.value() / job.partition.most_cores));
+      width = std::min(width,
+                       std::max(size.nodes, divide(caps.cores.value(), job.partition.most_cores)));
   }
   // The gate's maximum takes the place of Slurm's, and must not let in what that would keep out.
   if (cluster.behaviour.tasks_are_max_nodes && !request.max_nodes && !request.tasks_per_gpu &&

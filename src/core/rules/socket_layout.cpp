@@ -63,11 +63,12 @@ bool is_safe_on(const AllocationEstimator& estimator, const NodeFit& fit, Count 
   if (multiply(ceiling, sockets) == cores) return shares_stay;
   if (!free_to_choose) return false;
   if (floor >= std::min(ceiling, cores))
-    return ceiling >= cores || (cores % ceiling == 0 && shares_stay);
+    return ceiling >= cores || (modulo(cores, ceiling) == 0 && shares_stay);
   // A task may span sockets. That is safe if the job needs all sockets, and Slurm takes cores from
   // them in turn.
-  return request.sockets_per_node == sockets && cores % sockets == 0 && floor >= cores / sockets &&
-         deals_in_turn(job) && !job.cluster.behaviour.trims_cores_to_tasks &&
+  return request.sockets_per_node == sockets && modulo(cores, sockets) == 0 &&
+         floor >= divide(cores, sockets) && deals_in_turn(job) &&
+         !job.cluster.behaviour.trims_cores_to_tasks &&
          multiply(sockets - 1, std::min(ceiling, fit.kind->cores_per_socket)) < cores;
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <stdexcept>
 
 namespace sgate {
 
@@ -21,6 +22,15 @@ constexpr Count multiply(Count a, Count b) {
 }
 
 constexpr Count subtract(Count a, Count b) { return a > b ? a - b : 0; }
+
+// A division by zero would end slurmctld, whereas a hook survives an exception and counts it as a
+// fault. So scripts/lint allows / and % only with a constant divisor, except in this file.
+constexpr Count divide(Count a, Count b) {
+  if (b == 0) throw std::domain_error("division by zero");
+  return a / b;
+}
+
+constexpr Count modulo(Count a, Count b) { return a - divide(a, b) * b; }
 
 constexpr Count divide_up(Count a, Count b) { return b == 0 ? 0 : a / b + (a % b != 0 ? 1 : 0); }
 

@@ -16,7 +16,7 @@ using Nodes = std::vector<std::size_t>;
 template <class Test>
 bool any_block(const PartitionRequest& job, Count size, StepBudget& steps, Test test) {
   const BlockTopology& blocks = job.cluster.blocks;
-  const std::size_t run = size / blocks.sizes[0];
+  const std::size_t run = divide(size, blocks.sizes[0]);
   for (auto left = std::span(blocks.base); !left.empty();
        left = left.subspan(std::min(run, left.size()))) {
     Nodes nodes;
@@ -31,19 +31,24 @@ bool any_block(const PartitionRequest& job, Count size, StepBudget& steps, Test 
   return false;
 }
 
+// Newer releases place a job that is smaller than its --segment as if it had none.
+bool ignores_segment(const PartitionRequest& job, Count nodes) {
+  return job.request.segment > nodes && job.cluster.behaviour.ignores_segment_above_job;
+}
+
 std::optional<Finding> cause_in_segments(const PartitionRequest& job, StepBudget& steps) {
   const Count segment = job.request.segment;
   const Count nodes = job.size.min_nodes;
   const std::vector<Count>& sizes = job.cluster.blocks.sizes;
-  if (segment > nodes && job.cluster.behaviour.ignores_segment_above_job) return std::nullopt;
-  if (nodes % segment != 0)
+  if (ignores_segment(job, nodes)) return std::nullopt;
+  if (modulo(nodes, segment) != 0)
     return never(Cause::Segment, job.partition.name, "node", segment, nodes);
   if (segment > sizes[0] && !job.cluster.behaviour.segments_span_base_blocks)
     return never(Cause::SegmentSize, job.partition.name, "node", sizes[0], segment);
   const auto size = std::ranges::lower_bound(sizes, segment);
   Count room = 0;
   const auto has_room = [&](const Nodes& block) {
-    room += block.size() - block.size() % segment;
+    room += block.size() - modulo(block.size(), segment);
     return room >= nodes;
   };
   if (size == sizes.end() || any_block(job, *size, steps, has_room)) return std::nullopt;
@@ -60,7 +65,7 @@ std::optional<Finding> cause_in_required_nodes(const PartitionRequest& job,
   const SlurmBehaviour& slurm = job.cluster.behaviour;
   Count required = resolution.required_nodes.size();
   for (const CountedTerm& term : required_terms(job.request)) {
-    if (term.nodes % segment != 0 && !(segment > term.nodes && slurm.ignores_segment_above_job))
+    if (modulo(term.nodes, segment) != 0 && !ignores_segment(job, term.nodes))
       return never(Cause::Segment, job.partition.name, "node", segment, term.nodes);
     required = add(required, term.nodes);
   }
@@ -95,10 +100,9 @@ std::optional<Finding> find_cause_in_blocks(const PartitionRequest& job,
   if (blocks.base.empty() || job.cluster.select_linear) return std::nullopt;
   StepBudget& steps = *resolution.steps;
   // Slurm places a job as without blocks if none of its nodes is in one.
-  const auto has_blocks = [&] {
-    return any_block(job, blocks.sizes[0], steps, [](const Nodes& /*block*/) { return true; });
-  };
-  if (job.request.segment > 0 && has_blocks()) {
+  if (!any_block(job, blocks.sizes[0], steps, [](const Nodes& /*block*/) { return true; }))
+    return std::nullopt;
+  if (job.request.segment > 0) {
     if (auto finding = cause_in_required_nodes(job, resolution)) return finding;
   }
 
@@ -110,7 +114,7 @@ std::optional<Finding> find_cause_in_blocks(const PartitionRequest& job,
                                    job.has_gres_per_task() || job.request.segment > 0);
   if (counts_are_open || !job.request.node_counts.empty()) return std::nullopt;
   const Count fewest = AllocationEstimator(job, resolution).fewest_nodes().value_or(0);
-  if ((fewest <= 1 && job.request.segment == 0) || !has_blocks()) return std::nullopt;
+  if (fewest <= 1 && job.request.segment == 0) return std::nullopt;
   if (job.request.segment > 0) {
     if (auto finding = cause_in_segments(job, steps)) return finding;
     if (job.request.segment < job.size.min_nodes) return std::nullopt;

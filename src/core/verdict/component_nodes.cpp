@@ -12,16 +12,19 @@ constexpr std::size_t kMostSets = 8;
 
 ComponentNodes::ComponentNodes(const PartitionRequest& job, Count nodes,
                                const Resolution& resolution)
-    : needs_{{usable_nodes(job, resolution), nodes}},
-      by_partition_{{job.partition.name, nodes}},
-      total_(nodes) {}
+    : needs_{{usable_nodes(job, resolution), nodes}}, by_partition_{{job.partition.name, nodes}} {}
 
 void ComponentNodes::add(const ComponentNodes& other) {
   for (const auto& [nodes, need] : other.needs_) {
     if (needs_.size() < kMostSets || needs_.contains(nodes)) needs_[nodes] += need;
   }
   for (const auto& [name, need] : other.by_partition_) by_partition_[name] += need;
-  total_ += other.total_;
+}
+
+Count ComponentNodes::total() const {
+  Count sum = 0;
+  for (const auto& [name, need] : by_partition_) sum += need;
+  return sum;
 }
 
 Count ComponentNodes::need_among(const Nodes& nodes, StepBudget& steps) const {
@@ -42,12 +45,13 @@ std::optional<Finding> ComponentNodes::shortage(const ComponentNodes& earlier,
     return finding;
   };
   if (const auto before = earlier.by_partition_.find(partition.name);
-      before != earlier.by_partition_.end() && before->second + total_ > partition.nodes)
-    return lack(partition.nodes, before->second, total_);
+      before != earlier.by_partition_.end() && before->second + total() > partition.nodes)
+    return lack(partition.nodes, before->second, total());
 
+  const Count together = total() + earlier.total();
   for (const ComponentNodes* components : {this, &earlier}) {
     for (const auto& [nodes, need] : components->needs_) {
-      if (nodes.size() >= total_ + earlier.total_) continue;
+      if (nodes.size() >= together) continue;
       const Count before = earlier.need_among(nodes, steps);
       const Count own = need_among(nodes, steps);
       if (before == 0 || own == 0 || before + own <= nodes.size()) continue;

@@ -24,12 +24,12 @@ class ComponentNodes {
  private:
   using Nodes = std::vector<std::size_t>;  // sorted indices
 
+  [[nodiscard]] Count total() const;
   // How many nodes they need that must all be among these.
   [[nodiscard]] Count need_among(const Nodes& nodes, StepBudget& steps) const;
 
   std::map<Nodes, Count> needs_;  // how many are needed of each set of nodes
   std::map<std::string, Count, std::less<>> by_partition_;
-  Count total_ = 0;
 };
 
 }  // namespace sgate

@@ -64,7 +64,8 @@ std::optional<Estimate> estimate_on(const NodeCount& entry, const PartitionReque
   const JobSize& size = job.size;
   const NodeKind& kind = job.cluster.kinds[entry.index];
   const Count tasks = std::max(size.tasks.value_or(0), divide_up(size.cpus, size.cpus_per_task));
-  const Count most_each = job.request.tasks_per_node.value_or(kind.cores / size.cpus_per_task);
+  const Count most_each =
+      job.request.tasks_per_node.value_or(divide(kind.cores, size.cpus_per_task));
   const Count nodes = std::max(size.min_nodes, divide_up(tasks, most_each));
   const Count tasks_each = job.request.tasks_per_node.value_or(divide_up(tasks, nodes));
   const Count cores =

@@ -310,7 +310,7 @@ class NodeSearch {
     // The CPUs of a whole node, or those that its GPUs bring, do not follow from its tasks.
     if (job_.size.whole_nodes || cpus_per_gpu(request_, partition_) > 0) return std::nullopt;
     const Count room = multiply(gres.per_job, *request_.tasks_per_gpu);
-    const Count tasks = request_.min_cpus / request_.cpus_per_task.value_or(1);
+    const Count tasks = divide(request_.min_cpus, request_.cpus_per_task.value_or(1));
     const Count factor = std::max(gres.per_job > 1 ? partition_.most_gpus : 1,
                                   request_.max_nodes ? 1 : partition_.nodes);
     if (tasks <= multiply(room, factor)) return std::nullopt;

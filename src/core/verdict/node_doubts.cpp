@@ -1,7 +1,5 @@
 #include "core/verdict/node_doubts.hpp"
 
-#include "core/util/strings.hpp"
-
 namespace sgate {
 namespace {
 
@@ -36,9 +34,7 @@ class Doubts {
   // --thread-spec, and takes each thread of the latter for a core.
   [[nodiscard]] bool is_left_to_slurm() const {
     if (!resolution_.only_nodes_are_unsure) return false;
-    if (!request_.core_spec || contains(request_.reservation, ",") ||
-        request_.min_nodes.value_or(kLargestCount) < resolution_.listed_nodes)
-      return true;
+    if (!resolution_.only_core_spec_is_unsure) return true;
     const Count spare = subtract(multiply(nodes_, fit_.capacity), job_.cpus_asked(nodes_));
     return request_.core_spec->threads && kind_.threads > 1 &&
            spare < multiply(multiply(nodes_, request_.core_spec->count), kind_.threads);
@@ -97,7 +93,7 @@ class Doubts {
     return !limit.allows(named_cores) || lacks_cpus_as_owner(job_, kind_) ||
            job_.loses_part_of_a_core(kind_) ||
            (job_.partition.unit == Unit::Socket && !limit.allows(kind_.cpus) &&
-            (size_.cpus > kind_.cpus / kind_.sockets || kind_.specialised_cores() > 0)) ||
+            (size_.cpus > divide(kind_.cpus, kind_.sockets) || kind_.specialised_cores() > 0)) ||
            (size_.whole_nodes && !job_.cluster.select_linear &&
             !limit.allows(kind_.cpus_with_specialised()));
   }
@@ -120,7 +116,7 @@ class Doubts {
     // Newer releases refuse -c 3 --ntasks-per-core=2 on cores of two threads.
     const bool splits_cores = slurm_.trims_cores_to_tasks && size_.tasks_per_core.limited() &&
                               size_.tasks_per_core.value() > 1 && per_task > kind_.threads &&
-                              per_task % kind_.threads != 0;
+                              modulo(per_task, kind_.threads) != 0;
     // Beside GRES, Slurm looks for a CPU for each task that a node must hold, despite --overcommit.
     const bool overcommits_a_node =
         request_.overcommit && !request_.gres.empty() &&
@@ -131,7 +127,7 @@ class Doubts {
     // For a job with GRES, the model also counts a node's last CPUs, which are too few for a task.
     const bool needs_odd_cpus =
         !request_.gres.empty() && !request_.overcommit &&
-        multiply(nodes_, fit_.capacity - fit_.capacity % per_task) < size_.cpus && !mixed_;
+        multiply(nodes_, fit_.capacity - modulo(fit_.capacity, per_task)) < size_.cpus && !mixed_;
     return needs_odd_cpus || outdoes_its_tasks || splits_cores || overcommits_a_node ||
            divide_up(request_.tasks.value_or(0), request_.tasks_per_node.value_or(0)) > nodes_ ||
            multiply(request_.tasks_per_node.value_or(1), per_task) > fit_.capacity;
@@ -169,7 +165,7 @@ class Doubts {
       const Count of_node = gres_on_node(kind_, gres.name, gres.type);
       return (request_.max_nodes && gres_total(gres, request_, nodes_) < nodes_) ||
              multiply(gres.per_task, request_.tasks_per_socket.value_or(0)) > of_node ||
-             (is_shared_gres(gres.name) && gres.per_node > of_node / gpus);
+             (is_shared_gres(gres.name) && gres.per_node > divide(of_node, gpus));
     });
   }
 
@@ -178,7 +174,7 @@ class Doubts {
     if (fit_.short_of_gpus) return true;
     const Count gpus = gpu_total(request_, nodes_);
     // A node's memory can leave it too few CPUs for all its GPUs.
-    if (gpus > multiply(nodes_, fit_.capacity / size_.cpus_per_gpu) ||
+    if (gpus > multiply(nodes_, divide(fit_.capacity, size_.cpus_per_gpu)) ||
         cpus_for_all_gpus(job_, kind_) > kind_.cpus)
       return true;
     if (size_.cpus <= multiply(gpus, size_.cpus_per_gpu) || job_.names_tasks_that_fit(kind_.cores))

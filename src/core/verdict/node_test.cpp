@@ -31,7 +31,7 @@ bool has_memory_for_whole_tasks(const PartitionRequest& job) {
     return false;
   return std::ranges::any_of(job.partition.kinds, [&](const NodeCount& entry) {
     const NodeKind& kind = job.cluster.kinds[entry.index];
-    const Count cpus = kind.cpus - kind.cpus % size.cpus_per_task;
+    const Count cpus = kind.cpus - modulo(kind.cpus, size.cpus_per_task);
     return cpus < kind.cpus && multiply(cpus, size.min_nodes) >= size.cpus &&
            multiply(cpus, size.memory.mib) <= kind.memory;
   });

@@ -210,7 +210,8 @@ class ScheduleChecker {
         subtract(multiply(limit.used, allocation.fit.kind->cpus), limit.used_cpus);
     return std::min(
         {allocation.nodes, limit.used,
-         spare_cpus / std::max<Count>(divide_up(allocation.least[kCpu], allocation.nodes), 1)});
+         divide(spare_cpus,
+                std::max<Count>(divide_up(allocation.least[kCpu], allocation.nodes), 1))});
   }
 
   [[nodiscard]] Findings check_allocation(const AllocationBounds& allocation, Case assumed) const {
@@ -230,7 +231,7 @@ class ScheduleChecker {
       const TresCounts& best = row.scope == Scope::Minimum ? allocation.most : allocation.least;
       const TresCounts& worst = row.scope == Scope::Minimum ? allocation.least : allocation.most;
       Count amount = (assumed == Case::Best ? best : worst)[limit.resource];
-      if (row.scope == Scope::Node) amount /= allocation.nodes;
+      if (row.scope == Scope::Node) amount = divide(amount, allocation.nodes);
       if (row.measure == Measure::TresMinutes) amount = multiply(amount, billed_minutes());
       compare(findings, limit, amount, shareable_nodes(limit, allocation));
     }

@@ -168,7 +168,7 @@ class SubmitChecker {
   void check_time(const LimitInForce& limit, Count rate, const Route& route) {
     if (rate == 0) return;
     const bool strict = route.denies_on_limit();
-    const Count longest = limit.value / rate;
+    const Count longest = divide(limit.value, rate);
     if (!result_.time) {
       result_.time = longest > 0 ? MaybeUnlimited(longest) : route.partition->max_time;
       result_.time_from_limits = true;
@@ -200,7 +200,7 @@ class SubmitChecker {
 
   void check_amount(const LimitInForce& limit, const TresCounts& counts, const Route& route) {
     const Scope scope = row_of(limit.limit).scope;
-    const Count amount = counts[limit.resource] / (scope == Scope::Node ? counts[kNode] : 1);
+    const Count amount = divide(counts[limit.resource], scope == Scope::Node ? counts[kNode] : 1);
     if (scope == Scope::Minimum ? amount < limit.value : amount > limit.value) {
       return refuse_by(limit, Verdict::Never, amount, route);
     }
