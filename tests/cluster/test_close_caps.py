@@ -3,7 +3,7 @@ import pytest
 
 from harness.cluster import Cluster, slurm_version
 from harness.output import slurms_own
-from harness.placement import reserved_cores
+from harness.placement import reserve_cores
 from harness.site import CLOUD, Site
 
 GPUS = "GresTypes=gpu\nPartitionName=main Nodes=ALL Default=YES\n"
@@ -33,9 +33,7 @@ BOUND = "--gres=gpu:1 --gres-flags=enforce-binding"
                "-n 64 --gres=gpu:1 --overcommit": 1,
                **({BOUND: 1, f"-N 2 {BOUND}": 2} if slurm_version() < (24, 11, 1) else {})}),
     (SPECIALISED, {"-N 2 --ntasks-per-node=2": 14}),
-    pytest.param(TWO_SIZES, {"-n 5 --exclusive -w small1": 8}, marks=pytest.mark.skipif(
-        (23, 2) <= slurm_version() < (23, 11, 6), reason="this Slurm forgets the exclusions of a job with --nodelist")),
-    (LINEAR, {"-n 12 --gres=gpu:1": 16})], ids=["threads", "specialised cores", "two sizes", "linear"])
+    (LINEAR, {"-n 12 --gres=gpu:1": 16})], ids=["threads", "specialised cores", "linear"])
 def test_the_job_gets_what_it_gets_without_the_cap(site, cores_by_job):
     with Cluster(site) as cluster:
         for arguments, cores in cores_by_job.items():
@@ -45,6 +43,18 @@ def test_the_job_gets_what_it_gets_without_the_cap(site, cores_by_job):
                 sizes.append(cluster.size_at_start(arguments))
                 cluster.cancel_all()
             assert sizes[0] == sizes[1], arguments
+
+
+def test_a_job_with_a_nodelist_gets_the_small_nodes_but_for_a_known_miss_where_slurm_forgets_exclusions():
+    arguments = "-n 5 --exclusive -w small1"
+    with Cluster(TWO_SIZES) as cluster:
+        assert cluster.size_at_start(arguments) == (2, 8)
+        cluster.cancel_all()
+        cluster.put_in_force("MaxCores=8\n")
+        if (23, 2) <= slurm_version() < (23, 11, 6):
+            assert "it needs 12 cores" in cluster.sbatch(arguments).stderr
+        else:
+            assert cluster.size_at_start(arguments) == (2, 8)
 
 
 def test_under_select_linear_a_node_beyond_its_gpu_is_explained_despite_overcommit():
@@ -64,11 +74,9 @@ def test_slurm_still_refuses_a_job_that_fits_no_node_of_a_list_with_min_nodes():
         assert slurms_own(results[0].stderr) == slurms_own(results[1].stderr)
 
 
-@pytest.mark.skipif(slurm_version()[:2] == (23, 11), reason="this Slurm can reserve only a total of cores")
 def test_a_job_is_not_held_to_fewer_nodes_than_a_reservation_of_cores_leaves_it():
     with Cluster(THREADS, policy="MaxCores=30") as cluster:
-        cluster.admin("scontrol create reservation ReservationName=part StartTime=now Duration=infinite Users=lab2 "
-                      + reserved_cores("n[1-4]", 4, 12))
+        reserve_cores(cluster, "part", "lab2", "n[1-4]", 12)
         # Two nodes would keep it to 30 cores, but they have only 24 free. On three it can get 31.
         assert "it needs 31 cores" in cluster.sbatch("-N 1-3 -n 60").stderr
 

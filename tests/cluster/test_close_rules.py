@@ -1,12 +1,9 @@
 """Rules on a job's shape that are just short of what plain Slurm gives it, where that is not what it asks for."""
-import re
-
 import pytest
 
 from harness.cluster import Cluster, slurm_version
-from harness.placement import numbers, reserved_cores
+from harness.placement import reserve_cores, started
 from harness.site import CLOUD, Site
-from oracle.allocation import hosts
 
 MEMORY = "DefMemPerCPU=100\nGresTypes=gpu\n"
 GPUS = Site(CLOUD + MEMORY + """SelectTypeParameters=CR_Core_Memory
@@ -29,33 +26,24 @@ def gpus(start):
     return start(GPUS)
 
 
-def shares(cluster, arguments):
-    """The CPU numbers and the memory of the job on each of its nodes."""
-    job = cluster.submit(arguments)
-    cluster.wait_started(job)
-    found = re.findall(r" Nodes=(\S+) CPU_IDs=(\S+) Mem=(\d+)", cluster.admin(f"scontrol -d show job {job}"))
-    cluster.admin(f"scancel {job}")
-    return [(numbers(cpus), int(memory)) for nodes, cpus, memory in found for _ in hosts(nodes)]
-
-
 @pytest.mark.parametrize("rules, memory", [("", 8000), ("MaxMemPerNode=4000\n", 200)])
 def test_after_a_try_in_a_partition_with_def_mem_per_gpu_a_job_would_get_all_memory_in_another(gpus, rules, memory):
     gpus.put_in_force(rules)
     gpus.wait_started(gpus.submit("-p first --exclusive --mem=100"))
-    assert shares(gpus, "-p main,first --gres=gpu:1")[0][1] == memory
+    assert started(gpus, "-p main,first --gres=gpu:1")["memory"] == [memory]
 
 
 def test_a_whole_node_without_gpus_counts_towards_the_cores_of_the_gpus_of_another(gpus):
     # Its 24 cores come with 2 GPUs, although the node with the GPUs has only 4 cores for each.
     gpus.put_in_force("MaxCoresPerGPU=12\n")
-    assert len(shares(gpus, "-p whole -N 2")) == 2
+    assert len(started(gpus, "-p whole -N 2")["cpus"]) == 2
     gpus.put_in_force("MaxCoresPerGPU=11\n")
     assert "SgateMaxCoresPerGPU" in gpus.sbatch("-p whole -N 2").stderr
 
 
 def test_only_on_newer_releases_does_binding_keep_a_job_with_gpus_on_several_nodes_to_one_socket(gpus):
     def spans_sockets(arguments):
-        return any(min(cpus) < 8 <= max(cpus) for cpus, _ in shares(gpus, arguments))
+        return any(min(cpus) < 8 <= max(cpus) for cpus in started(gpus, arguments)["cpus"])
 
     arguments, is_older = "-N 2 --ntasks-per-node=1 -c 4 --gpus=2", slurm_version() < (23, 11)
     gpus.put_in_force("")
@@ -72,7 +60,7 @@ def test_the_first_node_of_a_bound_job_would_take_more_cores_for_its_gpu(gpus, r
 
 def test_a_node_range_from_zero_would_keep_all_the_cores_of_its_nodes(gpus):
     def cores(arguments):
-        return sum(len(cpus) for cpus, _ in shares(gpus, arguments)) // 2
+        return sum(len(cpus) for cpus in started(gpus, arguments)["cpus"]) // 2
 
     gpus.put_in_force("")
     assert cores("-N 0-2 -n 4") == 16
@@ -85,8 +73,7 @@ def test_a_node_range_from_zero_would_keep_all_the_cores_of_its_nodes(gpus):
 
 def test_a_job_in_a_reservation_of_cores_is_held_to_one_node_where_that_has_room(gpus):
     gpus.put_in_force("WholeNodes=multinode\n")
-    gpus.admin("scontrol create reservation ReservationName=part StartTime=now Duration=infinite Users=lab1 "
-               + reserved_cores("g[2-3]", 2, 2))
+    reserve_cores(gpus, "part", "lab1", "g[2-3]", 2)
     assert gpus.size_at_start("-n 2 --reservation=part")[0] == 1
     assert "SgateWholeNodes" in gpus.sbatch("-n 6 --reservation=part").stderr
 

@@ -7,7 +7,7 @@ from harness.cluster import Cluster, slurm_version
 from harness.daemon import wait_for
 from harness.installation import has_program
 from harness.output import sgates_own, slurms_own
-from harness.placement import reserved_cores
+from harness.placement import reserve_cores
 from harness.site import CLOUD, Site
 
 NODES = CLOUD + """
@@ -189,16 +189,13 @@ def test_a_sum_with_room_changes_nothing(cluster):
     with_rules(cluster, "MaxSubmitNodes=100")
     # From 24.11 plain Slurm never starts this job if it names a task count.
     assert cluster.size_at_start("-n 4 " * (slurm_version() < (24, 11)) + "-C [a*1&b*1]")[0] == 2
-    cluster.admin("scontrol create reservation ReservationName=r StartTime=now Duration=60 Users=lab1 "
-                  + reserved_cores("n[5-8]", 4, 4))
+    reserve_cores(cluster, "r", "lab1", "n[5-8]", 4)
     assert cluster.size_at_start("--reservation=r -n 16 -t 5") == (4, 16)
 
 
-@pytest.mark.skipif(slurm_version()[:2] == (23, 11), reason="this Slurm can reserve only a total of cores")
 def test_a_job_that_a_cap_leaves_too_few_reserved_cores_is_refused_and_not_queued(start):
     cluster = start(Site(NODES), policy="MaxNodes=2")
-    cluster.admin("scontrol create reservation ReservationName=r StartTime=now Duration=60 Users=lab1 "
-                  + reserved_cores("n[5-8]", 4, 4))
+    reserve_cores(cluster, "r", "lab1", "n[5-8]", 4)
     result = cluster.sbatch("--reservation=r -n 16 -t 5")
     assert result.returncode == 1 and "can never start" in result.stderr and not cluster.queue(), result.stderr
     assert cluster.size_at_start("--reservation=r -n 8 -t 5") == (2, 8)

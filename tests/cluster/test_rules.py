@@ -8,7 +8,7 @@ import pytest
 from harness.cluster import slurm_version
 from harness.daemon import wait_for
 from harness.output import fixes, has_figures, sgates_own, unwrapped
-from harness.placement import numbers, reserved_cores
+from harness.placement import reserve_cores, started
 from harness.services import TOP
 from harness.site import CLOUD, Site
 
@@ -38,16 +38,6 @@ YESTERDAY, TODAY = (datetime.date.today() - datetime.timedelta(days) for days in
 @pytest.fixture(scope="module")
 def cluster(start):
     return start(Site(NODES, ACCOUNTS, GRES))
-
-
-def started(cluster, arguments, user="lab1"):
-    """The job's record once it runs, with the CPUs of each node. It is then cancelled."""
-    job = cluster.submit(arguments, user)
-    cluster.wait_started(job)
-    record = cluster.admin(f"scontrol -d show job {job}")
-    cluster.admin(f"scancel {job}")
-    cpus = list(map(numbers, re.findall(r"CPU_IDs=(\S+)", record)))
-    return dict(re.findall(r"(\S+?)=(\S*)", record), cpus=cpus)
 
 
 def refused(cluster, arguments, *words, user="lab1", has_fix=True):
@@ -380,8 +370,7 @@ def test_an_update_finds_no_way_around_a_rule(cluster):
 def test_a_job_in_a_reservation_of_cores_is_not_left_with_a_partition_of_whole_nodes(start):
     cluster = start(Site(NODES + "PartitionName=whole Nodes=x[1-8] OverSubscribe=EXCLUSIVE\n", ACCOUNTS, GRES),
                     policy="WholeNodes=always")
-    cluster.admin("scontrol create reservation ReservationName=half StartTime=now Duration=60 Users=lab1 "
-                  + reserved_cores("x[1-2]", 2, 20))
+    reserve_cores(cluster, "half", "lab1", "x[1-2]", 20)
     assert "WholeNodes" in cluster.sbatch("-p xeon40,whole --reservation=half").stderr and not cluster.queue()
     assert started(cluster, "-p xeon40,whole")["Partition"] == "whole"
 
@@ -433,7 +422,6 @@ NodeName=n[5-6] Sockets=1 CoresPerSocket=8 ThreadsPerCore=1 RealMemory=8000 Weig
 PartitionName=main Nodes=ALL Default=YES
 """
     cluster = start(Site(conf))
-    cluster.admin("scontrol create reservation ReservationName=halves StartTime=now Duration=infinite Users=lab2 "
-                  + reserved_cores("n[1-4]", 4, 4))
+    reserve_cores(cluster, "halves", "lab2", "n[1-4]", 4)
     cluster.put_in_force("WholeNodes=multinode\n")
     assert cluster.size_at_start("-n 16 --mem=0") == (2, 16)

@@ -78,14 +78,15 @@ STARTING = ["--mincpus=14 --mem-per-cpu=2200", "--exclusive --threads-per-core=1
             "-A run4 -t 30 -n 2 -q normal : -A run4 -t 30 -n 2 -q free", "-p narrow -n 1 --mincpus=6",
             "-w g1 : -w g2", "-p both -N 3 -c 8 : -p both -N 1 --mem=9000", "-p few : -p both -N 4",
             "--exclusive -n 16 --overcommit"]
+# Where a job with --nodelist loses its --exclude, the gate cannot tell that components require the same node.
+FORGETS_EXCLUSIONS = (23, 2) <= slurm_version() < (23, 11, 6)
 # Slurm's own error must stand for these.
 REFUSED = ["-p special -n 7", "-p special --mincpus=3 --mem-per-cpu=3000 --gres=gpu:1",
            "-p closed,special --mincpus=4 -w s1", "-p closed,few --mem=7500 -w few1",
-           "-q deny -t 61 -N 2 --gpus-per-socket=1 --sockets-per-node=2"]
+           "-q deny -t 61 -N 2 --gpus-per-socket=1 --sockets-per-node=2", *["-w g1 : -w g1"] * FORGETS_EXCLUSIONS]
 # Slurm refuses these too, and sgate must say this of each.
 EXPLAINED = {
-    # Where a job with --nodelist loses its --exclude, the gate passes over the latter, and so explains nothing here.
-    "-w g1 : -w g1": "" if (23, 2) <= slurm_version() < (23, 11, 6) else "Slurm excludes the nodes of the other",
+    **({} if FORGETS_EXCLUSIONS else {"-w g1 : -w g1": "Slurm excludes the nodes of the other"}),
     "-p both -S 4 --mem-per-cpu=5000 -w few1": "it needs 5 cores",
     "--ntasks-per-core=2 -c 10": "a node must have room for the 2 tasks of --ntasks-per-core",
     **({"-N 1 --ntasks-per-node=3 --mincpus=4": "only the CPUs of the tasks of --ntasks-per-node",

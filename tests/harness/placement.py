@@ -2,7 +2,7 @@
 import random
 import re
 from dataclasses import dataclass
-from typing import Iterator, Optional, Sequence
+from typing import Any, Iterator, Optional, Sequence
 
 from .cluster import Cluster, slurm_version
 from .daemon import wait_for
@@ -51,6 +51,25 @@ def numbers(ranges: str) -> list[int]:
     return [n for pair in ends for n in range(int(pair[0]), int(pair[-1]) + 1)]
 
 
+def hosts(hostlist: str) -> list[str]:
+    names = []
+    for prefix, ranges, single in re.findall(r"([a-z]+)(?:\[([\d,-]+)\]|(\d+))", hostlist):
+        names += [f"{prefix}{number}" for number in numbers(ranges or single)]
+    return names
+
+
+def started(cluster: Cluster, arguments: str, user: str = "lab1") -> dict[str, Any]:
+    """The job's record once it runs, with the CPU numbers and the memory of each node. It is then cancelled."""
+    job = cluster.submit(arguments, user)
+    cluster.wait_started(job)
+    record = cluster.admin(f"scontrol -d show job {job}")
+    cluster.admin(f"scancel {job}")
+    nodes = [share for names, *share in re.findall(r" Nodes=(\S+) CPU_IDs=(\S+) Mem=(\d+)", record)
+             for _ in hosts(names)]
+    return dict(re.findall(r"(\S+?)=(\S*)", record), cpus=[numbers(cpus) for cpus, _ in nodes],
+                memory=[int(memory) for _, memory in nodes])
+
+
 def shares(cluster: Cluster, nodes: Sequence[Node], job: int) -> list[list[int]]:
     """For each of the job's nodes, its cores on each socket that it has any of."""
     result = []
@@ -78,6 +97,19 @@ def reserved_cores(nodes: str, count: int, cores: int) -> str:
     if slurm_version() >= (24, 5):
         return f"Nodes={nodes} TRESPerNode=cpu={cores}"
     return f"Nodes={nodes} CoreCnt={cores * count if slurm_version() >= (23, 11) else ','.join([str(cores)] * count)}"
+
+
+def reserve_cores(cluster: Cluster, name: str, user: str, nodes: str, cores: int) -> None:
+    """Reserves so many cores on each node. 23.11 fills one node after another, so it is left no other cores."""
+    create = "scontrol create reservation StartTime=now Duration=infinite"
+    filled = hosts(nodes) if slurm_version()[:2] == (23, 11) else []
+    for node in filled:
+        record = dict(re.findall(r"(\S+?)=(\S*)", cluster.admin(f"scontrol show node {node}")))
+        rest = int(record["Sockets"]) * int(record["CoresPerSocket"]) - cores
+        cluster.admin(f"{create} ReservationName=rest_of_{node} Users=root Nodes={node} CoreCnt={rest}")
+    cluster.admin(f"{create} ReservationName={name} Users={user} {reserved_cores(nodes, len(hosts(nodes)), cores)}")
+    for node in filled:
+        cluster.admin(f"scontrol delete ReservationName=rest_of_{node}")
 
 
 def is_even(cores: Sequence[int]) -> bool:

@@ -3,7 +3,7 @@ import re
 from typing import NamedTuple, Optional, Sequence
 
 from harness.cluster import Cluster
-from harness.placement import numbers
+from harness.placement import hosts, numbers
 
 from .sites import GeneratedSite
 
@@ -34,13 +34,6 @@ class Allocation(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.nodes} nodes and {self.cores} cores on {self.node_list} ({self.tres})"
-
-
-def hosts(hostlist: str) -> list[str]:
-    names = []
-    for prefix, ranges, single in re.findall(r"([a-z]+)(?:\[([\d,-]+)\]|(\d+))", hostlist):
-        names += [f"{prefix}{number}" for number in numbers(ranges or single)]
-    return names
 
 
 def _share(site: GeneratedSite, node: str, cpus: str, memory: str, gres: str) -> Share:

@@ -4,8 +4,10 @@ It waits for no job that does not start at once, so it tries many times the rule
 """
 from typing import Iterator, Optional, Sequence
 
+from harness.placement import hosts
+
 from . import rules
-from .allocation import Allocation, hosts
+from .allocation import Allocation
 from .caps import Cap
 from .cases import Case, Fault
 from .reference import STARTS, Outcome

@@ -1,7 +1,9 @@
 """Looks for an allocation with which plain Slurm would take a job past its cap or rule."""
 from typing import Callable, Iterator, Sequence
 
-from .allocation import Allocation, hosts
+from harness.placement import hosts
+
+from .allocation import Allocation
 from .cases import Case
 from .scheduler import Scheduler
 from .states import State, search_states, states_near
