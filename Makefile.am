@@ -37,6 +37,7 @@ libcore_la_SOURCES = \
   src/core/gate/update.cpp \
   src/core/gate/user_jobs.hpp \
   src/core/limits/het_usage.cpp src/core/limits/het_usage.hpp \
+  src/core/limits/invalid_values.cpp src/core/limits/invalid_values.hpp \
   src/core/limits/listing.cpp src/core/limits/listing.hpp \
   src/core/limits/partition_limits.cpp src/core/limits/partition_limits.hpp \
   src/core/limits/precedence.cpp src/core/limits/precedence.hpp \

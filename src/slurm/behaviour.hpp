@@ -73,6 +73,8 @@ constexpr SlurmBehaviour kBehaviour{
         since(24, 11, 1) && !since(25, 5, 3),  // 690d9e5f1c, 2dce2cc18e
     .owner_needs_all_cpus = !since(24, 5),     // 0812721655
     .core_spec_passes_max_memory = since(23, 11),
+    .empty_partition_is_default = since(25, 11),
+    .counts_need_brackets = since(23, 2),
 };
 
 // The rest concern how settings and a job's fields are read, which the core does not see.

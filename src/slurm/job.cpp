@@ -62,6 +62,7 @@ void read_layout(Request& request, const job_desc_msg_t& job) {
   }
   if (request.takes_no_nodes() && !request.required_nodes.empty()) request.min_nodes.reset();
   request.mincpus = given(job.pn_min_cpus);
+  if (job.pn_min_cpus == INFINITE16) request.mincpus = INFINITE16;  // a number here too
   request.tasks_per_node = given(job.ntasks_per_node);
   request.tasks_per_socket = given(job.ntasks_per_socket);
   request.tasks_per_gpu = given(job.ntasks_per_tres);
@@ -130,6 +131,12 @@ Request read_request(const job_desc_msg_t& job) {
   request.required_nodes = as_text(job.req_nodes);
   request.excluded_nodes = as_text(job.exc_nodes);
   request.array = as_text(job.array_inx);
+  const auto is_empty = [](const char* text) { return text != nullptr && *text == '\0'; };
+  request.given_empty = {
+      .partition = job.partition != nullptr && job.partition[strspn(job.partition, ",")] == '\0',
+      .account = is_empty(job.account),
+      .qos = is_empty(job.qos),
+      .nodelist = is_empty(job.req_nodes)};
   request.command_line = head(job.submit_line);
   request.script = head(job.script);
   read_layout(request, job);
@@ -162,6 +169,7 @@ Request read_request(const job_desc_msg_t& job) {
     request.time =
         job.time_limit == INFINITE ? MaybeUnlimited::unlimited() : MaybeUnlimited(job.time_limit);
   request.time_min = given(job.time_min);
+  if (job.time_min == INFINITE) request.time_min = kUnlimitedTimeMin;
   request.begin = job.begin_time;
   request.deadline = job.deadline;
   request.dependency = as_text(job.dependency);

@@ -30,3 +30,23 @@ TEST(a_choice_in_brackets_is_split_into_plain_expressions) {
   for (const char* other : {"", "a|b", "[a*1&b*1]", "[a|b]&c*2", "[a|b]&[c|d]", "]a[", "[a"})
     assert_true(matching_alternatives(other).empty());
 }
+
+TEST(an_expression_that_slurm_cannot_read_has_its_fault_named) {
+  for (const char* good :
+       {"", "a", "a|", "a,b", "a*2", "a* +2", "(a|b)*2", "[(a&b)*1&c*2]", "a&[b|c]"})
+    assert_text(syntax_fault(good, true), "");
+  for (const auto& [bad, words] : {std::pair("a*0", "1 or more"),
+                                   {"*2", "1 or more"},
+                                   {"(a*2)", "inside"},
+                                   {"|a", "no feature before"},
+                                   {"a(b)", "is missing before a bracket"},
+                                   {"[a]&[b]", "one pair"},
+                                   {"([a])", "cannot hold"},
+                                   {"a]", "pair up"},
+                                   {"[(a]", "pair up"},
+                                   {"[a", "pair up"},
+                                   {"(a&)", "before a closing"},
+                                   {"a*1&b", "needs brackets"}})
+    assert_contains(syntax_fault(bad, true), words);
+  assert_text(syntax_fault("a*1&b", false), "");
+}

@@ -47,6 +47,33 @@ std::vector<Candidate> with_names_corrected(const Request& request, const Findin
   return candidate.options.empty() ? std::vector<Candidate>() : std::vector{candidate};
 }
 
+std::vector<Candidate> with_value_corrected(const Request& request, const Judgement& judgement,
+                                            UserView& view) {
+  const Finding& finding = judgement.findings.at(0);
+  const Resolution& resolution = judgement.resolution;
+  Candidate candidate{request};
+  const auto name = [&](std::string_view Request::*field, std::string_view value) {
+    if (value.empty() || !is_safe_word(value)) return;
+    candidate.request.*field = value;
+    candidate.options = {fmt::format("{}={}", finding.name, value)};
+  };
+  if (finding.cause == Cause::EmptyOption) {
+    if (finding.name == "--account") name(&Request::account, resolution.account);
+    if (finding.name == "--qos") name(&Request::qos, view.default_qos(resolution.association));
+    if (finding.name == "--partition" && view.cluster().default_partition() != nullptr)
+      name(&Request::partitions, view.cluster().default_partition()->name);
+  } else if (finding.cause == Cause::TimeMin && finding.value < kEndlessMinutes) {
+    candidate.request.time_min = finding.value;
+    candidate.options = {"--time-min=" + format_minutes(finding.value)};
+  } else if (finding.cause == Cause::GresSyntax && finding.name.empty()) {
+    candidate.request.faulty_gres.reset();
+    if (request.gres.empty()) candidate.options = {"--gres=none"};
+    if (const auto option = gres_option(request); option && request.gres[0].per_node > 0)
+      option->apply(candidate, option->current);
+  }
+  return candidate.options.empty() ? std::vector<Candidate>() : std::vector{candidate};
+}
+
 std::vector<Candidate> with_other_gres_type(const Request& request, const Finding& finding) {
   if (request.gres.size() != 1 || has_coupled_counts(request)) return {};
   Candidate candidate{request};

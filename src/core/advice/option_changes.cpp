@@ -339,8 +339,10 @@ std::optional<AdjustableOption> gres_option(const Request& request) {
                             }};
   };
   if (gres.per_node > 0) {
+    // Of a job with both, --gres counts.
+    const bool has_gres_option = request.mentions("--gres=gpu") || request.mentions("--gres gpu");
     return adjustable(&GresRequest::per_node, 1,
-                      gres.is_gpu() && request.mentions("--gpus-per-node")
+                      gres.is_gpu() && request.mentions("--gpus-per-node") && !has_gres_option
                           ? "--gpus-per-node=" + type
                           : fmt::format("--gres={}:", gres.spelling));
   }

@@ -87,8 +87,9 @@ class FixSearch {
     if (may_resize && judgement_.verdict == Verdict::Never) {
       view_.steps.spend(findings.size() * 8);
       if (findings[0].kind() == CauseKind::Name) {
-        const auto corrected =
-            with_names_corrected(request_, findings[0], valid_names(findings[0], view_));
+        auto corrected = with_value_corrected(request_, judgement_, view_);
+        if (corrected.empty())
+          corrected = with_names_corrected(request_, findings[0], valid_names(findings[0], view_));
         // What the job meant may be in another partition.
         if (!corrected.empty() && !take_first(corrected)) base = corrected[0];
       }

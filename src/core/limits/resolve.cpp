@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/limits/invalid_values.hpp"
 #include "core/util/strings.hpp"
 
 namespace sgate {
@@ -22,7 +23,9 @@ class Resolver {
     result_.submitted = request_.submitted;
     result_.cores_are_reserved = view_.has_core_reservations();
     view_.steps.spend(kResolveSteps);
-    result_.left_to_slurm = request_.unreadable || request_.beyond_model == Beyond::Verdict ||
+    result_.invalid_value = invalid_value(request_, cluster_);
+    result_.left_to_slurm = request_.unreadable || result_.invalid_value ||
+                            request_.beyond_model == Beyond::Verdict ||
                             cluster_.beyond_model == Beyond::Verdict || view_.is_federated();
     if (std::max({request_.account.size(), request_.partitions.size(), request_.qos.size(),
                   request_.reservation.size(), request_.constraint.size()}) > kLongestName) {

@@ -44,6 +44,8 @@ struct Resolution {
 
   // Set if Slurm refuses one of the names. The fields that it would fill in later stay empty.
   std::optional<Finding> invalid_name;
+  // Set if Slurm is expected to refuse an option's value. The job is then left to Slurm.
+  std::optional<Finding> invalid_value;
   // Slurm may refuse for a reason that sgate cannot see, or let another cluster decide, so sgate
   // gives no verdict on Slurm's limits. The site's rules still apply.
   bool left_to_slurm = false;

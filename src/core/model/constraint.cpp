@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "core/util/strings.hpp"
 
 namespace sgate {
@@ -21,7 +23,82 @@ bool is_one_bracket(std::string_view constraint) {
   return constraint.starts_with('[') && constraint.find(']') == constraint.size() - 1;
 }
 
+// Follows an expression symbol by symbol. Each step returns the fault that it finds, if any.
+class SyntaxCheck {
+ public:
+  void name() { has_name_ = true; }
+
+  std::string_view count(Count nodes) {
+    if (!has_name_ || nodes == 0)
+      return "a * must stand between a feature and a count of 1 or more";
+    if (in_parentheses_) return "a count cannot stand inside parentheses";
+    has_loose_count_ |= !in_brackets_;
+    return "";
+  }
+
+  std::string_view joint() {
+    if (!std::exchange(has_name_, false)) return "an &, | or comma has no feature before it";
+    ++joints_;
+    return "";
+  }
+
+  std::string_view open(char symbol) {
+    if (has_name_) return "an & or | is missing before a bracket or parenthesis";
+    if (symbol == '[' && std::exchange(had_brackets_, true))
+      return "it may have only one pair of brackets";
+    if (in_parentheses_) return "parentheses cannot hold further parentheses or brackets";
+    (symbol == '[' ? in_brackets_ : in_parentheses_) = true;
+    return "";
+  }
+
+  std::string_view close(char symbol) {
+    if (!std::exchange(symbol == ']' ? in_brackets_ : in_parentheses_, false) || in_parentheses_)
+      return kUnpaired;
+    return has_name_ ? "" : "a feature is missing before a closing bracket or parenthesis";
+  }
+
+  [[nodiscard]] std::string_view end(bool counts_need_brackets) const {
+    if (in_brackets_ || in_parentheses_) return kUnpaired;
+    const bool has_several = joints_ + (has_name_ ? 1 : 0) > 1;
+    return counts_need_brackets && has_loose_count_ && has_several
+               ? "a count beside other features needs brackets, as in [a*2&b*1]"
+               : "";
+  }
+
+ private:
+  static constexpr std::string_view kUnpaired = "its brackets or parentheses do not pair up";
+
+  bool has_name_ = false, in_brackets_ = false, in_parentheses_ = false;
+  bool had_brackets_ = false, has_loose_count_ = false;
+  int joints_ = 0;
+};
+
 }  // namespace
+
+std::string_view syntax_fault(std::string_view constraint, bool counts_need_brackets) {
+  SyntaxCheck check;
+  std::string_view fault;
+  for (std::size_t at = 0; at < constraint.size() && fault.empty(); ++at) {
+    const char symbol = constraint[at];
+    if (symbol == '*') {
+      // To Slurm, "* +2" is a count of 2.
+      const std::string_view rest = constraint.substr(at + 1);
+      const std::string_view number =
+          rest.substr(std::min(rest.find_first_not_of(" +"), rest.size()));
+      fault = check.count(
+          parse_count(number.substr(0, number.find_first_not_of("0123456789"))).value_or(0));
+    } else if (symbol == '&' || symbol == ',' || symbol == '|') {
+      fault = check.joint();
+    } else if (symbol == '[' || symbol == '(') {
+      fault = check.open(symbol);
+    } else if (symbol == ']' || symbol == ')') {
+      fault = check.close(symbol);
+    } else {
+      check.name();
+    }
+  }
+  return fault.empty() ? check.end(counts_need_brackets) : fault;
+}
 
 bool may_satisfy(std::string_view constraint, const std::vector<std::string>& features) {
   const bool has_counts = contains(constraint, "*");

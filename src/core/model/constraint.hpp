@@ -16,6 +16,10 @@ namespace sgate {
 // out, but under counts in brackets, as in "[a*2&b*1]", each node must meet one of the terms.
 bool may_satisfy(std::string_view constraint, const std::vector<std::string>& features);
 
+// Why Slurm cannot read the expression, in words for the user, or empty if it can. For the flag see
+// SlurmBehaviour::counts_need_brackets.
+std::string_view syntax_fault(std::string_view constraint, bool counts_need_brackets);
+
 // Whether the expression is about each node alone: it has no counts and no brackets, which tie
 // the nodes of a job to each other.
 bool is_plain(std::string_view constraint);

@@ -74,6 +74,7 @@ void read_gres(Request& request, std::string_view text, Count GresRequest::*amou
   for (const std::string_view item : split(text)) {
     if (!item.starts_with("gres:") && !item.starts_with("gres/")) continue;
     auto fields = split(item.substr(5), ":=");
+    if (item.ends_with(':') || contains(item, "::")) request.faulty_gres = item.substr(5);
     if (fields.empty()) continue;  // as scontrol sends for Gres=
     // Slurm reads no further than an entry without a name, as the first of --gres=0,gpu:1.
     if (item[4] == '/' && fields.size() == 1 && parse_count(fields[0])) break;
@@ -81,6 +82,7 @@ void read_gres(Request& request, std::string_view text, Count GresRequest::*amou
     if (count) fields.pop_back();
     if (fields.size() > 2) {
       request.unreadable = true;
+      request.faulty_gres = item.substr(5);
       continue;
     }
     if (count == Count{0}) continue;

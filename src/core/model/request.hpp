@@ -20,6 +20,9 @@ namespace sgate {
 // sbatch options, as in {"--ntasks=8", "--time=30:00"}.
 using Options = std::vector<std::string>;
 
+// Slurm's INFINITE, which sbatch sends for --time-min=0 too.
+constexpr Count kUnlimitedTimeMin = UINT32_MAX;
+
 struct GresRequest {
   std::string_view name{}, type{};
   std::string_view spelling{};  // "gpu" or "gpu:a100"
@@ -47,6 +50,13 @@ struct CoreSpec {
   bool operator==(const CoreSpec&) const = default;
 };
 
+// The options that came with no text, as in --qos=. To Slurm that is not the same as no option.
+struct EmptyOptions {
+  bool partition = false, account = false, qos = false, nodelist = false;
+
+  bool operator==(const EmptyOptions&) const = default;
+};
+
 // Keeps the text that a changed request points to. Requests compare equal whatever it holds.
 class OwnedText {
  public:
@@ -70,6 +80,8 @@ struct Request {
 
   std::string_view batch_features{};  // --batch
   std::string_view refused_tres{};    // a --tres-per-task in a form that this release does not read
+  std::optional<std::string_view> faulty_gres{};  // an entry that Slurm cannot read, as "gpu:"
+  EmptyOptions given_empty{};
 
   std::string_view node_counts{};  // "1-2,4" for --nodes=1,2,4; empty for a plain range
   Count segment = 0;

@@ -134,6 +134,10 @@ struct SlurmBehaviour {
   bool owner_needs_all_cpus = false;
   // For MaxMemPerNode, a job with --core-spec no longer counts as exclusive.
   bool core_spec_passes_max_memory = false;
+  // --partition= with no name stands for the default partition, and is no longer refused.
+  bool empty_partition_is_default = false;
+  // A feature count beside other features must be in brackets: [a*1&b*1], and not a*1&b*1.
+  bool counts_need_brackets = false;
 };
 
 }  // namespace sgate

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/model/constraint.hpp"
+#include "core/model/request.hpp"
 #include "core/model/required_options.hpp"
 #include "core/output/protocol.hpp"
 #include "core/util/strings.hpp"
@@ -263,6 +265,22 @@ std::string full_sentence(const Finding& finding, const std::string& owner, User
           "this release of Slurm cannot read --tres-per-task={}; give --gpus-per-task or "
           "--cpus-per-task in its place",
           name);
+    case Cause::EmptyOption:
+      return fmt::format(
+          "its {} is empty, which Slurm refuses; give a name, or leave the option out", name);
+    case Cause::GresSyntax:
+      if (name.empty()) return "its --gres is empty, or has a comma too many";
+      return fmt::format("Slurm cannot read the GRES '{}'; write it as in gpu:2 or gpu:TYPE:2",
+                         name);
+    case Cause::FeatureSyntax:
+      return fmt::format("Slurm cannot read the features '{}': {}", name,
+                         syntax_fault(finding.name, cluster.behaviour.counts_need_brackets));
+    case Cause::TimeMin:
+      if (finding.requested == kUnlimitedTimeMin)
+        return "a --time-min of 0 or UNLIMITED means no limit, and needs --time=UNLIMITED beside "
+               "it";
+      return fmt::format("its --time-min is {}, which is more than its time limit of {}",
+                         format_minutes(finding.requested), format_minutes(finding.value));
     case Cause::UnknownGres:
       return fmt::format("no node {}has the GRES '{}'",
                          partition.empty() ? "" : "of partition " + partition + ' ', name);

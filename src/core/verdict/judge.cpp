@@ -347,7 +347,7 @@ Judgement judge(const Request& request, Resolution resolution, UserView& view,
       options.question != Question::SureToStart && options.earlier == nullptr)
     view.steps.attempt(Work::Verdict, [&] { judge_as_written(result, request, view); });
   if (options.other_causes == OtherCauses::Sought && !options.queued &&
-      !result.resolution.invalid_name)
+      (!result.resolution.invalid_name || result.resolution.invalid_value))
     add_other_cause(result, request, view);
   if (options.earlier != nullptr && view.cluster().behaviour.checks_components_alone)
     check_component_alone(result);

@@ -22,13 +22,15 @@ class CauseSearch {
 
   bool has_invalid_name() {
     const auto is_barred = [&](const Partition* one) { return one->root_only || is_closed(*one); };
-    return request_.unreadable || unknown_name() || reservation() ||
+    return request_.unreadable || resolution_.invalid_value || unknown_name() || reservation() ||
            std::ranges::any_of(resolution_.partitions, is_barred);
   }
 
   std::optional<Finding> run() {
-    if (view_.is_federated() || request_.unreadable || resolution_.partitions.empty())
-      return std::nullopt;
+    if (view_.is_federated()) return std::nullopt;
+    if (resolution_.invalid_value) return resolution_.invalid_value;
+    if (request_.unreadable || resolution_.partitions.empty()) return std::nullopt;
+    if (auto finding = time_min_above_time()) return finding;
     if (auto finding = refused_for_deadline()) return finding;
     if (!cluster_.has_cons_tres() && needs_cons_tres())
       return never_by_name(Cause::GresNeedsConsTres, {},
@@ -106,6 +108,20 @@ class CauseSearch {
     return std::nullopt;
   }
 
+  // A job without --time has the DefaultTime of its first partition. Where there is none, Slurm
+  // holds its --time-min against the longest MaxTime, and against a time just short of UNLIMITED.
+  [[nodiscard]] std::optional<Finding> time_min_above_time() const {
+    if (!request_.time_min || resolution_.any_qos_has(&Qos::partition_time_limit))
+      return std::nullopt;
+    Count minutes = 0;
+    for (const Partition* partition : resolution_.partitions)
+      minutes = std::max(minutes, partition->max_time.clip(kEndlessMinutes));
+    if (const auto time = request_.time ? request_.time : resolution_.partitions[0]->default_time)
+      minutes = time->value();
+    if (*request_.time_min <= minutes) return std::nullopt;
+    return never(Cause::TimeMin, {}, {}, minutes, *request_.time_min);
+  }
+
   // Older releases queue such a job, unless it has a --time-min, and cancel it later.
   [[nodiscard]] std::optional<Finding> refused_for_deadline() const {
     if (!request_.time_min && !cluster_.behaviour.holds_time_against_deadline) return std::nullopt;
@@ -167,9 +183,10 @@ class CauseSearch {
     for (const std::string_view feature : split(batch, "&|")) {
       view_.steps.spend(1 + (request_.constraint.size() + request_.prefer.size()) / 4);
       const auto lacks = [&](std::string_view text) { return !names_feature(text, feature); };
-      if (request_.prefer.empty() ? lacks(request_.constraint)
-                                  : lacks(request_.prefer) || (!request_.constraint.empty() &&
-                                                               lacks(request_.constraint)))
+      if (request_.prefer.empty() && !request_.prefers_nothing
+              ? lacks(request_.constraint)
+              : lacks(request_.prefer) ||
+                    (!request_.constraint.empty() && lacks(request_.constraint)))
         return never_by_name(Cause::BatchFeature, {}, feature);
       if (contains(batch, "|")) break;
     }
