@@ -33,6 +33,7 @@ def parse_arguments() -> argparse.Namespace:
     kinds.add_argument("--mixed", action="store_true", help="a tidy and an untidy site for each seed")
     parser.add_argument("--crossed", action="store_true",
                         help="requests that combine many options, on sites with GPUs and without limits")
+    parser.add_argument("--odd", action="store_true", help="give each request values such as 0, none or a repeat")
     parser.add_argument("--first-seed", type=int, default=1)
     parser.add_argument("--sites", type=int, default=30, help="in all")
     parser.add_argument("--seed", type=int, help="run this seed alone")
@@ -60,8 +61,8 @@ def chosen_seeds(args: argparse.Namespace) -> list[Seed]:
     kinds = (True, False) if args.mixed else (args.untidy,)
     single = args.seed if args.show is None else args.show
     if single is not None:
-        return [Seed(single, untidy, args.crossed) for untidy in kinds]
-    return [Seed(args.first_seed + index // len(kinds), kinds[index % len(kinds)], args.crossed)
+        return [Seed(single, untidy, args.crossed, args.odd) for untidy in kinds]
+    return [Seed(args.first_seed + index // len(kinds), kinds[index % len(kinds)], args.crossed, args.odd)
             for index in range(args.sites)]
 
 

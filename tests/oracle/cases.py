@@ -76,5 +76,5 @@ class Case:
         return "\n".join([f"{fault.value}: {self.seed} request {self.number}: {self.request}",
                           *(f"  {line}" for line in details.splitlines()),
                           f"  again: scripts/oracle {'--untidy ' * self.seed.untidy}{'--crossed ' * self.seed.crossed}"
-                          f"--seed {self.seed.number} --only {self.number}{' --edges' * bool(self.rules_just_short)}"
-                          f"{' --updates' * bool(self.update)}"])
+                          f"{'--odd ' * self.seed.odd}--seed {self.seed.number} --only {self.number}"
+                          f"{' --edges' * bool(self.rules_just_short)}{' --updates' * bool(self.update)}"])
