@@ -32,8 +32,7 @@ TEST(a_choice_in_brackets_is_split_into_plain_expressions) {
 }
 
 TEST(an_expression_that_slurm_cannot_read_has_its_fault_named) {
-  for (const char* good :
-       {"", "a", "a|", "a,b", "a*2", "a* +2", "(a|b)*2", "[(a&b)*1&c*2]", "a&[b|c]"})
+  for (const char* good : {"", "a", "a|", "a,b", "a*2", "a* +2", "[(a&b)*1&c*2]", "a&[b|c]"})
     assert_text(syntax_fault(good, true), "");
   for (const auto& [bad, words] : {std::pair("a*0", "1 or more"),
                                    {"*2", "1 or more"},
@@ -46,7 +45,8 @@ TEST(an_expression_that_slurm_cannot_read_has_its_fault_named) {
                                    {"[(a]", "pair up"},
                                    {"[a", "pair up"},
                                    {"(a&)", "before a closing"},
-                                   {"a*1&b", "needs brackets"}})
+                                   {"a*1&b", "needs brackets"},
+                                   {"(a|b)*2", "needs brackets"}})
     assert_contains(syntax_fault(bad, true), words);
-  assert_text(syntax_fault("a*1&b", false), "");
+  for (const char* loose : {"a*1&b", "(a|b)*2"}) assert_text(syntax_fault(loose, false), "");
 }

@@ -62,7 +62,8 @@ TEST(the_limit_that_is_broken_furthest_comes_first_after_slurms_reason) {
 TEST(an_unknown_feature_or_a_time_min_above_the_time_is_left_to_slurm) {
   PlainView view;
   assert_true(view.assess(sbatch("--constraint=none")).slurm_refuses);
-  assert_text(view.verdict("--time=10 --time-min=20"), "left to Slurm");
+  assert_true(view.assess(sbatch("--time=10 --time-min=20")).slurm_refuses);
+  assert_text(view.verdict("--time=10 --time-min=20"), "never: InvalidOption");
 }
 
 TEST(a_job_on_more_nodes_than_tasks_is_left_to_the_releases_that_start_it) {

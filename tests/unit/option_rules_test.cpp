@@ -9,12 +9,19 @@ TEST(max_time_refuses_a_longer_time_and_replaces_a_longer_default) {
   site.rules("MaxTime=1:00:00");
   assert_text(site.added("--time=61"), "never: SgateMaxTime 61/60");
   assert_text(site.added("--time=600 --time-min=30"), "--time=1:00:00");
-  assert_true(site.added("--time=10 --time-min=600").starts_with("never: SgateMaxTime 600/60"));
   assert_text(site.fixes("--time=61"), "--time=1:00:00");
   assert_true(site.submit("-n1").rewrite.minutes == Count{60});
   assert_true(site.update("--time=5", "--time=61").refusal.has_value());
   site.main().default_time = MaybeUnlimited(30);
   assert_text(site.added("-n1"), "");
+}
+
+TEST(max_time_holds_for_a_time_min_above_the_time_where_slurm_takes_one) {
+  Site site;
+  site.rules("MaxTime=1:00:00");
+  assert_true(site.added("--time=10 --time-min=600").starts_with("never: InvalidOption"));
+  site.job_qos.partition_time_limit = true;
+  assert_true(site.added("--time=10 --time-min=600").starts_with("never: SgateMaxTime 600/60"));
 }
 
 TEST(a_time_from_max_wall_is_kept_if_it_is_shorter) {
