@@ -72,6 +72,19 @@ def test_select_linear_knows_neither_threads_nor_max_cpus_per_node():
         assert_starts_in_silence(cluster, "-p half")
 
 
+@pytest.mark.parametrize("arguments", ["-n 12 --prefer=a*3", "-n 1 --prefer=[a*1&b*1]"])
+def test_select_linear_tests_a_preference_with_the_memory_of_one_cpu(arguments):
+    conf = CLOUD + """
+        SelectType=select/linear
+        SelectTypeParameters=CR_Memory
+        DefMemPerCPU=3000
+        NodeName=n[1-4] Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000 Features=a,b
+        NodeName=m[1-4] Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=32000
+        PartitionName=main Nodes=ALL Default=YES"""
+    with Cluster(Site(conf)) as cluster:
+        assert_starts_in_silence(cluster, arguments)
+
+
 def test_select_linear_gives_a_job_the_specialised_cores_too():
     conf = CLOUD + """
         SelectType=select/linear

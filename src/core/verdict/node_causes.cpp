@@ -426,7 +426,11 @@ std::optional<OtherCause> find_cause_in_nodes(const Request& request, const Reso
     indifferent.feature_counts.required = {};
     return NodeSearch(request, indifferent, partition, view, false).run();
   }
-  const Request preferring = with_prefer_as_constraint(request);
+  Request preferring = with_prefer_as_constraint(request);
+  // In that test select/linear asks a node only for the memory of one CPU.
+  if (const Memory memory = request.memory.value_or(partition.default_memory);
+      view.cluster().select_linear && memory.per == Memory::Per::Cpu && memory.mib > 0)
+    preferring.memory = {Memory::Per::Node, memory.mib};
   auto cause = NodeSearch(preferring, resolution, partition, view, true).run();
   if (cause && cause->finding.name == "--constraint") cause->finding.name = "--prefer";
   return cause;
