@@ -75,6 +75,7 @@ constexpr SlurmBehaviour kBehaviour{
     .core_spec_passes_max_memory = since(23, 11),
     .empty_partition_is_default = since(25, 11),
     .counts_need_brackets = since(23, 2),
+    .starts_jobs_on_no_nodes = !since(26, 5),
 };
 
 // The rest concern how settings and a job's fields are read, which the core does not see.

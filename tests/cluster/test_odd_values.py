@@ -3,6 +3,7 @@ import pytest
 
 from harness.cluster import slurm_version
 from harness.comparison import STARTS, compare_with_plain_slurm
+from harness.daemon import wait_for
 from harness.output import fixes, sgates_own, unwrapped
 from harness.site import CLOUD, Site
 
@@ -45,7 +46,8 @@ for arguments, is_refused, answer in [
         ("--partition=", slurm_version() < (25, 11), ("its --partition is empty", "--partition=main")),
         ("--gres=", slurm_version() < (23, 11), ("its --gres is empty", "--gres=none")),
         ("--gres=gpu:1,", slurm_version() < (23, 11), ("has a comma too many", "--gres=gpu:1")),
-        ("-C a*1&b*1", slurm_version() >= (23, 2), ("needs brackets", None))]:
+        ("-C a*1&b*1", slurm_version() >= (23, 2), ("needs brackets", None)),
+        ("-C (a|b)*2", slurm_version() >= (23, 2), ("needs brackets", None))]:
     if is_refused:
         REFUSED[arguments] = answer
     else:
@@ -82,3 +84,17 @@ def test_the_fix_of_a_job_with_both_spellings_of_gpus_per_node_changes_the_one_t
         assert "mutually exclusive" in compared[0].sbatch("--gres=gpu:3 --gpus-per-node=1").stderr
     else:
         assert "--gres=gpu:2" in fixes(compared[0].sbatch("--gres=gpu:3 --gpus-per-node=1").stderr)
+
+
+def test_a_job_whose_node_range_starts_at_0_waits_for_a_node(compared):
+    """Before 26.05, plain Slurm starts it on no nodes and crashes."""
+    cluster = compared[0]
+    blocker = cluster.submit("-N 4 --exclusive")
+    cluster.wait_started(blocker)
+    job = cluster.submit("-N 0-1")
+    wait_for(lambda: cluster.job(job)["Scheduler"].startswith("Backfill"), "backfill to try the job")
+    assert cluster.job(job)["JobState"] == "PENDING"
+    cluster.admin(f"scancel {blocker}")
+    cluster.wait_started(job)
+    assert cluster.job(job)["NumNodes"] == "1"
+    cluster.cancel_all()

@@ -138,6 +138,8 @@ struct SlurmBehaviour {
   bool empty_partition_is_default = false;
   // A feature count beside other features must be in brackets: [a*1&b*1], and not a*1&b*1.
   bool counts_need_brackets = false;
+  // If no node is free, backfill starts a job with --nodes=0-4 on none, and slurmctld then crashes.
+  bool starts_jobs_on_no_nodes = false;
 };
 
 }  // namespace sgate

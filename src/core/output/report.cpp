@@ -160,10 +160,12 @@ Blocks blocks_of(const Report& report, UserView& view) {
     return has(std::array{Cause::OmittedOptions, Cause::Exclusive, Cause::CapOnTime},
                finding.cause);
   };
+  // A node range from 0 is changed even where the site has no rule.
+  const std::string adds =
+      report.request.min_nodes == Count{0} ? "sgate adds " : "the site's rules add ";
   if (!report.rewrite.empty() &&
       (judgement.findings.empty() || !std::ranges::all_of(judgement.findings, is_about_options)))
-    blocks.push_back(
-        {Block::Rank::FirstOfItsKind, {"the site's rules add " + joined(report.rewrite)}});
+    blocks.push_back({Block::Rank::FirstOfItsKind, {adds + joined(report.rewrite)}});
   if (!is_refusal(judgement.verdict)) return blocks;
 
   view.steps.attempt(Work::Listing, [&] {

@@ -398,19 +398,29 @@ class RuleApplier {
   std::array<std::optional<SizeCounts>, 2> all_jobs_;  // the user's, and the account's
 };
 
+// A job with --nodes=0-4 would keep every free core of its nodes, whatever its tasks, so no rule
+// could hold. See also SlurmBehaviour::starts_jobs_on_no_nodes.
+void start_range_at_one(Request& request, const RulesInForce& rules, const RuleContext& context) {
+  if (request.min_nodes != Count{0} || request.takes_no_nodes() || context.only_max_time) return;
+  if (rules.limit_the_allocation() ||
+      (context.view.cluster().behaviour.starts_jobs_on_no_nodes && !context.options.queued))
+    request.min_nodes = 1;
+}
+
 RuleOutcome apply_strictest(const Request& request, Resolution resolution,
                             const RuleContext& context) {
   const RulesInForce rules = rules_for(context.policy, context.user, resolution);
   if (!(rules.limit_the_allocation() || rules.act_at(RuleStage::Options)) ||
-      resolution.invalid_name || resolution.partitions.empty())
-    return {request, judge(request, std::move(resolution), context.view, context.options), rules};
+      resolution.invalid_name || resolution.partitions.empty()) {
+    RuleOutcome outcome{
+        request, judge(request, std::move(resolution), context.view, context.options), rules};
+    start_range_at_one(outcome.request, rules, context);
+    return outcome;
+  }
 
   // The time comes first, since a job may pass Slurm's limits with it and not with its default.
   Request timed = with_max_time(request, resolution, rules, context);
-  // A job with --nodes=0-4 would keep every free core of its nodes, whatever its tasks.
-  if (timed.min_nodes == Count{0} && timed.max_nodes && rules.limit_the_allocation() &&
-      !context.only_max_time)
-    timed.min_nodes = 1;
+  start_range_at_one(timed, rules, context);
   JudgeOptions options = context.options;
   options.time_from_limits &= timed.time == request.time;
   RuleOutcome outcome{timed, judge(timed, resolution, context.view, options), rules};
