@@ -35,6 +35,7 @@ libcore_la_SOURCES = \
   src/core/gate/refusal.cpp src/core/gate/refusal.hpp \
   src/core/gate/submit_rate.cpp src/core/gate/submit_rate.hpp \
   src/core/gate/update.cpp \
+  src/core/gate/update_cpus.cpp src/core/gate/update_cpus.hpp \
   src/core/gate/user_jobs.hpp \
   src/core/limits/het_usage.cpp src/core/limits/het_usage.hpp \
   src/core/limits/invalid_values.cpp src/core/limits/invalid_values.hpp \

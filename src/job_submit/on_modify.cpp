@@ -121,6 +121,7 @@ int on_modify(job_desc_msg_t& update, job_record_t& job, std::uint32_t caller, c
                 .takes_time_of_qos = slurm::kQosUpdateSetsTime && update.time_limit == NO_VAL &&
                                      names_other_qos(update, before),
                 .lost_its_reservation = lost_its_reservation,
+                .names_cpus = update.min_cpus != NO_VAL || update.pn_min_cpus != NO_VAL16,
                 .needs_an_operator = needs_an_operator(update, job)};
   change.after.defaulted &= ~options_given(effective.fields());
   const std::uint64_t digest_before = digest_of(before);

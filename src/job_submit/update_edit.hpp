@@ -42,10 +42,11 @@ class UpdateEdit {
     std::array<std::uint32_t, kCounts.size()> counts{};
     std::array<std::optional<std::string>, kTexts.size()> texts{};
     std::uint64_t memory = NO_VAL64;
+    std::uint16_t mincpus = NO_VAL16;
   };
 
   static Fields read(const Desc& update) {
-    Fields fields{.memory = update.pn_min_memory};
+    Fields fields{.memory = update.pn_min_memory, .mincpus = update.pn_min_cpus};
     for (std::size_t i = 0; i < kCounts.size(); ++i) fields.counts.at(i) = update.*kCounts.at(i);
     for (std::size_t i = 0; i < kTexts.size(); ++i) {
       if (const char* const text = update.*kTexts.at(i)) fields.texts.at(i) = text;
@@ -54,6 +55,7 @@ class UpdateEdit {
   }
 
   static void write(Desc& update, const Fields& fields, const Fields& in_place_of) {
+    if (fields.mincpus != in_place_of.mincpus) update.pn_min_cpus = fields.mincpus;
     for (std::size_t i = 0; i < kCounts.size(); ++i) {
       if (fields.counts.at(i) != in_place_of.counts.at(i))
         update.*kCounts.at(i) = fields.counts.at(i);

@@ -125,6 +125,36 @@ def test_cpus_that_do_not_match_the_tasks_count_as_slurm_gives_them(cluster, rul
     assert update(cluster, cluster.submit(f"-H {arguments}"), change).returncode == 1
 
 
+@pytest.mark.parametrize("arguments, change, cpus", [
+    ("-N 3 -c 2", "CPUsPerTask=4", 12), ("-n 3 -c 2", "CPUsPerTask=4", 12), ("-n 4 -c 3", "NumTasks=5", 15),
+    ("-N 2 --ntasks-per-node=3", "CPUsPerTask=2", 12), ("-a 1-3 -n 3 -c 2", "CPUsPerTask=4", 12)])
+def test_under_a_minimum_more_or_larger_tasks_bring_their_cpus(cluster, arguments, change, cpus):
+    cluster.put_in_force("MinCores=6\n")
+    job = cluster.submit(f"-H {arguments}")
+    assert update(cluster, job, change).returncode == 0
+    released(cluster, job)
+    wait_for(lambda: not cluster.queue(options="-t PD"), "all tasks to start")
+    assert set(cluster.queue("%C")) == {str(cpus)}
+
+
+def test_larger_tasks_count_towards_the_cores_per_gpu(cluster):
+    cluster.put_in_force("MaxCoresPerGPU=2\n")
+    job = cluster.submit("-H -p gpu -n 2 -c 2 --gpus-per-task=1")
+    assert update(cluster, job, "CPUsPerTask=4").returncode == 1
+
+
+@pytest.mark.skipif(slurm_version() < (23, 2), reason="this Slurm has no lists of node counts")
+@pytest.mark.parametrize("arguments, change, nodes", [
+    ("-N 2 -n 2 -c 3", "NumNodes=1,3,5", "1"), ("-N 1 -n 2 -c 3", "NumNodes=1,2,5", "2"),
+    ("-N 1 -n 6", "NumNodes=1,3,5", "5")])
+def test_a_list_of_node_counts_in_an_update_keeps_to_a_cap(cluster, arguments, change, nodes):
+    cluster.put_in_force("MaxCores=6\n")
+    job = cluster.submit(f"-H {arguments}")
+    assert update(cluster, job, change).returncode == 0
+    record = released(cluster, job)
+    assert (record["NumNodes"], record["NumCPUs"]) == (nodes, "6")
+
+
 def test_fewer_cpus_per_task_are_no_breach_of_a_minimum_that_the_job_still_meets(cluster):
     cluster.put_in_force("MinCores=8\n")
     job = cluster.submit("-H -N 1 --ntasks-per-node=8 -c 4")

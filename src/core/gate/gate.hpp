@@ -61,6 +61,7 @@ struct Update {
   bool takes_time_of_qos = false;
   // The job is released after its reservation has gone, and with it any exemption.
   bool lost_its_reservation = false;
+  bool names_cpus = false;         // it has NumCPUs or MinCPUsNode
   bool needs_an_operator = false;  // Slurm denies one of its fields to anyone else
   bool by_operator = false;        // the update is never refused
 };

@@ -3,6 +3,7 @@
 
 #include "core/gate/evaluate.hpp"
 #include "core/gate/refusal.hpp"
+#include "core/gate/update_cpus.hpp"
 #include "core/gate/user_jobs.hpp"
 #include "core/rules/size_caps.hpp"
 #include "core/verdict/node_test.hpp"
@@ -30,27 +31,17 @@ bool is_below_a_minimum(const Finding& finding) {
          finding.cause == Cause::MinimumPerNode || finding.cause == Cause::PartOfANode;
 }
 
-// MinCPUsNode=1 can leave a job with -c 4 a single CPU. Slurm then follows no plain rule, so the
-// result asks for one CPU on each node. With fewer tasks than nodes, only the tasks may get CPUs.
-std::optional<Request> with_too_few_cpus(const Update& update) {
-  Request lean = update.after;
-  if (lean.tasks && lean.tasks < lean.min_nodes && lean.tasks != update.before.tasks) {
-    lean.min_nodes = lean.max_nodes = lean.tasks;
-    lean.min_cpus = std::min(lean.min_cpus, multiply(*lean.tasks, lean.cpus_per_task.value_or(1)));
-    return lean;
-  }
-  const Count for_tasks = multiply(lean.tasks_per_node.value_or(1), lean.cpus_per_task.value_or(1));
-  if (lean.overcommit || lean.mincpus >= update.before.mincpus || lean.mincpus >= for_tasks ||
-      lean.min_cpus >=
-          multiply(lean.tasks.value_or(lean.min_nodes.value_or(1)), lean.cpus_per_task.value_or(1)))
-    return std::nullopt;
-  lean.tasks = lean.min_cpus = lean.min_nodes.value_or(1);
-  lean.mincpus = lean.tasks_per_node = lean.cpus_per_task = std::nullopt;
-  return lean;
-}
-
 bool is_about_nodes(const Finding& finding) {
   return finding.kind() == CauseKind::Hardware || finding.kind() == CauseKind::PartitionNodes;
+}
+
+// Slurm gives a job the highest count of its list that fits, even one above its tasks, and the CPUs
+// of a task on each node. It cuts the list to the tasks at submission, but not in an update.
+std::optional<Request> with_no_more_nodes_than_tasks(Request request) {
+  if (request.node_counts.empty() || !request.tasks || request.max_nodes <= request.tasks)
+    return std::nullopt;
+  request.max_nodes = std::max(request.node_count_up_to(*request.tasks), request.fewest_nodes());
+  return request;
 }
 
 // See Update::takes_time_of_qos. A longer MaxWall is left out, since Slurm denies one that the
@@ -132,8 +123,19 @@ class UpdateDecision {
   Answer run() {
     if (update_.by_operator && !(resizes_ && (update_.has_gates_max_nodes || widens_))) return {};
     Evaluation after = as_queued(update_.after);
+    // A minimum or a rule per GPU holds only for a job whose CPUs match its tasks.
+    const auto whole = after.rules.act_at(RuleStage::Shape) && !update_.by_operator
+                           ? with_cpus_of_its_tasks(update_)
+                           : std::nullopt;
+    const auto narrow = after.rules.limit_the_allocation() && !update_.by_operator
+                            ? with_no_more_nodes_than_tasks(whole.value_or(update_.after))
+                            : std::nullopt;
+    if (const auto& mended = narrow ? narrow : whole) {
+      after = as_queued(*mended);
+      after.rewrite = Rewrite::between(update_.after, after.request);
+    }
     // Slurm may start a job on nodes that hold fewer tasks than an update has given it.
-    if (update_.after.tasks > update_.before.tasks &&
+    if (!whole && update_.after.tasks > update_.before.tasks &&
         update_.after.min_nodes <= update_.before.min_nodes && !after.passes_unchanged &&
         std::ranges::any_of(after.judgement.findings, is_about_nodes))
       after = as_queued(update_.after, Limits::LeftToSlurm);
