@@ -26,7 +26,7 @@ void for_each_node(Visit visit) {
 void read_devices(slurm::NodeFields& fields, const gres_state_t& gres, const node_record_t& node) {
   const std::string_view name = slurm::as_text(gres.gres_name);
   const auto* const state = static_cast<const gres_node_state_t*>(gres.gres_data);
-  std::map<bitoff_t, Count> gpus_by_socket;
+  std::map<Count, Count> gpus_by_socket;
   std::map<bitoff_t, Count> cores_by_first;  // GPUs on the same cores add none
   for (std::size_t i = 0; state != nullptr && i < state->topo_cnt; ++i) {
     bitstr_t* const cores =
