@@ -62,7 +62,10 @@ def test_a_node_range_from_zero_would_keep_all_the_cores_of_its_nodes(gpus):
     def cores(arguments):
         return sum(len(cpus) for cpus in started(gpus, arguments)["cpus"]) // 2
 
-    gpus.put_in_force("")
+    # Before 26.05, the mode enforce changes such a range even with no rule.
+    gpus.cancel_all()
+    gpus.write_policy("mode=log")
+    gpus.restart()
     assert cores("-N 0-2 -n 4") == 16
     gpus.put_in_force("MaxCores=4\n")
     for arguments in ["-N 0-2 -n 4", "-N 0-2", *["-N 0 -n 4"] * (slurm_version() >= (26, 5))]:
