@@ -4,6 +4,7 @@ import random
 import re
 from typing import Optional
 
+from harness.installation import has_plugin
 from harness.placement import reserved_cores
 from harness.site import Site
 
@@ -231,6 +232,6 @@ class Generator(sites.Generator):
             "\n".join([*lines, BLOCKER_PARTITION]), self.accounts(), "".join(gres_conf),
             "associations,limits,qos" + ",safe" * self.chance(0.3), slurmds=self.result.nodes * self.live,
             topology=self.topology() if "topology" in self.traits else self.blocks() if "blocks" in self.traits else "",
-            client_ids="use_client_ids" in self.traits,
+            client_ids="use_client_ids" in self.traits and has_plugin("auth_slurm"),
             setup=self.reservations(lines[-3]) if "reservations" in self.traits else [])
         return self.result
