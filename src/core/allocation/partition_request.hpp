@@ -99,7 +99,7 @@ struct PartitionRequest {
   // 15 leaves 14 under select/cons_res, and under select/cons_tres it can leave a job with GRES 1.
   [[nodiscard]] bool loses_part_of_a_core(const NodeKind& kind) const {
     const MaybeUnlimited limit = partition.max_cpus_per_node;
-    return !limit.allows(kind.cpus) && limit.value() % kind.threads != 0 &&
+    return !limit.allows(kind.cpus) && modulo(limit.value(), kind.threads) != 0 &&
            (cluster.select_cons_res || !request.gres.empty());
   }
 };

@@ -16,7 +16,7 @@ namespace sgate {
 struct IndexRange {
   Count first = 0, last = 0, step = 1;
 
-  [[nodiscard]] Count size() const { return (last - first) / step + 1; }
+  [[nodiscard]] Count size() const { return divide(last - first, step) + 1; }
 };
 
 // One item of the list, such as "5-20:5".
