@@ -113,6 +113,12 @@ class CauseSearch {
   [[nodiscard]] std::optional<Finding> time_min_above_time() const {
     if (!request_.time_min || resolution_.any_qos_has(&Qos::partition_time_limit))
       return std::nullopt;
+    // For a job that names no time, a MaxTime below its --time-min is the cause to name.
+    const auto allows_it = [&](const Partition* one) {
+      return one->max_time.allows(*request_.time_min);
+    };
+    if (!request_.time && std::ranges::none_of(resolution_.partitions, allows_it))
+      return std::nullopt;
     Count minutes = 0;
     for (const Partition* partition : resolution_.partitions)
       minutes = std::max(minutes, partition->max_time.clip(kEndlessMinutes));
